@@ -1,0 +1,1 @@
+"""Runs beside the camera: source > find heads > track > cube crop > link."""

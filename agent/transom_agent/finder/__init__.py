@@ -1,0 +1,1 @@
+"""The learned head finder: nose and pose from depth alone."""

@@ -1,0 +1,42 @@
+"""The only image data that leaves a camera's host: one head, in depth and perhaps in colour."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from transom_protocol.arrays import DepthImage
+from transom_protocol.camera import Intrinsics
+from transom_protocol.pose import HeadPose
+
+CUBE_EDGE_MM = 240
+"""A crop keeps the readings in a cube of this edge, along the camera's axes."""
+
+CUBE_CENTRE_MM = (0.0, -10.0, 60.0)
+"""The cube's centre in the face frame: behind the nose, so that any pose keeps brow, cheeks and chin."""
+
+Scale = Annotated[float, Meta(ge=0.05, le=20)]
+Offset = Annotated[float, Meta(ge=-20_000, le=20_000)]
+
+
+class ColourWindow(Struct, frozen=True):
+    """The part of the colour picture around a crop. It stays encoded, so a bad one costs only itself.
+
+    Crop pixel (u, v) lies at `scale * (u, v) + offset` in the window: exactly if the sensor registers
+    colour to depth, and otherwise only roughly, in a window padded to allow for that.
+    """
+
+    jpeg: bytes
+    registered: bool
+    scale: tuple[Scale, Scale] = (1.0, 1.0)
+    offset: tuple[Offset, Offset] = (0.0, 0.0)
+
+
+class Crop(Struct, frozen=True, eq=False):
+    """A cube of depth around one head, as a small image with intrinsics of its own."""
+
+    depth_mm: DepthImage
+    intrinsics: Intrinsics
+    pose: HeadPose
+    score: Annotated[float, Meta(ge=0, le=1)]
+    """The head finder's confidence that a face shows. Zero for a head without one."""
+    colour: ColourWindow | None = None

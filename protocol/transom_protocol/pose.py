@@ -1,0 +1,67 @@
+"""Where a head is and which way it faces.
+
+The face frame has its origin at the nose tip. Its axes are the camera's when the person looks
+straight along the camera's axis: x to the image's right, y to the chin, z into the head.
+"""
+
+from math import asin, atan2, cos, degrees, radians, sin
+from typing import Annotated, Self
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from transom_protocol.arrays import Floats
+
+Angle = Annotated[float, Meta(ge=-180, le=180)]
+Coordinate = Annotated[float, Meta(ge=-66_000, le=66_000)]
+
+
+class HeadPose(Struct, frozen=True):
+    """Degrees: yaw turns the face to the image's right, pitch lifts it, roll tips it clockwise."""
+
+    nose_mm: tuple[Coordinate, Coordinate, Coordinate]
+    yaw: Angle = 0.0
+    pitch: Angle = 0.0
+    roll: Angle = 0.0
+
+    @property
+    def T_camera_face(self) -> Floats:
+        transform = np.eye(4)
+        transform[:3, :3] = rotation(self.yaw, self.pitch, self.roll)
+        transform[:3, 3] = self.nose_mm
+        return transform
+
+    @classmethod
+    def from_transform(cls, T_camera_face: Floats) -> Self:
+        (_, _, r02, x), (r10, r11, r12, y), (_, _, r22, z) = T_camera_face[:3].tolist()
+        pitch = asin(max(-1.0, min(1.0, r12)))
+        return cls((x, y, z), degrees(atan2(-r02, r22)), degrees(pitch), degrees(atan2(r10, r11)))
+
+    def to_line_of_sight(self) -> Self:
+        """The pose that the camera would see if it turned to centre the nose."""
+        T_camera_face = self.T_camera_face
+        T_camera_face[:3] = line_of_sight(self.nose_mm).T @ T_camera_face[:3]
+        return self.from_transform(T_camera_face)
+
+
+def rotation(yaw: float, pitch: float, roll: float) -> Floats:
+    """R_camera_face. Roll is applied first, then pitch, then yaw."""
+    (cy, sy), (cp, sp), (cr, sr) = ((cos(radians(a)), sin(radians(a))) for a in (yaw, pitch, roll))
+    about_y = np.array([[cy, 0, -sy], [0, 1, 0], [sy, 0, cy]])
+    about_x = np.array([[1, 0, 0], [0, cp, sp], [0, -sp, cp]])
+    about_z = np.array([[cr, -sr, 0], [sr, cr, 0], [0, 0, 1]])
+    R_camera_face: Floats = about_y @ about_x @ about_z
+    return R_camera_face
+
+
+def line_of_sight(point_mm: tuple[float, float, float]) -> Floats:
+    """The rotation, without roll, that takes the camera's axis to the ray through a point."""
+    x, y, z = point_mm
+    return rotation(-degrees(atan2(x, z)), degrees(atan2(y, (x * x + z * z) ** 0.5)), 0)
+
+
+def transformed(T_target_source: Floats, points_mm: Floats) -> Floats:
+    """Points (..., 3) in the target frame, at the precision they came in."""
+    transform = T_target_source.astype(points_mm.dtype)
+    moved: Floats = points_mm @ transform[:3, :3].T + transform[:3, 3]
+    return moved

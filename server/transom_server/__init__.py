@@ -1,0 +1,1 @@
+"""Serves many cameras: gate > experts > evidence per visit > decision."""

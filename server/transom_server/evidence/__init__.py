@@ -1,0 +1,1 @@
+"""The third stage: the evidence of a visit accumulates into one decision."""

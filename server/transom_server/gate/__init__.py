@@ -1,0 +1,1 @@
+"""The first stage: is this crop a face, and how does it lie?"""

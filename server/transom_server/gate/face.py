@@ -1,0 +1,53 @@
+"""The gate's two answers."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from transom_protocol.arrays import Floats
+from transom_protocol.crop import Crop
+from transom_protocol.pose import HeadPose
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """A crop that passed the gate, aligned to the generic face."""
+
+    crop: Crop
+    points_mm: Floats
+    """N × 3 float32 in the face frame, without small clusters."""
+    T_face_camera: Floats
+    nose_mm: tuple[float, float, float]
+    """This person's own nose tip, in the camera frame."""
+    residual_mm: float
+    """RMS distance from the generic face."""
+    coverage: float
+    """The share of the generic face that was seen."""
+    quality: float
+    """From 0 to 1: how much of the face shows, and how finely it was sampled."""
+
+    @property
+    def pose(self) -> HeadPose:
+        aligned = HeadPose.from_transform(np.linalg.inv(self.T_face_camera))
+        return HeadPose(self.nose_mm, aligned.yaw, aligned.pitch, aligned.roll)
+
+
+class Reason(StrEnum):
+    """Why a crop is not a usable face."""
+
+    TOO_FAR = "too_far"
+    TOO_CLOSE = "too_close"
+    TURNED_AWAY = "turned_away"
+    OBSCURED = "obscured"
+    NOT_A_FACE = "not_a_face"
+    FLAT = "flat"
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """A crop that did not pass, with the figures if it got as far as ICP."""
+
+    reason: Reason
+    residual_mm: float | None = None
+    coverage: float | None = None

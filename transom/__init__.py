@@ -1,0 +1,1 @@
+"""Face recognition at doorways from commodity depth cameras."""
