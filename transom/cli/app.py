@@ -1,0 +1,45 @@
+"""The `transom` command: its sub-commands, and how errors become exit codes."""
+
+import logging
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from transom_protocol.errors import TransomError, UsageError
+
+COMMAND_MODULES = (
+    "demo",
+    "serve",
+    "agent",
+    "replay",
+    "cameras",
+    "people",
+    "inspect",
+    "doctor",
+    "backup",
+    "tokens",
+    "lab",
+)
+
+app = typer.Typer(
+    help="Face recognition at doorways from commodity depth cameras.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for name in COMMAND_MODULES:
+    if find_spec(f"transom.cli.{name}"):
+        app.add_typer(import_module(f"transom.cli.{name}").commands)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    for package in ("transom", "transom_agent", "transom_server", "transom_lab"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        app()
+    except TransomError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

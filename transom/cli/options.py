@@ -1,0 +1,14 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DEFAULT_DATA = Path(typer.get_app_dir("transom"))
+
+Data = Annotated[
+    Path,
+    typer.Option("--data", envvar="TRANSOM_DATA", help="The folder that holds the gallery and the keys."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]

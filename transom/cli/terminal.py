@@ -1,0 +1,57 @@
+"""Results go to stdout; progress and failures go to stderr."""
+
+import json
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+import typer
+from rich.console import Console
+from rich.progress import track
+
+from transom_protocol.errors import InputError
+
+T = TypeVar("T")
+
+PLAIN_PROGRESS_EVERY_S = 5
+
+# Names and paths are users' text: never markup, never wrapped.
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+
+def print_json(line: object) -> None:
+    print(json.dumps(line, ensure_ascii=False), flush=True)
+
+
+def progress(items: Sequence[T], doing: str) -> Iterator[T]:
+    """Yield the items, with a bar on a terminal and an occasional line in a log."""
+    if err.is_terminal and out.is_terminal:
+        yield from track(items, doing, console=err, transient=True)
+        return
+    reported = time.monotonic()
+    for done, item in enumerate(items):
+        if time.monotonic() - reported > PLAIN_PROGRESS_EVERY_S:
+            err.print(f"{doing}: {done} of {len(items)}")
+            reported = time.monotonic()
+        yield item
+
+
+class Batch:
+    """Several inputs, where one that fails is reported and the rest are done."""
+
+    def __init__(self) -> None:
+        self.failed = False
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            err.print(f"error: {error}")
+            self.failed = True
+
+    def finish(self) -> None:
+        if self.failed:
+            raise typer.Exit(1)
