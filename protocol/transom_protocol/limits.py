@@ -1,0 +1,17 @@
+"""The bounds and timings that both ends of the link rely on. docs/protocol.md explains each."""
+
+MAX_MESSAGE_BYTES = 512 * 1024
+MAX_CROP_SIDE_PX = 1024
+"""With two bytes a pixel, this bounds decompressed depth too."""
+MAX_JPEG_BYTES = 256 * 1024
+MAX_TEXT_CHARACTERS = 300
+MAX_TRACKS_PER_CAMERA = 32
+
+MAX_UNANSWERED_CROPS = 4
+"""An agent waits for receipts beyond this, so that crops cannot go stale in the network's buffers."""
+
+HEARTBEAT_EVERY_S = 1.0
+QUIET_AFTER_S = 5.0
+"""A server, a camera or a track that says nothing for this long is taken to be gone."""
+LOSSLESS_QUIET_AFTER_S = 120.0
+"""A lossless replay must give the same outcomes on a machine that stalls."""

@@ -1,0 +1,100 @@
+"""What agent and server say to each other.
+
+A track is one head's stay in a camera's zone. It holds one visit, or several if the face changes.
+Messages never name their camera: the server knows it by the key that the connection proved.
+"""
+
+from enum import StrEnum
+from typing import Annotated, TypeAlias
+
+from msgspec import Meta, Struct
+
+from transom_protocol.limits import MAX_TEXT_CHARACTERS
+
+TrackId = Annotated[int, Meta(ge=0, le=2**53)]
+Seconds = Annotated[float, Meta(ge=-1e12, le=1e12)]
+Text = Annotated[str, Meta(max_length=MAX_TEXT_CHARACTERS)]
+
+
+class Mode(StrEnum):
+    LIVE = "live"
+    REPLAY = "replay"
+    LOSSLESS = "lossless"
+    """A replay of which no crop is dropped, however long that takes."""
+
+
+class Message(Struct, frozen=True, tag=True):
+    """Fields that the reader does not know are skipped, so adding one needs no new version."""
+
+
+class TrackStart(Message, frozen=True):
+    track: TrackId
+    mode: Mode
+
+
+class Sighting(Message, frozen=True):
+    """One crop. It opens its track if need be, so a visit can go on at another server."""
+
+    track: TrackId
+    mode: Mode
+    time_s: Seconds
+    """On the source's clock. Only differences within a track mean anything."""
+    crop: bytes
+    """From `codec.encode_crop`. It stays packed until its turn, so shedding it costs nothing."""
+
+
+class TrackEnd(Message, frozen=True):
+    track: TrackId
+
+
+class Health(Message, frozen=True):
+    """The agent's heartbeat."""
+
+    version: Text
+    frames_per_s: Annotated[float, Meta(ge=0, le=1e6)]
+    valid_depth: Annotated[float, Meta(ge=0, le=1)]
+    """The share of a recent frame's pixels that had a reading."""
+    dropped_crops: Annotated[int, Meta(ge=0)] = 0
+    """Since the agent started."""
+    trouble: Text | None = None
+    """What is wrong with the sensor, for its operator."""
+
+
+class Alive(Message, frozen=True):
+    """The answer to `Health`."""
+
+
+class Receipt(Message, frozen=True):
+    """The answer to a `Sighting`, once it has been judged or shed."""
+
+    track: TrackId
+    slow_down: bool
+    """The visit is decided, and needs only enough crops to notice a change of face."""
+
+
+class Verdict(Message, frozen=True):
+    """The outcome of a replayed visit. It has no scores, which would let a stolen key probe the gallery."""
+
+    track: TrackId
+    time_s: Seconds
+    """Of the last crop judged."""
+    outcome: str
+    person: str | None
+    reason: str | None
+
+
+class TrackClosed(Message, frozen=True):
+    """The answer to `TrackEnd`, after the track's last `Verdict`."""
+
+    track: TrackId
+
+
+class Refused(Message, frozen=True):
+    """The server could not use a message, and carries on."""
+
+    reason: Text
+    detail: Text
+
+
+AgentMessage: TypeAlias = TrackStart | Sighting | TrackEnd | Health
+ServerMessage: TypeAlias = Alive | Receipt | Verdict | TrackClosed | Refused
