@@ -1,0 +1,1 @@
+"""Depth frames as other programs save them: one loader per format."""

@@ -1,0 +1,36 @@
+"""What every format that stores a grid of depths shares: its calibration, its unit and its picture."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from transom_agent.frame import Frame
+from transom_agent.sources.disparity import raw_to_mm
+from transom_agent.sources.files.calibration import Calibration, calibration_for
+from transom_agent.sources.files.pictures import picture_for
+from transom_agent.sources.files.units import UNIT_ADVICE, to_millimetres
+from transom_agent.sources.options import Preset, ReadOptions
+
+
+def frame_from_grid(
+    path: Path, values: NDArray[Any], options: ReadOptions, default: Calibration | None = None
+) -> Frame:
+    calibration = calibration_for(path, values.shape, options, default)
+    if options.preset is Preset.KINECT1_RAW:
+        depth_mm = raw_to_mm(values.astype(np.uint16))
+    elif calibration.depth_unit_mm is None and _in_tum_folder(path):
+        raise ValueError(f"laid out like a TUM sequence, but the unit of depth is not given; {UNIT_ADVICE}")
+    else:
+        depth_mm = to_millimetres(values, calibration.depth_unit_mm)
+    colour = picture_for(path, options)
+    # Infrared comes from the depth camera itself.
+    own_view = options.infrared and colour is not None and colour.shape[:2] == values.shape
+    registered = colour is not None and (calibration.colour_registered or own_view)
+    return Frame(depth_mm, calibration.intrinsics(values.shape), colour=colour, colour_registered=registered)
+
+
+def _in_tum_folder(path: Path) -> bool:
+    folder = path.absolute().parent
+    return folder.name == "depth" and folder.with_name("depth.txt").is_file()

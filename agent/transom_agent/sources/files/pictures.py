@@ -1,0 +1,104 @@
+"""The colour or infrared picture that belongs to a depth file. A bad one costs only itself."""
+
+import logging
+import re
+import warnings
+from bisect import bisect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+from transom_agent.sources.limits import MAX_SIDE_PX, check_size
+from transom_agent.sources.options import ReadOptions
+from transom_protocol.arrays import ColourImage
+
+log = logging.getLogger(__name__)
+
+COLOUR_WORDS = ("rgb", "color", "colour")
+INFRARED_WORDS = ("ir", "infrared")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".ppm", ".tif", ".tiff")
+DEPTH_WORD = re.compile(r"depth(?!.*depth)", re.IGNORECASE)
+TIMESTAMP = re.compile(r"\d+\.\d{3,}")
+SAME_MOMENT_S = 0.02
+
+
+@contextmanager
+def open_image(file: Path | IO[bytes]) -> Iterator[Image.Image]:
+    """An image of a sane size, not yet decoded. Whatever is wrong with it is a ValueError or an OSError."""
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(file, formats=("PNG", "JPEG", "PPM", "TIFF")) as image,
+        ):
+            check_size(*image.size)
+            yield image
+    except Image.DecompressionBombError as error:
+        raise ValueError(f"declares an absurd size; a side must be 1 to {MAX_SIDE_PX} pixels") from error
+    except UnidentifiedImageError as error:
+        raise ValueError("not a PNG, TIFF, PGM or JPEG image, or a damaged one") from error
+    except (SyntaxError, TypeError, OverflowError) as error:  # Pillow's other words for a damaged file.
+        raise ValueError(f"damaged image: {error}") from error
+
+
+def read_picture(file: Path | IO[bytes], name: object) -> ColourImage | None:
+    try:
+        with open_image(file) as image:
+            if not image.mode.startswith(("I", "F")):
+                return np.asarray(image.convert("RGB"))
+            return _stretched(np.asarray(image, np.float32))
+    except (OSError, ValueError) as error:
+        log.warning("%s: %s; going on without the picture", name, error)
+        return None
+
+
+def picture_for(depth_file: Path, options: ReadOptions) -> ColourImage | None:
+    if not options.colour:
+        return None
+    words = INFRARED_WORDS if options.infrared else COLOUR_WORDS
+    file = next((file for file in _candidates(depth_file, words) if file.is_file()), None)
+    if file is None and options.infrared:
+        log.warning("%s: no infrared picture beside it", depth_file)
+    return None if file is None else read_picture(file, file)
+
+
+def _stretched(levels: np.ndarray) -> ColourImage:
+    """Deep infrared as grey RGB. The root undoes its linearity, and glints do not set the scale."""
+    levels = np.nan_to_num(levels).clip(0)
+    grey = 255 * np.sqrt(levels / max(float(np.percentile(levels, 99.5)), 1e-6)).clip(0, 1)
+    return np.repeat(grey.astype(np.uint8)[..., None], 3, axis=2)
+
+
+def _candidates(depth_file: Path, words: tuple[str, ...]) -> Iterator[Path]:
+    """`7_depth.png` has `7_rgb.jpg`, and `depth/7.png` has `rgb/7.jpg`, or the one nearest in time."""
+    folder = depth_file.parent.absolute()
+    spellings = [spelt for word in words for spelt in (word, word.upper(), word.title())]
+    folders = [folder]
+    if folder.name.lower() == "depth":
+        folders += [beside for word in spellings if (beside := folder.with_name(word)).is_dir()]
+    for place in folders:
+        stems = dict.fromkeys(DEPTH_WORD.sub(word, depth_file.stem) for word in spellings)
+        if place == folder:
+            stems.pop(depth_file.stem, None)
+        else:
+            stems[depth_file.stem] = None
+        for stem in stems:
+            yield from (place / (stem + spelt) for suffix in SUFFIXES for spelt in (suffix, suffix.upper()))
+        if place != folder and TIMESTAMP.fullmatch(depth_file.stem):
+            yield from _taken_at(float(depth_file.stem), place)
+
+
+def _taken_at(time_s: float, folder: Path) -> list[Path]:
+    timeline = _timeline(folder, folder.stat().st_mtime_ns)
+    after = bisect(timeline, time_s, key=lambda entry: entry[0])
+    near = sorted((abs(taken_s - time_s), file) for taken_s, file in timeline[max(after - 1, 0) : after + 1])
+    return [file for gap_s, file in near if gap_s <= SAME_MOMENT_S]
+
+
+@lru_cache(maxsize=1)
+def _timeline(folder: Path, _modified_ns: int) -> list[tuple[float, Path]]:
+    return sorted((float(file.stem), file) for file in folder.iterdir() if TIMESTAMP.fullmatch(file.stem))

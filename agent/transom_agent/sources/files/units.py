@@ -1,0 +1,67 @@
+"""From a file's numbers to millimetres, refusing those that cannot be what they claim."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from transom_agent.sources import disparity
+from transom_protocol.arrays import DepthImage
+
+NEAREST_SCENE_MM = 200
+"""No depth camera has half of its readings nearer than this."""
+
+FARTHEST_SCENE_MM = 10_000
+FARTHEST_FOREGROUND_MM = 5000
+"""Even an empty hall has floor nearer than this."""
+
+OUT_OF_REACH_MM = 2000
+FEWEST_READINGS = 200
+"""A frame with fewer is empty, and says nothing about its unit."""
+
+SATURATED = 65_535
+UNIT_ADVICE = (
+    "give the unit with --depth-unit-mm or as depth_unit_mm in camera.json "
+    "(1000 for metres, 10 for centimetres, 0.2 for TUM's 5000 a metre)"
+)
+
+
+def to_millimetres(values: NDArray[Any], unit_mm: float | None) -> DepthImage:
+    """Without a unit, whole numbers are millimetres; fractions are metres if nothing else makes sense."""
+    with np.errstate(all="ignore"):
+        readings = values[(values > 0) & (values < SATURATED)]
+        if unit_mm is None:
+            in_metres = values.dtype.kind == "f" and readings.size and np.median(readings) < 20
+            unit_mm = 1000 if in_metres else 1
+            _check_undeclared(readings * np.float32(unit_mm), values.size)
+        _check_distances(readings, unit_mm)
+        depth_mm = np.rint(values * np.float32(unit_mm))
+        valid = (depth_mm > 0) & (depth_mm < SATURATED) & (values != SATURATED)
+    return np.where(valid, depth_mm, 0).astype(np.uint16)
+
+
+def _check_distances(readings: NDArray[Any], unit_mm: float) -> None:
+    if readings.size < FEWEST_READINGS:
+        return
+    sample = np.sort(readings[:: 1 + readings.size // 5000]).astype(float) * unit_mm
+    foreground_mm, median_mm = sample[len(sample) // 100], sample[len(sample) // 2]
+    if not NEAREST_SCENE_MM <= median_mm <= FARTHEST_SCENE_MM or foreground_mm > FARTHEST_FOREGROUND_MM:
+        raise ValueError(
+            f"depth is in the wrong unit: at {unit_mm:g} mm a step, the scene is {median_mm / 1000:.3g} m "
+            f"away; {UNIT_ADVICE}"
+        )
+
+
+def _check_undeclared(readings: NDArray[Any], pixels: int) -> None:
+    """Two common encodings pass for millimetres by their size, but not by their pattern."""
+    if readings.size < FEWEST_READINGS:
+        return
+    nearest, farthest = readings.min(), readings.max()
+    if farthest == disparity.NO_READING and readings.size == pixels:
+        below = readings[readings < farthest]
+        if below.size and below.max() < 1200:
+            raise ValueError("depth looks like a Kinect's raw 11-bit values; pass --preset kinect1-raw")
+    if nearest > OUT_OF_REACH_MM and not (readings % 5).any() and len(np.unique(readings)) > 20:
+        raise ValueError(
+            f"depth is probably in the wrong unit, as every value is a multiple of 5; {UNIT_ADVICE}"
+        )

@@ -1,0 +1,86 @@
+"""One frame as the bytes of one message in a recording."""
+
+import io
+import sys
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+from PIL import Image
+
+from transom_agent.frame import Frame
+from transom_agent.sources.files.pictures import read_picture
+from transom_agent.sources.limits import check_size
+from transom_protocol.arrays import DepthImage
+from transom_protocol.camera import Intrinsics
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+JPEG_QUALITY = 90
+_ZSTD = {zstd.CompressionParameter.compression_level: 3, zstd.CompressionParameter.checksum_flag: 1}
+
+
+class PackedFrame(Struct, frozen=True):
+    rows: int
+    columns: int
+    intrinsics: Intrinsics
+    level_count: Annotated[int, Meta(ge=1, le=2**16)]
+    depth: bytes
+    jpeg: bytes | None
+    colour_registered: bool
+
+
+def pack_frame(frame: Frame) -> bytes:
+    rows, columns = frame.depth_mm.shape
+    check_size(columns, rows)
+    jpeg = None
+    if frame.colour is not None:
+        Image.fromarray(frame.colour).save(buffer := io.BytesIO(), "JPEG", quality=JPEG_QUALITY)
+        jpeg = buffer.getvalue()
+    intrinsics = Intrinsics(*map(float, msgspec.structs.astuple(frame.intrinsics)))
+    level_count, depth = _pack_depth(frame.depth_mm)
+    packed = PackedFrame(rows, columns, intrinsics, level_count, depth, jpeg, bool(frame.colour_registered))
+    return msgspec.msgpack.encode(packed)
+
+
+def unpack_frame(data: bytes, time_s: float, name: str, *, colour: bool) -> Frame:
+    """Raises ValueError if the bytes are damaged."""
+    try:
+        packed = msgspec.msgpack.decode(data, type=PackedFrame)
+        check_size(packed.columns, packed.rows)
+        depth_mm = _unpack_depth(packed)
+    except (msgspec.DecodeError, zstd.ZstdError, RecursionError) as error:
+        raise ValueError(str(error)) from error
+    picture = read_picture(io.BytesIO(packed.jpeg), name) if colour and packed.jpeg else None
+    registered = packed.colour_registered and picture is not None
+    return Frame(depth_mm, packed.intrinsics, time_s, picture, registered, name)
+
+
+def _pack_depth(depth_mm: DepthImage) -> tuple[int, bytes]:
+    """The distinct depths, then each pixel's rank among them, as differences in two planes of bytes.
+
+    A sensor's depths come in coarse steps, so neighbours differ far less in rank than in millimetres.
+    """
+    occurs = np.bincount(depth_mm.ravel()) > 0
+    levels = np.flatnonzero(occurs).astype(np.uint16)
+    ranks = (np.cumsum(occurs) - 1).astype(np.uint16).take(depth_mm.ravel())
+    steps = np.diff(np.concatenate([levels, ranks]), prepend=np.uint16(0)).view(np.int16)
+    folded = ((steps << 1) ^ (steps >> 15)).astype("<u2")  # 0, -1, 1, -2 become 0, 1, 2, 3.
+    return len(levels), zstd.compress(folded.view(np.uint8).reshape(-1, 2).T.tobytes(), options=_ZSTD)
+
+
+def _unpack_depth(packed: PackedFrame) -> DepthImage:
+    size = 2 * (packed.level_count + packed.rows * packed.columns)
+    decompressor = zstd.ZstdDecompressor()
+    planes = decompressor.decompress(packed.depth, max_length=size + 1)
+    if len(planes) != size or not decompressor.eof:
+        raise ValueError("the depth is not of its declared size")
+    low, high = np.frombuffer(planes, np.uint8).reshape(2, -1).astype(np.uint16)
+    folded = low | high << 8
+    values = np.cumsum((folded >> 1) ^ -(folded & 1), dtype=np.uint16)
+    levels, ranks = np.split(values, [packed.level_count])
+    return levels.take(ranks, mode="clip").reshape(packed.rows, packed.columns)

@@ -1,0 +1,73 @@
+"""Frames from any path: one frame's file, a folder of them, or a recording."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from transom_agent.frame import Frame
+from transom_agent.sources.files.folder import choose_layout, find_frames, frame_layout
+from transom_agent.sources.files.formats import FORMATS, layout_of
+from transom_agent.sources.limits import blaming
+from transom_agent.sources.options import DEFAULT_OPTIONS, Layout, ReadOptions
+from transom_agent.sources.recording import is_mcap
+from transom_protocol.errors import InputError
+
+__all__ = ["ReadOptions", "holds_frames", "read_frames"]
+
+FRAME_PERIOD_S = 1 / 30
+
+
+def read_frames(path: Path | str, options: ReadOptions = DEFAULT_OPTIONS) -> Generator[Frame, None, None]:
+    """The frames at a path, in order, read as they are asked for.
+
+    Bad input raises InputError. In a folder that happens last, once every good frame has been given.
+    """
+    with blaming(path):
+        if Path(path).is_dir():
+            yield from _read_folder(Path(path), options)
+        else:
+            yield from _read_file(path, _layout_of_file(Path(path), options), options)
+
+
+def holds_frames(path: Path) -> bool:
+    """Whether a file is a frame or a recording, or a folder directly holds some. Nothing is decoded."""
+    with blaming(path):
+        return bool(find_frames(path) if path.is_dir() else frame_layout(path))
+
+
+def _layout_of_file(file: Path, options: ReadOptions) -> Layout:
+    if not file.is_file():
+        raise ValueError("not a regular file" if file.exists() else "no such file or folder")
+    if layout := layout_of(file) or options.layout or (Layout.RECORDING if is_mcap(file) else None):
+        return layout
+    if file.suffix.lower() in (".jpg", ".jpeg"):
+        raise ValueError("is an 8-bit picture, but depth needs one channel of 16 bits, as in NAME_depth.png")
+    suffixes = " ".join(suffix for form in FORMATS.values() for suffix in form.suffixes)
+    raise ValueError(f"not a depth file by its extension ({suffixes}); if it is one, pass --layout")
+
+
+def _read_file(file: Path | str, layout: Layout, options: ReadOptions) -> Iterator[Frame]:
+    with blaming(file):
+        loaded = FORMATS[layout].read(Path(file), options)
+        if isinstance(loaded, Frame):
+            yield replace(loaded, name=str(file))
+        else:
+            yield from loaded
+
+
+def _read_folder(folder: Path, options: ReadOptions) -> Iterator[Frame]:
+    found = find_frames(folder)
+    layout = choose_layout(folder, found, options.layout)
+    failures: list[str] = []
+    next_s = 0.0
+    for file in found[layout]:
+        start_s = next_s
+        try:
+            for frame in _read_file(file, layout, options):
+                next_s = start_s + frame.time_s + FRAME_PERIOD_S
+                yield replace(frame, time_s=start_s + frame.time_s)
+        except InputError as error:
+            failures.append(str(error))
+    if failures:
+        others = len(set(failures)) - 1
+        raise InputError(failures[0] + (f" ({others} more in the folder failed too)" if others else ""))

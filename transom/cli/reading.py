@@ -1,0 +1,93 @@
+"""The options of every command that reads frames, gathered into one `ReadOptions`.
+
+@commands.command()
+@reads_frames
+def detect(paths: list[Path], options: ReadOptions, as_json: Json = False) -> None: ...
+"""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from transom_agent.sources.options import Axes, KinectDepth, Layout, Preset, ReadOptions
+from transom_protocol.errors import UsageError
+
+Command = Callable[..., None]
+
+
+def reads_frames(command: Command) -> Command:
+    """Show the reading options in place of the command's `ReadOptions` parameter."""
+    return _with_options(command, without={"kinect_depth"})
+
+
+def reads_sensors(command: Command) -> Command:
+    """The same, for a command that also takes `kinect` or `realsense`."""
+    return _with_options(command, without=set())
+
+
+def _option(text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Reading frames")
+
+
+def _read_options(
+    preset: Annotated[
+        Preset | None, _option("The sensor that made the files, for want of a camera.json.")
+    ] = None,
+    intrinsics: Annotated[
+        str | None, _option("Focal lengths and principal point in pixels.", metavar="FX,FY[,CX,CY]")
+    ] = None,
+    depth_unit_mm: Annotated[
+        float | None, _option("Millimetres in one unit of depth: 1000 for metres, 0.2 for TUM.")
+    ] = None,
+    colour_registered: Annotated[
+        bool | None,
+        _option("Whether colour lines up with depth.", "--colour-registered/--colour-unregistered"),
+    ] = None,
+    layout: Annotated[Layout | None, _option("Which files to read, in a folder of several formats.")] = None,
+    axes: Annotated[Axes | None, _option("How the axes of point clouds lie.")] = None,
+    infrared: Annotated[bool, _option("Take NAME_ir.png as the picture.", "--infrared")] = False,
+    kinect_depth: Annotated[
+        KinectDepth, _option("The depth stream to ask a Kinect for.")
+    ] = KinectDepth.MILLIMETRES,
+) -> ReadOptions:
+    if depth_unit_mm is not None and not 0 < depth_unit_mm <= 1000:
+        raise UsageError(f"--depth-unit-mm must be above 0 and at most 1000, not {depth_unit_mm:g}")
+    return ReadOptions(
+        preset=preset,
+        intrinsics=None if intrinsics is None else _parse_intrinsics(intrinsics),
+        depth_unit_mm=depth_unit_mm,
+        colour_registered=colour_registered,
+        layout=layout,
+        axes=axes,
+        infrared=infrared,
+        kinect_depth=kinect_depth,
+    )
+
+
+def _parse_intrinsics(text: str) -> tuple[float, ...]:
+    try:
+        numbers = tuple(map(float, text.replace(",", " ").split()))
+    except ValueError:
+        numbers = ()
+    if len(numbers) not in (2, 4) or not all(50 <= focal_px <= 10_000 for focal_px in numbers[:2]):
+        raise UsageError(f"--intrinsics takes FX,FY or FX,FY,CX,CY in pixels, such as 525,525; not {text!r}")
+    return numbers
+
+
+def _with_options(command: Command, without: set[str]) -> Command:
+    own = inspect.signature(command, eval_str=True).parameters.values()
+    (target,) = (parameter for parameter in own if parameter.annotation is ReadOptions)
+    shared = [p for p in inspect.signature(_read_options).parameters.values() if p.name not in without]
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared) if p is not target]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        options = _read_options(**{parameter.name: arguments.pop(parameter.name) for parameter in shared})
+        command(**arguments, **{target.name: options})
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
