@@ -1,0 +1,155 @@
+"""Transactions on SQLite or PostgreSQL, and the few things that differ between the two."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, update
+
+from transom_protocol.errors import UsageError
+from transom_server.storage import schema
+from transom_server.storage.errors import StorageError
+
+PATIENCE_S = 10
+"""How long to wait for a lock or for a silent database server."""
+
+RETRY_S = 0.05
+
+SQLITE_PRAGMAS = (
+    "page_size = 4096",  # The size of `schema.spacer`.
+    "foreign_keys = ON",
+    "secure_delete = ON",
+    "synchronous = FULL",
+    "temp_store = MEMORY",
+)
+
+
+class Database:
+    """Safe to share between threads, and beside other processes."""
+
+    def __init__(self, engine: Engine, label: str, file: Path | None = None) -> None:
+        self._engine = engine
+        self.label = label
+        """For messages: holds no password."""
+        self.file = file
+
+    @classmethod
+    def sqlite(cls, file: Path) -> Self:
+        """SQLite gives its journal the permissions of this file."""
+        file.touch(mode=0o600)
+        engine = create_engine(
+            URL.create("sqlite", database=str(file.absolute())),
+            connect_args={"timeout": PATIENCE_S, "isolation_level": None},
+            max_overflow=-1,
+            hide_parameters=True,
+        )
+        event.listen(engine, "connect", lambda connection, _: _set_pragmas(connection))
+        return cls(engine, str(file), file)
+
+    @classmethod
+    def postgresql(cls, address: str) -> Self:
+        url = _postgresql_url(address)
+        timeouts = {
+            "connect_timeout": str(PATIENCE_S),
+            "tcp_user_timeout": str(PATIENCE_S * 1000),
+            "keepalives_idle": str(PATIENCE_S),
+            "options": f"-c lock_timeout={PATIENCE_S}s -c idle_in_transaction_session_timeout=60s",
+        }
+        try:
+            engine = create_engine(
+                url.set(drivername="postgresql+psycopg", query={**timeouts, **url.query}),
+                pool_pre_ping=True,
+                pool_timeout=PATIENCE_S,
+                hide_parameters=True,
+            )
+        except ImportError:
+            raise UsageError("PostgreSQL needs its driver: install transom[postgres]") from None
+        return cls(engine, url.set(query={}).render_as_string(hide_password=True))
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """One consistent view, which holds up no writer."""
+        with self._connect() as connection:
+            if self.file:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        with self._connect() as connection:
+            if self.file:
+                # A reader that later turns writer would fail at once instead of waiting its turn.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def changing(self) -> Iterator[Connection]:
+        """A write that servers must notice. The revision's row lock runs these one at a time."""
+        with self.writing() as connection:
+            connection.execute(update(schema.revision).values(number=schema.revision.c.number + 1))
+            yield connection
+
+    def use_write_ahead_log(self) -> None:
+        """Let SQLite's readers and its writer work at once. The file remembers."""
+        deadline = time.monotonic() + PATIENCE_S
+        while True:
+            try:
+                with self._connect() as connection:
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
+                    return
+            except StorageError:  # This statement does not wait for a lock by itself.
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(RETRY_S)
+
+    def empty_journal(self) -> bool:
+        """Drop the old pages in SQLite's journal. False if a reader would not let go of them."""
+        if not self.file:
+            return True
+        deadline = time.monotonic() + PATIENCE_S
+        with self._connect() as connection:
+            # A waiting checkpoint holds up writers, so it waits in short turns.
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {RETRY_S * 1000:.0f}")
+            try:
+                while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                    if time.monotonic() > deadline:
+                        return False
+                    time.sleep(4 * RETRY_S)
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {PATIENCE_S * 1000:.0f}")
+        return True
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _connect(self) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except (exc.DBAPIError, exc.TimeoutError) as error:
+            # PostgreSQL's further lines may quote a row.
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise StorageError(f"{self.label}: {cause}") from error
+
+
+def _set_pragmas(connection: sqlite3.Connection) -> None:
+    for pragma in SQLITE_PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _postgresql_url(address: str) -> URL:
+    wrong = UsageError("the database URL must look like postgresql://USER:PASSWORD@HOST/DATABASE")
+    try:
+        url = make_url(address)
+    except (exc.ArgumentError, ValueError):
+        raise wrong from None
+    if url.get_backend_name() not in ("postgresql", "postgres"):
+        raise wrong
+    return url

@@ -1,0 +1,79 @@
+"""The one way in to all that is stored."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from sqlalchemy import select
+
+from transom_protocol.errors import UsageError
+from transom_server.storage import schema
+from transom_server.storage.audit import Audit
+from transom_server.storage.cameras import Cameras
+from transom_server.storage.database import Database
+from transom_server.storage.looks import Looks
+from transom_server.storage.outbox import Outbox
+from transom_server.storage.people import People
+from transom_server.storage.tokens import Tokens
+from transom_server.storage.upgrade import upgrade
+from transom_server.storage.visits import Visits
+
+FILE = "gallery.sqlite3"
+
+
+class Gallery:
+    """Safe to share between threads, and beside other processes. Any call may raise `StorageError`.
+
+    with Gallery.open(data) as gallery:
+        looks = gallery.looks(method.experts)
+        event = gallery.visits.record("front door", decision, started_at, decided_at)
+    """
+
+    def __init__(self, database: Database, folder: Path) -> None:
+        self.database = database
+        self.folder = folder
+        self.audit = Audit(database, folder)
+        self.people = People(database, self.audit)
+        self.looks = Looks(database)
+        self.cameras = Cameras(database, self.audit)
+        self.visits = Visits(database)
+        self.tokens = Tokens(database, self.audit)
+        self.outbox = Outbox(database)
+
+    @classmethod
+    def open(cls, folder: Path, database_url: str | None = None) -> Self:
+        """Create or upgrade as needed: an SQLite file in the folder, or PostgreSQL if there is a URL."""
+        try:
+            _make_private(folder)
+            database = Database.postgresql(database_url) if database_url else Database.sqlite(folder / FILE)
+        except OSError as error:
+            raise UsageError(f"{folder}: cannot be used as the data folder: {error.strerror}") from error
+        try:
+            upgrade(database)
+        except BaseException:
+            database.close()
+            raise
+        return cls(database, folder)
+
+    def revision(self) -> int:
+        """Differs after any change to people, cameras or tokens, by any process. Cheap enough to poll."""
+        with self.database.reading() as connection:
+            number: int = connection.execute(select(schema.revision.c.number)).scalar_one()
+        return number
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _make_private(folder: Path) -> None:
+    """A folder that holds other things keeps its permissions; each file made in it is private anyway."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not any(folder.iterdir()):
+        with suppress(PermissionError):  # A mounted volume may belong to someone else.
+            folder.chmod(0o700)

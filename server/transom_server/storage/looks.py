@@ -1,0 +1,176 @@
+"""Enrolment crops, and the templates that are made from them again whenever an expert changes.
+
+A stored look never changes: more frames make a new look with a new id. So a look once loaded stays right.
+"""
+
+import logging
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Self, TypeAlias
+
+import msgspec
+import numpy as np
+from sqlalchemy import Connection, delete, insert, select
+
+from transom_protocol.codec import decode_crop, encode_crop
+from transom_protocol.crop import Crop
+from transom_server.evidence.roster import Look
+from transom_server.experts.interface import Expert, Template
+from transom_server.gate.face import Face
+from transom_server.storage import names
+from transom_server.storage.database import Database
+from transom_server.storage.schema import looks, new_id, now, people, templates
+
+log = logging.getLogger(__name__)
+
+Progress: TypeAlias = Callable[[Sequence[str], str], Iterable[str]]
+"""Given the items and what is being done, yields the items."""
+
+Edition: TypeAlias = tuple[str, str]
+"""An expert's name and version."""
+
+Templates: TypeAlias = dict[Edition, Template | None]
+"""None where the expert could use no frame, which is stored too, so that it is not tried at every start."""
+
+DEFAULT_LOOK = "default"
+BATCH = 500
+
+
+@dataclass(frozen=True)
+class LookSummary:
+    id: str
+    name: str
+    frames: int
+    missing_poses: tuple[str, ...]
+    enrolled_at: datetime
+
+
+@dataclass(frozen=True, eq=False)
+class NewLook:
+    name: str
+    crops: Sequence[Crop]
+    templates: Templates
+    missing_poses: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        faces: Sequence[Face],
+        experts: Sequence[Expert],
+        name: str = DEFAULT_LOOK,
+        missing_poses: tuple[str, ...] = (),
+    ) -> Self:
+        return cls(name, [face.crop for face in faces], _describe(faces, experts), missing_poses)
+
+
+def insert_look(connection: Connection, person_id: str, look: NewLook) -> None:
+    row = {
+        "id": (look_id := new_id()),
+        "person_id": person_id,
+        "enrolled_at": now(),
+        "frames": len(look.crops),
+        "missing_poses": " ".join(look.missing_poses),
+        "name": names.clean(look.name, "look's name"),
+        "crops": msgspec.msgpack.encode([encode_crop(crop) for crop in look.crops]),
+    }
+    connection.execute(insert(looks), row)
+    _insert_templates(connection, look_id, look.templates)
+
+
+class Looks:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._lock = threading.Lock()
+        self._editions: list[Edition] = []
+        self._loaded: dict[str, Look] = {}
+
+    def __call__(self, experts: Sequence[Expert], progress: Progress = lambda items, _: items) -> list[Look]:
+        """The looks of everyone whose consent holds, oldest first, building any template that is missing.
+
+        Asked again for the same experts, it reads only what is new, and returns the same objects for the
+        rest: two answers are equal exactly if nothing that recognition uses has changed.
+        """
+        with self._lock:
+            editions = [(expert.name, expert.version) for expert in experts]
+            loaded = self._loaded if editions == self._editions else {}
+            owners = self._owners()
+            new = self._read([look_id for look_id in owners if look_id not in loaded], editions)
+            outdated = [look_id for look_id, found in new.items() if len(found) < len(editions)]
+            for look_id in progress(outdated, "Building templates") if outdated else ():
+                lacking = [each for each in experts if (each.name, each.version) not in new[look_id]]
+                new[look_id] |= self._rebuild(look_id, lacking)
+            if outdated:  # That took a while, and someone may have been erased.
+                owners = {key: owner for key, owner in self._owners().items() if key in owners}
+            self._editions = editions
+            self._loaded = {key: loaded.get(key) or _look(owner, new[key]) for key, owner in owners.items()}
+            return [look for look in self._loaded.values() if look.templates]
+
+    def crops(self, look_id: str) -> list[Crop]:
+        """Empty if the look is gone."""
+        with self._database.reading() as connection:
+            packed = connection.scalar(select(looks.c.crops).where(looks.c.id == look_id))
+        return [decode_crop(crop) for crop in msgspec.msgpack.decode(packed)] if packed else []
+
+    def faces(self, look_id: str) -> list[Face]:
+        """The look's crops that pass today's gate."""
+        from transom_server.gate.admission import admit  # Loads the compiler, which few callers need.
+
+        return [face for face in map(admit, self.crops(look_id)) if isinstance(face, Face)]
+
+    def _owners(self) -> dict[str, str]:
+        query = select(looks.c.id, looks.c.person_id).join(people).where(people.c.expires_at > now())
+        with self._database.reading() as connection:
+            rows = connection.execute(query.order_by(looks.c.enrolled_at, looks.c.id))
+            return {row.id: row.person_id for row in rows}
+
+    def _read(self, look_ids: Sequence[str], editions: Sequence[Edition]) -> dict[str, Templates]:
+        found: dict[str, Templates] = {look_id: {} for look_id in look_ids}
+        query = select(*templates.c["look_id", "expert", "version", "width", "floats"])
+        query = query.where(templates.c.expert.in_([name for name, _ in editions]))
+        for start in range(0, len(look_ids), BATCH):
+            batch = query.where(templates.c.look_id.in_(look_ids[start : start + BATCH]))
+            with self._database.reading() as connection:
+                for look_id, name, version, width, floats in connection.execute(batch):
+                    if (name, version) in editions:
+                        template = None if floats is None else np.frombuffer(floats, "<f4").reshape(-1, width)
+                        found[look_id][name, version] = template
+        return found
+
+    def _rebuild(self, look_id: str, experts: Sequence[Expert]) -> Templates:
+        faces = self.faces(look_id)
+        built = _describe(faces, experts)
+        with self._database.writing() as connection:
+            owner = connection.scalar(
+                select(looks.c.person_id).where(looks.c.id == look_id).with_for_update()
+            )
+            if owner and not faces:
+                log.warning("person %s has a look with no usable frame left: enrol them again", owner)
+            elif owner:
+                outdated = templates.c.expert.in_([expert.name for expert in experts])
+                connection.execute(delete(templates).where(templates.c.look_id == look_id, outdated))
+                _insert_templates(connection, look_id, built)
+        return built
+
+
+def _describe(faces: Sequence[Face], experts: Sequence[Expert]) -> Templates:
+    built: Templates = {}
+    for expert in experts:
+        described = [template for template in map(expert.describe, faces) if template is not None]
+        built[expert.name, expert.version] = expert.pool(described) if described else None
+    return built
+
+
+def _look(person_id: str, built: Templates) -> Look:
+    return Look(person_id, {name: template for (name, _), template in built.items() if template is not None})
+
+
+def _insert_templates(connection: Connection, look_id: str, built: Templates) -> None:
+    for (name, version), template in built.items():
+        row: dict[str, object] = {"look_id": look_id, "expert": name, "version": version}
+        if template is not None:
+            if not np.isfinite(template).all():
+                raise ValueError(f"the {name} expert made a template that is not finite")
+            row |= {"width": template.shape[1], "floats": template.astype("<f4").tobytes()}
+        connection.execute(insert(templates), row)

@@ -1,0 +1,1 @@
+"""Alembic's scripts. Imported only when a gallery is new or out of date."""

@@ -1,0 +1,165 @@
+"""Who is enrolled. A name is stored here and nowhere else; all other tables hold the opaque id."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, true, update
+
+from transom_server.storage import names
+from transom_server.storage.audit import Action, Audit, note
+from transom_server.storage.consent import Consent
+from transom_server.storage.database import Database
+from transom_server.storage.errors import Conflict, NotFound
+from transom_server.storage.looks import LookSummary, NewLook, insert_look
+from transom_server.storage.schema import looks, new_id, now, people
+from transom_server.storage.upgrade import copies_before_upgrades
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    name: str
+    consent: Consent
+    enrolled_at: datetime
+    looks: tuple[LookSummary, ...]
+
+
+@dataclass(frozen=True)
+class Erasure:
+    person_ids: tuple[str, ...]
+    journal_emptied: bool = True
+    """False if a long reader kept old pages in SQLite's journal. Housekeeping then tries again."""
+
+
+class People:
+    """Someone whose consent has expired is absent from every answer, even before they are erased."""
+
+    def __init__(self, database: Database, audit: Audit) -> None:
+        self._database = database
+        self._audit = audit
+
+    def all(self) -> list[Person]:
+        """In order of name."""
+        with self._database.reading() as connection:
+            return sorted(_read(connection, true()), key=lambda person: names.folded(person.name))
+
+    def names(self) -> dict[str, str]:
+        """Everyone's name, by id."""
+        with self._database.reading() as connection:
+            rows = connection.execute(select(people.c.id, people.c.name).where(people.c.expires_at > now()))
+            return {row.id: row.name for row in rows}
+
+    def get(self, person_id: str) -> Person:
+        with self._database.reading() as connection:
+            return _one(connection, person_id)
+
+    def find(self, name: str) -> Person | None:
+        with self._database.reading() as connection:
+            return next(iter(_read(connection, people.c.name_digest == names.digest(name))), None)
+
+    def named(self, name: str) -> Person:
+        if person := self.find(name):
+            return person
+        raise NotFound(f"no one called {name!r} is enrolled")
+
+    def add(self, name: str, consent: Consent, look: NewLook) -> Person:
+        name, person_id = names.clean(name), new_id()
+        self.erase_expired()
+        with self._database.changing() as connection:
+            row = {"id": person_id, "enrolled_at": now(), **_free_name(connection, name, person_id)}
+            connection.execute(insert(people), row | _consent_columns(consent))
+            insert_look(connection, person_id, look)
+            note(connection, Action.ENROLLED, person_id)
+            return _one(connection, person_id)
+
+    def add_look(self, person: Person, consent: Consent, look: NewLook) -> Person:
+        """Renews the consent, and replaces a look of the same name."""
+        with self._database.changing() as connection:
+            if _one(connection, person.id).looks != person.looks:
+                raise Conflict(f"{person.name} was enrolled from elsewhere in the meantime: try again")
+            replaced = [old.id for old in person.looks if names.folded(old.name) == names.folded(look.name)]
+            connection.execute(delete(looks).where(looks.c.id.in_(replaced)))
+            connection.execute(update(people).where(people.c.id == person.id), _consent_columns(consent))
+            insert_look(connection, person.id, look)
+            note(connection, Action.ENROLLED, person.id)
+            return _one(connection, person.id)
+
+    def rename(self, person_id: str, name: str) -> Person:
+        self.erase_expired()
+        with self._database.changing() as connection:
+            _one(connection, person_id)
+            columns = _free_name(connection, names.clean(name), person_id)
+            connection.execute(update(people).where(people.c.id == person_id), columns)
+            note(connection, Action.RENAMED, person_id)
+            return _one(connection, person_id)
+
+    def renew(self, person_id: str, consent: Consent) -> Person:
+        with self._database.changing() as connection:
+            _one(connection, person_id)
+            connection.execute(update(people).where(people.c.id == person_id), _consent_columns(consent))
+            note(connection, Action.CONSENT_RENEWED, person_id)
+            return _one(connection, person_id)
+
+    def erase(self, person_id: str) -> Erasure:
+        """Remove their name, consent, crops, templates and waiting events, and unlink their visits."""
+        erasure = self._erase(people.c.id == person_id, Action.ERASED)
+        if not erasure.person_ids:
+            raise NotFound(f"no one has the id {person_id!r}")
+        return erasure
+
+    def erase_expired(self) -> Erasure:
+        return self._erase(people.c.expires_at <= now(), Action.EXPIRED)
+
+    def _erase(self, whom: ColumnElement[bool], action: Action) -> Erasure:
+        with self._database.reading() as connection:
+            if not connection.scalar(select(people.c.id).where(whom).limit(1)):
+                return Erasure(())
+        with self._database.changing() as connection:
+            ids = tuple(connection.scalars(select(people.c.id).where(whom)))
+            connection.execute(delete(people).where(whom))
+            for person_id in ids:
+                note(connection, action, person_id)
+            self._audit.keep_withdrawn(ids)
+            # These have an older schema, so the person cannot be picked out of them.
+            for copy in copies_before_upgrades(self._database.file.parent) if self._database.file else ():
+                copy.unlink()
+        return Erasure(ids, self._database.empty_journal())
+
+
+def _consent_columns(consent: Consent) -> dict[str, object]:
+    return {"consent": consent.text, "consented_at": consent.given_at, "expires_at": consent.expires_at}
+
+
+def _free_name(connection: Connection, name: str, person_id: str) -> dict[str, object]:
+    digest = names.digest(name)
+    if connection.scalar(select(people.c.id).where(people.c.name_digest == digest)) not in (None, person_id):
+        raise Conflict(f"someone called {name!r} is enrolled already")
+    return {"name": name, "name_digest": digest}
+
+
+def _one(connection: Connection, person_id: str) -> Person:
+    if found := _read(connection, people.c.id == person_id):
+        return found[0]
+    raise NotFound(f"no one has the id {person_id!r}")
+
+
+def _read(connection: Connection, whom: ColumnElement[bool]) -> list[Person]:
+    whom &= people.c.expires_at > now()
+    summaries = defaultdict(list)
+    columns = looks.c["person_id", "id", "name", "frames", "missing_poses", "enrolled_at"]
+    for look in connection.execute(select(*columns).join(people).where(whom).order_by(looks.c.enrolled_at)):
+        summaries[look.person_id].append(
+            LookSummary(look.id, look.name, look.frames, tuple(look.missing_poses.split()), look.enrolled_at)
+        )
+    columns = people.c["id", "name", "consent", "expires_at", "consented_at", "enrolled_at"]
+    return [
+        Person(
+            row.id,
+            row.name,
+            Consent(row.consent, row.expires_at, row.consented_at),
+            row.enrolled_at,
+            tuple(summaries[row.id]),
+        )
+        for row in connection.execute(select(*columns).where(whom))
+    ]

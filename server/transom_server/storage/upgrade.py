@@ -1,0 +1,69 @@
+"""Brings a database to today's schema."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from sqlalchemy import Connection, func, inspect, select, text
+
+from transom_server.storage import schema
+from transom_server.storage.database import Database
+from transom_server.storage.errors import StorageError
+
+SCRIPTS = Path(__file__).parent / "migrations"
+COPY_PREFIX = "before-upgrade-"
+ADVISORY_LOCK = int.from_bytes(b"transom")
+
+
+def upgrade(database: Database) -> None:
+    """Migrate in one transaction, one process at a time, after copying an SQLite file."""
+    with database.reading() as connection:
+        if _checked_version(connection, database) == schema.VERSION:
+            return
+    if database.file:
+        database.use_write_ahead_log()
+    with database.writing() as connection:
+        if not database.file:
+            connection.execute(select(func.pg_advisory_xact_lock(ADVISORY_LOCK)))
+        version = _checked_version(connection, database)
+        if version == schema.VERSION:
+            return
+        if version and database.file:
+            _copy(database.file, database.file.with_name(f"{COPY_PREFIX}{version}.sqlite3"))
+        _migrate(connection)
+
+
+def copies_before_upgrades(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"{COPY_PREFIX}*"))
+
+
+def _checked_version(connection: Connection, database: Database) -> str | None:
+    tables = inspect(connection).get_table_names()
+    if "alembic_version" not in tables:
+        return None
+    version: str = connection.execute(text("SELECT version_num FROM alembic_version")).scalar_one()
+    if version > schema.VERSION:
+        raise StorageError(
+            f"{database.label}: made by a newer Transom (schema {version}; this one reads up to "
+            f"{schema.VERSION}), so upgrade Transom"
+        )
+    return version
+
+
+def _copy(file: Path, copy: Path) -> None:
+    copy.touch(mode=0o600)
+    try:
+        with closing(sqlite3.connect(file)) as source, closing(sqlite3.connect(copy)) as target:
+            source.backup(target)
+    except sqlite3.Error as error:
+        copy.unlink()
+        raise StorageError(f"{copy}: cannot back up the gallery before upgrading it: {error}") from error
+
+
+def _migrate(connection: Connection) -> None:
+    # Alembic is slow to import, and most runs have no use for it.
+    from alembic import command, config
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
+    command.upgrade(settings, schema.VERSION)

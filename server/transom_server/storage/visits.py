@@ -1,0 +1,155 @@
+"""The visit log: outcomes and scores, never a crop or a template."""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from math import ceil, isfinite
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, RowMapping, delete, insert, select
+
+from transom_server.events import VisitEvent
+from transom_server.evidence.decision import Decision, Outcome, Step
+from transom_server.storage.database import Database
+from transom_server.storage.errors import NotFound
+from transom_server.storage.outbox import enqueue
+from transom_server.storage.schema import allowed, cameras, new_id, now, people, visits
+
+MAX_TRAIL_STEPS = 200
+EXPIRY_BATCH = 2000
+
+
+@dataclass(frozen=True)
+class StoredVisit:
+    number: int
+    """Rises as visits are stored: the cursor for paging."""
+    event: VisitEvent
+    faces: int
+    threshold: float | None
+    trail: tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class VisitFilter:
+    camera: str | None = None
+    person_id: str | None = None
+    outcome: Outcome | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+class Visits:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def record(
+        self,
+        camera: str,
+        decision: Decision,
+        started_at: datetime,
+        decided_at: datetime,
+        *,
+        replayed: bool = False,
+        tailgating: bool = False,
+        keep: bool = True,
+        destinations: Collection[str] = (),
+    ) -> VisitEvent:
+        """Make a decision's event, log it if `keep`, and queue it for `destinations`: all or none.
+
+        The name is looked up here, so someone just erased or expired is unknown, however stale the
+        gallery that recognised them.
+        """
+        with self._database.writing() as connection:
+            name = _name(connection, decision.person) if decision.person else None
+            if decision.person and not name:
+                decision = Decision(Outcome.UNKNOWN, reason="no_match", faces=decision.faces)
+            event = VisitEvent(
+                id=new_id(),
+                camera=camera,
+                started_at=started_at,
+                decided_at=decided_at,
+                outcome=decision.outcome,
+                reason=decision.reason,
+                person=name,
+                person_id=decision.person,
+                score=_finite(decision.candidates[0].score) if decision.candidates else None,
+                allowed=decision.person is not None and _is_allowed(connection, camera, decision.person),
+                tailgating=tailgating,
+                replayed=replayed,
+            )
+            if keep:
+                connection.execute(insert(visits), _row(event, decision))
+            enqueue(connection, event, destinations)
+        return event
+
+    def page(
+        self, only: VisitFilter | None = None, *, before: int | None = None, limit: int | None = 100
+    ) -> list[StoredVisit]:
+        """Newest first. For the next page, pass the last visit's `number` as `before`."""
+        only = only or VisitFilter()
+        equal = {"camera": only.camera, "person_id": only.person_id, "outcome": only.outcome}
+        conditions = [visits.c[column] == str(value) for column, value in equal.items() if value is not None]
+        if only.since:
+            conditions.append(visits.c.decided_at >= only.since)
+        if only.until:
+            conditions.append(visits.c.decided_at < only.until)
+        if before is not None:
+            conditions.append(visits.c.number < before)
+        return self._read(conditions, limit)
+
+    def get(self, visit_id: str) -> StoredVisit:
+        if found := self._read([visits.c.id == visit_id], 1):
+            return found[0]
+        raise NotFound(f"no visit has the id {visit_id!r}")
+
+    def expire(self, before: datetime) -> int:
+        """Delete older visits, in batches so that new ones are not kept waiting. Returns how many."""
+        batch = select(visits.c.number).where(visits.c.decided_at < before).limit(EXPIRY_BATCH)
+        total = 0
+        while True:
+            with self._database.writing() as connection:
+                deleted = connection.execute(delete(visits).where(visits.c.number.in_(batch))).rowcount
+            total += deleted
+            if deleted < EXPIRY_BATCH:
+                return total
+
+    def _read(self, conditions: Sequence[ColumnElement[bool]], limit: int | None) -> list[StoredVisit]:
+        consenting = (people.c.id == visits.c.person_id) & (people.c.expires_at > now())
+        query = select(visits, people.c.name.label("person")).outerjoin(people, consenting).where(*conditions)
+        with self._database.reading() as connection:
+            rows = connection.execute(query.order_by(visits.c.number.desc()).limit(limit)).mappings()
+            return [_stored(row) for row in rows]
+
+
+def _name(connection: Connection, person_id: str) -> str | None:
+    """The shared lock makes an erasure wait for this visit, and then take it in."""
+    query = select(people.c.name).where(people.c.id == person_id, people.c.expires_at > now())
+    name: str | None = connection.scalar(query.with_for_update(read=True, key_share=True))
+    return name
+
+
+def _is_allowed(connection: Connection, camera: str, person_id: str) -> bool:
+    listed = select(allowed).join(cameras).where(allowed.c.camera == camera, allowed.c.person_id == person_id)
+    return connection.execute(listed.where(cameras.c.revoked_at.is_(None))).first() is not None
+
+
+def _finite(number: float | None) -> float | None:
+    return float(number) if number is not None and isfinite(number) else None
+
+
+def _row(event: VisitEvent, decision: Decision) -> dict[str, Any]:
+    stride = max(1, ceil(len(decision.trail) / MAX_TRAIL_STEPS))
+    trail = decision.trail[::-stride][::-1]  # Thinned from the end, since the last step decided.
+    return event.model_dump(exclude={"version", "person", "late"}) | {
+        "outcome": event.outcome.value,
+        "faces": decision.faces,
+        "threshold": _finite(decision.threshold),
+        "trail": json.dumps([(step.time_s, dict(step.evidence)) for step in trail], default=float),
+    }
+
+
+def _stored(row: RowMapping) -> StoredVisit:
+    trail = tuple(Step(time_s, evidence) for time_s, evidence in json.loads(row["trail"]))
+    event = VisitEvent.model_validate(dict(row))
+    return StoredVisit(row["number"], event, row["faces"], row["threshold"], trail)
