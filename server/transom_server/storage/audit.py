@@ -26,6 +26,7 @@ class Action(StrEnum):
     CONSENT_RENEWED = "consent_renewed"
     EXPORTED = "exported"
     ERASED = "erased"
+    EXPIRY_WARNED = "expiry_warned"
     EXPIRED = "expired"
     CAMERA_PAIRED = "camera_paired"
     CAMERA_REVOKED = "camera_revoked"

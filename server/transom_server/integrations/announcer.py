@@ -1,0 +1,73 @@
+"""The server's one handle on the integrations: a decision goes in, and its event goes everywhere."""
+
+import hashlib
+import socket
+from collections.abc import Callable, Collection
+from datetime import datetime
+
+from transom_server.events import VisitEvent
+from transom_server.evidence.decision import Decision
+from transom_server.integrations.courier import Courier, Destination
+from transom_server.integrations.mqtt import Mqtt
+from transom_server.integrations.settings import IntegrationSettings
+from transom_server.integrations.tailgating import TailgatingWatch
+from transom_server.integrations.webhook import Webhook
+from transom_server.storage.gallery import Gallery
+from transom_server.storage.housekeeping import PrivacySettings
+
+
+class Announcer:
+    def __init__(
+        self,
+        gallery: Gallery,
+        settings: IntegrationSettings,
+        privacy: PrivacySettings,
+        online_cameras: Callable[[], Collection[str]],
+    ) -> None:
+        """`online_cameras` gives the names of those that this server hears. Another thread calls it."""
+        destinations: list[Destination] = [Webhook(webhook) for webhook in settings.webhooks]
+        if settings.mqtt:
+            destinations.append(Mqtt(settings.mqtt, gallery, _server_name(gallery), online_cameras))
+        self._couriers = [Courier(gallery.outbox, each, settings.fresh_s) for each in destinations]
+        self._watch = TailgatingWatch(settings.tailgating)
+        self._gallery = gallery
+        self._privacy = privacy
+
+    def start(self) -> None:
+        for courier in self._couriers:
+            courier.start()
+
+    def stop(self) -> None:
+        for courier in self._couriers:
+            courier.stop()
+
+    def record(
+        self,
+        camera: str,
+        decision: Decision,
+        started_at: datetime,
+        decided_at: datetime,
+        *,
+        replayed: bool = False,
+    ) -> VisitEvent:
+        """Store the visit and queue its event, in one transaction. Never waits for a destination."""
+        couriers = [each for each in self._couriers if each.destination.takes_replayed or not replayed]
+        event = self._gallery.visits.record(
+            camera,
+            decision,
+            started_at,
+            decided_at,
+            replayed=replayed,
+            tailgating=self._watch.observe(camera, decision, started_at, decided_at, replayed),
+            keep=self._privacy.keeps_visits,
+            destinations=[courier.destination.key for courier in couriers],
+        )
+        for courier in couriers:
+            courier.wake()
+        return event
+
+
+def _server_name(gallery: Gallery) -> str:
+    """The same after a restart, and different for two servers on one host."""
+    folder = hashlib.sha256(bytes(gallery.folder.resolve())).hexdigest()[:6]
+    return f"{socket.gethostname().partition('.')[0]}-{folder}"

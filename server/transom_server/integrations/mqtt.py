@@ -1,0 +1,109 @@
+"""Events and the doors' availability over MQTT.
+
+No retained message is about a person. So a new subscriber never takes an old visit for a new one, and an
+erasure leaves nothing on the broker even when no server is running to clear it.
+"""
+
+import json
+from collections.abc import Callable, Collection
+
+from transom_server.events import VisitEvent
+from transom_server.integrations.broker import BrokerSession
+from transom_server.integrations.courier import Unreachable, event_type
+from transom_server.integrations.settings import MqttSettings
+from transom_server.integrations.topics import NO_STATE, OFFLINE, ONLINE, Topics, slug
+from transom_server.storage.gallery import Gallery
+from transom_server.storage.housekeeping import OUTBOX_TERM
+
+
+class Mqtt:
+    key = "mqtt"
+
+    def __init__(
+        self,
+        settings: MqttSettings,
+        gallery: Gallery,
+        server: str,
+        online_cameras: Callable[[], Collection[str]],
+    ) -> None:
+        self.label = f"MQTT broker at {settings.host}"
+        self.takes_replayed = settings.replayed
+        self._settings = settings
+        self._gallery = gallery
+        self._online_cameras = online_cameras
+        self._topics = Topics(settings.prefix, settings.discovery_prefix, slug(server))
+        self._session: BrokerSession | None = None
+        self._published: dict[str, str] = {}
+        self._revision: int | None = None
+        self._cameras: list[str] = []
+        self._shown: dict[str, str] = {}
+        """The id of the person whom each door's sensor shows."""
+
+    def prepare(self) -> None:
+        session = self._connected()
+        # Read before the cameras, so that a door that another server just announced is among them.
+        heard = session.heard.copy()
+        self._follow_gallery(session)
+        wanted = self._wanted(heard)
+        for topic, payload in wanted.items():
+            overwritten = payload == ONLINE and session.heard.get(topic) == OFFLINE
+            if overwritten or self._published.get(topic) != payload:
+                session.publish(topic, payload, retain=True)
+        self._published = wanted
+
+    def send(self, event: VisitEvent, fresh_for_s: float) -> None:
+        session, door = self._connected(), slug(event.camera)
+        payload = json.dumps({"event_type": event_type(event), **event.model_dump(mode="json")})
+        if event.late:
+            session.publish(self._topics.door(door, "late"), payload, expiry_s=OUTBOX_TERM.total_seconds())
+            return
+        session.publish(self._topics.door(door, "visit"), payload, expiry_s=fresh_for_s)
+        if event.person and event.person_id:
+            self._shown[door] = event.person_id
+            session.publish(self._topics.door(door, "person"), event.person, expiry_s=fresh_for_s)
+
+    def close(self) -> None:
+        if self._session:
+            self._session.close()
+            self._session = None
+
+    def _connected(self) -> BrokerSession:
+        if self._session and not self._session.lost:
+            return self._session
+        self.close()
+        topics = self._topics
+        session = BrokerSession(self._settings, f"transom-{topics.server}", will=(topics.status, OFFLINE))
+        try:
+            session.open([topics.status, topics.door("+", "server"), topics.door("+", "availability")])
+            # By the time this is acknowledged, the broker has sent what it retains on those topics.
+            session.publish(topics.status, ONLINE, retain=True)
+        except Unreachable:
+            session.close()
+            raise
+        self._session, self._published = session, {topics.status: ONLINE}
+        return session
+
+    def _follow_gallery(self, session: BrokerSession) -> None:
+        revision = self._gallery.revision()
+        if revision == self._revision:
+            return
+        self._cameras = [camera.name for camera in self._gallery.cameras.all() if not camera.revoked]
+        enrolled = self._gallery.people.names() if self._shown else {}
+        for door in [door for door, person_id in self._shown.items() if person_id not in enrolled]:
+            session.publish(self._topics.door(door, "person"), NO_STATE)
+            del self._shown[door]
+        self._revision = revision
+
+    def _wanted(self, heard: dict[str, str]) -> dict[str, str]:
+        """A door is described by the server that its camera last spoke to, whose will then covers it."""
+        topics, online = self._topics, self._online_cameras()
+        servers = {
+            topic.split("/")[-2]: name for topic, name in heard.items() if name and topic.endswith("/server")
+        }
+        wanted = {topics.status: ONLINE}
+        for camera in self._cameras:
+            if servers.pop(slug(camera), topics.server) == topics.server or camera in online:
+                wanted |= topics.retained(camera, camera in online)
+        for revoked in servers:
+            wanted |= topics.cleared(revoked)
+        return wanted

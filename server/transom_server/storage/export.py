@@ -1,0 +1,72 @@
+"""All that is stored about one person, as a ZIP file in formats that they can open."""
+
+import io
+import zipfile
+from dataclasses import asdict
+from typing import Any
+
+import msgspec
+import numpy as np
+from PIL import Image
+from sqlalchemy import select
+
+from transom_protocol.crop import Crop
+from transom_server.storage.audit import Action
+from transom_server.storage.gallery import Gallery
+from transom_server.storage.people import Person
+from transom_server.storage.schema import templates
+from transom_server.storage.visits import VisitFilter
+
+VERSION = 1
+
+
+def export_person(gallery: Gallery, person_id: str) -> bytes:
+    person = gallery.people.get(person_id)
+    files = {"person.json": _json(_record(gallery, person))}
+    for look in person.looks:
+        for number, crop in enumerate(gallery.looks.crops(look.id), 1):
+            files |= {f"looks/{look.id}/{number}/{name}": data for name, data in _frame(crop).items()}
+        files |= {f"looks/{look.id}/{name}": data for name, data in _templates(gallery, look.id).items()}
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    gallery.audit.note(Action.EXPORTED, person_id)
+    return packed.getvalue()
+
+
+def _record(gallery: Gallery, person: Person) -> dict[str, Any]:
+    visits = gallery.visits.page(VisitFilter(person_id=person.id), limit=None)
+    return {
+        "version": VERSION,
+        **asdict(person),
+        "allowed_at": [camera.name for camera in gallery.cameras.all() if person.id in camera.allowed],
+        "visits": [
+            {**visit.event.model_dump(), "threshold": visit.threshold, "trail": visit.trail}
+            for visit in visits
+        ],
+        "audit": gallery.audit.entries(person.id),
+    }
+
+
+def _frame(crop: Crop) -> dict[str, bytes]:
+    """A folder that Transom can read as a frame."""
+    depth = io.BytesIO()
+    Image.fromarray(crop.depth_mm).save(depth, "PNG")
+    files = {"face_depth.png": depth.getvalue(), "camera.json": _json(crop.intrinsics)}
+    return files | ({"picture.jpg": crop.colour.jpeg} if crop.colour else {})
+
+
+def _templates(gallery: Gallery, look_id: str) -> dict[str, bytes]:
+    query = select(*templates.c["expert", "width", "floats"]).where(templates.c.look_id == look_id)
+    files = {}
+    with gallery.database.reading() as connection:
+        for expert, width, floats in connection.execute(query.where(templates.c.floats.is_not(None))):
+            array = io.BytesIO()
+            np.save(array, np.frombuffer(floats, "<f4").reshape(-1, width))
+            files[f"{expert}.npy"] = array.getvalue()
+    return files
+
+
+def _json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value))
