@@ -1,0 +1,1 @@
+"""Local geometry of a point cloud: normals, 3D SIFT keypoints and SHOT descriptors."""
