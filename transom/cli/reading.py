@@ -10,9 +10,11 @@ import inspect
 from collections.abc import Callable
 from typing import Annotated, Any
 
+import msgspec
 import typer
 
 from transom_agent.sources.options import Axes, KinectDepth, Layout, Preset, ReadOptions
+from transom_protocol.camera import FocalLength, PrincipalPoint
 from transom_protocol.errors import UsageError
 
 Command = Callable[..., None]
@@ -50,8 +52,8 @@ def _read_options(
     axes: Annotated[Axes | None, _option("How the axes of point clouds lie.")] = None,
     infrared: Annotated[bool, _option("Take NAME_ir.png as the picture.", "--infrared")] = False,
     kinect_depth: Annotated[
-        KinectDepth, _option("The depth stream to ask a Kinect for.")
-    ] = KinectDepth.MILLIMETRES,
+        KinectDepth | None, _option("The depth stream to ask a Kinect for; mm by default.")
+    ] = None,
 ) -> ReadOptions:
     if depth_unit_mm is not None and not 0 < depth_unit_mm <= 1000:
         raise UsageError(f"--depth-unit-mm must be above 0 and at most 1000, not {depth_unit_mm:g}")
@@ -68,13 +70,15 @@ def _read_options(
 
 
 def _parse_intrinsics(text: str) -> tuple[float, ...]:
+    numbers = text.replace(",", " ").split()
+    lens = tuple[FocalLength, FocalLength]
+    lens_and_centre = tuple[FocalLength, FocalLength, PrincipalPoint, PrincipalPoint]
     try:
-        numbers = tuple(map(float, text.replace(",", " ").split()))
-    except ValueError:
-        numbers = ()
-    if len(numbers) not in (2, 4) or not all(50 <= focal_px <= 10_000 for focal_px in numbers[:2]):
-        raise UsageError(f"--intrinsics takes FX,FY or FX,FY,CX,CY in pixels, such as 525,525; not {text!r}")
-    return numbers
+        return tuple(msgspec.convert(numbers, lens if len(numbers) == 2 else lens_and_centre, strict=False))
+    except msgspec.ValidationError:
+        raise UsageError(
+            f"--intrinsics takes FX,FY or FX,FY,CX,CY in pixels, such as 525,525; not {text!r}"
+        ) from None
 
 
 def _with_options(command: Command, without: set[str]) -> Command:

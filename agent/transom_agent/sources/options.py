@@ -31,12 +31,14 @@ class Layout(StrEnum):
 
 
 class Axes(StrEnum):
-    """How a point cloud's axes lie. In both, x points to the camera's right."""
+    """How a point cloud's axes lie."""
 
     Y_DOWN = "y-down"
-    """z points away from the camera, as in PCL and OpenCV."""
+    """x right, z away from the camera, as in PCL and OpenCV."""
     Y_UP = "y-up"
-    """z points at the camera, as in OpenGL and most mesh editors."""
+    """x right, z towards the camera, as in OpenGL and most mesh editors."""
+    KINECT_SDK = "kinect-sdk"
+    """x left, y up, z away, as in Microsoft's camera space."""
 
 
 class KinectDepth(StrEnum):
@@ -62,7 +64,7 @@ class ReadOptions:
     """Take `NAME_ir.png` as the picture."""
     colour: bool = True
     """False saves reading and decoding the picture."""
-    kinect_depth: KinectDepth = KinectDepth.MILLIMETRES
+    kinect_depth: KinectDepth | None = None
 
 
 DEFAULT_OPTIONS = ReadOptions()

@@ -21,7 +21,10 @@ else:
     from backports import zstd
 
 JPEG_QUALITY = 90
-_ZSTD = {zstd.CompressionParameter.compression_level: 3, zstd.CompressionParameter.checksum_flag: 1}
+_ZSTD: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 3,
+    zstd.CompressionParameter.checksum_flag: 1,
+}
 
 
 class PackedFrame(Struct, frozen=True):

@@ -10,11 +10,10 @@ from transom_agent.sources.files.formats import FORMATS, layout_of
 from transom_agent.sources.limits import blaming
 from transom_agent.sources.options import DEFAULT_OPTIONS, Layout, ReadOptions
 from transom_agent.sources.recording import is_mcap
+from transom_agent.sources.source import FRAME_PERIOD_S
 from transom_protocol.errors import InputError
 
 __all__ = ["ReadOptions", "holds_frames", "read_frames"]
-
-FRAME_PERIOD_S = 1 / 30
 
 
 def read_frames(path: Path | str, options: ReadOptions = DEFAULT_OPTIONS) -> Generator[Frame, None, None]:

@@ -6,6 +6,9 @@ from typing import Self
 
 from transom_agent.frame import Frame
 
+FRAME_PERIOD_S = 1 / 30
+"""For frames that carry no time of their own."""
+
 
 @dataclass(frozen=True)
 class Trouble:

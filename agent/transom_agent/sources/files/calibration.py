@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -36,6 +37,9 @@ class Calibration(Struct, frozen=True):
         return Intrinsics(self.fx, self.fy, cx, cy)
 
 
+FindCalibration = Callable[[Path], Calibration | None]
+
+
 class Sensor(NamedTuple):
     columns: int
     rows: int
@@ -56,10 +60,18 @@ SENSORS = {
 VIDEO_MODES = {(320, 240), (424, 240), (480, 270), (512, 424), (512, 512), (640, 360), (640, 480)}
 
 
+def nearest_camera_json(frame: Path) -> Calibration | None:
+    # Not resolved: a link to a frame belongs to the folder that it is in.
+    for folder in Path(os.path.normpath(frame.absolute())).parents:
+        if (file := folder / "camera.json").is_file():
+            return read_camera_json(file)
+    return None
+
+
 def calibration_for(
-    frame: Path, shape: tuple[int, ...], options: ReadOptions, default: Calibration | None = None
+    frame: Path, shape: tuple[int, ...], options: ReadOptions, on_file: FindCalibration
 ) -> Calibration:
-    """The options, over what `camera.json` says, over the `default` that the frame's format has."""
+    """The options, over what is on file for this frame."""
     given: dict[str, object] = {}
     known: Calibration | None
     if options.preset:
@@ -70,7 +82,7 @@ def calibration_for(
             sensor.focal_px, sensor.focal_px, None, None, sensor.depth_unit_mm, sensor.colour_registered
         )
     else:
-        known = nearest_camera_json(frame) or default
+        known = on_file(frame)
     if options.intrinsics:
         given = dict(zip(("fx", "fy", "cx", "cy"), (*options.intrinsics, None, None), strict=False))
     elif known is None:
@@ -83,14 +95,6 @@ def calibration_for(
     if options.colour_registered is not None:
         given["colour_registered"] = options.colour_registered
     return msgspec.convert((asdict(known) if known else {}) | given, Calibration)
-
-
-def nearest_camera_json(frame: Path) -> Calibration | None:
-    # Not resolved: a link to a frame belongs to the folder that it is in.
-    for folder in Path(os.path.normpath(frame.absolute())).parents:
-        if (file := folder / "camera.json").is_file():
-            return read_camera_json(file)
-    return None
 
 
 def read_camera_json(path: Path) -> Calibration:

@@ -5,13 +5,14 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from transom_agent.sources.files.fakenect import is_index
 from transom_agent.sources.files.formats import FORMATS, layout_of
 from transom_agent.sources.files.pictures import COLOUR_WORDS, INFRARED_WORDS
 from transom_agent.sources.options import Layout
 
 log = logging.getLogger(__name__)
 
-_GRIDS = (Layout.IMAGES, Layout.NPY)
+_GRIDS = (Layout.IMAGES, Layout.NPY, Layout.BIWI)
 
 
 def find_frames(folder: Path) -> dict[Layout, list[Path]]:
@@ -25,11 +26,7 @@ def find_frames(folder: Path) -> dict[Layout, list[Path]]:
         for entry in entries:
             if entry.name.lower() == "depth" and entry.is_dir():
                 found.update(find_frames(entry))
-    # Beside `7_depth.png`, a deep `7_amplitude.png` is something else.
-    return {
-        layout: [file for file in files if "depth" in _words(file)] or files if layout in _GRIDS else files
-        for layout, files in found.items()
-    }
+    return {layout: _foremost(files, layout) for layout, files in found.items()}
 
 
 def frame_layout(file: Path) -> Layout | None:
@@ -69,6 +66,14 @@ def natural_order(path: Path) -> tuple[list[str | float], str]:
     """`frame_10` after `frame_9`, and a timestamp's `.10` before its `.9`."""
     parts = re.split(r"([0-9]{9,}\.[0-9]+|[0-9]+)", path.name.casefold())
     return [_number(part) if odd % 2 else part for odd, part in enumerate(parts)], path.name
+
+
+def _foremost(files: list[Path], layout: Layout) -> list[Path]:
+    if layout is Layout.FAKENECT:  # The index stands for the files that it lists.
+        return [file for file in files if is_index(file)] or files
+    if layout in _GRIDS:  # Beside `7_depth.png`, a deep `7_amplitude.png` is something else.
+        return [file for file in files if "depth" in _words(file)] or files
+    return files
 
 
 def _number(digits: str) -> float:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from transom_agent.frame import Frame
 from transom_agent.sources import recording
-from transom_agent.sources.files import image
+from transom_agent.sources.files import biwi, fakenect, image, npy, pcd, ply, text
 from transom_agent.sources.options import Layout, ReadOptions
+from transom_agent.sources.sensors import realsense
 
 Loader = Callable[[Path, ReadOptions], Frame | Iterator[Frame]]
 
@@ -21,10 +22,19 @@ class Format(NamedTuple):
 
 FORMATS = {
     Layout.IMAGES: Format(image.SUFFIXES, image.read, image.is_frame),
+    Layout.NPY: Format((".npy",), npy.read, npy.is_frame),
+    Layout.BIWI: Format((".bin",), biwi.read, biwi.is_frame),
+    Layout.FAKENECT: Format((), fakenect.read),
+    Layout.PCD: Format((".pcd",), pcd.read),
+    Layout.PLY: Format((".ply",), ply.read),
+    Layout.TEXT: Format(
+        (".txt", ".xyz", ".xyzrgb", ".csv", ".tsv", ".asc", ".pts"), text.read, text.is_frame
+    ),
     Layout.RECORDING: Format((".mcap",), recording.read_recording),
+    Layout.REALSENSE: Format((".bag", ".db3"), realsense.play),
 }
 _BY_SUFFIX = {suffix: layout for layout, form in FORMATS.items() for suffix in form.suffixes}
 
 
 def layout_of(file: Path) -> Layout | None:
-    return _BY_SUFFIX.get(file.suffix.lower())
+    return Layout.FAKENECT if fakenect.is_part(file) else _BY_SUFFIX.get(file.suffix.lower())

@@ -7,19 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from transom_agent.frame import Frame
-from transom_agent.sources.disparity import raw_to_mm
-from transom_agent.sources.files.calibration import Calibration, calibration_for
+from transom_agent.sources.disparity import NO_READING, raw_to_mm
+from transom_agent.sources.files.calibration import FindCalibration, calibration_for, nearest_camera_json
 from transom_agent.sources.files.pictures import picture_for
 from transom_agent.sources.files.units import UNIT_ADVICE, to_millimetres
 from transom_agent.sources.options import Preset, ReadOptions
 
 
 def frame_from_grid(
-    path: Path, values: NDArray[Any], options: ReadOptions, default: Calibration | None = None
+    path: Path, values: NDArray[Any], options: ReadOptions, on_file: FindCalibration = nearest_camera_json
 ) -> Frame:
-    calibration = calibration_for(path, values.shape, options, default)
+    calibration = calibration_for(path, values.shape, options, on_file)
     if options.preset is Preset.KINECT1_RAW:
-        depth_mm = raw_to_mm(values.astype(np.uint16))
+        depth_mm = raw_to_mm(np.nan_to_num(values).clip(0, NO_READING).astype(np.uint16))
     elif calibration.depth_unit_mm is None and _in_tum_folder(path):
         raise ValueError(f"laid out like a TUM sequence, but the unit of depth is not given; {UNIT_ADVICE}")
     else:

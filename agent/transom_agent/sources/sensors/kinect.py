@@ -1,0 +1,84 @@
+"""The Kinect v1, through libfreenect's Python binding."""
+
+import os
+import time
+from functools import partial
+from importlib.util import find_spec
+
+from transom_agent.frame import Frame
+from transom_agent.sources.disparity import FOCAL_PX, REGISTERED_FOCAL_PX, raw_to_mm
+from transom_agent.sources.options import KinectDepth, ReadOptions
+from transom_agent.sources.sensors.capture import Publish
+from transom_agent.sources.sensors.recovery import Sensor
+from transom_agent.sources.sensors.usb import diagnose_kinect, usb_devices
+from transom_protocol.arrays import ColourImage, DepthImage
+from transom_protocol.camera import Intrinsics
+from transom_protocol.errors import UsageError
+
+CENTRE_PX = (319.5, 239.5)
+FRESH_PICTURE_S = 0.1
+
+
+def kinect(device: str, options: ReadOptions) -> Sensor:
+    if not (device.isdecimal() and len(device) < 3) and device:
+        raise UsageError(f"kinect:{device}: a Kinect is chosen by its number, as in kinect:0 or kinect:1")
+    if not find_spec("freenect"):
+        raise UsageError(
+            "a Kinect needs libfreenect-dev and the `kinect` extra: pip install 'transom[kinect]'"
+        )
+    # A fakenect dump holds raw depth, and older fakenects abort when asked for any other.
+    usual = KinectDepth.RAW if "FAKENECT_PATH" in os.environ else KinectDepth.MILLIMETRES
+    driver = partial(stream, int(device or 0), options.kinect_depth or usual, options)
+    return Sensor("Kinect", driver, lambda: diagnose_kinect(usb_devices()))
+
+
+def stream(number: int, mode: KinectDepth, options: ReadOptions, publish: Publish) -> None:
+    import freenect
+
+    context = freenect.init()
+    if context is None or number >= freenect.num_devices(context):
+        raise ConnectionError(f"numbered {number} was not found" if number else "was not found")
+    device = freenect.open_device(context, number)
+    if device is None:
+        raise ConnectionError("could not be opened")
+
+    frames = FrameAssembler(mode, options, publish)
+    depth_format = {
+        KinectDepth.MILLIMETRES: freenect.DEPTH_MM,
+        KinectDepth.REGISTERED: freenect.DEPTH_REGISTERED,
+        KinectDepth.RAW: freenect.DEPTH_11BIT,
+    }[mode]
+    freenect.set_depth_callback(device, frames.on_depth)
+    statuses = [
+        freenect.set_depth_mode(device, freenect.RESOLUTION_MEDIUM, depth_format),
+        freenect.start_depth(device),
+    ]
+    if min(statuses) < 0:
+        raise ConnectionError("refused to start its depth stream")
+    if options.colour:
+        freenect.set_video_callback(device, frames.on_picture)
+        freenect.set_video_mode(device, freenect.RESOLUTION_MEDIUM, freenect.VIDEO_RGB)
+        freenect.start_video(device)
+    freenect.base_runloop(context)
+
+
+class FrameAssembler:
+    """libfreenect's callbacks. It reuses its buffers and its ticks wrap, hence the copies and the clock."""
+
+    def __init__(self, mode: KinectDepth, options: ReadOptions, publish: Publish) -> None:
+        self._mode, self._publish = mode, publish
+        focal_px = REGISTERED_FOCAL_PX if mode is KinectDepth.REGISTERED else FOCAL_PX
+        lens = (*(options.intrinsics or (focal_px, focal_px)), *CENTRE_PX)
+        self._intrinsics = Intrinsics(*lens[:4])
+        self._picture: ColourImage | None = None
+        self._picture_s = 0.0
+
+    def on_picture(self, _device: object, picture: ColourImage, _ticks: int) -> None:
+        self._picture, self._picture_s = picture.copy(), time.monotonic()
+
+    def on_depth(self, _device: object, depth: DepthImage, _ticks: int) -> None:
+        now_s = time.monotonic()
+        depth_mm = raw_to_mm(depth) if self._mode is KinectDepth.RAW else depth.copy()
+        colour = self._picture if now_s - self._picture_s < FRESH_PICTURE_S else None
+        registered = colour is not None and self._mode is KinectDepth.REGISTERED
+        self._publish(Frame(depth_mm, self._intrinsics, now_s, colour, registered, "kinect"))

@@ -1,0 +1,95 @@
+"""What Linux can tell about why a USB camera will not open."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from transom_agent.sources.source import Trouble
+
+KINECT_CAMERAS = {"045e:02ae", "045e:02bf"}
+KINECT_OTHER_PARTS = {"045e:02b0", "045e:02c2", "045e:02ad", "045e:02be"}
+"""Motor, hub and microphones. Some of these run on USB power alone; the camera needs 12 V."""
+
+UNSUPPORTED = {
+    "045e:02c4": "a Kinect v2",
+    "045e:02d8": "a Kinect v2",
+    "045e:097c": "an Azure Kinect",
+    "1d27:0600": "an Asus Xtion",
+    "1d27:0601": "an Asus Xtion",
+}
+
+GRANT_ACCESS = "install the udev rules, add this user to the video group, and plug the camera in again"
+
+
+@dataclass(frozen=True)
+class UsbDevice:
+    id: str
+    """Vendor and product, as `lsusb` prints them."""
+    product: str = ""
+    writable: bool = True
+    drivers: frozenset[str] = frozenset()
+    """Those that hold one of its interfaces; `usbfs` stands for another program."""
+    speed_mbit: float = 480
+
+
+def usb_devices(root: Path = Path("/")) -> list[UsbDevice]:
+    devices = []
+    for folder in sorted(root.glob("sys/bus/usb/devices/*")):
+        try:
+            devices.append(_describe(folder, root))
+        except (OSError, ValueError):  # An interface, or a device that has just been unplugged.
+            continue
+    return devices
+
+
+def diagnose_kinect(devices: Sequence[UsbDevice]) -> Trouble:
+    cameras = [device for device in devices if device.id in KINECT_CAMERAS]
+    if not cameras:
+        if any(device.id in KINECT_OTHER_PARTS for device in devices):
+            return Trouble("its base is on USB but its camera has no power", "plug in its 12 V adapter")
+        return _absent("Kinect v1", devices, "check its USB cable and its 12 V adapter")
+    if not all(camera.writable for camera in cameras):
+        return Trouble("this user has no permission to use it", GRANT_ACCESS)
+    if any("kinect" in camera.drivers for camera in cameras):
+        return Trouble(
+            "the kernel's webcam driver holds it",
+            "run `sudo modprobe -r gspca_kinect` and blacklist that module",
+        )
+    if any("usbfs" in camera.drivers for camera in cameras):
+        return Trouble("another program is using it", "stop that program, which may be a second agent")
+    return Trouble(
+        "it is on USB, so power or bandwidth may be short", "check its 12 V adapter, and use no hub"
+    )
+
+
+def diagnose_realsense(devices: Sequence[UsbDevice]) -> Trouble:
+    cameras = [device for device in devices if "realsense" in device.product.lower()]
+    if not cameras:
+        return _absent("RealSense", devices, "check its cable, which must be a USB 3 one")
+    if not all(camera.writable for camera in cameras):
+        return Trouble("this user has no permission to use it", GRANT_ACCESS)
+    if any(camera.speed_mbit < 5000 for camera in cameras):
+        return Trouble("it is connected at USB 2 speed", "use a USB 3 port and cable")
+    return Trouble("it is on USB, so it may be busy or short of power", "stop other programs that use it")
+
+
+def _absent(wanted: str, devices: Sequence[UsbDevice], advice: str) -> Trouble:
+    for device in devices:
+        if model := UNSUPPORTED.get(device.id):
+            return Trouble(f"{model} is plugged in, which is not supported", "use a Kinect v1 or a RealSense")
+    return Trouble(f"no {wanted} is on USB", advice)
+
+
+def _describe(folder: Path, root: Path) -> UsbDevice:
+    def read(name: str) -> str:
+        return (folder / name).read_text(errors="replace").strip()
+
+    node = root / f"dev/bus/usb/{int(read('busnum')):03d}/{int(read('devnum')):03d}"
+    return UsbDevice(
+        id=f"{read('idVendor')}:{read('idProduct')}",
+        product=read("product") if (folder / "product").exists() else "",
+        writable=os.access(node, os.R_OK | os.W_OK),
+        drivers=frozenset(link.resolve().name for link in folder.glob("*:*/driver")),
+        speed_mbit=float(read("speed")),
+    )
