@@ -1,0 +1,74 @@
+"""The agent's loop: readings from a source go through the lookout and up the link."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Self
+
+from transom_agent.frame import Frame
+from transom_agent.link.uplink import Uplink
+from transom_agent.lookout import Lookout
+from transom_agent.settings import AgentSettings
+from transom_agent.sources.source import Trouble
+from transom_agent.vitals import Vitals, Watchdog
+from transom_protocol.errors import InputError
+from transom_protocol.keys import Contact, KeyPair
+from transom_protocol.messages import AgentMessage, Mode, Verdict
+
+
+class Agent:
+    """A `patient` agent waits for a server for ever. Any other raises LinkError when it has none."""
+
+    def __init__(
+        self, settings: AgentSettings, servers: Sequence[Contact], keys: KeyPair, *, mode: Mode, patient: bool
+    ) -> None:
+        self._mode = mode
+        self._vitals = Vitals()
+        self._watchdog = Watchdog()
+        self._link = Uplink(servers, keys, self._vitals.report, mode=mode, patient=patient)
+        self._lookout = Lookout(settings, mode, self._link.is_slowed)
+
+    def __enter__(self) -> Self:
+        self._link.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._send(self._lookout.finish())
+        self._link.stop()
+
+    def watch(self, readings: Iterable[Frame | Trouble]) -> Iterator[Verdict]:
+        """Run until the readings end. Only a replay is told any verdicts."""
+        if self._mode is not Mode.LIVE:
+            self._link.wait_until_connected()
+        try:
+            for reading in readings:
+                self._vitals.note(reading, time.monotonic())
+                self._send(
+                    self._lookout.see(reading) if isinstance(reading, Frame) else self._lookout.finish()
+                )
+                if self._mode is Mode.LOSSLESS:
+                    self._link.wait_until_settled()
+                yield from self._link.take_verdicts()
+                self._watchdog.feed(time.monotonic())
+        except InputError:  # The frames before a bad one still deserve their outcomes.
+            yield from self._last_verdicts()
+            raise
+        yield from self._last_verdicts()
+
+    def _last_verdicts(self) -> list[Verdict]:
+        self._send(self._lookout.finish())
+        self._link.wait_until_settled()
+        return self._link.take_verdicts()
+
+    def _send(self, messages: Iterable[AgentMessage]) -> None:
+        for message in messages:
+            self._link.send(message)
+
+
+def at_recorded_pace(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """No frame is skipped, so a slow machine plays slowly."""
+    offset_s = None
+    for frame in frames:
+        if offset_s is None:
+            offset_s = time.monotonic() - frame.time_s
+        time.sleep(max(0.0, offset_s + frame.time_s - time.monotonic()))
+        yield frame

@@ -1,0 +1,66 @@
+"""How the camera is mounted, and the part of its view that Transom may look at."""
+
+from dataclasses import replace
+from math import cos, radians, sin
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from transom_agent.finder.head import Head
+from transom_agent.frame import Frame
+from transom_protocol.camera import Intrinsics
+
+
+class Mounting(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    turn_deg: int = Field(default=0, ge=-270, le=270, multiple_of=90)
+    """How far to turn the picture clockwise for people to stand upright in it."""
+    tilt_deg: float = Field(default=0, ge=-60, le=60)
+    """How far the camera looks down from level."""
+
+    def upright(self, frame: Frame) -> Frame:
+        for _ in range(self.turn_deg // 90 % 4):
+            frame = _turned_clockwise(frame)
+        return frame
+
+    def levelled(self, point_mm: tuple[float, float, float]) -> tuple[float, float, float]:
+        """A point of the upright frame as right, down and ahead, as if the camera were level."""
+        x, y, z = point_mm
+        cosine, sine = cos(radians(self.tilt_deg)), sin(radians(self.tilt_deg))
+        return x, y * cosine + z * sine, z * cosine - y * sine
+
+
+class Zone(BaseModel):
+    """A rectangle on the floor, measured from the spot below the camera. Heights do not matter."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    left_mm: float = -2000
+    """Negative is towards the left of the upright picture."""
+    right_mm: float = 2000
+    near_mm: float = 0
+    far_mm: float = 2000
+
+    @model_validator(mode="after")
+    def _has_room_for_a_head(self) -> Self:
+        if self.right_mm - self.left_mm < 100:
+            raise ValueError("right_mm must exceed left_mm by 100 millimetres or more")
+        if self.far_mm - self.near_mm < 100:
+            raise ValueError("far_mm must exceed near_mm by 100 millimetres or more")
+        return self
+
+    def holds(self, head: Head, mounting: Mounting) -> bool:
+        right_mm, _, ahead_mm = mounting.levelled(head.pose.nose_mm)
+        return self.left_mm <= right_mm <= self.right_mm and self.near_mm <= ahead_mm <= self.far_mm
+
+
+def _turned_clockwise(frame: Frame) -> Frame:
+    camera, last_row = frame.intrinsics, frame.depth_mm.shape[0] - 1
+    return replace(
+        frame,
+        depth_mm=np.ascontiguousarray(np.rot90(frame.depth_mm, -1)),
+        intrinsics=Intrinsics(camera.fy, camera.fx, last_row - camera.cy, camera.cx),
+        colour=None if frame.colour is None else np.rot90(frame.colour, -1),
+    )

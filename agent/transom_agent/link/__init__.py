@@ -1,0 +1,1 @@
+"""The way to the server: authenticated, encrypted, and never more than a moment behind."""

@@ -1,0 +1,186 @@
+"""Keeps a connection to one of the servers, on a thread of its own so that frames never wait for it."""
+
+import logging
+import socket
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from itertools import cycle
+
+from transom_agent.link.connection import Connection, LinkError
+from transom_agent.link.outbox import Outbox
+from transom_protocol.keys import Contact, KeyPair
+from transom_protocol.limits import HEARTBEAT_EVERY_S, LOSSLESS_QUIET_AFTER_S, QUIET_AFTER_S
+from transom_protocol.messages import (
+    AgentMessage,
+    Alive,
+    Health,
+    Mode,
+    Receipt,
+    Refused,
+    ServerMessage,
+    TrackClosed,
+    Verdict,
+)
+
+log = logging.getLogger(__name__)
+
+RETRY_ROUND_S = 1.0
+"""The pauses in one round of all the servers add up to this."""
+FAREWELL_S = 1.0
+"""How long a stopping agent waits for its last messages to arrive."""
+
+
+class Uplink:
+    """`health` makes a heartbeat from the number of crops dropped so far, and the time.
+
+    A `patient` link logs its failures and tries for ever. Any other raises LinkError to its
+    caller once every server has failed, or the connection in use has: outcomes may then be missing.
+    """
+
+    def __init__(
+        self,
+        servers: Sequence[Contact],
+        keys: KeyPair,
+        health: Callable[[int, float], Health],
+        *,
+        mode: Mode,
+        patient: bool,
+    ) -> None:
+        self._mode = mode
+        self._servers, self._keys, self._health, self._patient = servers, keys, health, patient
+        self._changed = threading.Condition()
+        self._outbox = Outbox(lossless=mode is Mode.LOSSLESS)
+        self._slowed: set[int] = set()
+        self._verdicts: list[Verdict] = []
+        self._connected = False
+        self._failure: Exception | None = None
+        self._complaints: set[str] = set()
+        self._stopping = threading.Event()
+        self._bell, self._bell_pull = socket.socketpair()
+        self._bell_pull.setblocking(False)
+        self._thread = threading.Thread(target=self._run, name="uplink", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        with self._changed:
+            self._changed.wait_for(self._is_settled, FAREWELL_S)
+        self._stopping.set()
+        self._ring()
+        self._thread.join()
+        self._bell.close()
+        self._bell_pull.close()
+
+    def send(self, message: AgentMessage) -> None:
+        with self._changed:
+            self._outbox.put(message, time.monotonic())
+        self._ring()
+
+    def is_slowed(self, track: int) -> bool:
+        return track in self._slowed
+
+    def take_verdicts(self) -> list[Verdict]:
+        """Those received since the last call, in an order that does not depend on the server's threads."""
+        with self._changed:
+            if self._failure:
+                raise self._failure
+            verdicts, self._verdicts = self._verdicts, []
+        return sorted(verdicts, key=lambda verdict: (verdict.time_s, verdict.track))
+
+    def wait_until_connected(self) -> None:
+        self._wait_for(lambda: self._connected)
+
+    def wait_until_settled(self) -> None:
+        """Until the server has answered everything sent, or can no longer do so."""
+        self._wait_for(self._is_settled)
+
+    def _is_settled(self) -> bool:
+        return self._outbox.is_settled or not self._connected
+
+    def _wait_for(self, condition: Callable[[], bool]) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._failure or condition())
+            if self._failure:
+                raise self._failure
+
+    def _ring(self) -> None:
+        with suppress(BlockingIOError):
+            self._bell_pull.send(b"!")
+
+    def _run(self) -> None:
+        for attempt, server in enumerate(cycle(self._servers), 1):
+            try:
+                with closing(Connection(server, self._keys)) as connection:
+                    self._converse(connection)
+            except LinkError as error:
+                self._lose(error, tried_all=attempt >= len(self._servers))
+            except Exception as bug:  # noqa: BLE001 - raised again in the loop, which must not run on unheard
+                with self._changed:
+                    self._failure = bug
+                    self._changed.notify_all()
+            if self._failure or self._stopping.wait(RETRY_ROUND_S / len(self._servers)):
+                return
+
+    def _converse(self, connection: Connection) -> None:
+        heard_s = beat_due_s = time.monotonic()
+        while not self._stopping.is_set():
+            if time.monotonic() >= beat_due_s:
+                connection.send(self._health(self._outbox.dropped_crops, time.monotonic()))
+                beat_due_s = time.monotonic() + HEARTBEAT_EVERY_S
+            for message in self._due():
+                connection.send(message)
+            for reply in connection.receive(beat_due_s - time.monotonic(), wake_fd=self._bell.fileno()):
+                heard_s = time.monotonic()
+                self._hear(reply, connection.server)
+            with suppress(BlockingIOError):
+                self._bell.recv(4096, socket.MSG_DONTWAIT)
+            quiet_s = (
+                LOSSLESS_QUIET_AFTER_S if self._connected and self._mode is Mode.LOSSLESS else QUIET_AFTER_S
+            )
+            if time.monotonic() - heard_s > quiet_s:
+                raise LinkError(connection.server, f"has not answered for {quiet_s:.0f} s")
+
+    def _due(self) -> list[AgentMessage]:
+        with self._changed:
+            self._changed.notify_all()  # Waiters look once the lock is free, after stale messages have gone.
+            return self._outbox.take(time.monotonic()) if self._connected else []
+
+    def _hear(self, reply: ServerMessage, server: Contact) -> None:
+        with self._changed:
+            self._outbox.answer(reply)
+            match reply:
+                case Alive() if not self._connected:
+                    log.info("connected to the server at %s", server.address)
+                    self._connected = True
+                    self._complaints.clear()
+                case Receipt(track, slow_down=True):
+                    self._slowed.add(track)
+                case Receipt(track) | TrackClosed(track):
+                    self._slowed.discard(track)
+                case Verdict():
+                    self._verdicts.append(reply)
+                case Refused(reason, detail):
+                    error = LinkError(server, f"refused a message as {reason}: {detail}")
+                    if not (self._connected and self._patient):
+                        raise error
+                    self._complain(error, about=reason)
+            self._changed.notify_all()
+
+    def _lose(self, error: LinkError, *, tried_all: bool) -> None:
+        with self._changed:
+            if not self._patient and (self._connected or tried_all):
+                self._failure = error
+            else:
+                self._complain(error, about=str(error))
+            self._connected = False
+            self._slowed.clear()
+            self._outbox.expect_nothing()
+            self._changed.notify_all()
+
+    def _complain(self, error: LinkError, about: str) -> None:
+        if about not in self._complaints:
+            self._complaints.add(about)
+            log.warning("%s", error)

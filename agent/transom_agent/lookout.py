@@ -1,0 +1,65 @@
+"""The path of a frame: turn upright > find heads > track > cube crop. No clock, no sockets."""
+
+import secrets
+from collections.abc import Callable, Iterator
+from math import inf
+
+from transom_agent.cube import cube_crop
+from transom_agent.finder.head import Head
+from transom_agent.finder.search import HeadFinder
+from transom_agent.frame import Frame
+from transom_agent.settings import AgentSettings
+from transom_agent.tracker import Changes, Tracker
+from transom_protocol.codec import encode_crop
+from transom_protocol.messages import AgentMessage, Mode, Sighting, TrackEnd, TrackStart
+
+SLOW_CROP_EVERY_S = 0.3
+
+
+class Lookout:
+    """Turns frames into messages. `is_slowed` says of a track whether the server has heard enough."""
+
+    def __init__(self, settings: AgentSettings, mode: Mode, is_slowed: Callable[[int], bool]) -> None:
+        self._mounting, self._mode, self._is_slowed = settings.mounting, mode, is_slowed
+        self._colour = settings.sends_colour(live=mode is Mode.LIVE)
+        self._finder = HeadFinder()
+        # Ids start anywhere, so that a restarted agent cannot add to a visit that it opened before.
+        self._tracker = Tracker(lambda head: settings.zone.holds(head, self._mounting), secrets.randbits(52))
+        self._cropped_s: dict[int, float] = {}
+
+    def see(self, frame: Frame) -> Iterator[AgentMessage]:
+        frame = self._mounting.upright(frame)
+        heads, searched = self._find_heads(frame)
+        changes = self._tracker.update(heads, frame.time_s, searched=searched)
+        yield from self._announce(changes)
+        for track, head in changes.seen.items():
+            if self._wants_crop(track, head, frame.time_s):
+                others = [other for other in changes.heads if other != head]
+                crop = cube_crop(frame, head, colour=self._colour, others=others)
+                self._cropped_s[track] = frame.time_s
+                yield Sighting(track, self._mode, float(frame.time_s), encode_crop(crop))
+
+    def finish(self) -> Iterator[AgentMessage]:
+        """The frames have stopped, for now or for good."""
+        return self._announce(self._tracker.finish())
+
+    def _find_heads(self, frame: Frame) -> tuple[list[Head], bool]:
+        """The heads, and whether it took a search of the whole frame."""
+        known = self._tracker.to_follow(frame.time_s)
+        followed = [head for last in known if (head := self._finder.follow(frame, last))]
+        if known and len(followed) == len(known):
+            return followed, False
+        return self._finder.find(frame), True
+
+    def _announce(self, changes: Changes) -> Iterator[AgentMessage]:
+        for track in changes.ended:
+            self._cropped_s.pop(track, None)
+            yield TrackEnd(track)
+        for track in changes.started:
+            yield TrackStart(track, self._mode)
+
+    def _wants_crop(self, track: int, head: Head, time_s: float) -> bool:
+        """A few crops are enough to say why no face shows, or to notice that the face has changed."""
+        if head.shows_face and not self._is_slowed(track):
+            return True
+        return time_s - self._cropped_s.get(track, -inf) >= SLOW_CROP_EVERY_S

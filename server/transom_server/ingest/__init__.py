@@ -1,0 +1,1 @@
+"""From the cameras' connections to a fair queue of crops."""

@@ -1,0 +1,130 @@
+"""The socket that cameras connect to."""
+
+import socket
+import threading
+import time
+from functools import partial
+
+import zmq
+from zmq.utils.monitor import recv_monitor_message
+
+from transom_protocol.codec import Fault, encode_message
+from transom_protocol.errors import UsageError
+from transom_protocol.keys import Address, KeyPair
+from transom_protocol.limits import MAX_MESSAGE_BYTES
+from transom_protocol.messages import ServerMessage
+from transom_server.doors import Doors
+from transom_server.ingest.complaints import Complaints
+from transom_server.ingest.peers import Peers
+from transom_server.ingest.reception import Reception
+
+TICK_S = 0.05
+QUEUED_PER_PEER = 16
+WATCHED_EVENTS = zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+
+
+class Listener:
+    """One thread owns the socket. Replies from any other reach it through a pipe."""
+
+    def __init__(
+        self,
+        context: zmq.SyncContext,
+        address: Address,
+        keys: KeyPair,
+        reception: Reception,
+        doors: Doors,
+        complaints: Complaints,
+    ) -> None:
+        self._reception, self._doors, self._complaints = reception, doors, complaints
+        self._socket = _router(context, keys)
+        self._monitor = self._socket.get_monitor_socket(WATCHED_EVENTS)
+        self.address = _bind(self._socket, address)
+        self._peers = Peers(self.address.port)
+        self._replying = threading.Lock()
+        self._replies_in, self._replies_out = context.socket(zmq.PUSH), context.socket(zmq.PULL)
+        self._replies_in.hwm = self._replies_out.hwm = 0
+        self._replies_out.bind("inproc://replies")
+        self._replies_in.connect("inproc://replies")
+
+    def run(self, stopping: threading.Event) -> None:
+        poller = zmq.Poller()
+        for source in (self._monitor, self._replies_out, self._socket):
+            poller.register(source, zmq.POLLIN)
+        tick_due_s = 0.0
+        try:
+            while not stopping.is_set():
+                ready = dict(poller.poll(round(TICK_S * 1000)))
+                while self._monitor in ready and self._monitor.poll(0):
+                    self._note_event()
+                while self._replies_out in ready and self._replies_out.poll(0):
+                    self._socket.send_multipart(self._replies_out.recv_multipart())
+                if self._socket in ready:
+                    self._receive()
+                if time.monotonic() >= tick_due_s:
+                    self._tick()
+                    tick_due_s = time.monotonic() + TICK_S
+        finally:
+            self._reception.end_all_tracks(time.monotonic())
+            self._socket.disable_monitor()
+            self._socket.close(linger=0)  # Agents move on now, while the workers finish.
+
+    def _receive(self) -> None:
+        route, body, *extra = self._socket.recv_multipart(copy=False)
+        # The authenticator sets User-Id; the route and the body are the peer's to choose.
+        key, fd = str(body.get("User-Id")), int(body.get(zmq.SRCFD))
+        self._peers.delivered(fd, key)
+        if (camera := self._doors.camera_with(key)) is None:
+            return
+        reply = partial(self._reply, route.bytes)
+        if extra:
+            self._complaints.refuse_message(camera, Fault.MALFORMED, "a message has one part")
+            self._peers.cut(fd)
+        else:
+            self._reception.receive(camera, body.bytes, reply, time.monotonic())
+
+    def _reply(self, route: bytes, message: ServerMessage) -> None:
+        with self._replying:
+            self._replies_in.send_multipart([route, encode_message(message)])
+
+    def _note_event(self) -> None:
+        event = recv_monitor_message(self._monitor)
+        if event["event"] == zmq.EVENT_ACCEPTED:
+            self._peers.opened(event["value"])
+        elif event["event"] == zmq.EVENT_DISCONNECTED:
+            self._peers.closed(event["value"])
+        else:
+            line = "a handshake failed: a camera has another server's key, or the peer is no camera"
+            self._complaints.refuse_connection("handshake", line)
+
+    def _tick(self) -> None:
+        self._reception.end_silent_tracks(time.monotonic())
+        for fd in self._peers.revoked(self._doors.camera_with):
+            self._complaints.refuse_connection("revoked", "cut off a revoked camera")
+            self._peers.cut(fd)
+        while (hoarder := self._peers.hoarder()) is not None:
+            self._complaints.refuse_connection("endless_message", "cut off a camera in an endless message")
+            self._peers.cut(hoarder)
+
+
+def _router(context: zmq.SyncContext, keys: KeyPair) -> zmq.SyncSocket:
+    router = context.socket(zmq.ROUTER)
+    router.curve_server = True
+    router.curve_secretkey = keys.secret
+    router.zap_domain = b"transom"
+    # ZeroMQ hangs up without a word beyond this, so leave room to refuse with a reason.
+    router.maxmsgsize = 2 * MAX_MESSAGE_BYTES
+    router.rcvhwm = QUEUED_PER_PEER
+    # Frees the connection of a camera that lost power.
+    router.tcp_keepalive, router.tcp_keepalive_idle, router.tcp_keepalive_intvl = 1, 10, 5
+    return router
+
+
+def _bind(router: zmq.SyncSocket, address: Address) -> Address:
+    router.ipv6 = address.is_ipv6
+    try:
+        host = address.host if address.is_ipv6 else socket.gethostbyname(address.host)
+        router.bind(f"tcp://{Address(host, address.port)}")
+    except (zmq.ZMQError, OSError, UnicodeError) as error:
+        router.disable_monitor()
+        raise UsageError(f"cannot listen for cameras on {address}: {error}") from error
+    return Address.parse(router.getsockopt_string(zmq.LAST_ENDPOINT))

@@ -1,0 +1,152 @@
+"""The path of a crop: decode > gate > experts and evidence > decision."""
+
+import logging
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from transom_protocol.codec import DecodeError, decode_crop
+from transom_protocol.messages import Mode, Receipt, Refused, Sighting, TrackClosed, Verdict
+from transom_server.doors import Doors
+from transom_server.events import VisitEvent
+from transom_server.evidence.decision import Decision, Outcome
+from transom_server.evidence.recogniser import Recogniser
+from transom_server.evidence.visit import Visit
+from transom_server.feed import Feed
+from transom_server.gate.admission import admit
+from transom_server.gate.face import Face, Refusal
+from transom_server.ingest.backlog import Backlog, Job, Track
+from transom_server.ingest.complaints import Complaints
+from transom_server.ledger import DecidedVisit, Ledger
+from transom_server.metrics import Metrics
+from transom_server.snapshots import Snapshots
+from transom_server.storage.errors import StorageError
+from transom_server.storage.schema import now
+
+log = logging.getLogger(__name__)
+
+CROP_STALE_AFTER_S = 2.0
+
+
+@dataclass(frozen=True)
+class Admission:
+    """What the gate made of one crop."""
+
+    camera: str
+    track: int
+    admitted: Face | Refusal
+    replayed: bool
+
+
+@dataclass
+class _Progress:
+    """The open visit of one track."""
+
+    started_at: datetime
+    visit: Visit = field(default_factory=Visit)
+    time_s: float = 0.0
+    first_face_s: float | None = None
+
+
+class Pipeline:
+    """Any number of threads may `work`: the backlog gives a track to one at a time."""
+
+    def __init__(
+        self,
+        snapshots: Snapshots,
+        doors: Doors,
+        ledger: Ledger,
+        admissions: Feed[Admission],
+        complaints: Complaints,
+        metrics: Metrics,
+    ) -> None:
+        self._snapshots, self._doors, self._ledger = snapshots, doors, ledger
+        self._admissions, self._complaints, self._metrics = admissions, complaints, metrics
+        self._open: dict[Track, _Progress] = {}
+
+    def work(self, backlog: Backlog) -> None:
+        for job in backlog.jobs():
+            if job.sighting:
+                self._see(job, job.sighting)
+            else:
+                self._close(job.track)
+
+    def _judge(self, job: Job, sighting: Sighting, progress: _Progress) -> None:
+        track, timer = job.track, self._metrics.stage_seconds.labels
+        with timer(track.camera, "decode").time():
+            crop = decode_crop(sighting.crop)
+        with timer(track.camera, "gate").time():
+            admitted = admit(crop)
+        self._note(job, admitted, progress)
+        progress.time_s = sighting.time_s
+        with timer(track.camera, "evidence").time():
+            decision = progress.visit.observe(admitted, sighting.time_s, self._recogniser())
+        if decision:
+            self._report(track, progress, decision)
+
+    def _see(self, job: Job, sighting: Sighting) -> None:
+        track, progress = job.track, self._progress(job.track)
+        waited_s = time.monotonic() - job.arrived_s
+        self._metrics.stage_seconds.labels(track.camera, "queue").observe(waited_s)
+        try:
+            if track.mode is Mode.LIVE and waited_s > CROP_STALE_AFTER_S:
+                self._metrics.drops.labels(track.camera, "stale").inc()
+            else:
+                self._judge(job, sighting, progress)
+        except DecodeError as error:
+            track.reply(self._complaints.refuse_message(track.camera, error.fault, str(error)))
+        except Exception:  # One crop must not close every door.
+            log.exception("failed on a crop from camera %r", track.camera)
+            self._metrics.drops.labels(track.camera, "error").inc()
+            track.reply(Refused("server_error", "the server's log has the cause"))
+        is_wanted = track.mode is not Mode.LOSSLESS and self._doors.is_at_full_rate(track.camera)
+        track.reply(Receipt(track.id, slow_down=progress.visit.decided and not is_wanted))
+
+    def _close(self, track: Track) -> None:
+        progress = self._progress(track)
+        del self._open[track]
+        try:
+            decision = progress.visit.close(self._recogniser())
+        except Exception:
+            log.exception("failed on a visit at camera %r", track.camera)
+            decision = Decision(Outcome.UNKNOWN, reason="server_error")
+        if decision:
+            self._report(track, progress, decision)
+        self._ledger.add(track.camera, None, lambda _: track.reply(TrackClosed(track.id)))
+
+    def _progress(self, track: Track) -> _Progress:
+        if track not in self._open:
+            self._open[track] = _Progress(track.started_at)
+            if track.mode is Mode.LOSSLESS:  # Its outcome may not depend on when the gallery was polled.
+                with suppress(StorageError):
+                    self._snapshots.refresh()
+        return self._open[track]
+
+    def _recogniser(self) -> Recogniser:
+        return self._snapshots.recogniser if self._doors.is_current else self._snapshots.nobody
+
+    def _note(self, job: Job, admitted: Face | Refusal, progress: _Progress) -> None:
+        track = job.track
+        if progress.visit.decided:  # Should the face have changed, the next visit starts here.
+            progress.started_at, progress.first_face_s = now(), None
+        if isinstance(admitted, Refusal):
+            self._metrics.gate_refusals.labels(track.camera, admitted.reason).inc()
+        elif progress.first_face_s is None:
+            progress.first_face_s = job.arrived_s
+        self._admissions.publish(Admission(track.camera, track.id, admitted, track.mode is not Mode.LIVE))
+
+    def _report(self, track: Track, progress: _Progress, decision: Decision) -> None:
+        if decision.outcome is Outcome.UNKNOWN and not self._doors.is_current:
+            decision = replace(decision, reason="gallery_unavailable")
+        replayed, time_s, first_face_s = track.mode is not Mode.LIVE, progress.time_s, progress.first_face_s
+
+        def announced(event: VisitEvent | None) -> None:
+            if event and event.person and first_face_s is not None:
+                self._metrics.decision_seconds.labels(track.camera).observe(time.monotonic() - first_face_s)
+            if event and replayed:
+                track.reply(Verdict(track.id, time_s, event.outcome.value, event.person, event.reason))
+
+        visit = DecidedVisit(track.camera, decision, progress.started_at, now(), replayed)
+        self._ledger.add(track.camera, visit, announced)
+        progress.started_at = visit.decided_at

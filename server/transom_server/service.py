@@ -1,0 +1,166 @@
+"""The running server: its parts, their threads, and the order in which they start and stop."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Self
+
+import zmq
+from prometheus_client import start_http_server
+from threadpoolctl import threadpool_limits
+
+from transom_protocol.crop import Crop
+from transom_protocol.errors import UsageError
+from transom_protocol.keys import Address, Contact, KeyPair
+from transom_server.doors import Doors
+from transom_server.events import VisitEvent
+from transom_server.evidence.methods import DEFAULT_METHOD, method_named
+from transom_server.evidence.recogniser import DEFAULT_STRANGER_RATE
+from transom_server.feed import Feed
+from transom_server.ingest.authenticator import Authenticator
+from transom_server.ingest.backlog import Backlog
+from transom_server.ingest.complaints import Complaints
+from transom_server.ingest.listener import Listener
+from transom_server.ingest.reception import Reception
+from transom_server.integrations.announcer import Announcer
+from transom_server.ledger import DecidedVisit, Ledger
+from transom_server.metrics import Metrics
+from transom_server.pipeline import Admission, Pipeline
+from transom_server.settings import DEFAULT_METRICS_PORT, ServerSettings
+from transom_server.snapshots import Snapshots
+from transom_server.storage.errors import StorageError
+from transom_server.storage.gallery import Gallery
+from transom_server.storage.housekeeping import HOUSEKEEPING_EVERY_S, keep_house
+from transom_server.warm_up import warm_up
+
+log = logging.getLogger(__name__)
+
+POLL_EVERY_S = 0.2
+
+
+class Server:
+    """Serves inside a `with`, and on leaving it gives every open visit its outcome.
+
+    `doors` tells how each camera is doing; `events` and `admissions` can be subscribed to at any time.
+    """
+
+    contact: Contact
+    metrics_address: Address
+
+    def __init__(
+        self, gallery: Gallery, keys: KeyPair, settings: ServerSettings, sample_crops: Sequence[Crop]
+    ) -> None:
+        """`sample_crops` show any face, to warm up on."""
+        self.gallery = gallery
+        self.method = method_named(settings.method or DEFAULT_METHOD)
+        self.doors = Doors(gallery)
+        self.events: Feed[VisitEvent] = Feed()
+        self.admissions: Feed[Admission] = Feed()
+        self.metrics = Metrics(self.doors)
+        self._keys, self._settings, self._sample_crops = keys, settings, sample_crops
+        self._snapshots = Snapshots(gallery, self.method, settings.stranger_rate or DEFAULT_STRANGER_RATE)
+        self._announcer = Announcer(gallery, settings.integrations, settings.privacy, self.doors.connected)
+        self._stopping = threading.Event()
+        self._crash: Exception | None = None
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:  # Whatever starts last stops first.
+            self._start(stack)
+            self._shutdown = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._shutdown.close()
+        if self._crash:
+            raise self._crash
+
+    @property
+    def is_ready(self) -> bool:
+        return self.doors.is_current and not self._stopping.is_set()
+
+    def wait(self) -> None:
+        """Until interrupted, or one of the server's threads has crashed."""
+        self._stopping.wait()
+
+    def _start(self, stack: ExitStack) -> None:
+        backlog, complaints = Backlog(), Complaints(self.metrics)
+        ledger = Ledger(self._record, self.events, self.metrics, self._settings.integrations.fresh_s)
+        reception = Reception(backlog, self.doors, complaints, self.metrics)
+        pipeline = Pipeline(self._snapshots, self.doors, ledger, self.admissions, complaints, self.metrics)
+        address = Address.parse(self._settings.listen)
+
+        self._serve_metrics(stack)
+        warm_up(self.method, self._sample_crops)
+        stack.enter_context(threadpool_limits(1))  # The workers fill the cores already.
+        self._snapshots.refresh()
+        self.doors.refresh()
+
+        context = zmq.Context()
+        stack.callback(context.destroy, linger=0)
+        authenticator = Authenticator(context, self.doors, complaints)
+        listener = Listener(context, address, self._keys, reception, self.doors, complaints)
+        self.contact = Contact(self._keys.public, listener.address)
+
+        self._announcer.start()
+        stack.callback(self._announcer.stop)
+        self._spawn(stack, "ledger", ledger.run, ledger.close)
+        for _ in range(self._settings.workers or _cores()):
+            self._spawn(stack, "worker", partial(pipeline.work, backlog), backlog.close)
+        self._repeat(stack, "cameras", self.doors.refresh, POLL_EVERY_S)
+        self._repeat(stack, "people", self._snapshots.refresh, POLL_EVERY_S)
+        chores = partial(keep_house, self.gallery, self._settings.privacy)
+        self._repeat(stack, "housekeeping", chores, HOUSEKEEPING_EVERY_S)
+        self._spawn(stack, "authenticator", partial(authenticator.run, self._stopping), self._stopping.set)
+        self._spawn(stack, "listener", partial(listener.run, self._stopping), self._stopping.set)
+
+    def _record(self, visit: DecidedVisit) -> VisitEvent:
+        return self._announcer.record(
+            visit.camera, visit.decision, visit.started_at, visit.decided_at, replayed=visit.replayed
+        )
+
+    def _serve_metrics(self, stack: ExitStack) -> None:
+        self.metrics.people.set_function(lambda: self._snapshots.people)
+        self.metrics.gallery_current.set_function(lambda: self.doors.is_current)
+        address = Address.parse(self._settings.metrics, DEFAULT_METRICS_PORT)
+        try:
+            http, _ = start_http_server(address.port, address.host, self.metrics.registry)
+        except (OSError, UnicodeError) as error:
+            raise UsageError(f"cannot serve metrics on {address}: {error}") from error
+        stack.callback(http.server_close)
+        stack.callback(http.shutdown)
+        self.metrics_address = Address(address.host, http.server_port)
+
+    def _spawn(self, stack: ExitStack, name: str, run: Callable[[], None], stop: Callable[[], None]) -> None:
+        def guarded() -> None:
+            try:
+                run()
+            except Exception as crash:  # noqa: BLE001 - half a server must exit, for its supervisor to restart it
+                self._crash = crash
+                self._stopping.set()
+
+        thread = threading.Thread(target=guarded, name=name, daemon=True)
+        thread.start()
+        stack.callback(thread.join)
+        stack.callback(stop)
+
+    def _repeat(self, stack: ExitStack, name: str, chore: Callable[[], object], every_s: float) -> None:
+        def run() -> None:
+            failing = False
+            while not self._stopping.is_set():
+                try:
+                    chore()
+                    failing = False
+                except StorageError as error:
+                    if not failing:
+                        log.warning("%s: %s; trying again", name, error)
+                    failing = True
+                self._stopping.wait(every_s)
+
+        self._spawn(stack, name, run, self._stopping.set)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,39 @@
+"""Keeps a recogniser in step with the gallery."""
+
+import logging
+import threading
+
+from transom_server.evidence.methods import Method
+from transom_server.evidence.recogniser import Recogniser
+from transom_server.evidence.roster import Look
+from transom_server.storage.gallery import Gallery
+
+log = logging.getLogger(__name__)
+
+
+class Snapshots:
+    """Workers go on with the old recogniser while a new one is built, and never wait.
+
+    The old one may still match someone just erased. The ledger's look-up turns that into `unknown`.
+    """
+
+    def __init__(self, gallery: Gallery, method: Method, stranger_rate: float) -> None:
+        self._gallery, self._method, self._stranger_rate = gallery, method, stranger_rate
+        self._refreshing = threading.Lock()
+        self._revision: int | None = None
+        self._looks: list[Look] = []
+        self.nobody = self.recogniser = Recogniser(method, [], stranger_rate=stranger_rate)
+        self.people = 0
+
+    def refresh(self) -> None:
+        """On return, the recogniser knows every change made before the call."""
+        with self._refreshing:
+            revision = self._gallery.revision()
+            if revision == self._revision:
+                return
+            looks = self._gallery.looks(self._method.experts)
+            if looks != self._looks:
+                self.recogniser = Recogniser(self._method, looks, stranger_rate=self._stranger_rate)
+                self.people = len({look.person for look in looks})
+                log.info("people in the gallery: %d", self.people)
+            self._revision, self._looks = revision, looks

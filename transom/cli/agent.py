@@ -1,0 +1,89 @@
+"""`transom agent` and `transom record`."""
+
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from transom.cli.options import DEFAULT_DATA, Data
+from transom.cli.reading import reads_sensors
+from transom.cli.running import Config, until_stopped
+from transom.cli.terminal import PLAIN_PROGRESS_EVERY_S, err
+from transom_agent.frame import Frame
+from transom_agent.sources.options import ReadOptions
+
+commands = typer.Typer()
+
+SourceName = Annotated[
+    str, typer.Argument(metavar="SOURCE", help="kinect, realsense, a folder of frames or a recording.")
+]
+Colour = Annotated[
+    bool | None,
+    typer.Option("--colour/--no-colour", help="Use colour too. By default files do, and sensors do not."),
+]
+
+
+@commands.command()
+@reads_sensors
+def agent(
+    source: SourceName,
+    options: ReadOptions,
+    data: Data = DEFAULT_DATA,
+    config: Config = None,
+    colour: Colour = None,
+) -> None:
+    """Watch a camera, and send the heads in its zone to the server. Files count as replayed."""
+    from transom.configuration import agent_settings
+    from transom.pairing import camera_keys, servers_for
+    from transom_agent.agent import Agent, at_recorded_pace
+    from transom_agent.sources.opening import SENSORS, open_source
+    from transom_protocol.messages import Mode
+
+    settings = agent_settings(data, config, colour=colour)
+    live = source.partition(":")[0] in SENSORS
+    with (
+        until_stopped(),
+        open_source(source, replace(options, colour=settings.sends_colour(live=live))) as opened,
+    ):
+        mode = Mode.LIVE if live else Mode.REPLAY
+        with Agent(
+            settings, servers_for(data, settings), camera_keys(data), mode=mode, patient=True
+        ) as running:
+            deque(running.watch(opened if live else at_recorded_pace(opened.frames())), maxlen=0)
+
+
+@commands.command()
+@reads_sensors
+def record(
+    source: SourceName,
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The recording to make, such as door.mcap.")],
+    options: ReadOptions,
+    seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None,
+    colour: Colour = None,
+) -> None:
+    """Save whole frames, with everyone in view, as a recording. Ctrl-C ends it."""
+    from transom_agent.settings import AgentSettings
+    from transom_agent.sources.opening import SENSORS, open_source
+    from transom_agent.sources.recording import write_recording
+
+    wants_colour = AgentSettings(colour=colour).sends_colour(live=source.partition(":")[0] in SENSORS)
+    with until_stopped(), open_source(source, replace(options, colour=wants_colour)) as opened:
+        count = write_recording(out, _reported(opened.frames(), seconds))
+        err.print(f"{out}: recorded {count} frames")
+
+
+def _reported(frames: Iterable[Frame], seconds: float | None) -> Iterator[Frame]:
+    """The frames of the first `seconds`, with a line of progress now and then."""
+    start_s, reported_s = None, time.monotonic()
+    for count, frame in enumerate(frames):
+        start_s = frame.time_s if start_s is None else start_s
+        if seconds is not None and frame.time_s - start_s > seconds:
+            return
+        if time.monotonic() - reported_s > PLAIN_PROGRESS_EVERY_S:
+            err.print(f"recording: {count} frames so far")
+            reported_s = time.monotonic()
+        yield frame

@@ -1,0 +1,75 @@
+"""Pairing: `transom pair` on the camera's host, and `transom cameras` on the server's."""
+
+from typing import Annotated
+
+import typer
+
+from transom.cli.options import DEFAULT_DATA, Data, Json
+from transom.cli.terminal import err, out, print_json
+
+commands = typer.Typer()
+cameras = typer.Typer(help="List, pair and revoke the server's cameras.", no_args_is_help=True)
+commands.add_typer(cameras, name="cameras")
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The camera's name, such as 'front door'.")]
+
+
+@commands.command()
+def pair(
+    servers: Annotated[
+        list[str], typer.Argument(metavar="KEY@HOST:PORT...", help="As `transom serve` prints, best first.")
+    ],
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Pair this camera's host with a server, and print the command to run there."""
+    from transom.pairing import camera_keys, remember_servers
+    from transom_protocol.keys import Contact
+
+    contacts = [Contact.parse(server) for server in servers]
+    key = camera_keys(data).public.hex()
+    remember_servers(data, contacts)
+    err.print("now run this on the server, with a name for the camera:")
+    out.print(f"transom cameras add NAME {key}")
+
+
+@cameras.command()
+def add(
+    name: Name,
+    key: Annotated[str, typer.Argument(metavar="KEY", help="As `transom pair` prints.")],
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Let a camera connect."""
+    from transom.configuration import open_gallery
+    from transom_protocol.keys import parse_key
+
+    public_key = parse_key(key).hex()
+    with open_gallery(data) as gallery:
+        out.print(f"paired {gallery.cameras.pair(name, public_key).name}")
+
+
+@cameras.command()
+def revoke(name: Name, data: Data = DEFAULT_DATA) -> None:
+    """Cut a camera off, also from a running server."""
+    from transom.configuration import open_gallery
+
+    with open_gallery(data) as gallery:
+        out.print(f"revoked {gallery.cameras.revoke(name).name}")
+
+
+@cameras.command("list")
+def list_cameras(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
+    """Every camera that is paired or was revoked."""
+    from transom.configuration import open_gallery
+
+    with open_gallery(data) as gallery:
+        known = gallery.cameras.all()
+    if not known:
+        err.print("no camera is paired; `transom serve` prints how to pair one")
+    for camera in known:
+        state, since = "revoked" if camera.revoked else "paired", camera.revoked_at or camera.paired_at
+        if as_json:
+            print_json(
+                {"camera": camera.name, "state": state, "since": since.isoformat(), "key": camera.public_key}
+            )
+        else:
+            out.print(f"{state:7}  {since.astimezone():%Y-%m-%d}  {camera.public_key[:8]}  {camera.name}")
