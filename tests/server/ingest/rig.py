@@ -1,0 +1,71 @@
+"""The server's side of the link on real sockets, up to the backlog, where the test takes over."""
+
+import threading
+from contextlib import ExitStack, closing, contextmanager
+
+import zmq
+
+from transom_agent.link.connection import Connection
+from transom_protocol.keys import Address, Contact, KeyPair
+from transom_protocol.messages import Health, Mode, Sighting
+from transom_server.doors import Doors
+from transom_server.ingest.authenticator import Authenticator
+from transom_server.ingest.backlog import Backlog
+from transom_server.ingest.complaints import Complaints
+from transom_server.ingest.listener import Listener
+from transom_server.ingest.reception import Reception
+from transom_server.metrics import Metrics
+
+HEALTH = Health("1.0", 30.0, 0.8)
+
+
+def sighting(track=1, mode=Mode.LIVE):
+    return Sighting(track, mode, 0.0, b"")
+
+
+class Rig:
+    def __init__(self, gallery):
+        self.gallery, self.keys = gallery, KeyPair.generate()
+        self.doors, self.backlog = Doors(gallery), Backlog()
+        self.doors.refresh()
+        self.metrics = Metrics(self.doors)
+        self.complaints = Complaints(self.metrics)
+        self.reception = Reception(self.backlog, self.doors, self.complaints, self.metrics)
+
+    @contextmanager
+    def listening(self, port=0):
+        stopping = threading.Event()
+        with ExitStack() as stack:
+            context = zmq.Context()
+            stack.callback(context.destroy, linger=0)
+            authenticator = Authenticator(context, self.doors, self.complaints)
+            address = Address("127.0.0.1", port)
+            listener = Listener(context, address, self.keys, self.reception, self.doors, self.complaints)
+            self.contact = Contact(self.keys.public, listener.address)
+            for part in (authenticator, listener):
+                thread = threading.Thread(target=part.run, args=(stopping,))
+                thread.start()
+                stack.callback(thread.join)
+            stack.callback(stopping.set)
+            yield self
+
+    def pair(self, name):
+        keys = KeyPair.generate()
+        self.gallery.cameras.pair(name, keys.public.hex())
+        return keys
+
+    def connect(self, keys):
+        return closing(Connection(self.contact, keys))
+
+    @contextmanager
+    def bare_socket(self, keys, routing_id=b"bare"):
+        """For sending what a real agent never would."""
+        with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
+            socket.curve_secretkey, socket.curve_publickey = keys.secret, keys.public
+            socket.curve_serverkey, socket.routing_id = self.keys.public, routing_id
+            socket.linger, socket.rcvtimeo, socket.sndtimeo = 0, 60_000, 60_000
+            socket.connect(f"tcp://{self.contact.address}")
+            yield socket
+
+    def metric(self, name, **labels):
+        return self.metrics.registry.get_sample_value(f"transom_{name}", labels)

@@ -1,0 +1,38 @@
+from tests.server.ingest.rig import sighting
+from transom_protocol.messages import Mode
+from transom_server.ingest.backlog import MAX_CROPS_PER_CAMERA, Backlog, Job, Track
+
+
+def track_at(camera):
+    return Track(camera, 1, Mode.LIVE, print, 0)
+
+
+def crops(track, count):
+    return [Job(track, sighting(), 0) for _ in range(count)]
+
+
+def test_a_flooding_camera_loses_its_own_oldest_crops_and_takes_only_its_turn():
+    backlog, flood, quiet = Backlog(), crops(track_at("flood"), 100), crops(track_at("quiet"), 2)
+    shed = [backlog.put(job) for job in [*flood[:50], *quiet, *flood[50:]]]
+    backlog.close()
+    kept = flood[-MAX_CROPS_PER_CAMERA:]
+    assert list(filter(None, shed)) == flood[:-MAX_CROPS_PER_CAMERA]
+    assert list(backlog.jobs()) == [kept[0], quiet[0], kept[1], quiet[1], *kept[2:]]
+
+
+def test_the_end_of_a_track_is_never_shed():
+    backlog, end = Backlog(), Job(track_at("door"), None, 0)
+    for job in [end, *crops(track_at("door"), 100)]:
+        backlog.put(job)
+    assert next(backlog.jobs()) is end
+
+
+def test_a_track_is_with_one_worker_at_a_time():
+    backlog, ada, bob = Backlog(), crops(track_at("door"), 2), crops(track_at("door"), 1)
+    for job in ada + bob:
+        backlog.put(job)
+    backlog.close()
+    first, second = backlog.jobs(), backlog.jobs()
+    assert next(first) is ada[0]
+    assert list(second) == bob
+    assert list(first) == [ada[1]]

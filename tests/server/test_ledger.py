@@ -1,0 +1,92 @@
+import sqlite3
+import threading
+from contextlib import closing, contextmanager
+
+import pytest
+
+from tests.waiting import eventually
+from transom_server import ledger as ledger_module
+from transom_server.doors import Doors
+from transom_server.evidence.decision import Decision, Outcome
+from transom_server.feed import Feed
+from transom_server.ledger import DecidedVisit, Ledger
+from transom_server.metrics import Metrics
+from transom_server.storage import database
+from transom_server.storage.gallery import Gallery
+from transom_server.storage.schema import now
+
+
+@pytest.fixture
+def gallery(tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "PATIENCE_S", 0.1)
+    with Gallery.open(tmp_path) as gallery:
+        yield gallery
+
+
+@contextmanager
+def locked(gallery):
+    with closing(sqlite3.connect(gallery.database.file, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        yield
+
+
+@contextmanager
+def running(gallery, fresh_s=600):
+    """A function that adds a decision, and the events announced."""
+
+    def record(visit):
+        return gallery.visits.record(visit.camera, visit.decision, visit.started_at, visit.decided_at)
+
+    def add(camera, decision):
+        ledger.add(camera, DecidedVisit(camera, decision, now(), now(), replayed=False), lambda _: None)
+
+    events, feed = [], Feed()
+    ledger = Ledger(record, feed, Metrics(Doors(gallery)), fresh_s)
+    thread = threading.Thread(target=ledger.run)
+    thread.start()
+    with feed.subscription(lambda _: 1 / 0), feed.subscription(events.append):
+        try:
+            yield add, events
+        finally:
+            ledger.close()
+            thread.join()
+
+
+def test_outcomes_outlast_a_locked_database_and_are_announced_late_with_cameras_in_turn(gallery, caplog):
+    with running(gallery, fresh_s=0.05) as (add, events):
+        with locked(gallery):
+            add("front", Decision(Outcome.NO_FACE, reason="1"))
+            eventually(lambda: "outcomes wait" in caplog.text)
+            for camera, reason in [("front", "2"), ("front", "4"), ("back", "3")]:
+                add(camera, Decision(Outcome.NO_FACE, reason=reason))
+            assert events == []
+        eventually(lambda: len(events) == 4)
+    assert [event.reason for event in events] == ["1", "2", "3", "4"]
+    assert events[0].late
+    assert [visit.event.id for visit in gallery.visits.page()][::-1] == [event.id for event in events]
+
+
+def test_what_cannot_be_stored_by_shutdown_is_still_announced_but_names_no_one(gallery):
+    with locked(gallery), running(gallery) as (add, events):
+        add("door", Decision(Outcome.RECOGNIZED, person="an id"))
+        add("door", Decision(Outcome.SPOOF, reason="flat"))
+    assert [(event.outcome, event.reason, event.person_id) for event in events] == [
+        ("unknown", "gallery_unavailable", None),
+        ("spoof", "flat", None),
+    ]
+
+
+def test_the_wait_is_bounded_and_still_announces_every_outcome(gallery, monkeypatch):
+    monkeypatch.setattr(ledger_module, "MAX_WAITING_PER_CAMERA", 2)
+    with running(gallery) as (add, events):
+        with locked(gallery):
+            for _ in range(10):
+                add("door", Decision(Outcome.UNKNOWN))
+        eventually(lambda: len(events) == 10)
+    assert len(gallery.visits.page()) in (2, 3)
+
+
+def test_someone_erased_while_the_recogniser_still_knew_them_is_unknown(gallery):
+    with running(gallery) as (add, events):
+        add("door", Decision(Outcome.RECOGNIZED, person="erased id"))
+    assert [(event.outcome, event.person_id) for event in events] == [("unknown", None)]
