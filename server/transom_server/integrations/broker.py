@@ -20,6 +20,10 @@ from transom_server.integrations.settings import MqttSettings
 KEEPALIVE_S = 10
 
 
+class Refused(Unreachable):
+    """The broker answered, and said no."""
+
+
 class BrokerSession:
     def __init__(self, settings: MqttSettings, client_id: str, will: tuple[str, str]) -> None:
         self.heard: dict[str, str] = {}
@@ -33,7 +37,8 @@ class BrokerSession:
         client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5, reconnect_on_failure=False)
         client.connect_timeout = TIMEOUT_S
         client.will_set(*will, qos=1, retain=True)
-        client.username_pw_set(settings.username, settings.password and settings.password.get_secret_value())
+        password = settings.password.get_secret_value() if settings.password else None
+        client.username_pw_set(settings.username, password)
         client.on_connect = lambda _client, _data, _flags, reason, _properties: self._answered(None, reason)
         client.on_publish = lambda _client, _data, mid, reason, _properties: self._answered(mid, reason)
         client.on_message = lambda _client, _data, message: self._hear(message)
@@ -81,7 +86,7 @@ class BrokerSession:
                 self._lost = True
                 raise Unreachable("the broker does not answer")
         if reason.is_failure:
-            raise Unreachable(f"the broker refused: {reason}")
+            raise Refused(f"the broker refused: {reason}")
 
     def _answered(self, mid: int | None, reason: ReasonCode) -> None:
         with self._changed:

@@ -76,6 +76,7 @@ class Courier:
                     continue
             except (Unreachable, StorageError) as error:
                 self._report(str(error))
+                self._woken.wait(POLL_S)
             except Exception:  # A dead thread would hold up every later event, unnoticed.
                 log.exception("%s: delivery failed", self.destination.label)
                 self._stopping.wait(TIMEOUT_S)

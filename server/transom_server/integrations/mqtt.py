@@ -5,15 +5,18 @@ erasure leaves nothing on the broker even when no server is running to clear it.
 """
 
 import json
+import logging
 from collections.abc import Callable, Collection
 
 from transom_server.events import VisitEvent
-from transom_server.integrations.broker import BrokerSession
+from transom_server.integrations.broker import BrokerSession, Refused
 from transom_server.integrations.courier import Unreachable, event_type
 from transom_server.integrations.settings import MqttSettings
 from transom_server.integrations.topics import NO_STATE, OFFLINE, ONLINE, Topics, slug
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.housekeeping import OUTBOX_TERM
+
+log = logging.getLogger(__name__)
 
 
 class Mqtt:
@@ -48,7 +51,10 @@ class Mqtt:
         for topic, payload in wanted.items():
             overwritten = payload == ONLINE and session.heard.get(topic) == OFFLINE
             if overwritten or self._published.get(topic) != payload:
-                session.publish(topic, payload, retain=True)
+                try:
+                    session.publish(topic, payload, retain=True)
+                except Refused as error:  # An account barred from discovery can still carry events.
+                    log.warning("%s: %s: %s", self.label, topic, error)
         self._published = wanted
 
     def send(self, event: VisitEvent, fresh_for_s: float) -> None:

@@ -1,7 +1,7 @@
 """Where events go. Nothing is sent anywhere unless it is set here."""
 
 import base64
-import binascii
+from contextlib import suppress
 from typing import Annotated, Self
 
 from pydantic import AnyHttpUrl, BaseModel, ConfigDict, Field, FilePath, SecretStr, model_validator
@@ -46,11 +46,9 @@ class WebhookSettings(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        try:
+        with suppress(ValueError):
             if len(self.key) >= MIN_SECRET_BYTES:
                 return self
-        except binascii.Error:
-            pass
         raise ValueError(
             f"the secret must be {MIN_SECRET_BYTES} or more random bytes in base64, "
             "as from `openssl rand -base64 32`"

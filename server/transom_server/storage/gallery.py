@@ -61,6 +61,21 @@ class Gallery:
             number: int = connection.execute(select(schema.revision.c.number)).scalar_one()
         return number
 
+    @property
+    def out_of_reach(self) -> str:
+        """What an erasure cannot remove, to tell whoever asked for one."""
+        places = "backups, exports, recordings and frames, the server's output, other systems' history"
+        if self.database.file:
+            return places
+        return f"{places}, and PostgreSQL's dead rows (until it vacuums), write-ahead log and replicas"
+
+    def refuse_inside(self, file: Path) -> None:
+        """Check the place for a copy of personal data."""
+        if file.resolve().is_relative_to(self.folder.resolve()):
+            raise UsageError(
+                f"{file}: is inside the data folder, which must keep no copy of an erased person"
+            )
+
     def close(self) -> None:
         self.database.close()
 

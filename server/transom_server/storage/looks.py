@@ -5,7 +5,7 @@ A stored look never changes: more frames make a new look with a new id. So a loo
 
 import logging
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Self, TypeAlias
@@ -21,12 +21,10 @@ from transom_server.experts.interface import Expert, Template
 from transom_server.gate.face import Face
 from transom_server.storage import names
 from transom_server.storage.database import Database
+from transom_server.storage.progress import Progress, unreported
 from transom_server.storage.schema import looks, new_id, now, people, templates
 
 log = logging.getLogger(__name__)
-
-Progress: TypeAlias = Callable[[Sequence[str], str], Iterable[str]]
-"""Given the items and what is being done, yields the items."""
 
 Edition: TypeAlias = tuple[str, str]
 """An expert's name and version."""
@@ -86,7 +84,7 @@ class Looks:
         self._editions: list[Edition] = []
         self._loaded: dict[str, Look] = {}
 
-    def __call__(self, experts: Sequence[Expert], progress: Progress = lambda items, _: items) -> list[Look]:
+    def __call__(self, experts: Sequence[Expert], progress: Progress = unreported) -> list[Look]:
         """The looks of everyone whose consent holds, oldest first, building any template that is missing.
 
         Asked again for the same experts, it reads only what is new, and returns the same objects for the

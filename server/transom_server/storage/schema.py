@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import UTC, datetime
+from typing import Any
 
 from sqlalchemy import (
     BigInteger,
@@ -30,6 +31,11 @@ def new_id() -> str:
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def stored_columns(table: Table) -> list[Column[Any]]:
+    """Those to copy from one database to another."""
+    return [column for column in table.columns if column.name != "spacer"]
 
 
 class Moment(TypeDecorator[datetime]):

@@ -33,16 +33,21 @@ def upgrade(database: Database) -> None:
         _migrate(connection)
 
 
+def stored_version(connection: Connection) -> str | None:
+    """None for a database that holds no gallery."""
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    version: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return version
+
+
 def copies_before_upgrades(folder: Path) -> list[Path]:
     return sorted(folder.glob(f"{COPY_PREFIX}*"))
 
 
 def _checked_version(connection: Connection, database: Database) -> str | None:
-    tables = inspect(connection).get_table_names()
-    if "alembic_version" not in tables:
-        return None
-    version: str = connection.execute(text("SELECT version_num FROM alembic_version")).scalar_one()
-    if version > schema.VERSION:
+    version = stored_version(connection)
+    if version and version > schema.VERSION:
         raise StorageError(
             f"{database.label}: made by a newer Transom (schema {version}; this one reads up to "
             f"{schema.VERSION}), so upgrade Transom"

@@ -1,0 +1,66 @@
+"""Things to put in a gallery, for tests that need no real face."""
+
+import subprocess
+from datetime import timedelta
+
+import numpy as np
+from sqlalchemy import update
+
+from transom_protocol.camera import Intrinsics
+from transom_protocol.crop import Crop
+from transom_protocol.pose import HeadPose
+from transom_server.evidence.decision import Candidate, Decision, Outcome, Step
+from transom_server.storage import schema
+from transom_server.storage.consent import Consent
+from transom_server.storage.looks import NewLook
+from transom_server.storage.schema import now
+
+STRANGER = Decision(Outcome.UNKNOWN, reason="no_match", faces=4)
+
+
+class MeanDepth:
+    """An expert that counts its work."""
+
+    def __init__(self, name="mean", version="1"):
+        self.name, self.version, self.described = name, version, 0
+
+    def describe(self, face):
+        self.described += 1
+        return np.array([[face.crop.depth_mm.mean(), float(self.version)]], np.float32)
+
+    def pool(self, templates):
+        return np.concatenate(templates)
+
+
+def noise_crop(seed, side=24):
+    depth_mm = np.random.default_rng(seed).integers(800, 1000, (side, side), np.uint16)
+    return Crop(depth_mm, Intrinsics(500, 500, 12, 12), HeadPose((0, 0, 800)), 1.0)
+
+
+def noise_look(seed=0, name="default", side=24):
+    template = np.random.default_rng(seed).random((2, 16), np.float32)
+    return NewLook(name, [noise_crop(seed, side)], {("mean", "1"): template})
+
+
+def add(gallery, name, seed=0, days=365):
+    return gallery.people.add(name, Consent.given("form 7", now() + timedelta(days=days)), noise_look(seed))
+
+
+def let_expire(gallery, person):
+    with gallery.database.writing() as connection:
+        whom = schema.people.c.id == person.id
+        connection.execute(update(schema.people).where(whom), {"expires_at": now() - timedelta(seconds=1)})
+
+
+def recognised(person):
+    trail = (Step(0.0, {"shape": 4.0}), Step(0.1, {"shape": 9.5}))
+    return Decision(Outcome.RECOGNIZED, person.id, None, (Candidate(person.id, 9.5),), 7.0, 2, trail)
+
+
+def visit(gallery, decision, camera="front", ago=timedelta(0), **options):
+    return gallery.visits.record(camera, decision, now() - ago, now() - ago, **options)
+
+
+def all_bytes(folder):
+    """Read by another process, since closing a file drops this one's locks on it."""
+    return subprocess.check_output(["cat", *(path for path in folder.rglob("*") if path.is_file())])

@@ -1,0 +1,187 @@
+import json
+import re
+import uuid
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+
+import pytest
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+
+from tests.daemons import Mosquitto, eventually
+from tests.galleries import STRANGER, recognised
+from transom_server.integrations.topics import slug
+from transom_server.storage.gallery import Gallery
+from transom_server.storage.schema import now
+
+DOOR = "transom/doors/front"
+CONFIG = "homeassistant/event/transom_front/config"
+
+
+class Listener:
+    """Hears everything, as Home Assistant would."""
+
+    def __init__(self):
+        self.messages = []
+
+    def on(self, topic):
+        return [message.payload.decode() for message in self.messages if message.topic == topic]
+
+    def events(self, topic, count):
+        eventually(lambda: len(self.on(topic)) >= count)
+        return [json.loads(payload) for payload in self.on(topic)]
+
+    def available(self):
+        """By the rule in the door's discovery message. None until that has come."""
+        if configs := self.on(CONFIG):
+            topics = [each["topic"] for each in json.loads(configs[-1])["availability"]]
+            return all(self.on(topic)[-1:] == ["online"] for topic in topics)
+        return None
+
+
+@contextmanager
+def listening(broker):
+    """By the time that this yields, all retained messages have come."""
+    listener, marker = Listener(), f"marker/{uuid.uuid4()}"
+    client = Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
+    client.on_message = lambda _client, _data, message: listener.messages.append(message)
+    client.connect("127.0.0.1", broker.port)
+    client.subscribe("#")
+    client.publish(marker, "here")
+    client.loop_start()
+    try:
+        eventually(lambda: listener.on(marker))
+        yield listener
+    finally:
+        client.disconnect()
+        client.loop_stop()
+
+
+def retained(broker):
+    with listening(broker) as listener:
+        return {message.topic: message.payload.decode() for message in listener.messages if message.retain}
+
+
+@pytest.fixture
+def broker(tmp_path):
+    broker = Mosquitto(tmp_path)
+    broker.start()
+    yield broker
+    broker.stop()
+
+
+@pytest.fixture
+def mqtt(broker):
+    return {"host": "127.0.0.1", "port": broker.port}
+
+
+@pytest.fixture
+def home(broker):
+    with listening(broker) as listener:
+        yield listener
+
+
+def test_entities_exist_before_the_first_visit_and_take_its_event(announce, mqtt, home, ada):
+    announcer = announce(mqtt=mqtt)
+    eventually(home.available)
+    (visit,) = home.events(CONFIG, 1)
+    (person,) = home.events("homeassistant/sensor/transom_front/config", 1)
+    assert visit["device"] == person["device"]
+    assert visit["unique_id"] != person["unique_id"]
+
+    event = announcer.record("front", recognised(ada), now(), now())
+    (heard,) = home.events(visit["state_topic"], 1)
+    assert heard == {"event_type": "recognized", **event.model_dump(mode="json")}
+    assert heard["event_type"] in visit["event_types"]
+    assert eventually(lambda: home.on(person["state_topic"])) == [ada.name]
+
+
+def test_a_door_is_available_while_its_camera_and_its_server_are(announce, mqtt, home):
+    online = {"front"}
+    announcer = announce(online=online, mqtt=mqtt)
+    eventually(home.available)
+    online.clear()
+    eventually(lambda: home.available() is False)
+    online.add("front")
+    eventually(home.available)
+    announcer.stop()  # It sends no farewell of its own, so this is the will.
+    eventually(lambda: home.available() is False)
+
+
+def test_events_survive_a_broker_restart_and_old_ones_come_as_late(announce, mqtt, broker, gallery, ada):
+    announcer = announce(mqtt=mqtt)
+    eventually(lambda: CONFIG in retained(broker))
+    broker.stop()
+    long_ago = now() - timedelta(minutes=10)
+    old = announcer.record("front", recognised(ada), long_ago, long_ago)
+    recent = announcer.record("front", STRANGER, now(), now())
+    with ExitStack() as stack:
+        with gallery.database.writing():  # Keeps the events back until someone is listening.
+            broker.start()
+            home = stack.enter_context(listening(broker))
+        (late,) = home.events(f"{DOOR}/late", 1)
+        assert [late[key] for key in ("id", "event_type", "allowed")] == [old.id, "late", False]
+        assert [event["id"] for event in home.events(f"{DOOR}/visit", 1)] == [recent.id]
+        assert home.on(f"{DOOR}/person") == []
+        assert home.available()
+
+
+def test_an_erasure_resets_the_sensor_and_nothing_retained_was_about_the_person(
+    announce, mqtt, broker, home, gallery, ada
+):
+    announce(mqtt=mqtt).record("front", recognised(ada), now(), now())
+    eventually(lambda: home.on(f"{DOOR}/person"))
+    kept = str(retained(broker))
+    assert CONFIG in kept
+    assert "Ada" not in kept
+    assert ada.id not in kept
+    gallery.people.erase(ada.id)
+    eventually(lambda: home.on(f"{DOOR}/person") == [ada.name, "None"])
+
+
+def test_a_camera_appears_when_paired_and_leaves_nothing_when_revoked(announce, mqtt, broker, gallery):
+    announce(mqtt=mqtt)
+    eventually(lambda: f"{DOOR}/availability" in retained(broker))
+    before = retained(broker)
+    gallery.cameras.pair("後門 +/#", "key 2")
+    door = f"transom/doors/{slug('後門 +/#')}"
+    eventually(lambda: retained(broker).get(f"{door}/availability") == "offline")
+    gallery.cameras.revoke("後門 +/#")
+    eventually(lambda: retained(broker) == before)
+
+
+def test_a_second_server_leaves_a_door_alone_until_its_camera_moves(announce, mqtt, home, gallery, tmp_path):
+    at_first, at_second = {"front"}, set()
+    first = announce(online=at_first, mqtt=mqtt)
+    eventually(home.available)
+    (tmp_path / "second").mkdir()
+    gallery.cameras.pair("side", "key 2")
+    at_second.add("side")
+    announce(online=at_second, gallery=Gallery(gallery.database, tmp_path / "second"), mqtt=mqtt)
+    eventually(lambda: "online" in home.on("transom/doors/side/availability"))
+    assert (home.on(f"{DOOR}/availability"), len(home.on(CONFIG))) == (["online"], 1)
+
+    first.stop()
+    eventually(lambda: home.available() is False)
+    at_second.add("front")
+    eventually(home.available)
+
+
+def test_a_broker_that_refuses_is_named_and_events_wait(announce, tmp_path, gallery, caplog):
+    broker = Mosquitto(tmp_path, anonymous=False)
+    broker.start()
+    try:
+        announce(mqtt={"host": "127.0.0.1", "port": broker.port}).record("front", STRANGER, now(), now())
+        eventually(lambda: "the broker refused: Not authorized" in caplog.text)
+    finally:
+        broker.stop()
+    assert gallery.outbox.waiting() == {"mqtt": 1}
+
+
+def test_any_camera_name_is_one_plain_topic_level_of_its_own():
+    slugs = [
+        slug(name) for name in ("front", "front door", "front_door", "front/door", "前門", "後門", "#", "+")
+    ]
+    assert slugs[0] == "front"
+    assert len(set(slugs)) == len(slugs)
+    assert all(re.fullmatch(r"[A-Za-z0-9_-]+", each) for each in slugs)

@@ -1,0 +1,120 @@
+import base64
+import hashlib
+import hmac
+import json
+import threading
+from datetime import timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from pydantic import ValidationError
+
+from tests.daemons import eventually, free_port
+from tests.galleries import STRANGER, recognised
+from transom_server.integrations.settings import WebhookSettings
+from transom_server.integrations.webhook import signature
+from transom_server.storage.schema import now
+
+KEY = bytes(range(32))
+SECRET = "whsec_" + base64.b64encode(KEY).decode()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.server.requests.append((self.headers, self.rfile.read(int(self.headers["content-length"]))))
+        self.send_response(self.server.statuses.pop(0) if self.server.statuses else 204)
+        self.send_header("location", "/elsewhere")
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+class Receiver(HTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.requests, self.statuses = [], []
+        self.settings = {"url": f"http://127.0.0.1:{self.server_port}/private-path", "secret": SECRET}
+
+    def messages(self, count):
+        eventually(lambda: len(self.requests) >= count)
+        return [json.loads(body) for _, body in self.requests]
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        yield server
+        server.shutdown()
+
+
+def test_the_signature_is_that_of_the_specifications_own_example():
+    key = base64.b64decode("MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw")
+    signed = signature(key, "msg_p5jXN8AQM9LWM0D4loKWxJek", 1614265330, b'{"test": 2432232314}')
+    assert signed == "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE="
+
+
+def test_an_event_arrives_signed(announce, receiver, ada):
+    event = announce(webhooks=[receiver.settings]).record("front", recognised(ada), now(), now())
+    (message,) = receiver.messages(1)
+    assert (message["type"], message["data"]) == ("visit.recognized", event.model_dump(mode="json"))
+    assert (message["data"]["person"], message["data"]["allowed"]) == (ada.name, True)
+    headers, body = receiver.requests[0]
+    expected = hmac.new(KEY, f"{event.id}.{headers['webhook-timestamp']}.".encode() + body, hashlib.sha256)
+    assert headers["webhook-signature"] == "v1," + base64.b64encode(expected.digest()).decode()
+
+
+@pytest.mark.parametrize("status", [500, 307])
+def test_an_event_that_is_not_taken_is_sent_again_with_the_same_id(
+    announce, receiver, gallery, caplog, status
+):
+    receiver.statuses.append(status)
+    event = announce(webhooks=[receiver.settings]).record("front", STRANGER, now(), now())
+    eventually(lambda: not gallery.outbox.waiting())
+    assert [headers["webhook-id"] for headers, _ in receiver.requests] == [event.id] * 2
+    assert f"answered {status}" in caplog.text
+    assert "private-path" not in caplog.text
+
+
+def test_an_event_survives_a_restart_but_an_old_one_opens_no_door(announce, receiver, ada):
+    before = announce(webhooks=[receiver.settings])
+    before.stop()
+    long_ago = now() - timedelta(minutes=10)
+    event = before.record("front", recognised(ada), long_ago, long_ago)
+    assert event.allowed
+    announce(webhooks=[receiver.settings])
+    (message,) = receiver.messages(1)
+    assert message["type"] == "visit.late"
+    assert [message["data"][key] for key in ("id", "late", "allowed")] == [event.id, True, False]
+
+
+def test_a_dead_receiver_holds_up_no_other(announce, receiver, gallery):
+    dead = {"url": f"http://127.0.0.1:{free_port()}/", "secret": SECRET}
+    announce(webhooks=[dead, receiver.settings]).record("front", STRANGER, now(), now())
+    receiver.messages(1)
+    eventually(lambda: list(gallery.outbox.waiting().values()) == [1])
+
+
+@pytest.mark.parametrize(("asked", "expected"), [(False, [False]), (True, [True, False])])
+def test_a_replayed_event_goes_only_where_it_is_asked_for(announce, receiver, gallery, asked, expected):
+    announcer = announce(webhooks=[receiver.settings | {"replayed": asked}])
+    for replayed in (True, False):
+        announcer.record("front", STRANGER, now(), now(), replayed=replayed)
+    eventually(lambda: not gallery.outbox.waiting())
+    assert [message["data"]["replayed"] for message in receiver.messages(1)] == expected
+
+
+def test_tailgating_is_an_event_of_its_own_type(announce, receiver, ada):
+    announcer = announce(webhooks=[receiver.settings], tailgating={"cameras": ["front"]})
+    for decision in (STRANGER, recognised(ada), STRANGER):
+        announcer.record("front", decision, now(), now())
+    types = [message["type"] for message in receiver.messages(3)]
+    assert types == ["visit.unknown", "visit.recognized", "visit.tailgating"]
+
+
+@pytest.mark.parametrize("secret", ["c2hvcnQ=", "not base64, however long it may be", "pässwort"])
+def test_a_weak_secret_is_refused_without_being_echoed(secret):
+    with pytest.raises(ValidationError, match="openssl rand") as caught:
+        WebhookSettings(url="http://127.0.0.1/", secret=secret)
+    assert secret not in str(caught.value)

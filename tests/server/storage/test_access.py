@@ -1,0 +1,56 @@
+import pytest
+
+from tests.galleries import add, all_bytes, recognised, visit
+from transom_server.storage.errors import Conflict, NotFound
+from transom_server.storage.tokens import Role
+
+
+def test_a_camera_has_one_name_and_one_key(gallery):
+    camera = gallery.cameras.pair("front", "key 1")
+    assert gallery.cameras.pair("Front", "key 1") == camera
+    for name, key in [("front", "key 2"), ("back", "key 1")]:
+        with pytest.raises(Conflict):
+            gallery.cameras.pair(name, key)
+    assert gallery.cameras.all() == [camera]
+
+
+def test_a_replacement_camera_takes_over_the_door(gallery):
+    ada = add(gallery, "Ada")
+    gallery.cameras.pair("front", "key 1")
+    gallery.cameras.allow("front", [ada.id])
+    assert gallery.cameras.revoke("front").revoked
+    assert not visit(gallery, recognised(ada)).allowed
+    new = gallery.cameras.pair("front", "key 2")
+    assert (new.revoked, new.public_key, new.allowed) == (False, "key 2", {ada.id})
+
+
+def test_only_those_on_a_cameras_list_are_allowed(gallery):
+    ada, bo = add(gallery, "Ada"), add(gallery, "Bo")
+    gallery.cameras.pair("front", "key 1")
+    gallery.cameras.pair("back", "key 2")
+    gallery.cameras.allow("front", [ada.id])
+    assert visit(gallery, recognised(ada), "front").allowed
+    assert not visit(gallery, recognised(bo), "front").allowed
+    assert not visit(gallery, recognised(ada), "back").allowed
+    gallery.cameras.disallow("front", [ada.id])
+    assert not visit(gallery, recognised(ada), "front").allowed
+    with pytest.raises(NotFound):
+        gallery.cameras.allow("front", ["nobody"])
+
+
+def test_a_token_works_until_it_is_revoked_anywhere(gallery, other):
+    secret = gallery.tokens.create("wall panel", Role.READ_ONLY)
+    assert other.tokens.verify(secret).role is Role.READ_ONLY
+    assert other.tokens.verify(secret[:-1]) is other.tokens.verify("") is None
+    with pytest.raises(Conflict):
+        gallery.tokens.create("Wall panel", Role.ADMIN)
+    gallery.tokens.revoke("wall panel")
+    assert other.tokens.verify(secret) is None
+    assert gallery.tokens.create_first() is None
+
+
+def test_a_tokens_secret_is_not_stored(sqlite):
+    secret = sqlite.tokens.create("wall panel", Role.ADMIN)
+    stored = all_bytes(sqlite.folder)
+    assert b"wall panel" in stored
+    assert secret.encode() not in stored

@@ -1,0 +1,151 @@
+from datetime import timedelta
+
+import numpy as np
+import pytest
+
+from tests.galleries import STRANGER, MeanDepth, add, noise_crop, recognised, visit
+from transom_protocol.errors import InputError, UsageError
+from transom_server.storage import restore as restoring
+from transom_server.storage.backup import back_up
+from transom_server.storage.consent import Consent
+from transom_server.storage.gallery import Gallery
+from transom_server.storage.housekeeping import PrivacySettings
+from transom_server.storage.restore import Restored, restore
+from transom_server.storage.schema import now
+from transom_server.storage.tokens import Role
+
+PRIVACY = PrivacySettings()
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "monday.backup"
+
+
+def furnish(gallery):
+    ada, bo = add(gallery, "Ada", 1), add(gallery, "Bo", 2)
+    gallery.cameras.pair("front", "key")
+    gallery.cameras.allow("front", [ada.id, bo.id])
+    for decision in (recognised(ada), STRANGER, recognised(bo)):
+        visit(gallery, decision)
+    (gallery.folder / "server.key").write_text("secret")
+    return ada, bo, gallery.tokens.create("panel", Role.ADMIN)
+
+
+def contents(gallery):
+    visits = [(each.event, each.trail) for each in gallery.visits.page()]
+    looks = [(look.person, look.templates["mean"].tolist()) for look in gallery.looks([MeanDepth()])]
+    key = (gallery.folder / "server.key").read_text()
+    return gallery.people.all(), gallery.cameras.all(), gallery.tokens.all(), visits, looks, key
+
+
+@pytest.mark.parametrize("direction", ["from", "to"])
+def test_a_backup_carries_everything_between_databases(gallery, sqlite, file, direction):
+    source, target = (gallery, sqlite) if direction == "from" else (sqlite, gallery)
+    ada, _, secret = furnish(source)
+    back_up(source, file)
+    restore(target, file, PRIVACY)
+    assert contents(target) == contents(source)
+    assert np.array_equal(target.looks.crops(ada.looks[0].id)[0].depth_mm, noise_crop(1).depth_mm)
+    assert target.tokens.verify(secret)
+    assert file.stat().st_mode & 0o077 == (target.folder / "server.key").stat().st_mode & 0o077 == 0
+    assert restore(target, file, PRIVACY) == Restored()
+    assert visit(target, STRANGER) == target.visits.page()[0].event
+
+
+def test_a_backup_is_of_one_moment_while_others_write(gallery, other, sqlite, file):
+    add(gallery, "Ada")
+
+    def busy(tables, _):
+        for number, table in enumerate(tables):
+            yield table
+            visit(other, recognised(add(other, f"person {number}")))
+
+    back_up(gallery, file, busy)
+    restore(sqlite, file, PRIVACY)
+    assert ([person.name for person in sqlite.people.all()], sqlite.visits.page()) == (["Ada"], [])
+
+
+def test_a_restore_undoes_nothing(gallery, file):
+    ada, bo, secret = furnish(gallery)
+    back_up(gallery, file)
+    gallery.people.erase(ada.id)
+    gallery.people.renew(bo.id, Consent.given("shorter", now() + timedelta(days=1)))
+    gallery.cameras.disallow("front", [bo.id])
+    gallery.cameras.revoke("front")
+    gallery.tokens.revoke("panel")
+    add(gallery, "Cy")
+    before = contents(gallery)
+    assert restore(gallery, file, PRIVACY) == Restored(people_withheld=1)
+    assert contents(gallery) == before
+    assert gallery.tokens.verify(secret) is None
+
+
+def test_erasures_and_revocations_outlive_the_database(sqlite, file):
+    ada, bo, secret = furnish(sqlite)
+    back_up(sqlite, file)
+    sqlite.people.erase(ada.id)
+    sqlite.cameras.revoke("front")
+    sqlite.tokens.revoke("panel")
+    sqlite.close()
+    sqlite.database.file.unlink()
+    with Gallery.open(sqlite.folder) as anew:
+        restore(anew, file, PRIVACY)
+        assert anew.people.all() == [bo]
+        assert [each.event.person_id for each in anew.visits.page()] == [bo.id, None, None]
+        assert anew.cameras.named("front").revoked
+        assert anew.tokens.verify(secret) is None
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_later_backups_erasures_hold_in_either_order(sqlite, tmp_path, order):
+    ada, bo, _ = furnish(sqlite)
+    files = [tmp_path / "monday", tmp_path / "tuesday"]
+    back_up(sqlite, files[0])
+    sqlite.people.erase(ada.id)
+    sqlite.cameras.revoke("front")
+    back_up(sqlite, files[1])
+    with Gallery.open(tmp_path / "new") as anew:
+        for file in files[::order]:
+            restore(anew, file, PRIVACY)
+        assert anew.people.all() == [bo]
+        assert anew.cameras.named("front").revoked
+
+
+def test_a_name_enrolled_anew_stays_and_once_erased_does_not_return(gallery, sqlite, file):
+    add(sqlite, "Ada")
+    back_up(sqlite, file)
+    newer = add(gallery, "ada")
+    assert restore(gallery, file, PRIVACY).names_taken == ["Ada"]
+    gallery.people.erase(newer.id)
+    restore(gallery, file, PRIVACY)
+    assert gallery.people.all() == []
+
+
+def test_what_has_expired_since_is_not_restored(sqlite, tmp_path, file, monkeypatch):
+    visit(sqlite, recognised(add(sqlite, "Ada", days=35)))
+    back_up(sqlite, file)
+    monkeypatch.setattr(restoring, "now", lambda: now() + timedelta(days=40))
+    with Gallery.open(tmp_path / "new") as anew:
+        assert restore(anew, file, PRIVACY) == Restored(people_withheld=1)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda _: b"", lambda _: b"a letter", lambda data: data[: len(data) // 2]]
+)
+def test_a_damaged_backup_is_refused_before_anything_changes(sqlite, file, damage):
+    furnish(sqlite)
+    back_up(sqlite, file)
+    file.write_bytes(damage(file.read_bytes()))
+    revision = sqlite.revision()
+    with pytest.raises(InputError, match=r"monday\.backup: not a Transom backup"):
+        restore(sqlite, file, PRIVACY)
+    assert sqlite.revision() == revision
+
+
+def test_a_backup_overwrites_nothing_and_stays_out_of_the_data_folder(sqlite, file):
+    file.write_text("precious")
+    for place in (file, sqlite.folder / "copy"):
+        with pytest.raises(UsageError):
+            back_up(sqlite, place)
+    assert file.read_text() == "precious"

@@ -1,0 +1,152 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import timedelta
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from tests.galleries import MeanDepth, add, let_expire, noise_crop, noise_look
+from transom_protocol.errors import InputError
+from transom_server.storage import names
+from transom_server.storage.audit import acting_as
+from transom_server.storage.consent import Consent
+from transom_server.storage.errors import Conflict, NotFound
+from transom_server.storage.looks import Looks
+from transom_server.storage.schema import now
+
+
+@pytest.fixture
+def open_gate(monkeypatch):
+    def faces(looks, look_id):
+        return [SimpleNamespace(crop=crop) for crop in looks.crops(look_id)]
+
+    monkeypatch.setattr(Looks, "faces", faces)
+
+
+def test_names_are_free_text_found_whatever_their_case_or_composition(gallery):
+    for name in ("Zoe\u0308  Strauß", "李明", "Robert'); DROP TABLE people;--", "می\u200cنا", "100%"):
+        add(gallery, name)
+    assert gallery.people.named(" ZOË STRAUSS ").name == "Zoë Strauß"
+    assert gallery.people.named("می\u200cنا").name == "می\u200cنا"
+    assert gallery.people.find("%") is None
+    with pytest.raises(Conflict):
+        add(gallery, "zoë strauß")
+    assert len(gallery.people.all()) == 5
+
+
+@pytest.mark.parametrize(
+    "name", ["", " ", "\u200b", "a\nb", "a\x00", "\x1b[2J", "a\u202eb", "\udcff", "x" * 201]
+)
+def test_unfit_names_are_refused(name):
+    with pytest.raises(InputError):
+        names.clean(name)
+
+
+def test_consent_needs_a_text_and_a_future_and_lasts_a_year():
+    assert abs(Consent.given("form").expires_at - now() - timedelta(days=365)) < timedelta(minutes=1)
+    with pytest.raises(InputError, match="empty"):
+        Consent.given("  ")
+    with pytest.raises(InputError, match="past"):
+        Consent.given("form", now())
+
+
+def test_a_failed_enrolment_stores_nothing(gallery):
+    look = replace(noise_look(), templates={("mean", "1"): np.array([[np.nan]], np.float32)})
+    with pytest.raises(ValueError, match="not finite"):
+        gallery.people.add("Ada", Consent.given("form"), look)
+    assert (gallery.people.all(), gallery.audit.entries(), gallery.revision()) == ([], [], 0)
+
+
+def test_of_two_enrolments_of_one_name_at_once_one_wins(gallery, other):
+    with ThreadPoolExecutor(2) as pool:
+        attempts = [pool.submit(add, each, "Ada") for each in (gallery, other)]
+    assert {type(attempt.exception()) for attempt in attempts} == {type(None), Conflict}
+
+
+def test_a_look_is_replaced_by_name_but_not_from_a_stale_view(gallery):
+    first = add(gallery, "Ada")
+    ada = gallery.people.add_look(first, Consent.given("second form"), noise_look(1, "glasses"))
+    ada = gallery.people.add_look(ada, ada.consent, noise_look(2, "Glasses"))
+    assert [look.name for look in ada.looks] == ["default", "Glasses"]
+    assert np.array_equal(gallery.looks.crops(ada.looks[1].id)[0].depth_mm, noise_crop(2).depth_mm)
+    assert ada.consent.text == "second form"
+    with pytest.raises(Conflict):
+        gallery.people.add_look(first, first.consent, noise_look(3))
+
+
+def test_renaming_keeps_the_id_and_refuses_a_taken_name(gallery):
+    ada, _ = add(gallery, "Ada"), add(gallery, "Bo")
+    assert gallery.people.rename(ada.id, "ADA") == replace(ada, name="ADA")
+    with pytest.raises(Conflict):
+        gallery.people.rename(ada.id, "bo")
+    with pytest.raises(NotFound):
+        gallery.people.rename("nobody", "Cy")
+
+
+def test_changes_are_audited_by_id_and_move_the_revision(gallery, other):
+    revisions = [other.revision()]
+    ada = add(gallery, "Ada")
+    revisions.append(other.revision())
+    with acting_as("token id"):
+        gallery.people.erase(ada.id)
+    assert len({*revisions, other.revision()}) == 3
+    entries = [(entry.action, entry.subject, entry.actor) for entry in other.audit.entries()]
+    assert entries == [("enrolled", ada.id, None), ("erased", ada.id, "token id")]
+
+
+def test_a_server_reads_only_the_looks_that_changed(gallery, other):
+    ada, bo = add(gallery, "Ada", 1), add(gallery, "Bo", 2)
+    experts = [MeanDepth()]
+    before = other.looks(experts)
+    assert np.array_equal(before[1].templates["mean"], noise_look(2).templates["mean", "1"])
+    gallery.people.erase(ada.id)
+    cy = add(gallery, "Cy", 3)
+    after = other.looks(experts)
+    assert [look.person for look in after] == [bo.id, cy.id]
+    assert after[0] is before[1]
+
+
+def test_a_changed_expert_rebuilds_its_templates_once_and_no_others(gallery, other, open_gate):
+    add(gallery, "Ada", 1)
+    unchanged, added = MeanDepth(), MeanDepth("added")
+    (look,) = gallery.looks([unchanged, added])
+    assert look.templates.keys() == {"mean", "added"}
+    assert (unchanged.described, added.described) == (0, 1)
+
+    retrained = MeanDepth(version="2")
+    for each in (gallery, other):
+        (look,) = each.looks([retrained, added])
+        assert look.templates["mean"][0] == pytest.approx([noise_crop(1).depth_mm.mean(), 2])
+    assert (retrained.described, added.described) == (1, 1)
+
+
+def test_an_expert_that_can_use_no_frame_is_absent_and_not_asked_again(gallery, other, open_gate):
+    add(gallery, "Ada")
+    asked = []
+    blind = SimpleNamespace(name="colour", version="1", describe=asked.append)
+    for each in (gallery, other):
+        assert each.looks([MeanDepth(), blind])[0].templates.keys() == {"mean"}
+    assert len(asked) == 1
+
+
+def test_someone_erased_during_a_rebuild_stays_erased(gallery, other, open_gate):
+    ada, bo = add(gallery, "Ada"), add(gallery, "Bo")
+
+    def erasing(items, _):
+        yield items[0]
+        other.people.erase(ada.id)
+        yield from items[1:]
+
+    assert [look.person for look in gallery.looks([MeanDepth(version="2")], erasing)] == [bo.id]
+
+
+def test_an_expired_person_is_gone_before_anything_erases_them(gallery):
+    ada = add(gallery, "Ada")
+    assert gallery.looks([MeanDepth()])
+    let_expire(gallery, ada)
+    assert gallery.looks([MeanDepth()]) == gallery.people.all() == []
+    assert gallery.people.names() == {}
+    with pytest.raises(NotFound):
+        gallery.people.renew(ada.id, Consent.given("too late"))
+    assert add(gallery, "Ada").id != ada.id

@@ -1,0 +1,127 @@
+import io
+import json
+import random
+import subprocess
+import sys
+import zipfile
+from contextlib import contextmanager
+from datetime import timedelta
+
+import numpy as np
+from PIL import Image
+from sqlalchemy import func, select
+
+from tests.galleries import STRANGER, add, all_bytes, let_expire, noise_crop, noise_look, recognised, visit
+from transom_protocol.codec import encode_crop
+from transom_server.storage import database, schema
+from transom_server.storage.consent import Consent
+from transom_server.storage.export import export_person
+from transom_server.storage.housekeeping import Chores, PrivacySettings, keep_house
+
+SERVER = """
+import pathlib, sys
+from transom_server.storage.gallery import Gallery
+gallery = Gallery.open(pathlib.Path(sys.argv[1]))
+print(len(gallery.people.all()), flush=True)
+sys.stdin.read()
+"""
+
+
+@contextmanager
+def held_open_elsewhere(folder):
+    with subprocess.Popen([sys.executable, "-c", SERVER, folder], stdin=-1, stdout=-1) as process:
+        assert process.stdout.readline()
+        yield
+
+
+def traces(name, look):
+    """Short pieces, since a page boundary may fall anywhere."""
+    crop, template = encode_crop(look.crops[0]), look.templates["mean", "1"].tobytes()
+    return [name.encode(), *(crop[at : at + 24] for at in (100, 200, len(crop) - 160)), template[:24]]
+
+
+def test_a_byte_search_finds_nothing_after_an_erasure_while_another_process_has_the_gallery_open(sqlite):
+    ada, bo = add(sqlite, "Ada Lovelace", 1), add(sqlite, "Bo Diddley", 2)
+    sqlite.people.rename(ada.id, "Ada King")
+    sqlite.people.renew(ada.id, Consent.given("signed by Augusta"))
+    visit(sqlite, recognised(ada), destinations=["mqtt"])
+    hers = [b"Ada Lovelace", b"Augusta", *traces("Ada King", noise_look(1))]
+    with held_open_elsewhere(sqlite.folder):
+        before = all_bytes(sqlite.folder)
+        assert sqlite.people.erase(ada.id).journal_emptied
+        after = all_bytes(sqlite.folder)
+    assert [trace for trace in hers if trace not in before] == []
+    assert [trace for trace in hers if trace in after] == []
+    assert all(trace in after for trace in traces(bo.name, noise_look(2)))
+
+
+def test_no_copy_is_left_where_sqlite_has_moved_rows_about(sqlite):
+    shuffled = random.Random(0)
+    looks = {
+        f"person-{seed:03}-" + "x" * (seed % 90): noise_look(seed, side=14 + seed % 40) for seed in range(200)
+    }
+    ids = {name: sqlite.people.add(name, Consent.given("form"), look).id for name, look in looks.items()}
+    erased = shuffled.sample(list(ids), 150)
+    for name in erased:
+        sqlite.people.erase(ids[name])
+    after = all_bytes(sqlite.folder)
+    assert [name for name in erased if any(trace in after for trace in traces(name, looks[name]))] == []
+
+
+def test_a_long_reader_is_reported_and_housekeeping_finishes_the_erasure(sqlite, monkeypatch):
+    monkeypatch.setattr(database, "PATIENCE_S", 0.1)
+    ada = add(sqlite, "Ada Lovelace")
+    with sqlite.database.reading() as reader:
+        reader.execute(select(schema.people)).all()
+        assert not sqlite.people.erase(ada.id).journal_emptied
+    assert b"Ada Lovelace" in all_bytes(sqlite.folder)
+    keep_house(sqlite, PrivacySettings())
+    assert b"Ada Lovelace" not in all_bytes(sqlite.folder)
+
+
+def test_an_erasure_leaves_only_an_unlinked_visit(gallery):
+    ada = add(gallery, "Ada")
+    gallery.cameras.pair("front", "key")
+    gallery.cameras.allow("front", [ada.id])
+    event = visit(gallery, recognised(ada), destinations=["mqtt"])
+    gallery.people.erase(ada.id)
+    with gallery.database.reading() as connection:
+        for table in (schema.people, schema.looks, schema.templates, schema.allowed, schema.outbox):
+            assert connection.scalar(select(func.count()).select_from(table)) == 0
+    assert gallery.visits.get(event.id).event == event.model_copy(update={"person": None, "person_id": None})
+
+
+def test_housekeeping_warns_once_then_erases(gallery, caplog):
+    soon, _ = add(gallery, "Ada", days=29), add(gallery, "Bo", days=31)
+    for _ in range(2):
+        assert keep_house(gallery, PrivacySettings()) == Chores(0, 1, 0, 0)
+    assert caplog.text.count(soon.id) == 1
+    let_expire(gallery, soon)
+    assert keep_house(gallery, PrivacySettings()) == Chores(1, 0, 0, 0)
+    assert [entry.action for entry in gallery.audit.entries(soon.id)] == [
+        "enrolled",
+        "expiry_warned",
+        "expired",
+    ]
+    assert "Ada" not in caplog.text
+
+
+def test_visits_last_thirty_days_or_not_at_all_and_undelivered_events_a_day(gallery):
+    for days in (31, 29, 0):
+        visit(gallery, STRANGER, ago=timedelta(days=days), destinations=["mqtt"])
+    assert keep_house(gallery, PrivacySettings()) == Chores(0, 0, 1, 2)
+    assert len(gallery.visits.page()) == 2
+    keep_house(gallery, PrivacySettings(visit_days=0))
+    assert gallery.visits.page() == []
+
+
+def test_an_export_holds_all_of_one_person_and_nothing_of_another(gallery):
+    ada, bo = add(gallery, "Åda", 1), add(gallery, "Bo Diddley", 2)
+    event, _ = visit(gallery, recognised(ada)), visit(gallery, recognised(bo))
+    archive = zipfile.ZipFile(io.BytesIO(export_person(gallery, ada.id)))
+    record, look = json.loads(archive.read("person.json")), f"looks/{ada.looks[0].id}"
+    assert (record["name"], record["consent"]["text"]) == ("Åda", "form 7")
+    assert [each["id"] for each in record["visits"]] == [event.id]
+    assert np.array_equal(Image.open(archive.open(f"{look}/1/face_depth.png")), noise_crop(1).depth_mm)
+    assert np.array_equal(np.load(archive.open(f"{look}/mean.npy")), noise_look(1).templates["mean", "1"])
+    assert bo.id not in json.dumps(record)

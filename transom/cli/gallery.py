@@ -1,0 +1,34 @@
+"""What the commands that work on the gallery share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
+
+from transom.cli.terminal import out
+
+if TYPE_CHECKING:
+    from transom_server.storage.gallery import Gallery
+
+
+@contextmanager
+def current_gallery(data: Path) -> Iterator["Gallery"]:
+    """The server's gallery, with the expired erased first, since no server may be running to do that."""
+    from transom.configuration import open_gallery
+
+    with open_gallery(data) as gallery:
+        gallery.people.erase_expired()
+        yield gallery
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """One line for each row, never wrapped or cut, so that it can be searched."""
+    lines = [headings, *rows]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    padded = (
+        (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+        for line in lines
+    )
+    out.print("\n".join("  ".join(cells).rstrip() for cells in padded))

@@ -1,0 +1,121 @@
+"""`transom people` and `transom forget`."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from transom.cli import enroll
+from transom.cli.consent import ConsentText, Expires, consent_from, local_day
+from transom.cli.gallery import current_gallery, print_table
+from transom.cli.options import DEFAULT_DATA, Data, Json
+from transom.cli.terminal import err, out, print_json
+from transom_protocol.errors import InputError
+
+if TYPE_CHECKING:
+    from transom_server.storage.people import Person
+
+commands = typer.Typer()
+people = typer.Typer()
+commands.add_typer(enroll.commands)
+commands.add_typer(people, name="people")
+
+Name = Annotated[str, typer.Argument(help="As `transom people` lists it; case does not matter.")]
+
+
+@people.callback(invoke_without_command=True)
+def list_people(context: typer.Context, as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
+    """List who is enrolled; or rename someone, renew their consent, export their data or show the audit."""
+    if context.invoked_subcommand:
+        context.default_map = {context.invoked_subcommand: {"data": data, "as_json": as_json}}
+        return
+    with current_gallery(data) as gallery:
+        everyone = gallery.people.all()
+    if as_json:
+        for person in everyone:
+            print_json(msgspec.to_builtins(asdict(person)))
+    elif everyone:
+        print_table(("Name", "Looks (frames)", "Expires", "Id", "Consent"), map(_row, everyone))
+    else:
+        err.print("No one is enrolled. See `transom enroll --help`.")
+    for person in everyone:
+        if person.consent.expires_soon:
+            day = local_day(person.consent.expires_at)
+            err.print(f"warning: {person.name} will be erased on {day}; see `transom people renew --help`")
+
+
+@people.command()
+def rename(name: Name, new_name: str, data: Data = DEFAULT_DATA) -> None:
+    """Change someone's name. Their id, looks and visits stay."""
+    with current_gallery(data) as gallery:
+        before = gallery.people.named(name)
+        out.print(f"Renamed {before.name} to {gallery.people.rename(before.id, new_name).name}.")
+
+
+@people.command()
+def renew(name: Name, consent: ConsentText, expires: Expires = None, data: Data = DEFAULT_DATA) -> None:
+    """Record a new consent, with a new expiry."""
+    given = consent_from(consent, expires)
+    with current_gallery(data) as gallery:
+        person = gallery.people.renew(gallery.people.named(name).id, given)
+    out.print(f"{person.name} is enrolled until {local_day(person.consent.expires_at)}.")
+
+
+@people.command()
+def export(
+    name: Name, file: Annotated[Path, typer.Argument(help="A new ZIP file.")], data: Data = DEFAULT_DATA
+) -> None:
+    """Write all that is stored about someone, to give to them."""
+    from transom_server.storage.export import export_person
+
+    with current_gallery(data) as gallery:
+        person = gallery.people.named(name)
+        gallery.refuse_inside(file)
+        packed = export_person(gallery, person.id)
+    try:
+        with open(file, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as target:
+            target.write(packed)
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}") from error
+    out.print(f"Wrote the data of {person.name} to {file}.")
+
+
+@people.command()
+def audit(as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
+    """Show enrolments, erasures, pairings and the like, by opaque id."""
+    with current_gallery(data) as gallery:
+        entries = gallery.audit.entries()
+    if as_json:
+        for entry in entries:
+            print_json(msgspec.to_builtins(entry))
+        return
+    rows = (
+        (f"{entry.at.astimezone():%Y-%m-%d %H:%M:%S}", entry.action, entry.subject or "", entry.actor or "")
+        for entry in entries
+    )
+    print_table(("Time", "Action", "Id", "By token"), rows)
+
+
+@commands.command()
+def forget(name: Name, data: Data = DEFAULT_DATA) -> None:
+    """Erase someone for good, also from a running server."""
+    with current_gallery(data) as gallery:
+        person = gallery.people.named(name)
+        erasure = gallery.people.erase(person.id)
+        out.print(
+            f"Erased {person.name} ({person.id}): crops, templates, consent, and their name in all visits."
+        )
+        out.print(f"Out of reach: {gallery.out_of_reach}.")
+    if not erasure.journal_emptied:
+        raise InputError(
+            f"{data}: a long read, such as a backup, keeps old pages in the gallery's journal; "
+            "they go when it ends, or within a minute of that if a server is running"
+        )
+
+
+def _row(person: "Person") -> tuple[str, ...]:
+    looks = ", ".join(f"{look.name} ({look.frames})" for look in person.looks)
+    return person.name, looks, local_day(person.consent.expires_at), person.id, person.consent.text

@@ -1,0 +1,63 @@
+"""`transom tokens`: who may use the HTTP API and the console."""
+
+from typing import Annotated
+
+import msgspec
+import typer
+
+from transom.cli.consent import local_day
+from transom.cli.gallery import current_gallery, print_table
+from transom.cli.options import DEFAULT_DATA, Data, Json
+from transom.cli.terminal import err, out, print_json
+
+commands = typer.Typer()
+tokens = typer.Typer()
+commands.add_typer(tokens, name="tokens")
+
+
+@tokens.callback(invoke_without_command=True)
+def list_tokens(context: typer.Context, as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
+    """List, create or revoke tokens for the HTTP API and the console."""
+    if context.invoked_subcommand:
+        context.default_map = {context.invoked_subcommand: {"data": data}}
+        return
+    with current_gallery(data) as gallery:
+        found = gallery.tokens.all()
+    if as_json:
+        for token in found:
+            print_json(msgspec.to_builtins(token))
+        return
+    rows = (
+        (
+            each.name,
+            each.role,
+            local_day(each.created_at),
+            local_day(each.revoked_at) if each.revoked_at else "",
+            each.id,
+        )
+        for each in found
+    )
+    print_table(("Name", "Role", "Created", "Revoked", "Id"), rows)
+
+
+@tokens.command()
+def create(
+    name: str,
+    admin: Annotated[bool, typer.Option("--admin", help="May change things too, not only read.")] = False,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Print a new token. It is read-only unless --admin is given."""
+    from transom_server.storage.tokens import Role
+
+    role = Role.ADMIN if admin else Role.READ_ONLY
+    with current_gallery(data) as gallery:
+        out.print(gallery.tokens.create(name, role))
+    err.print(f"Keep this {role} token now: it cannot be shown again.")
+
+
+@tokens.command()
+def revoke(name: str, data: Data = DEFAULT_DATA) -> None:
+    """Make a token useless, at once and on every server."""
+    with current_gallery(data) as gallery:
+        gallery.tokens.revoke(name)
+    out.print(f"Revoked {name}.")

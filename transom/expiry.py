@@ -1,0 +1,49 @@
+"""The end of a consent, as people type it and as spreadsheets save it."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+
+from transom_protocol.errors import InputError
+
+DAYS_IN = {"d": 1, "w": 7, "m": 30, "y": 365}
+LAST_YEAR = 2200
+
+_TERM = re.compile(r"(\d{1,5}) ?(d|days?|w|weeks?|months?|y|years?)", re.IGNORECASE)
+_MIDNIGHT = re.compile(r"[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? ?AM)$", re.IGNORECASE)
+_DAY_FORMATS = (
+    "%Y %m %d",
+    "%d %m %Y",
+    "%m %d %Y",
+    *(f"%d {month} {year}" for month in ("%b", "%B") for year in ("%Y", "%y")),
+    *(f"{month} %d %Y" for month in ("%b", "%B")),
+)
+
+
+def parse_expiry(text: str) -> datetime:
+    """A term such as `90d`, an ISO 8601 moment, or a day, which lasts to its end in local time."""
+    text = " ".join(text.split())
+    with suppress(ValueError, OverflowError):
+        if (moment := _moment(text)).year <= LAST_YEAR:
+            return moment
+    raise InputError(f"{text!r} is not a date or a term: write it as YYYY-MM-DD, or as 90d or 2y")
+
+
+def _moment(text: str) -> datetime:
+    if term := _TERM.fullmatch(text):
+        return datetime.now().astimezone() + timedelta(days=int(term[1]) * DAYS_IN[term[2][0].lower()])
+    day = _MIDNIGHT.sub("", text)
+    if ":" in day:
+        return datetime.fromisoformat(day).astimezone()
+    return datetime.combine(_day(day), time(23, 59, 59)).astimezone()
+
+
+def _day(text: str) -> date:
+    words = " ".join(re.findall(r"[^\s./,-]+", text))
+    readings = set()
+    for form in _DAY_FORMATS:
+        with suppress(ValueError):
+            readings.add(datetime.strptime(words, form).astimezone().date())
+    if len(readings) > 1:
+        raise InputError(f"{text!r} could be {' or '.join(sorted(map(str, readings)))}: write it that way")
+    return readings.pop() if readings else date.fromisoformat(text)
