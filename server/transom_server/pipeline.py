@@ -4,7 +4,7 @@ import logging
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from transom_protocol.codec import DecodeError, decode_crop
 from transom_protocol.messages import Mode, Receipt, Refused, Sighting, TrackClosed, Verdict
@@ -41,12 +41,19 @@ class Admission:
 
 @dataclass
 class _Progress:
-    """The open visit of one track."""
+    """How far one track has come."""
 
-    started_at: datetime
     visit: Visit = field(default_factory=Visit)
     time_s: float = 0.0
     first_face_s: float | None = None
+    reported_at: datetime | None = None
+
+    def started_at(self, track: Track, decision: Decision) -> datetime:
+        """A track's later visits begin when the face changes, which only their trail tells."""
+        if self.reported_at is None:
+            return track.started_at
+        lasted_s = decision.trail[-1].time_s if decision.trail else 0
+        return now() - timedelta(seconds=max(0, min(lasted_s, (now() - self.reported_at).total_seconds())))
 
 
 class Pipeline:
@@ -117,7 +124,7 @@ class Pipeline:
 
     def _progress(self, track: Track) -> _Progress:
         if track not in self._open:
-            self._open[track] = _Progress(track.started_at)
+            self._open[track] = _Progress()
             if track.mode is Mode.LOSSLESS:  # Its outcome may not depend on when the gallery was polled.
                 with suppress(StorageError):
                     self._snapshots.refresh()
@@ -128,8 +135,6 @@ class Pipeline:
 
     def _note(self, job: Job, admitted: Face | Refusal, progress: _Progress) -> None:
         track = job.track
-        if progress.visit.decided:  # Should the face have changed, the next visit starts here.
-            progress.started_at, progress.first_face_s = now(), None
         if isinstance(admitted, Refusal):
             self._metrics.gate_refusals.labels(track.camera, admitted.reason).inc()
         elif progress.first_face_s is None:
@@ -139,7 +144,8 @@ class Pipeline:
     def _report(self, track: Track, progress: _Progress, decision: Decision) -> None:
         if decision.outcome is Outcome.UNKNOWN and not self._doors.is_current:
             decision = replace(decision, reason="gallery_unavailable")
-        replayed, time_s, first_face_s = track.mode is not Mode.LIVE, progress.time_s, progress.first_face_s
+        replayed, time_s = track.mode is not Mode.LIVE, progress.time_s
+        first_face_s = None if progress.reported_at else progress.first_face_s
 
         def announced(event: VisitEvent | None) -> None:
             if event and event.person and first_face_s is not None:
@@ -147,6 +153,6 @@ class Pipeline:
             if event and replayed:
                 track.reply(Verdict(track.id, time_s, event.outcome.value, event.person, event.reason))
 
-        visit = DecidedVisit(track.camera, decision, progress.started_at, now(), replayed)
+        visit = DecidedVisit(track.camera, decision, progress.started_at(track, decision), now(), replayed)
         self._ledger.add(track.camera, visit, announced)
-        progress.started_at = visit.decided_at
+        progress.reported_at = visit.decided_at

@@ -4,7 +4,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from tests.waiting import eventually
+from tests.daemons import eventually
 from transom_server import ledger as ledger_module
 from transom_server.doors import Doors
 from transom_server.evidence.decision import Decision, Outcome

@@ -7,8 +7,8 @@ from contextlib import ExitStack, closing, contextmanager
 import pytest
 from msgspec import msgpack
 
+from tests.daemons import eventually, free_port
 from tests.server.ingest.rig import HEALTH, Rig, sighting
-from tests.waiting import eventually
 from transom_agent.link import uplink
 from transom_agent.link.connection import Connection, LinkError
 from transom_agent.link.uplink import Uplink
@@ -120,8 +120,7 @@ def test_a_port_in_use_is_a_usage_error(rig):
 
 def test_a_waiting_camera_connects_once_paired_and_again_after_a_restart(rig, caplog):
     keys = KeyPair.generate()
-    with closing(socket.create_server(("127.0.0.1", 0))) as free:
-        address = Address(*free.getsockname())
+    address = Address("127.0.0.1", free_port())
     with linked([Contact(rig.keys.public, address)], keys) as link:
         with rig.listening(address.port):
             eventually(lambda: "refused this camera" in caplog.text)
