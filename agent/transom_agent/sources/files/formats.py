@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from transom_agent.frame import Frame
 from transom_agent.sources import recording
-from transom_agent.sources.files import biwi, fakenect, image, npy, pcd, ply, text
+from transom_agent.sources.files import bag, biwi, fakenect, image, npy, pcd, ply, text
 from transom_agent.sources.options import Layout, ReadOptions
-from transom_agent.sources.sensors import realsense
 
 Loader = Callable[[Path, ReadOptions], Frame | Iterator[Frame]]
 
@@ -31,7 +30,7 @@ FORMATS = {
         (".txt", ".xyz", ".xyzrgb", ".csv", ".tsv", ".asc", ".pts"), text.read, text.is_frame
     ),
     Layout.RECORDING: Format((".mcap",), recording.read_recording),
-    Layout.REALSENSE: Format((".bag", ".db3"), realsense.play),
+    Layout.REALSENSE: Format((".bag", ".db3"), bag.read),
 }
 _BY_SUFFIX = {suffix: layout for layout, form in FORMATS.items() for suffix in form.suffixes}
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from transom_agent.sources.limits import check_size
-from transom_protocol.arrays import ColourImage, Floats, Indices
+from transom_protocol.arrays import ColourImage, Floats, Indices, Mask
 from transom_protocol.camera import Intrinsics
 
 WIDEST_RAY = 1.5
@@ -17,7 +17,7 @@ SURFACE_MM = 15
 """Points further than this behind the nearest in their pixel are hidden."""
 
 FAINTEST_SHARE = 0.1
-MENDING_PASSES = 3
+MENDING_PASSES = 4
 
 
 def sample_spacing(points_mm: Floats) -> float:
@@ -28,9 +28,11 @@ def sample_spacing(points_mm: Floats) -> float:
     for _ in range(2):
         cell = 5 * spacing
         column, row = np.floor(rays / cell).astype(np.int64).T
-        _, counts = np.unique(row << 32 ^ column & 0xFFFFFFFF, return_counts=True)
-        # The median over points, not cells, so that half-empty cells on the outline count for little.
-        spacing = max(cell / float(np.sqrt(np.median(np.repeat(counts, counts)))), 1e-5)
+        cells, cell_of = np.unique(row * 2**32 + column, return_inverse=True)
+        in_front = _near_the_front(cell_of, points_mm[:, 2], len(cells), 3 * SURFACE_MM)
+        counts = np.bincount(cell_of[in_front])
+        # Over points, so that half-empty cells count for little; low, so that sparse parts get no holes.
+        spacing = max(cell / float(np.sqrt(np.percentile(np.repeat(counts, counts), 20))), 1e-5)
     return spacing
 
 
@@ -67,11 +69,15 @@ def _footprints(pixels: Floats) -> tuple[Indices, Indices, Floats]:
 
 def _blend(pixel: Indices, values: Floats, share: Floats, size: int) -> Floats:
     """For each pixel, the weighted mean over its nearest surface. The first value is the depth."""
-    nearest_mm = np.full(size, np.inf)
-    np.minimum.at(nearest_mm, pixel, values[:, 0])
-    share = share * (values[:, 0] < nearest_mm[pixel] + SURFACE_MM)
+    share = share * _near_the_front(pixel, values[:, 0], size, SURFACE_MM)
     total = np.bincount(pixel, share, size).clip(FAINTEST_SHARE)
     return np.stack([np.bincount(pixel, share * value, size) / total for value in values.T], axis=1)
+
+
+def _near_the_front(cell: Indices, depth_mm: Floats, cells: int, within_mm: float) -> Mask:
+    nearest_mm = np.full(cells, np.inf)
+    np.minimum.at(nearest_mm, cell, depth_mm)
+    return depth_mm < nearest_mm[cell] + within_mm
 
 
 def _mend(image: Floats) -> None:

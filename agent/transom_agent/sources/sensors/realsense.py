@@ -1,26 +1,25 @@
-"""RealSense cameras and their own recordings, through pyrealsense2."""
+"""RealSense cameras, through pyrealsense2."""
 
 import time
-from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from transom_agent.frame import Frame
+from transom_agent.sources.files.units import SATURATED
 from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.sensors.capture import Publish
 from transom_agent.sources.sensors.recovery import Sensor
 from transom_agent.sources.sensors.usb import diagnose_realsense, usb_devices
+from transom_protocol.arrays import ColourImage, DepthImage
 from transom_protocol.camera import Intrinsics
 from transom_protocol.errors import UsageError
 
 NOT_INSTALLED = "a RealSense needs the `realsense` extra: pip install 'transom[realsense]'"
-LIVE_WAIT_MS = 15_000
-PLAYBACK_WAIT_MS = 200
-PLAYBACK_STALL_S = 30
+WAIT_MS = 15_000
+RGB_CHANNELS = {"rgb8": [0, 1, 2], "rgba8": [0, 1, 2], "bgr8": [2, 1, 0], "bgra8": [2, 1, 0]}
 
 
 def realsense(device: str, options: ReadOptions) -> Sensor:
@@ -49,92 +48,53 @@ def stream(context: Any, device: str, options: ReadOptions, publish: Publish) ->
         raise ConnectionError(f"{device} is not among {', '.join(serials)}" if serials else "was not found")
     pipeline, config = rs.pipeline(context), rs.config()
     config.enable_device(serial)
-    _enable_streams(pipeline, config, options)
+    config.enable_stream(rs.stream.depth)
+    if options.colour:
+        config.enable_stream(rs.stream.color)
+        if not config.can_resolve(pipeline):  # Some models have no colour camera.
+            config.disable_stream(rs.stream.color)
     pipeline.start(config)
     try:
-        align = rs.align(rs.stream.depth)
         while True:
-            frames = pipeline.wait_for_frames(LIVE_WAIT_MS)
-            publish(_frame(frames, align, time.monotonic(), "realsense"))
+            frames = pipeline.wait_for_frames(WAIT_MS)
+            depth, picture = frames.get_depth_frame(), frames.get_color_frame()
+            view = (picture, depth.profile.get_extrinsics_to(picture.profile)) if picture else None
+            publish(to_frame(depth, view, time.monotonic(), "realsense"))
     finally:
         pipeline.stop()
 
 
-def play(path: Path, options: ReadOptions) -> Iterator[Frame]:
-    """Every depth frame of a recording by the RealSense Viewer or SDK."""
-    if not find_spec("pyrealsense2"):
-        raise ValueError(NOT_INSTALLED)
-    import pyrealsense2 as rs
-
-    align, start_ms, time_s = rs.align(rs.stream.depth), None, 0.0
-    try:
-        for number, frames in enumerate(_recorded(path, options)):
-            taken_ms = frames.get_depth_frame().get_timestamp()
-            start_ms = taken_ms if start_ms is None else start_ms
-            time_s = max(time_s, (taken_ms - start_ms) / 1000)
-            yield _frame(frames, align, time_s, f"{path}#{number}")
-    except RuntimeError as error:
-        raise ValueError(f"not a RealSense recording with depth, or a damaged one: {error}") from error
-    if start_ms is None:
-        raise ValueError("the recording holds no depth frames")
+def to_frame(depth: Any, view: tuple[Any, Any] | None, time_s: float, name: str) -> Frame:
+    """Depth stays as measured. The view, a picture and the extrinsics to its camera, is mapped onto it."""
+    values = np.asarray(depth.get_data())
+    scaled = np.rint(values * np.float32(depth.get_units() * 1000))
+    depth_mm = np.where((scaled < SATURATED) & (values < SATURATED), scaled, 0).astype(np.uint16)
+    colour = _registered(*view, depth_mm, _intrinsics(depth)) if view else None
+    return Frame(depth_mm, _intrinsics(depth), time_s, colour, colour is not None, name)
 
 
 def _stream_usb(device: str, options: ReadOptions, publish: Publish) -> None:
     stream(new_context(), device, options, publish)
 
 
-def _recorded(path: Path, options: ReadOptions) -> Iterator[Any]:
-    import pyrealsense2 as rs
-
-    pipeline, config = rs.pipeline(new_context()), rs.config()
-    config.enable_device_from_file(str(path), repeat_playback=False)
-    _enable_streams(pipeline, config, options)
-    playback = config.resolve(pipeline).get_device().as_playback()
-    playback.set_real_time(False)
-    pipeline.start(config)
-    try:
-        last_number, last_s = None, time.monotonic()
-        while time.monotonic() - last_s < PLAYBACK_STALL_S:
-            arrived, frames = pipeline.try_wait_for_frames(PLAYBACK_WAIT_MS)
-            if not arrived and playback.current_status() == rs.playback_status.stopped:
-                return
-            # A new picture comes with the depth frame before it.
-            if arrived and (number := frames.get_depth_frame().get_frame_number()) != last_number:
-                yield frames
-                last_number, last_s = number, time.monotonic()
-        raise RuntimeError("playback stalled")
-    finally:
-        pipeline.stop()
+def _intrinsics(image: Any) -> Intrinsics:
+    lens = image.profile.as_video_stream_profile().get_intrinsics()
+    return Intrinsics(lens.fx, lens.fy, lens.ppx, lens.ppy)
 
 
-def _enable_streams(pipeline: Any, config: Any, options: ReadOptions) -> None:
-    import pyrealsense2 as rs
-
-    config.enable_stream(rs.stream.depth)
-    if options.colour:
-        config.enable_stream(rs.stream.color)
-        if not config.can_resolve(pipeline):  # Some models and recordings have no colour.
-            config.disable_stream(rs.stream.color)
-
-
-def _frame(frames: Any, align: Any, time_s: float, name: str) -> Frame:
-    """Depth stays as measured, and colour is mapped onto it."""
-    import pyrealsense2 as rs
-
-    depth = frames.get_depth_frame()
-    lens = depth.profile.as_video_stream_profile().get_intrinsics()
-    values = np.asarray(depth.get_data())
-    scaled = np.rint(values * np.float32(depth.get_units() * 1000))
-    depth_mm = np.where((scaled < 65_535) & (values < 65_535), scaled, 0).astype(np.uint16)
-    colour = None
-    if picture := frames.get_color_frame():
-        channels = {
-            rs.format.rgb8: [0, 1, 2],
-            rs.format.rgba8: [0, 1, 2],
-            rs.format.bgr8: [2, 1, 0],
-            rs.format.bgra8: [2, 1, 0],
-        }
-        if order := channels.get(picture.profile.format()):
-            colour = np.asarray(align.process(frames).get_color_frame().get_data()).take(order, axis=2)
-    intrinsics = Intrinsics(lens.fx, lens.fy, lens.ppx, lens.ppy)
-    return Frame(depth_mm, intrinsics, time_s, colour, colour is not None, name)
+def _registered(picture: Any, to_colour: Any, depth_mm: DepthImage, camera: Intrinsics) -> ColourImage | None:
+    """The colour at each reading; black where there is none, or the colour camera does not see it."""
+    channels = RGB_CHANNELS.get(picture.profile.format().name)
+    if channels is None:
+        return None
+    pixels = np.asarray(picture.get_data())
+    rotation = np.array(to_colour.rotation, np.float32).reshape(3, 3)  # Stored by columns, so transposed.
+    x, y, z = np.moveaxis(camera.unproject(depth_mm) @ rotation, 2, 0)
+    right_mm, down_mm, ahead_mm = (1000 * metres for metres in to_colour.translation)
+    lens, z = _intrinsics(picture), np.maximum(z + ahead_mm, 1)
+    u = np.rint((x + right_mm) / z * lens.fx + lens.cx).astype(np.int32)
+    v = np.rint((y + down_mm) / z * lens.fy + lens.cy).astype(np.int32)
+    rows, columns, _ = pixels.shape
+    seen = (depth_mm > 0) & (u >= 0) & (u < columns) & (v >= 0) & (v < rows)
+    colour: ColourImage = pixels.reshape(rows * columns, -1).take(v * columns + u, axis=0, mode="clip")
+    return colour.take(channels, axis=2) * seen[..., None]

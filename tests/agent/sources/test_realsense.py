@@ -1,0 +1,80 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.agent.sources.realsense_rig import SERIAL, record
+from tests.agent.sources.writers import dome
+from transom_agent.sources.opening import open_source
+from transom_agent.sources.options import ReadOptions
+from transom_agent.sources.paths import read_frames
+from transom_agent.sources.sensors.realsense import new_context, stream
+from transom_protocol.errors import InputError
+
+FRAMES = [dome(distance_mm=800 + 10 * n) for n in range(8)]
+
+
+class SeenEnough(Exception):
+    pass
+
+
+def assert_same(frame, original, colour=True):
+    np.testing.assert_array_equal(frame.depth_mm, original.depth_mm)
+    assert frame.intrinsics == original.intrinsics
+    assert frame.colour_registered == colour
+    if colour:
+        seen = original.depth_mm > 0
+        assert abs(frame.colour[seen].astype(int) - original.colour[seen]).mean() < 3
+
+
+@pytest.mark.parametrize("colour", [True, False])
+def test_its_recordings_play_with_the_device_s_scale_and_intrinsics(colour, tmp_path):
+    played = list(read_frames(record(tmp_path / "walk.db3", FRAMES, colour)))
+    assert [frame.time_s for frame in played] == pytest.approx(np.arange(8) / 30, abs=1e-3)
+    for frame, original in zip(played, FRAMES, strict=True):
+        assert_same(frame, original, colour)
+
+
+@pytest.mark.parametrize("name", ["walk.bag", "walk.db3"])
+def test_a_damaged_recording_is_an_input_error(name, tmp_path):
+    (tmp_path / name).write_bytes(b"#ROSBAG V2.0\n" + bytes(99))
+    with pytest.raises(InputError, match="not a RealSense recording"):
+        list(read_frames(tmp_path / name))
+
+
+def test_colour_is_mapped_across_the_baseline(tmp_path):
+    wall = replace(FRAMES[0], depth_mm=np.full_like(FRAMES[0].depth_mm, 1000))
+    (frame,) = read_frames(record(tmp_path / "wall.db3", [wall], baseline_mm=50))
+    np.testing.assert_array_equal(frame.colour[:, :-15], wall.colour[:, 15:])  # 50 mm at 1 m and f = 300.
+    assert not frame.colour[:, -15:].any()
+
+
+def test_playback_can_be_left_half_way(tmp_path):
+    frames = read_frames(record(tmp_path / "walk.db3", FRAMES))
+    assert_same(next(frames), FRAMES[0])
+    frames.close()
+
+
+@pytest.mark.parametrize("choice", ["", SERIAL])
+def test_the_live_path_streams_from_a_device_that_plays_back(choice, tmp_path):
+    context, frames = new_context(), []
+    device = context.load_device(str(record(tmp_path / "still.db3", FRAMES[:1] * 30)))
+
+    def keep(frame):
+        frames.append(frame)
+        raise SeenEnough
+
+    with pytest.raises(SeenEnough):
+        stream(context, choice, ReadOptions(), keep)
+    assert_same(frames[0], FRAMES[0])
+    with pytest.raises(ConnectionError, match=f"999 is not among {SERIAL}"):
+        stream(context, "999", ReadOptions(), keep)
+    del device
+
+
+def test_a_missing_camera_is_trouble_and_no_error():
+    with open_source("realsense:999") as source:
+        assert any(
+            "999" in str(trouble) or "was not found" in str(trouble)
+            for trouble, _ in zip(source, range(30), strict=False)
+        )
