@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
 Config = Annotated[
     Path | None, typer.Option("--config", help="The TOML file of settings, if not the data folder's.")
 ]
@@ -15,10 +17,17 @@ Config = Annotated[
 
 @contextmanager
 def until_stopped() -> Iterator[None]:
-    """SIGTERM unwinds the block just as Ctrl-C does, and neither is a failure."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    """Ctrl-C or SIGTERM unwinds the block, and is no failure. A second one cannot cut the unwinding short."""
+
+    def stop(*_: object) -> None:
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    before = {number: signal.signal(number, stop) for number in STOP_SIGNALS}
     try:
         with suppress(KeyboardInterrupt):
             yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)
