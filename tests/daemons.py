@@ -16,9 +16,10 @@ DEADLINE_S = 60
 
 
 def eventually(condition):
+    """The condition's first true value. The deadline allows for a machine that is very busy."""
     deadline = time.monotonic() + DEADLINE_S
     while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
+        assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.05)
     return result
 

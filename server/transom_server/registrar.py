@@ -38,7 +38,7 @@ def enrol(
             same_person(old, selection.faces) for old in stored.values() if old
         ):
             raise InputError(
-                f"this is not the face enrolled as {person.name!r}; choose another name, or forget that one first"
+                f"not the face enrolled as {person.name!r}; choose another name, or forget that one first"
             )
         if earlier := stored.get(names.folded(look)):
             distinct = {encode_crop(face.crop): face for face in (*earlier, *selection.faces)}

@@ -45,7 +45,7 @@ def test_what_is_no_date_is_refused(text):
     [
         'name,consent,expires\nZoë,"form 7, signed",2090-03-25\n',
         "\ufeffName;Consent;Expiry date\r\nZoë;form 7, signed;25.03.2090\r\n;;\r\n",
-        "Consents, spring\n\nValid until\tTeam\tFull name\tConsent\n3/25/2090\tA\t Zoe\u0308 \tform 7, signed",
+        "Staff, May\n\nValid until\tTeam\tFull name\tConsent\n3/25/2090\tA\t Zoe\u0308 \tform 7, signed",
         'sep=,\n"name", "consent", "expires_at",\n\n"Zoë", "form 7,\nsigned", "2090-03-25",\n',
     ],
 )

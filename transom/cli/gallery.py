@@ -5,9 +5,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import typer
 from rich.cells import cell_len
 
 from transom.cli.terminal import out
+from transom_protocol.errors import UsageError
 
 if TYPE_CHECKING:
     from transom_server.storage.gallery import Gallery
@@ -21,6 +23,14 @@ def current_gallery(data: Path) -> Iterator["Gallery"]:
     with open_gallery(data) as gallery:
         gallery.people.erase_expired()
         yield gallery
+
+
+def hands_over(context: typer.Context) -> bool:
+    """Whether a sub-command follows. Options before it would be passed over, so they are refused."""
+    sources = (context.get_parameter_source(name) for name in context.params)
+    if context.invoked_subcommand and any(source and source.name == "COMMANDLINE" for source in sources):
+        raise UsageError(f"put the options after `{context.info_name} {context.invoked_subcommand}`")
+    return context.invoked_subcommand is not None
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -10,12 +10,13 @@ import typer
 
 from transom.cli import enroll
 from transom.cli.consent import ConsentText, Expires, consent_from, local_day
-from transom.cli.gallery import current_gallery, print_table
+from transom.cli.gallery import current_gallery, hands_over, print_table
 from transom.cli.options import DEFAULT_DATA, Data, Json
 from transom.cli.terminal import err, out, print_json
 from transom_protocol.errors import InputError
 
 if TYPE_CHECKING:
+    from transom_server.storage.gallery import Gallery
     from transom_server.storage.people import Person
 
 commands = typer.Typer()
@@ -24,13 +25,13 @@ commands.add_typer(enroll.commands)
 commands.add_typer(people, name="people")
 
 Name = Annotated[str, typer.Argument(help="As `transom people` lists it; case does not matter.")]
+Names = Annotated[list[str] | None, typer.Argument(show_default=False)]
 
 
 @people.callback(invoke_without_command=True)
 def list_people(context: typer.Context, as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
-    """List who is enrolled; or rename someone, renew their consent, export their data or show the audit."""
-    if context.invoked_subcommand:
-        context.default_map = {context.invoked_subcommand: {"data": data, "as_json": as_json}}
+    """List who is enrolled; or rename, renew, export, allow at a door, or show the audit."""
+    if hands_over(context):
         return
     with current_gallery(data) as gallery:
         everyone = gallery.people.all()
@@ -84,6 +85,23 @@ def export(
 
 
 @people.command()
+def allow(camera: str, names: Names = None, data: Data = DEFAULT_DATA) -> None:
+    """Put people on a camera's list, and show the list. With no list, no one is allowed."""
+    with current_gallery(data) as gallery:
+        if names:
+            gallery.cameras.allow(camera, [gallery.people.named(name).id for name in names])
+        _print_allowed(gallery, camera)
+
+
+@people.command()
+def disallow(camera: str, names: list[str], data: Data = DEFAULT_DATA) -> None:
+    """Take people off a camera's list."""
+    with current_gallery(data) as gallery:
+        gallery.cameras.disallow(camera, [gallery.people.named(name).id for name in names])
+        _print_allowed(gallery, camera)
+
+
+@people.command()
 def audit(as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
     """Show enrolments, erasures, pairings and the like, by opaque id."""
     with current_gallery(data) as gallery:
@@ -114,6 +132,14 @@ def forget(name: Name, data: Data = DEFAULT_DATA) -> None:
             f"{data}: a long read, such as a backup, keeps old pages in the gallery's journal; "
             "they go when it ends, or within a minute of that if a server is running"
         )
+
+
+def _print_allowed(gallery: "Gallery", name: str) -> None:
+    camera = gallery.cameras.named(name)
+    allowed = [person.name for person in gallery.people.all() if person.id in camera.allowed]
+    err.print(f"Allowed at {camera.name}:" + ("" if allowed else " no one"))
+    for person in allowed:
+        out.print(person)
 
 
 def _row(person: "Person") -> tuple[str, ...]:

@@ -6,7 +6,7 @@ import msgspec
 import typer
 
 from transom.cli.consent import local_day
-from transom.cli.gallery import current_gallery, print_table
+from transom.cli.gallery import current_gallery, hands_over, print_table
 from transom.cli.options import DEFAULT_DATA, Data, Json
 from transom.cli.terminal import err, out, print_json
 
@@ -18,8 +18,7 @@ commands.add_typer(tokens, name="tokens")
 @tokens.callback(invoke_without_command=True)
 def list_tokens(context: typer.Context, as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
     """List, create or revoke tokens for the HTTP API and the console."""
-    if context.invoked_subcommand:
-        context.default_map = {context.invoked_subcommand: {"data": data}}
+    if hands_over(context):
         return
     with current_gallery(data) as gallery:
         found = gallery.tokens.all()

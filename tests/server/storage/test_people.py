@@ -25,10 +25,10 @@ def open_gate(monkeypatch):
 
 
 def test_names_are_free_text_found_whatever_their_case_or_composition(gallery):
-    for name in ("Zoe\u0308  Strauß", "李明", "Robert'); DROP TABLE people;--", "می\u200cنا", "100%"):
+    for name in ("Zoe\u0308  Strauß", "李明", "Robert'); DROP TABLE people;--", "نیک\u200cروش", "100%"):
         add(gallery, name)
     assert gallery.people.named(" ZOË STRAUSS ").name == "Zoë Strauß"
-    assert gallery.people.named("می\u200cنا").name == "می\u200cنا"
+    assert gallery.people.named("نیک\u200cروش").name == "نیک\u200cروش"
     assert gallery.people.find("%") is None
     with pytest.raises(Conflict):
         add(gallery, "zoë strauß")

@@ -1,6 +1,7 @@
 import io
 import json
 import random
+import re
 import subprocess
 import sys
 import zipfile
@@ -9,7 +10,7 @@ from datetime import timedelta
 
 import numpy as np
 from PIL import Image
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, delete, func, insert, select
 
 from tests.galleries import STRANGER, add, all_bytes, let_expire, noise_crop, noise_look, recognised, visit
 from transom_protocol.codec import encode_crop
@@ -56,16 +57,21 @@ def test_a_byte_search_finds_nothing_after_an_erasure_while_another_process_has_
 
 
 def test_no_copy_is_left_where_sqlite_has_moved_rows_about(sqlite):
-    shuffled = random.Random(0)
-    looks = {
-        f"person-{seed:03}-" + "x" * (seed % 90): noise_look(seed, side=14 + seed % 40) for seed in range(200)
-    }
-    ids = {name: sqlite.people.add(name, Consent.given("form"), look).id for name, look in looks.items()}
-    erased = shuffled.sample(list(ids), 150)
-    for name in erased:
-        sqlite.people.erase(ids[name])
-    after = all_bytes(sqlite.folder)
-    assert [name for name in erased if any(trace in after for trace in traces(name, looks[name]))] == []
+    """Without `schema.spacer`, a few of these names outlive their rows."""
+    chance = random.Random(0)
+    dates = dict.fromkeys(("enrolled_at", "consented_at", "expires_at"), schema.now())
+    rows = [
+        {"id": f"{n}", "name_digest": f"{n}", "name": f"person-{n}.", "consent": "x" * chance.randrange(600)}
+        for n in range(3000)
+    ]
+    erased = [row["id"] for row in chance.sample(rows, 2250)]
+    with sqlite.database.writing() as connection:
+        connection.execute(insert(schema.people), [row | dates for row in rows])
+        one = delete(schema.people).where(schema.people.c.id == bindparam("whom"))
+        connection.execute(one, [{"whom": each} for each in erased])
+    assert sqlite.database.empty_journal()
+    found = {each.decode() for each in re.findall(rb"person-(\d+)\.", all_bytes(sqlite.folder))}
+    assert found == {row["id"] for row in rows} - set(erased)
 
 
 def test_a_long_reader_is_reported_and_housekeeping_finishes_the_erasure(sqlite, monkeypatch):

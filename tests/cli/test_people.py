@@ -1,0 +1,225 @@
+"""The commands for people, on the bundled simulated recordings."""
+
+import json
+import zipfile
+from dataclasses import replace
+from functools import cache
+from itertools import cycle
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from tests.galleries import add, all_bytes, let_expire
+from transom import sitting
+from transom.cli.app import app
+from transom.faces import Detector
+from transom.testing import RECORDINGS
+from transom_agent.sources.paths import read_frames
+from transom_agent.sources.recording import write_recording
+from transom_agent.sources.source import Source, Trouble
+from transom_protocol.codec import encode_crop
+from transom_protocol.errors import InputError, UsageError
+from transom_server.enrolment import POSES, pose_name
+from transom_server.evidence.methods import DEFAULT_METHOD, method_named
+from transom_server.storage.gallery import Gallery
+
+CONSENT = ("--consent", "form 7")
+
+
+@cache
+def frames_of(person):
+    return list(read_frames(sorted((RECORDINGS / "enrol").glob("*.mcap"))[person]))
+
+
+def few(person, start=0):
+    frames = frames_of(person)
+    return frames[start :: len(frames) // 4]
+
+
+def no_one():
+    return [replace(few(0)[0], depth_mm=np.full_like(few(0)[0].depth_mm, 2500))]
+
+
+def recorded(file, frames):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_recording(file, [replace(frame, time_s=number / 30) for number, frame in enumerate(frames)])
+    return file
+
+
+@pytest.fixture
+def gallery(tmp_path):
+    with Gallery.open(tmp_path / "data") as opened:
+        yield opened
+
+
+@pytest.fixture
+def transom(gallery):
+    def run(*arguments, data=gallery.folder):
+        return CliRunner().invoke(app, [*map(str, arguments), "--data", str(data)], catch_exceptions=False)
+
+    return run
+
+
+@pytest.fixture
+def enroll(transom, tmp_path):
+    def run(name, frames, *options):
+        (file := tmp_path / "sitting.mcap").unlink(missing_ok=True)
+        return transom("enroll", name, recorded(file, frames), *CONSENT, *options)
+
+    return run
+
+
+def test_an_enrolment_is_listed_with_its_templates_ready(enroll, transom, gallery):
+    enroll("Zoë [b]", few(0), "--expires", "2090-03-25")
+    listed = json.loads(transom("people", "--json").stdout)
+    assert (listed["name"], listed["consent"]["text"]) == ("Zoë [b]", "form 7")
+    assert transom("people").stdout.splitlines()[1].startswith("Zoë [b]  default (")
+    assert "2090-03-25" in transom("people").stdout
+    assert gallery.looks(
+        method_named(DEFAULT_METHOD).experts, lambda *_: pytest.fail("had to build templates")
+    )
+
+
+def test_missing_poses_are_named_and_more_frames_fill_them_in(enroll, gallery):
+    detector = Detector()
+    by_pose = {pose_name(face): frame for frame in frames_of(0)[::2] for face in detector.faces(frame)}
+    assert "missing poses: left, right, up, down." in enroll("Ada", [by_pose["front"]]).stdout
+    assert "missing poses: right, up, down." in enroll("ada", [by_pose["left"]]).stdout
+    enroll("Ada", [by_pose["front"]])
+    assert [look.frames for look in gallery.people.named("Ada").looks] == [2]
+
+
+def test_a_new_look_must_be_the_same_person(enroll, gallery):
+    enroll("Ada", few(0))
+    enroll("Ada", few(0, start=1), "--look", "glasses")
+    before = gallery.people.all()
+    with pytest.raises(InputError, match="not the face enrolled as 'Ada'"):
+        enroll("Ada", few(1), "--look", "hat")
+    assert gallery.people.all() == before
+    assert [look.name for look in before[0].looks] == ["default", "glasses"]
+
+
+def test_a_face_enrolled_under_another_name_is_pointed_out(enroll, gallery):
+    enroll("Ada", few(0))
+    assert "same face" not in enroll("Bo", few(1)).stderr
+    assert "'Augusta' has the same face as 'Ada'" in enroll("Augusta", few(0, start=1)).stderr
+    assert len(gallery.people.all()) == 3
+
+
+def test_bad_input_enrols_no_one(enroll, transom, gallery, tmp_path):
+    with pytest.raises(InputError, match=r"sitting\.mcap: .*more than one person"):
+        enroll("Ada", few(0) + few(1))
+    with pytest.raises(InputError, match=r"no usable face \(frames: 1 without a head\)"):
+        enroll("Ada", no_one())
+    with pytest.raises(InputError, match=r"absent\.png: no such file"):
+        enroll("Ada", few(0), tmp_path / "absent.png")
+    for name, options in [("a\tb", ()), ("Ada", ("--expires", "2001-01-01")), ("Ada", ("--consent", " "))]:
+        with pytest.raises(UsageError):
+            enroll(name, few(0), *options)
+    assert transom("enroll", "Ada", tmp_path).exit_code == 2
+    assert gallery.revision() == 0
+
+
+def test_import_enrols_whom_it_can_and_says_who_was_left_out(transom, gallery, tmp_path):
+    staff = tmp_path / "staff"
+    recorded(staff / "Ada/monday/near/1.mcap", few(0))
+    recorded(staff / "Augusta/1.mcap", few(0, start=1))
+    recorded(staff / "Bo/1.mcap", few(1))
+    (staff / "Bo/2.mcap").write_text("broken")
+    recorded(staff / "Cy/1.mcap", no_one())
+    for empty in ("Di", ".thumbnails"):
+        (staff / empty).mkdir()
+    result = transom("import", staff, *CONSENT)
+    assert result.exit_code == 1
+    assert [person.name for person in gallery.people.all()] == ["Ada", "Augusta", "Bo"]
+    assert "Enrolled 3 of 5." in result.stdout
+    for said in ("Bo/2.mcap: ", "Cy': no usable face", "Di: no depth frames"):
+        assert said in result.stderr
+    assert result.stderr.count("same face") == 1
+
+
+def test_import_with_a_sheet_enrols_only_those_who_consent(transom, gallery, tmp_path):
+    for number, name in enumerate(("Zoe\u0308", "Bo", "Cy")):
+        recorded(tmp_path / "staff" / name / "1.mcap", few(number))
+    (sheet := tmp_path / "consent.csv").write_text("Name;Consent;Expires\nzoë;form 9;25.03.2090\nBo;no;\n")
+    result = transom("import", tmp_path / "staff", "--consent-csv", sheet, *CONSENT)
+    (zoe,) = gallery.people.all()
+    assert (zoe.name, zoe.consent.text, zoe.consent.expires_at.year) == ("Zoë", "form 9", 2090)
+    assert "line 3, gives no consent" in result.stderr
+    assert "Cy': not in" in result.stderr
+    with pytest.raises(UsageError, match="without consent"):
+        transom("import", tmp_path / "staff")
+
+
+def test_a_sitting_at_a_sensor_asks_for_each_pose_and_ends_by_itself(monkeypatch):
+    monkeypatch.setattr(sitting, "LIVE_FACES_A_POSE", 1)
+    live, asked = sitting.Sitting(Detector()), []
+    live.pose_for(Source("kinect", live=True, readings=cycle(frames_of(0))), asked.append)
+    assert asked[0] == "front"
+    assert {pose_name(face) for face in live.faces} >= set(POSES)
+    absent = Source("kinect", live=True, readings=cycle([Trouble("not plugged in", "plug it in")]))
+    with pytest.raises(InputError, match="kinect: not plugged in"):
+        sitting.Sitting(Detector()).pose_for(absent, asked.append)
+
+
+def test_forget_leaves_no_byte_and_a_restore_does_not_undo_it(enroll, transom, gallery, tmp_path):
+    enroll("Ada Lovelace", few(0))
+    crops = gallery.looks.crops(gallery.people.named("Ada Lovelace").looks[0].id)
+    traces = [b"Ada Lovelace", *(encode_crop(crop)[200:216] for crop in crops)]
+    transom("backup", tmp_path / "backup")
+    before = all_bytes(gallery.folder)
+    assert "Out of reach: backups" in transom("forget", "ada lovelace").stdout
+    assert "erased or expired since: 1" in transom("restore", tmp_path / "backup").stdout
+    after = all_bytes(gallery.folder)
+    assert sum(trace in before for trace in traces) >= len(traces) - 1  # One may straddle two pages.
+    assert not any(trace in after for trace in traces)
+    with pytest.raises(InputError, match="no one called 'Ada Lovelace'"):
+        transom("forget", "Ada Lovelace")
+
+
+def test_renaming_renewing_and_exporting_are_audited(transom, gallery, tmp_path):
+    ada = add(gallery, "Ada", days=10)
+    assert "Ada will be erased on" in transom("people").stderr
+    transom("people", "rename", "ada", "Augusta")
+    transom("people", "renew", "augusta", "--consent", "form 8", "--expires", "2y")
+    assert transom("people").stderr == ""
+    transom("people", "export", "Augusta", file := tmp_path / "augusta.zip")
+    assert json.loads(zipfile.ZipFile(file).read("person.json"))["consent"]["text"] == "form 8"
+    assert file.stat().st_mode & 0o077 == 0
+    entries = [json.loads(line) for line in transom("people", "audit", "--json").stdout.splitlines()]
+    assert [entry["action"] for entry in entries] == ["enrolled", "renamed", "consent_renewed", "exported"]
+    assert {entry["subject"] for entry in entries} == {ada.id}
+
+
+def test_with_no_server_any_command_erases_the_expired(transom, gallery):
+    let_expire(gallery, add(gallery, "Ada Lovelace"))
+    assert transom("people").stdout == ""
+    assert b"Ada Lovelace" not in all_bytes(gallery.folder)
+
+
+def test_options_before_a_sub_command_are_not_passed_over(transom, tmp_path):
+    with pytest.raises(UsageError, match="after `people audit`"):
+        transom("people", "--data", tmp_path / "meant", "audit")
+
+
+def test_a_token_is_read_only_unless_asked_and_can_be_revoked(transom, gallery):
+    panel, owner = (
+        transom("tokens", "create", *each).stdout.strip() for each in (["panel"], ["me", "--admin"])
+    )
+    assert [gallery.tokens.verify(secret).role for secret in (panel, owner)] == ["read-only", "admin"]
+    transom("tokens", "revoke", "panel")
+    assert gallery.tokens.verify(panel) is None
+    listed = transom("tokens").stdout + transom("tokens", "--json").stdout
+    assert listed.count("panel") == 2
+    assert owner not in listed
+
+
+def test_a_cameras_list_is_kept_by_name(transom, gallery):
+    add(gallery, "Ada"), add(gallery, "Bo")
+    gallery.cameras.pair("front door", "key")
+    assert transom("people", "allow", "front door", "bo", "ada").stdout == "Ada\nBo\n"
+    transom("people", "disallow", "front door", "Ada")
+    with pytest.raises(InputError, match="no one called 'Cy'"):
+        transom("people", "allow", "front door", "Ada", "Cy")
+    assert transom("people", "allow", "front door").stdout == "Bo\n"
