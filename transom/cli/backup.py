@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from transom.cli.gallery import current_gallery
+from transom.cli.gallery import open_gallery, server_settings
 from transom.cli.options import DEFAULT_DATA, Data
 from transom.cli.terminal import err, out, progress
 
@@ -17,7 +17,7 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.")], data: Data
     """Copy the gallery and the server's key into one file. The server may be running."""
     from transom_server.storage.backup import back_up
 
-    with current_gallery(data) as gallery:
+    with open_gallery(data) as gallery:
         back_up(gallery, file, progress)
     out.print(f"Wrote {file}. It holds faces and the server's key, and `transom forget` cannot reach it.")
 
@@ -27,10 +27,9 @@ def restore(
     file: Annotated[Path, typer.Argument(help="Made by `transom backup`.")], data: Data = DEFAULT_DATA
 ) -> None:
     """Add whatever a backup has and the gallery lacks, except what was erased or revoked since."""
-    from transom.configuration import server_settings
     from transom_server.storage import restore
 
-    with current_gallery(data) as gallery:
+    with open_gallery(data) as gallery:
         restored = restore.restore(gallery, file, server_settings(data).privacy, progress)
     out.print(
         f"Restored people: {len(restored.person_ids)}, cameras: {len(restored.cameras)}, "

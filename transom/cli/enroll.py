@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from transom.cli.consent import CONSENT_HELP, ConsentText, Expires, consent_from, expiry_from, local_day
-from transom.cli.gallery import current_gallery
+from transom.cli.gallery import open_gallery
 from transom.cli.options import DEFAULT_DATA, Data
 from transom.cli.reading import reads_frames, reads_sensors
 from transom.cli.terminal import PLAIN_PROGRESS_EVERY_S, Batch, err, out, progress
@@ -45,7 +45,7 @@ def enroll(
     from transom_server.registrar import enrol
 
     name, look, given = _typed(name, "name"), _typed(look, "look's name"), consent_from(consent, expires)
-    with current_gallery(data) as gallery:
+    with open_gallery(data) as gallery:
         sitting = _sitting_of(name, paths, options)
         try:
             enrolment = enrol(gallery, name, given, sitting.usable_faces(), look)
@@ -78,7 +78,7 @@ def import_people(
 
     look, consent_of = _typed(look, "look's name"), _consents(consent, expires, consent_csv)
     people, detector, batch, enrolments = people_in(folder), Detector(), Batch(), []
-    with current_gallery(data) as gallery:
+    with open_gallery(data) as gallery:
         for person in progress(people, "Enrolling"):
             sitting = Sitting(detector)
             with batch.attempt():

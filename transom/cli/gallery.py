@@ -12,15 +12,22 @@ from transom.cli.terminal import out
 from transom_protocol.errors import UsageError
 
 if TYPE_CHECKING:
+    from transom_server.settings import ServerSettings
     from transom_server.storage.gallery import Gallery
 
 
-@contextmanager
-def current_gallery(data: Path) -> Iterator["Gallery"]:
-    """The server's gallery, with the expired erased first, since no server may be running to do that."""
-    from transom.configuration import open_gallery
+def server_settings(data: Path) -> "ServerSettings":
+    from transom import configuration  # Loads pydantic, which `--help` has no use for.
 
-    with open_gallery(data) as gallery:
+    return configuration.server_settings(data)
+
+
+@contextmanager
+def open_gallery(data: Path) -> Iterator["Gallery"]:
+    """The server's gallery, with the expired erased first, since no server may be running to do that."""
+    from transom import configuration
+
+    with configuration.open_gallery(data) as gallery:
         gallery.people.erase_expired()
         yield gallery
 

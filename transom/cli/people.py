@@ -10,7 +10,7 @@ import typer
 
 from transom.cli import enroll
 from transom.cli.consent import ConsentText, Expires, consent_from, local_day
-from transom.cli.gallery import current_gallery, hands_over, print_table
+from transom.cli.gallery import hands_over, open_gallery, print_table
 from transom.cli.options import DEFAULT_DATA, Data, Json
 from transom.cli.terminal import err, out, print_json
 from transom_protocol.errors import InputError
@@ -33,7 +33,7 @@ def list_people(context: typer.Context, as_json: Json = False, data: Data = DEFA
     """List who is enrolled; or rename, renew, export, allow at a door, or show the audit."""
     if hands_over(context):
         return
-    with current_gallery(data) as gallery:
+    with open_gallery(data) as gallery:
         everyone = gallery.people.all()
     if as_json:
         for person in everyone:
@@ -51,7 +51,7 @@ def list_people(context: typer.Context, as_json: Json = False, data: Data = DEFA
 @people.command()
 def rename(name: Name, new_name: str, data: Data = DEFAULT_DATA) -> None:
     """Change someone's name. Their id, looks and visits stay."""
-    with current_gallery(data) as gallery:
+    with open_gallery(data) as gallery:
         before = gallery.people.named(name)
         out.print(f"Renamed {before.name} to {gallery.people.rename(before.id, new_name).name}.")
 
@@ -60,7 +60,7 @@ def rename(name: Name, new_name: str, data: Data = DEFAULT_DATA) -> None:
 def renew(name: Name, consent: ConsentText, expires: Expires = None, data: Data = DEFAULT_DATA) -> None:
     """Record a new consent, with a new expiry."""
     given = consent_from(consent, expires)
-    with current_gallery(data) as gallery:
+    with open_gallery(data) as gallery:
         person = gallery.people.renew(gallery.people.named(name).id, given)
     out.print(f"{person.name} is enrolled until {local_day(person.consent.expires_at)}.")
 
@@ -72,7 +72,7 @@ def export(
     """Write all that is stored about someone, to give to them."""
     from transom_server.storage.export import export_person
 
-    with current_gallery(data) as gallery:
+    with open_gallery(data) as gallery:
         person = gallery.people.named(name)
         gallery.refuse_inside(file)
         packed = export_person(gallery, person.id)
@@ -87,7 +87,7 @@ def export(
 @people.command()
 def allow(camera: str, names: Names = None, data: Data = DEFAULT_DATA) -> None:
     """Put people on a camera's list, and show the list. With no list, no one is allowed."""
-    with current_gallery(data) as gallery:
+    with open_gallery(data) as gallery:
         if names:
             gallery.cameras.allow(camera, [gallery.people.named(name).id for name in names])
         _print_allowed(gallery, camera)
@@ -96,7 +96,7 @@ def allow(camera: str, names: Names = None, data: Data = DEFAULT_DATA) -> None:
 @people.command()
 def disallow(camera: str, names: list[str], data: Data = DEFAULT_DATA) -> None:
     """Take people off a camera's list."""
-    with current_gallery(data) as gallery:
+    with open_gallery(data) as gallery:
         gallery.cameras.disallow(camera, [gallery.people.named(name).id for name in names])
         _print_allowed(gallery, camera)
 
@@ -104,7 +104,7 @@ def disallow(camera: str, names: list[str], data: Data = DEFAULT_DATA) -> None:
 @people.command()
 def audit(as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
     """Show enrolments, erasures, pairings and the like, by opaque id."""
-    with current_gallery(data) as gallery:
+    with open_gallery(data) as gallery:
         entries = gallery.audit.entries()
     if as_json:
         for entry in entries:
@@ -120,7 +120,7 @@ def audit(as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
 @commands.command()
 def forget(name: Name, data: Data = DEFAULT_DATA) -> None:
     """Erase someone for good, also from a running server."""
-    with current_gallery(data) as gallery:
+    with open_gallery(data) as gallery:
         person = gallery.people.named(name)
         erasure = gallery.people.erase(person.id)
         out.print(

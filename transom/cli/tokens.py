@@ -6,7 +6,7 @@ import msgspec
 import typer
 
 from transom.cli.consent import local_day
-from transom.cli.gallery import current_gallery, hands_over, print_table
+from transom.cli.gallery import hands_over, open_gallery, print_table
 from transom.cli.options import DEFAULT_DATA, Data, Json
 from transom.cli.terminal import err, out, print_json
 
@@ -20,7 +20,7 @@ def list_tokens(context: typer.Context, as_json: Json = False, data: Data = DEFA
     """List, create or revoke tokens for the HTTP API and the console."""
     if hands_over(context):
         return
-    with current_gallery(data) as gallery:
+    with open_gallery(data) as gallery:
         found = gallery.tokens.all()
     if as_json:
         for token in found:
@@ -49,7 +49,7 @@ def create(
     from transom_server.storage.tokens import Role
 
     role = Role.ADMIN if admin else Role.READ_ONLY
-    with current_gallery(data) as gallery:
+    with open_gallery(data) as gallery:
         out.print(gallery.tokens.create(name, role))
     err.print(f"Keep this {role} token now: it cannot be shown again.")
 
@@ -57,6 +57,6 @@ def create(
 @tokens.command()
 def revoke(name: str, data: Data = DEFAULT_DATA) -> None:
     """Make a token useless, at once and on every server."""
-    with current_gallery(data) as gallery:
+    with open_gallery(data) as gallery:
         gallery.tokens.revoke(name)
     out.print(f"Revoked {name}.")
