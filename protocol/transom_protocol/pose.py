@@ -47,11 +47,13 @@ class HeadPose(Struct, frozen=True):
 def rotation(yaw: float, pitch: float, roll: float) -> Floats:
     """R_camera_face. Roll is applied first, then pitch, then yaw."""
     (cy, sy), (cp, sp), (cr, sr) = ((cos(radians(a)), sin(radians(a))) for a in (yaw, pitch, roll))
-    about_y = np.array([[cy, 0, -sy], [0, 1, 0], [sy, 0, cy]])
-    about_x = np.array([[1, 0, 0], [0, cp, sp], [0, -sp, cp]])
-    about_z = np.array([[cr, -sr, 0], [sr, cr, 0], [0, 0, 1]])
-    R_camera_face: Floats = about_y @ about_x @ about_z
-    return R_camera_face
+    return np.array(
+        [
+            [cy * cr + sy * sp * sr, sy * sp * cr - cy * sr, -sy * cp],
+            [cp * sr, cp * cr, sp],
+            [sy * cr - cy * sp * sr, -sy * sr - cy * sp * cr, cy * cp],
+        ]
+    )
 
 
 def line_of_sight(point_mm: tuple[float, float, float]) -> Floats:

@@ -20,7 +20,10 @@ COMMAND_MODULES = (
     "doctor",
     "backup",
     "tokens",
-    "lab",
+    "evaluate",
+    "bench",
+    "simulate",
+    "train",
 )
 
 app = typer.Typer(

@@ -12,3 +12,9 @@ Data = Annotated[
     typer.Option("--data", envvar="TRANSOM_DATA", help="The folder that holds the gallery and the keys."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+HeadModelPath = Annotated[
+    Path,
+    typer.Option(
+        "--head-model", envvar="TRANSOM_HEAD_MODEL", help="An ICT-FaceKit checkout, or the packed .npz file."
+    ),
+]

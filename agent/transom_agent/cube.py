@@ -1,0 +1,46 @@
+"""The cube crop: cuts one head out of a frame, so that nothing else leaves the camera's host."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from transom_agent.colour_window import colour_window
+from transom_agent.finder.head import Head
+from transom_agent.frame import Frame
+from transom_protocol.arrays import Floats
+from transom_protocol.crop import CUBE_CENTRE_MM, CUBE_EDGE_MM, Crop
+from transom_protocol.pose import transformed
+
+CORNERS_MM = np.array(list(product((-0.5, 0.5), repeat=3))) * CUBE_EDGE_MM
+
+
+def cube_crop(frame: Frame, head: Head, *, colour: bool, others: Sequence[Head] = ()) -> Crop:
+    """`others` are the rest of the heads in view; what is nearer to one of them is left out."""
+    centre_mm = _centre_mm(head)
+    corners_px = frame.intrinsics.project(centre_mm + CORNERS_MM)
+    left, top = np.maximum(corners_px.min(axis=0), 0).astype(int).tolist()
+    right, bottom = np.maximum(corners_px.max(axis=0) + 1, 0).astype(int).tolist()
+    depth_mm = frame.depth_mm[top:bottom, left:right]
+
+    offsets = frame.intrinsics.window(left, top).unproject(depth_mm) - centre_mm.astype(np.float32)
+    near = np.abs(offsets) <= CUBE_EDGE_MM / 2
+    inside = near[..., 0] & near[..., 1] & near[..., 2]
+    for other in others:
+        towards = _centre_mm(other) - centre_mm
+        inside &= offsets @ towards <= towards @ towards / 2
+
+    rows, columns = np.flatnonzero(inside.any(axis=1)), np.flatnonzero(inside.any(axis=0))
+    if len(rows):
+        depth_mm = (depth_mm * inside)[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        left, top = left + int(columns[0]), top + int(rows[0])
+    else:
+        depth_mm = np.zeros((1, 1), np.uint16)
+    window = colour_window(frame, depth_mm, left, top, alone=not others) if colour else None
+    return Crop(
+        np.ascontiguousarray(depth_mm), frame.intrinsics.window(left, top), head.pose, head.score, window
+    )
+
+
+def _centre_mm(head: Head) -> Floats:
+    return transformed(head.pose.T_camera_face, np.array(CUBE_CENTRE_MM))

@@ -1,0 +1,63 @@
+"""The finder network's input: part of a frame, resampled so that a head always has one size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from transom_agent.frame import Frame
+from transom_protocol.arrays import Floats
+
+CELL_MM = 6.0
+BACKGROUND_MM = 330
+"""Whatever is this far behind the window reads as empty, so that a wall looks like no wall."""
+SLOPE_SCALE_MM = 14
+
+
+@dataclass(frozen=True)
+class Window:
+    """A grid whose cells are `CELL_MM` wide at `distance_mm`. Its first cell is at pixel (left, top)."""
+
+    distance_mm: float
+    left: float
+    top: float
+    rows: int
+    columns: int
+
+    def pitch_px(self, frame: Frame) -> tuple[float, float]:
+        """The distance between cells, across and down."""
+        return (
+            CELL_MM * frame.intrinsics.fx / self.distance_mm,
+            CELL_MM * frame.intrinsics.fy / self.distance_mm,
+        )
+
+
+def window_around(frame: Frame, point_mm: tuple[float, float, float], cells: int) -> Window:
+    camera, (x, y, z) = frame.intrinsics, point_mm
+    reach_mm = CELL_MM * cells / 2
+    return Window(
+        z,
+        camera.cx + camera.fx * (x - reach_mm) / z,
+        camera.cy + camera.fy * (y - reach_mm) / z,
+        cells,
+        cells,
+    )
+
+
+def features(frame: Frame, window: Window) -> Floats:
+    """3 × rows × columns: the squashed slope across and down, and whether there is a reading."""
+    camera, (height, width) = frame.intrinsics, frame.depth_mm.shape
+    across, down = window.pitch_px(frame)
+    u = np.rint(window.left + across * np.arange(-1, window.columns + 1)).astype(np.intp)
+    v = np.rint(window.top + down * np.arange(-1, window.rows + 1)).astype(np.intp)
+    depth = frame.depth_mm.take(v, axis=0, mode="clip").take(u, axis=1, mode="clip")
+    seen = (depth > 0) & (depth < window.distance_mm + BACKGROUND_MM)
+    seen &= ((v >= 0) & (v < height))[:, None] & ((u >= 0) & (u < width))
+
+    # Distance along the ray, unlike depth, gives a head the same slopes anywhere in the image.
+    x, y = ((u - camera.cx) / camera.fx).astype(np.float32), ((v - camera.cy) / camera.fy).astype(np.float32)
+    distance = depth * np.sqrt(1 + x**2 + (y**2)[:, None]) / SLOPE_SCALE_MM
+    planes = np.empty((3, window.rows, window.columns), np.float32)
+    planes[0] = np.tanh(distance[1:-1, 2:] - distance[1:-1, :-2]) * (seen[1:-1, 2:] & seen[1:-1, :-2])
+    planes[1] = np.tanh(distance[2:, 1:-1] - distance[:-2, 1:-1]) * (seen[2:, 1:-1] & seen[:-2, 1:-1])
+    planes[2] = seen[1:-1, 1:-1]
+    return planes

@@ -1,0 +1,1 @@
+"""Seeded, simulated people in front of simulated depth cameras."""

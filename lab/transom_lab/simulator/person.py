@@ -1,0 +1,92 @@
+"""A simulated person: a face that is theirs for good, and how they look on one day."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from transom_lab.simulator import wardrobe
+from transom_lab.simulator.complexion import complexion, hair_colour, paint
+from transom_lab.simulator.expression import Expression
+from transom_lab.simulator.head_model import NOSE_TIP, SKIN, HeadModel
+from transom_lab.simulator.mesh import Albedo, Mesh, lumps
+from transom_protocol.arrays import Floats
+from transom_protocol.pose import HeadPose, rotation, transformed
+
+NOSE_BRIDGE = 978
+NECK_PIVOT_MM = np.array([0, 60, 125])
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """A person as they are on one day, in the face frame."""
+
+    model: HeadModel
+    head: Mesh
+    worn: tuple[Mesh, ...]
+    """On the head."""
+    body: Mesh
+
+    def posed(
+        self, pose: HeadPose, expression: Expression, *, body_yaw: float = 0, tilt: float = 0
+    ) -> list[Mesh]:
+        """In the camera frame, with the nose tip exactly at the pose's. The camera looks down by `tilt`."""
+        vertices = self.head.vertices_mm.copy()
+        for name, shape in self.model.expressions_mm.items():
+            if weight := expression.get(name.partition("_")[0]):
+                vertices += np.float32(weight) * shape
+        T_camera_head = pose.T_camera_face
+        T_camera_head[:3, 3] -= T_camera_head[:3, :3] @ vertices[NOSE_TIP]
+        T_camera_body = np.eye(4)
+        T_camera_body[:3, :3] = rotation(0, -tilt, 0) @ rotation(body_yaw, 0, 0)
+        T_camera_body[:3, 3] = (T_camera_head - T_camera_body)[:3, :3] @ NECK_PIVOT_MM + T_camera_head[:3, 3]
+
+        # The neck twists: its top goes with the head and its base with the body.
+        _, y, z = self.model.mean_mm.T
+        with_body = wardrobe.ramp(y + 0.45 * z, 115, 185)[:, None]
+        placed = transformed(T_camera_head, vertices)
+        placed += with_body * (transformed(T_camera_body, vertices) - placed)
+        head = Mesh(placed, self.head.triangles, self.head.albedo)
+        return [head, *(item.moved(T_camera_head) for item in self.worn), self.body.moved(T_camera_body)]
+
+
+@dataclass(frozen=True, eq=False)
+class Person:
+    model: HeadModel
+    identity: Floats
+    """The weights of the model's identity modes."""
+    head: Mesh
+    hair: Albedo
+    has_long_hair: bool
+    has_beard: bool
+    has_glasses: bool
+
+    @classmethod
+    def draw(cls, model: HeadModel, rng: np.random.Generator) -> Self:
+        identity = rng.standard_normal(len(model.identity_mm), np.float32)
+        hair = hair_colour(rng)
+        vertices = model.mean_mm + np.tensordot(identity, model.identity_mm, 1)
+        head = Mesh(vertices, model.triangles, complexion(rng, model.mean_mm, hair))
+        return cls(model, identity, head, hair, *(rng.random(3) < (0.3, 0.22, 0.2)).tolist())
+
+    def dress(self, rng: np.random.Generator) -> Figure:
+        """Hair and beard fall differently each day, clothes change, and no face is the same twice."""
+        mean = self.model.mean_mm[SKIN]
+        albedo = self.head.albedo.copy()
+        swelling = rng.uniform(0.1, 0.5) * lumps(rng, 90)(self.model.mean_mm)
+        for grow in (wardrobe.scalp_hair, wardrobe.beard)[: 1 + self.has_beard]:
+            cover, thickness = grow(rng, mean)
+            swelling[SKIN] += thickness
+            paint(albedo[SKIN], cover * np.minimum(0.4 + thickness / 6, 1), self.hair)
+        vertices = self.head.vertices_mm + swelling[:, None] * self.model.outward
+
+        worn = []
+        if self.has_long_hair or rng.random() < 0.08:
+            worn.append(wardrobe.drape(rng, self.hair if self.has_long_hair else wardrobe.cloth(rng)))
+        elif rng.random() < 0.08:
+            worn.append(wardrobe.cap(rng))
+        if self.has_glasses:
+            worn.append(wardrobe.glasses(rng, vertices[NOSE_BRIDGE]))
+        return Figure(
+            self.model, Mesh(vertices, self.head.triangles, albedo), tuple(worn), wardrobe.clothed_body(rng)
+        )

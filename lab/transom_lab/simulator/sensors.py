@@ -1,0 +1,147 @@
+"""How structured-light and time-of-flight cameras spoil a perfect view."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+
+from transom_lab.simulator.raster import View
+from transom_protocol.arrays import DepthImage, Floats
+from transom_protocol.camera import Intrinsics
+
+INFRARED = 3
+SKIN_INFRARED = 0.55
+
+
+@dataclass(frozen=True)
+class StructuredLight:
+    """Matches a projected pattern in a window, and reports disparity in steps. Defaults: Kinect v1."""
+
+    intrinsics: Intrinsics = Intrinsics(575.8, 575.8, 319.5, 239.5)  # noqa: RUF009
+    size: tuple[int, int] = (480, 640)
+    window_px: float = 1.6
+    jitter_px: float = 0.8
+    noise_mm: float = 1.1
+    """At 1 m; like the step, it grows with the square of the distance."""
+    step_mm: float = 2.9
+    least_facing: float = 0.25
+    baseline_mm: float = 75
+
+    def measure(self, view: View, rng: np.random.Generator) -> DepthImage:
+        shape = view.depth_mm.shape
+        seen = (view.depth_mm > 0).astype(np.float32)
+        inverse = 1000 * seen / np.maximum(view.depth_mm, 1)  # In 1/m, which disparity is proportional to.
+        smooth = _weighted_blur(inverse, seen, self.window_px)
+        matched = np.where(np.abs(smooth - inverse) < 0.015 * inverse, smooth, inverse)
+        signal = view.facing * np.sqrt(np.minimum(view.albedo[..., INFRARED] / 0.3, 1))
+        matched += self.noise_mm / 1000 * _grain(rng, shape, 1.4) / np.sqrt(np.maximum(signal, 0.2))
+
+        # A surface is in the projector's shadow if, seen from there, one further along hides it.
+        from_projector = np.arange(shape[1]) + inverse * (self.intrinsics.fx * self.baseline_mm / 1000)
+        lit = from_projector >= np.maximum.accumulate(from_projector, axis=1) - 1
+        found = lit & (seen > 0) & (_blur(signal, 1.5) > self.least_facing + 0.06 * _grain(rng, shape, 2))
+
+        step = self.step_mm / 1000
+        depth = np.where(found, 1000 / np.maximum(np.round(matched / step) * step, 0.1), 0).astype(np.float32)
+        v, u = np.indices(shape, np.float32)
+        wobble_u, wobble_v = (self.jitter_px * _grain(rng, shape, 1.5) for _ in range(2))
+        depth = cv2.remap(
+            depth, u + wobble_u, v + wobble_v, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
+        )
+        return np.rint(depth).astype(np.uint16)
+
+
+@dataclass(frozen=True)
+class TimeOfFlight:
+    """Averages the light that reaches a pixel, by whichever path it came. Defaults: Kinect v2."""
+
+    intrinsics: Intrinsics = Intrinsics(365.0, 365.0, 255.5, 211.5)  # noqa: RUF009
+    size: tuple[int, int] = (424, 512)
+    spread_px: float = 0.65
+    noise_mm: float = 1.2
+    """On skin that faces the camera from 1 m."""
+    grain_px: float = 0.6
+    multipath: float = 0.2
+    """How much deeper a hollow reads, as a share of its depth."""
+    glare: float = 0.1
+    """The share of a pixel's light that scattered in from its surroundings, in the skin or the lens."""
+    slant_bias_mm: float = 2.0
+    dark_bias_mm: float = 1.0
+    step_mm: float = 1.0
+    steepest_mm: float = 60
+    """The firmware drops a pixel whose neighbourhood spans more depth than this."""
+
+    def measure(self, view: View, rng: np.random.Generator) -> DepthImage:
+        shape, true_mm = view.depth_mm.shape, view.depth_mm
+        infrared = view.albedo[..., INFRARED] / SKIN_INFRARED
+        light = infrared * (0.05 + view.facing) * (1000 / np.maximum(true_mm, 300)) ** 2
+        around_px = self.intrinsics.fx * 0.011
+        hollow_mm = true_mm - _weighted_blur(true_mm, light, around_px)
+        depth = true_mm + self.multipath * _blur(np.clip(hollow_mm, 0, 15), around_px / 2) * 2
+        depth -= self.glare * np.clip(hollow_mm, -15, 40) / np.maximum(view.facing, 0.4)
+        depth += self.slant_bias_mm * (1 - view.facing) + self.dark_bias_mm * (1 - infrared)
+
+        depth = _weighted_blur(depth, light, self.spread_px)  # Across an edge, this makes flying pixels.
+        light = _blur(light, self.spread_px)
+        depth += (
+            self.noise_mm * _grain(rng, shape, self.grain_px) * np.sqrt(0.4 + 0.6 / np.maximum(light, 0.01))
+        )
+        span_mm = cv2.morphologyEx(
+            _weighted_blur(true_mm, (true_mm > 0).astype(np.float32), 0.3),
+            cv2.MORPH_GRADIENT,
+            np.ones((2, 2)),
+        )
+        found = (light > 0.035 * rng.random(shape, np.float32) + 0.015) & (span_mm < self.steepest_mm)
+        offset = rng.uniform(0, self.step_mm)
+        stepped = np.round((depth - offset) / self.step_mm) * self.step_mm + offset
+        return np.where(found, np.rint(np.maximum(stepped, 0)), 0).astype(np.uint16)
+
+
+Sensor: TypeAlias = StructuredLight | TimeOfFlight
+
+KINECT_V1 = StructuredLight()
+KINECT_V2 = TimeOfFlight()
+
+
+def draw_sensor(rng: np.random.Generator) -> Sensor:
+    """Any plausible camera, better or worse than a Kinect, so that a network depends on none."""
+    between = rng.uniform
+    if rng.random() < 0.33:
+        focal = between(420, 640)
+        return StructuredLight(
+            Intrinsics(focal, focal, 319.5, 239.5),
+            window_px=between(0.8, 2.6),
+            jitter_px=between(0.2, 1.3),
+            noise_mm=between(0.5, 1.9),
+            step_mm=between(1, 3.6),
+            least_facing=between(0.12, 0.4),
+            baseline_mm=between(40, 80),
+        )
+    focal = 365.0 if rng.random() < 0.7 else between(280, 520)
+    return TimeOfFlight(
+        Intrinsics(focal, focal, 255.5, 211.5),
+        spread_px=between(0.4, 1.0),
+        noise_mm=between(0.5, 1.7),
+        grain_px=between(0.3, 0.9),
+        multipath=between(0, 0.4),
+        glare=between(0, 0.25),
+        slant_bias_mm=between(-3, 6),
+        dark_bias_mm=between(-4, 4),
+        step_mm=float(rng.choice([1, 1, 1, 4, 8, 8])),
+        steepest_mm=float(rng.choice([30, 60, 150, 5000])),
+    )
+
+
+def _blur(image: Floats, sigma_px: float) -> Floats:
+    return np.asarray(cv2.GaussianBlur(image, (0, 0), sigma_px), np.float32)
+
+
+def _weighted_blur(image: Floats, weight: Floats, sigma_px: float) -> Floats:
+    return _blur(image * weight, sigma_px) / np.maximum(_blur(weight, sigma_px), 1e-6)
+
+
+def _grain(rng: np.random.Generator, shape: tuple[int, ...], sigma_px: float) -> Floats:
+    """Spatially correlated noise of unit variance."""
+    noise = _blur(rng.random(shape, np.float32) - 0.5, sigma_px)
+    return noise / noise.std()

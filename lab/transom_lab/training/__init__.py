@@ -1,0 +1,1 @@
+"""Makes every model that Transom ships, from the simulator alone."""

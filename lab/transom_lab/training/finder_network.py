@@ -1,0 +1,61 @@
+"""The head finder's network and its loss. Needs the `train` extra."""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from transom_agent.finder.network import ANGLE_UNIT, STRIDE
+from transom_lab.training.finder_data import PATCH_CELLS, Subject
+from transom_lab.training.fitting import convolution, export, fit, in_half_precision
+from transom_protocol.arrays import Floats
+
+
+def train_finder(data: dict[str, Floats], epochs: int, seed: int, path: Path, recipe: str) -> None:
+    torch.manual_seed(seed)
+    network = nn.Sequential(
+        convolution(3, 16, stride=2),
+        convolution(16, 16),
+        convolution(16, 32, stride=2),
+        convolution(32, 48),
+        convolution(48, 48, dilation=2),
+        convolution(48, 48, dilation=3),
+        convolution(48, 32),
+        nn.Conv2d(32, 7, 1),
+    )
+    nn.init.constant_(network[-1].bias[:2], -4)
+    patches, labels = torch.from_numpy(data["features"]), torch.from_numpy(data["label"])
+
+    def loss_of(chosen: Tensor) -> Tensor:
+        inputs, label = patches[chosen].float(), labels[chosen]
+        if torch.rand(()) < 0.5:
+            inputs = inputs.flip(3) * torch.tensor([-1, 1, 1])[:, None, None]
+            label = label * torch.tensor([1, -1, 1, -1, 1, -1]) + torch.tensor(
+                [0, PATCH_CELLS - 1, 0, 0, 0, 0]
+            )
+        return _loss(in_half_precision(network, inputs), label)
+
+    fit(network, loss_of, len(labels), epochs=epochs, batch=64, rate=6e-3, decay=0.03)
+    export(network, patches[:1].float(), {2: "rows", 3: "columns"}, path, recipe)
+
+
+def _loss(output: Tensor, label: Tensor) -> Tensor:
+    """Cells near the subject say what it is and point to it; a ring around them may say anything."""
+    cells = torch.arange(output.shape[-1])
+    grid = torch.stack(torch.meshgrid(cells, cells, indexing="xy"))
+    offset = label[:, 1:3, None, None] / STRIDE - grid
+    distance = offset.norm(dim=1)
+    is_face, is_faceless = (
+        label[:, 0, None, None] == subject for subject in (Subject.FACE, Subject.FACELESS_HEAD)
+    )
+    on_nose, on_head = is_face & (distance < 1), is_faceless & (distance < 1.6)
+    target = torch.stack([on_nose, on_head], 1)
+    counted = target | ~torch.stack([is_face & (distance < 1.8), is_faceless & (distance < 3)], 1)
+    surprise = functional.binary_cross_entropy_with_logits(output[:, :2], target.float(), reduction="none")
+    heat = (surprise * (1 - torch.exp(-surprise)) * counted).sum() / 3
+
+    near = is_face & (distance < 1.5)
+    place = ((output[:, 2:4] - offset).abs().sum(1) * (near + 0.1 * on_head)).sum() / 7
+    angles = ((output[:, 4:] - label[:, 3:, None, None] / ANGLE_UNIT).abs().sum(1) * near).sum() / 7
+    return (heat + 2 * place + 2 * angles) / len(label)

@@ -1,0 +1,122 @@
+"""Weighs a sitting against the gallery, and decides whether that is enough for a name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import log
+
+import numpy as np
+
+from transom_protocol.arrays import Floats, Indices
+from transom_server.evidence.decision import Candidate
+from transom_server.evidence.methods import SHAPE, Method
+from transom_server.evidence.roster import Look
+from transom_server.evidence.sitting import Sitting
+from transom_server.experts.interface import Expert, Template
+
+DEFAULT_STRANGER_RATE = 0.001
+
+SHORTLIST = 16
+CANDIDATES = 5
+LEAST_LEAD = log(100)
+"""Over the next person: a look-alike in the gallery gives no name rather than the wrong one."""
+LEAST_SHAPE = log(10)
+"""The shape expert's own evidence, whatever the others say."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    candidates: tuple[Candidate, ...]
+    evidence: dict[str, float]
+    """For the first candidate, by expert."""
+    doubt: str | None
+    """Why the first candidate may not be named, or None if they may."""
+
+
+class Recogniser:
+    """A method fitted to the gallery as it was at one moment. Never changes, so threads may share it."""
+
+    def __init__(
+        self, method: Method, looks: Sequence[Look], stranger_rate: float = DEFAULT_STRANGER_RATE
+    ) -> None:
+        self.method = method
+        self._looks = [look for look in looks if SHAPE.name in look.templates]
+        self._panels = {expert.name: _Panel(expert, self._looks) for expert in method.experts}
+        self.threshold = threshold(len(self._looks), stranger_rate)
+
+    def weigh(self, sitting: Sitting, *, thorough: bool = True) -> Verdict:
+        """Unless `thorough`, the slower experts are left out while they could not bring about a name."""
+        if not self._looks:
+            return Verdict((), {}, "empty_gallery")
+        shape = self._panels[SHAPE.name].scores(sitting.shape)
+        shortlist = _highest(shape, SHORTLIST)
+        evidence = {SHAPE.name: shape[shortlist]}
+        thorough = thorough or shape[shortlist[0]] >= LEAST_SHAPE
+        for expert in self.method.supporters if thorough else ():
+            evidence[expert.name] = self._panels[expert.name].scores(sitting.probe(expert), shortlist)
+        total = np.sum(list(evidence.values()), axis=0)
+        first = int(total.argmax())
+        candidates = self._people(shortlist, total)
+        doubt = self._doubt(candidates, sitting, shortlist[first : first + 1], shape)
+        if thorough and (ranker := self.method.ranker):
+            ranked = self._ranked(ranker, sitting)
+            doubt = doubt or (
+                None if ranked and ranked[0].person == candidates[0].person else "experts_disagree"
+            )
+            candidates = ranked
+        return Verdict(candidates, {name: float(scores[first]) for name, scores in evidence.items()}, doubt)
+
+    def _doubt(
+        self, candidates: Sequence[Candidate], sitting: Sitting, look: Indices, shape: Floats
+    ) -> str | None:
+        if candidates[0].score < self.threshold:
+            return "no_match"
+        if shape[look[0]] < LEAST_SHAPE:
+            return "experts_disagree"
+        if len(candidates) > 1 and candidates[0].score - candidates[1].score < LEAST_LEAD:
+            return "look_alike"
+        in_favour = sum(self._panels[SHAPE.name].scores(frame, look)[0] > 0 for frame in sitting.recent)
+        return None if in_favour > len(sitting.recent) / 2 else "frames_disagree"
+
+    def _ranked(self, ranker: Expert, sitting: Sitting) -> tuple[Candidate, ...]:
+        panel, probe = self._panels[ranker.name], sitting.probe(ranker)
+        if probe is None:
+            return ()
+        scores = panel.scores(probe)[panel.looks]
+        best = _highest(scores, SHORTLIST)
+        return self._people(panel.looks[best], scores[best])
+
+    def _people(self, looks: Indices, scores: Floats) -> tuple[Candidate, ...]:
+        """Each person by their best look."""
+        best: dict[str, float] = {}
+        for at in np.argsort(-scores, kind="stable"):
+            best.setdefault(self._looks[looks[at]].person, float(scores[at]))
+        return tuple(Candidate(person, score) for person, score in best.items())[:CANDIDATES]
+
+
+def threshold(looks: int, stranger_rate: float) -> float:
+    """A stranger's likelihood ratio for one look averages 1, so it exceeds t at most once in t visits."""
+    return log(max(looks, 1) / stranger_rate)
+
+
+class _Panel:
+    """An expert's matcher, addressed by the gallery's look numbers. Where it has no template it scores zero."""
+
+    def __init__(self, expert: Expert, looks: Sequence[Look]) -> None:
+        known = np.array([expert.name in look.templates for look in looks], bool)
+        self.looks = np.flatnonzero(known)
+        self._places = np.where(known, np.cumsum(known) - 1, -1)
+        self._matcher = (
+            expert.fit([looks[i].templates[expert.name] for i in self.looks]) if known.any() else None
+        )
+
+    def scores(self, probe: Template | None, among: Indices | None = None) -> Floats:
+        places = self._places if among is None else self._places[among]
+        scores, known = np.zeros(len(places)), places >= 0
+        if self._matcher is not None and probe is not None and known.any():
+            scores[known] = self._matcher.scores(probe, None if among is None else places[known])
+        return scores
+
+
+def _highest(scores: Floats, count: int) -> Indices:
+    best = np.argpartition(-scores, count)[:count] if len(scores) > count else np.arange(len(scores))
+    return best[np.argsort(-scores[best], kind="stable")]

@@ -1,0 +1,57 @@
+"""What is kept of one person's faces while their visit is open. Its size is bounded."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from transom_server.evidence.methods import SHAPE
+from transom_server.experts.interface import Expert, Template
+from transom_server.gate.face import Face
+
+RECENT_FRAMES = 24
+BEST_FRAMES = 6
+CLEARLY_BETTER = 1.08
+"""A frame displaces one of the best only by this margin, so that the slower experts rarely start again."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """One face, and the templates made of it so far."""
+
+    face: Face
+    shape: Template
+    _templates: dict[str, Template | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, face: Face) -> "Sighting":
+        return cls(face, SHAPE.describe(face))
+
+    def template(self, expert: Expert) -> Template | None:
+        if expert.name not in self._templates:
+            self._templates[expert.name] = expert.describe(self.face)
+        return self._templates[expert.name]
+
+
+class Sitting:
+    def __init__(self, first: Sighting, *rest: Sighting) -> None:
+        self.faces = 1
+        self.shape = first.shape
+        """Pooled over every frame."""
+        self.recent = deque([first.shape], RECENT_FRAMES)
+        self.best = [first]
+        for sighting in rest:
+            self.add(sighting)
+
+    def add(self, sighting: Sighting) -> None:
+        self.faces += 1
+        self.shape = SHAPE.pool([self.shape, sighting.shape])
+        self.recent.append(sighting.shape)
+        if (
+            len(self.best) < BEST_FRAMES
+            or sighting.face.quality > CLEARLY_BETTER * self.best[-1].face.quality
+        ):
+            self.best = sorted([*self.best[: BEST_FRAMES - 1], sighting], key=lambda s: -s.face.quality)
+
+    def probe(self, expert: Expert) -> Template | None:
+        """The expert's template of the best frames."""
+        templates = [template for s in self.best if (template := s.template(expert)) is not None]
+        return expert.pool(templates) if templates else None

@@ -1,0 +1,110 @@
+"""The shape expert: a network, trained only on simulation, reads a person's traits off the aligned face.
+
+Traits are standard normal over the simulated population. For each, a frame gives a measurement and
+its precision, so a profile or a distant face counts only for what it shows. A score is the log of
+how much likelier the probe is from that look's person than from someone unknown.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from importlib.resources import files
+from math import log
+
+import numpy as np
+import onnxruntime
+
+from transom_protocol.arrays import Floats, Indices
+from transom_server.experts.interface import Template
+from transom_server.gate import chart
+from transom_server.gate.face import Face
+from transom_server.gate.generic_face import RADII, generic_face
+from transom_server.kernel import kernel
+
+WEIGHTS = files(__package__) / "shape.onnx"
+REACH_MM = 26.0
+"""Points further than this from the generic face are hair, hands or clothes."""
+
+SHARED_ERROR = 0.35
+"""The share of a frame's error that the other frames of its sitting repeat. It makes evidence saturate."""
+REAL_MARGIN = 0.05
+"""Variance added to every measurement, for what the simulator leaves out. Set on real faces."""
+
+
+class ShapeExpert:
+    """A template's rows: the sums of precision × measurement, of precision, and of its square root."""
+
+    name = "shape"
+
+    @cached_property
+    def version(self) -> str:
+        return sha256(WEIGHTS.read_bytes() + RADII.read_bytes()).hexdigest()[:12]
+
+    @cached_property
+    def _session(self) -> onnxruntime.InferenceSession:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        return onnxruntime.InferenceSession(WEIGHTS.read_bytes(), options, ["CPUExecutionProvider"])
+
+    def describe(self, face: Face) -> Template:
+        expected, log_precision = self._session.run(None, {"input": network_input(face)[None]})[0][0]
+        precision = np.exp(log_precision)
+        return np.stack([expected * (1 + precision), precision, np.sqrt(precision)])
+
+    def pool(self, templates: Sequence[Template]) -> Template:
+        pooled: Template = np.sum(templates, axis=0)
+        return pooled
+
+    def fit(self, looks: Sequence[Template]) -> "ShapeMatcher":
+        value, variance = _measurement(np.stack(looks, axis=1))
+        return ShapeMatcher(value / (1 + variance), variance / (1 + variance))
+
+    def sameness(self, one: Template, other: Template) -> float:
+        """The log-likelihood ratio that two templates show one person."""
+        return float(self.fit([one]).scores(other)[0])
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeMatcher:
+    """What is believed about each look's traits: looks × traits."""
+
+    mean: Floats
+    variance: Floats
+
+    def scores(self, probe: Template, among: Indices | None = None) -> Floats:
+        value, noise = _measurement(probe)
+        chosen = slice(None) if among is None else among
+        anyone = _log_likelihoods(value, noise, np.zeros_like(probe[:1]), np.ones_like(probe[:1]))
+        return _log_likelihoods(value, noise, self.mean[chosen], self.variance[chosen]) - anyone
+
+
+def network_input(face: Face) -> Floats:
+    """Three charts: height above the generic face, points per cell, and how squarely the camera saw it."""
+    generic = generic_face()
+    camera = face.T_face_camera[:3, 3]
+    facing = (generic.surface.normals @ camera / np.linalg.norm(camera)).reshape(1, chart.CELLS, chart.CELLS)
+    return np.concatenate(
+        [chart.unwrap(face.points_mm, generic.radius_mm, REACH_MM), facing], dtype=np.float32
+    )
+
+
+def _measurement(template: Template) -> tuple[Floats, Floats]:
+    """The precision-weighted mean of a template's frames, and its variance when their errors correlate."""
+    weighted, precision, root = template
+    variance = (1 - SHARED_ERROR) / precision + SHARED_ERROR * (root / precision) ** 2
+    return weighted / precision, variance + REAL_MARGIN
+
+
+@kernel
+def _log_likelihoods(value: Floats, noise: Floats, mean: Floats, variance: Floats) -> Floats:
+    """Of one measurement under each row's belief, up to a constant."""
+    result = np.empty(len(mean))
+    for look in range(len(mean)):
+        misfit, spread = np.float32(0), 1.0
+        for trait in range(len(value)):
+            total = noise[trait] + variance[look, trait]
+            misfit += (value[trait] - mean[look, trait]) ** 2 / total
+            spread *= total
+        result[look] = -(misfit + log(spread)) / 2
+    return result

@@ -1,0 +1,80 @@
+"""`transom train`: remakes the models that ship in the package."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from transom.cli.options import HeadModelPath
+from transom_protocol.errors import UsageError
+
+commands = typer.Typer()
+train = typer.Typer(help="Remake a shipped model from simulation alone.", no_args_is_help=True)
+commands.add_typer(train, name="train")
+
+Out = Annotated[Path, typer.Argument(metavar="OUT", help="The file to write.")]
+Cache = Annotated[
+    Path, typer.Option(help="A folder for the simulated examples, so that a stopped run resumes.")
+]
+Count = Annotated[int, typer.Option(min=1)]
+
+
+@train.command()
+def generic_face(out: Out, head_model: HeadModelPath) -> None:
+    """The face that the gate aligns crops to."""
+    import numpy as np
+
+    from transom_lab.simulator.head_model import load_head_model
+    from transom_lab.training.generic_face import mean_face_chart
+
+    np.save(out, mean_face_chart(load_head_model(head_model)))
+
+
+@train.command()
+def finder(
+    out: Out, head_model: HeadModelPath, cache: Cache, people: Count = 3000, epochs: Count = 12, seed: int = 1
+) -> None:
+    """The agent's head finder."""
+    _require_torch()
+    from transom_lab.simulator.head_model import load_head_model
+    from transom_lab.training.dataset import simulate
+    from transom_lab.training.finder_data import finder_patches
+    from transom_lab.training.finder_network import train_finder
+
+    data = simulate(
+        finder_patches, load_head_model(head_model), people, seed, cache / "finder", os.cpu_count() or 1
+    )
+    train_finder(
+        data, epochs, seed, out, f"transom train finder --people {people} --epochs {epochs} --seed {seed}"
+    )
+
+
+@train.command()
+def shape(
+    out: Out,
+    head_model: HeadModelPath,
+    cache: Cache,
+    people: Count = 60_000,
+    epochs: Count = 10,
+    seed: int = 2,
+) -> None:
+    """The server's shape expert."""
+    _require_torch()
+    from transom_lab.simulator.head_model import load_head_model
+    from transom_lab.training.dataset import simulate
+    from transom_lab.training.shape_data import shape_examples
+    from transom_lab.training.shape_network import train_shape
+
+    data = simulate(
+        shape_examples, load_head_model(head_model), people, seed, cache / "shape", os.cpu_count() or 1
+    )
+    train_shape(
+        data, epochs, seed, out, f"transom train shape --people {people} --epochs {epochs} --seed {seed}"
+    )
+
+
+def _require_torch() -> None:
+    if not (find_spec("torch") and find_spec("onnx")):
+        raise UsageError("training needs torch and onnx: install Transom with its `train` extra")

@@ -1,0 +1,61 @@
+"""The whole system in a temporary folder: a real server and two real agents, on simulated recordings."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from transom.faces import Detector
+from transom.processes import Process, ServerProcess
+from transom_agent.sources.paths import read_frames
+from transom_server.registrar import enrol
+from transom_server.storage.consent import Consent
+from transom_server.storage.gallery import Gallery
+
+RECORDINGS = Path(__file__).parent / "recordings"
+
+
+@dataclass(frozen=True)
+class Demo:
+    server: ServerProcess
+    cameras: dict[Path, Path]
+    """Each door's recording, and its paired camera's data folder."""
+
+    def play(self) -> list[dict[str, Any]]:
+        """Run every door's agent once, side by side. The server's events, door by door."""
+        before = len(self.server.results)
+        with ExitStack() as stack:
+            agents = [
+                stack.enter_context(Process("replay", recording, "--lossless", "--data", folder))
+                for recording, folder in self.cameras.items()
+            ]
+            visits = sum(len(agent.finish().results) for agent in agents)
+        return sorted(
+            self.server.wait_for_results(before + visits)[before:], key=lambda event: event["camera"]
+        )
+
+
+@contextmanager
+def running_demo(report: Callable[[str], None]) -> Iterator[Demo]:
+    with TemporaryDirectory(prefix="transom-demo-") as scratch:
+        data = Path(scratch) / "server"
+        _enrol_everyone(data, report)
+        report("Starting the server")
+        with ServerProcess(data) as server:
+            doors = sorted(RECORDINGS.glob("*.mcap"))
+            report(f"Pairing {len(doors)} cameras")
+            yield Demo(
+                server, {door: server.pair(f"{door.stem} door", Path(scratch) / door.stem) for door in doors}
+            )
+
+
+def _enrol_everyone(data: Path, report: Callable[[str], None]) -> None:
+    report("Enrolling (the first run also compiles, for about half a minute)")
+    detector = Detector()
+    with Gallery.open(data) as gallery:
+        for recording in sorted(RECORDINGS.glob("enrol/*.mcap")):
+            faces = [face for frame in read_frames(recording) for face in detector.faces(frame)]
+            enrol(gallery, recording.stem, Consent.given("a simulated person"), faces)
+            report(f"Enrolled {recording.stem}")

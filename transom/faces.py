@@ -1,0 +1,30 @@
+"""Faces in still frames, by the same path as live ones: finder, cube crop, codec and gate."""
+
+from transom_agent.cube import cube_crop
+from transom_agent.finder.search import HeadFinder
+from transom_agent.frame import Frame
+from transom_protocol.codec import decode_crop, encode_crop
+from transom_server.gate.admission import admit
+from transom_server.gate.face import Face, Refusal
+
+
+class Detector:
+    def __init__(self) -> None:
+        self._finder = HeadFinder()
+
+    def admit_all(self, frame: Frame) -> list[Face | Refusal]:
+        """The gate's answer for every head, nearest first."""
+        heads = self._finder.find(frame)
+        crops = (
+            cube_crop(frame, head, colour=True, others=[h for h in heads if h is not head]) for head in heads
+        )
+        return [admit(decode_crop(encode_crop(crop))) for crop in crops]
+
+    def faces(self, frame: Frame) -> list[Face]:
+        """Those that pass the gate, nearest first."""
+        return [face for face in self.admit_all(frame) if isinstance(face, Face)]
+
+    def nearest(self, frame: Frame) -> Face | Refusal | None:
+        """The nearest face; failing that, why the nearest head is not one; None if there is no head."""
+        answers = self.admit_all(frame)
+        return next((face for face in answers if isinstance(face, Face)), answers[0] if answers else None)
