@@ -1,5 +1,6 @@
 """Real PostgreSQL and Mosquitto servers on loopback, for tests that skip when they are not installed."""
 
+import getpass
 import os
 import shutil
 import signal
@@ -89,11 +90,12 @@ def running_postgres():
 class Mosquitto:
     """It keeps nothing over a restart."""
 
-    def __init__(self, folder, anonymous=True):
+    def __init__(self, folder, settings="allow_anonymous true"):
         self._program = _program("mosquitto", "/usr/sbin")
         self.port = free_port()
         self._config = folder / "mosquitto.conf"
-        self._config.write_text(f"listener {self.port} 127.0.0.1\nallow_anonymous {str(anonymous).lower()}\n")
+        # Started by root, it would otherwise become a user who cannot read the test's folder.
+        self._config.write_text(f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\n{settings}\n")
 
     def start(self):
         self.process = subprocess.Popen([self._program, "-c", self._config], stderr=subprocess.DEVNULL)
@@ -102,6 +104,13 @@ class Mosquitto:
     def stop(self):
         self.process.kill()
         self.process.wait(DEADLINE_S)
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
 
     def _listens(self):
         with socket.socket() as probe:

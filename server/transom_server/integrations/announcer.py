@@ -1,6 +1,7 @@
 """The server's one handle on the integrations: a decision goes in, and its event goes everywhere."""
 
 import hashlib
+import logging
 import socket
 from collections.abc import Callable, Collection
 from datetime import datetime
@@ -14,6 +15,9 @@ from transom_server.integrations.tailgating import TailgatingWatch
 from transom_server.integrations.webhook import Webhook
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.housekeeping import PrivacySettings
+from transom_server.storage.names import folded
+
+log = logging.getLogger(__name__)
 
 
 class Announcer:
@@ -31,9 +35,14 @@ class Announcer:
         self._couriers = [Courier(gallery.outbox, each, settings.fresh_s) for each in destinations]
         self._watch = TailgatingWatch(settings.tailgating)
         self._gallery = gallery
+        self._settings = settings
         self._privacy = privacy
 
     def start(self) -> None:
+        paired = {folded(camera.name) for camera in self._gallery.cameras.all()}
+        for camera in self._settings.tailgating.cameras:
+            if folded(camera) not in paired:
+                log.warning("tailgating is turned on for %r, but no camera of that name is paired", camera)
         for courier in self._couriers:
             courier.start()
 

@@ -1,5 +1,7 @@
 import json
 import re
+import shutil
+import subprocess
 import uuid
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
@@ -64,10 +66,8 @@ def retained(broker):
 
 @pytest.fixture
 def broker(tmp_path):
-    broker = Mosquitto(tmp_path)
-    broker.start()
-    yield broker
-    broker.stop()
+    with Mosquitto(tmp_path) as running:
+        yield running
 
 
 @pytest.fixture
@@ -167,15 +167,29 @@ def test_a_second_server_leaves_a_door_alone_until_its_camera_moves(announce, mq
     eventually(home.available)
 
 
-def test_a_broker_that_refuses_is_named_and_events_wait(announce, tmp_path, gallery, caplog):
-    broker = Mosquitto(tmp_path, anonymous=False)
-    broker.start()
-    try:
-        announce(mqtt={"host": "127.0.0.1", "port": broker.port}).record("front", STRANGER, now(), now())
-        eventually(lambda: "the broker refused: Not authorized" in caplog.text)
-    finally:
-        broker.stop()
-    assert gallery.outbox.waiting() == {"mqtt": 1}
+def test_events_wait_for_a_trusted_broker_and_the_right_password(announce, tmp_path, gallery, caplog):
+    for command in (
+        "openssl req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=broker"
+        " -addext subjectAltName=IP:127.0.0.1",
+        "mosquitto_passwd -b -c passwords transom right",
+    ):
+        if not shutil.which(command.split()[0]):
+            pytest.skip(f"{command.split()[0]} is not installed")
+        subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    (tmp_path / "acl").write_text("user transom\ntopic readwrite transom/#\n")
+    files = {"certfile": "cert", "keyfile": "key", "password_file": "passwords", "acl_file": "acl"}
+    with Mosquitto(tmp_path, "\n".join(f"{key} {tmp_path / name}" for key, name in files.items())) as broker:
+        mqtt = {"host": "127.0.0.1", "port": broker.port, "tls": True, "username": "transom"}
+        mqtt |= {"password": "right", "ca_file": tmp_path / "cert"}
+        for fault, cause in [({"ca_file": None}, "verify failed"), ({"password": "wrong"}, "Not authorized")]:
+            announcer = announce(mqtt=mqtt | fault)
+            announcer.record("front", STRANGER, now(), now())
+            eventually(lambda cause=cause: cause in caplog.text)
+            announcer.stop()
+        assert gallery.outbox.waiting() == {"mqtt": 2}
+        announce(mqtt=mqtt)
+        eventually(lambda: not gallery.outbox.waiting())
+    assert f"{CONFIG}: the broker refused" in caplog.text
 
 
 def test_any_camera_name_is_one_plain_topic_level_of_its_own():

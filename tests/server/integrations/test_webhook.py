@@ -105,8 +105,9 @@ def test_a_replayed_event_goes_only_where_it_is_asked_for(announce, receiver, ga
     assert [message["data"]["replayed"] for message in receiver.messages(1)] == expected
 
 
-def test_tailgating_is_an_event_of_its_own_type(announce, receiver, ada):
-    announcer = announce(webhooks=[receiver.settings], tailgating={"cameras": ["front"]})
+def test_tailgating_is_an_event_of_its_own_type(announce, receiver, ada, caplog):
+    announcer = announce(webhooks=[receiver.settings], tailgating={"cameras": ["front", "frnot"]})
+    assert caplog.messages == ["tailgating is turned on for 'frnot', but no camera of that name is paired"]
     for decision in (STRANGER, recognised(ada), STRANGER):
         announcer.record("front", decision, now(), now())
     types = [message["type"] for message in receiver.messages(3)]

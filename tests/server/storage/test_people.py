@@ -1,6 +1,10 @@
+import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,6 +18,18 @@ from transom_server.storage.consent import Consent
 from transom_server.storage.errors import Conflict, NotFound
 from transom_server.storage.looks import Looks
 from transom_server.storage.schema import now
+
+KILLED_WHILE_ENROLLING = """
+import os, pathlib, signal, sys
+from tests.galleries import add
+from transom_server.storage import people
+from transom_server.storage.gallery import Gallery
+
+gallery = Gallery.open(pathlib.Path(sys.argv[1]), sys.argv[2] or None)
+add(gallery, "Ada")
+people.note = lambda *_: os.kill(os.getpid(), signal.SIGKILL)  # The last step before the commit.
+add(gallery, "Bo")
+"""
 
 
 @pytest.fixture
@@ -56,6 +72,13 @@ def test_a_failed_enrolment_stores_nothing(gallery):
     with pytest.raises(ValueError, match="not finite"):
         gallery.people.add("Ada", Consent.given("form"), look)
     assert (gallery.people.all(), gallery.audit.entries(), gallery.revision()) == ([], [], 0)
+
+
+def test_a_killed_process_keeps_what_it_finished_and_leaves_no_half_and_no_lock(gallery, database_url):
+    command = [sys.executable, "-c", KILLED_WHILE_ENROLLING, gallery.folder, database_url or ""]
+    assert subprocess.run(command, cwd=Path(__file__).parents[3]).returncode == -signal.SIGKILL
+    assert [look.person for look in gallery.looks([MeanDepth()])] == [gallery.people.named("Ada").id]
+    assert add(gallery, "Bo")
 
 
 def test_of_two_enrolments_of_one_name_at_once_one_wins(gallery, other):
