@@ -17,7 +17,7 @@ from transom_server.experts.interface import Template
 from transom_server.experts.kmeans import Clusters, kmeans
 from transom_server.experts.knn import Distance, chunks, nearest, summed_votes, unit
 from transom_server.features.shot import shot_descriptors
-from transom_server.features.sift import DENSE, Sift, sift_keypoints
+from transom_server.features.sift import COARSE, Sift, sift_keypoints
 from transom_server.features.surface import surface_of
 from transom_server.gate.face import Face
 
@@ -53,7 +53,7 @@ class Ensemble:
     regions: int = 50
     distance: Distance = Distance.CORRELATION
     cluster_by: ClusterBy = ClusterBy.BOTH
-    sift: Sift = DENSE
+    sift: Sift = COARSE
     approximate: bool = False
     """Search large regions through pynndescent's graph."""
 

@@ -24,11 +24,11 @@ class Sift:
     min_contrast: float = 0.001
 
 
-DENSE = Sift(min_scale_mm=4.0, octaves=4, scales_per_octave=5)
-"""The paper's setting that gives more keypoints."""
+COARSE = Sift(min_scale_mm=4.0, octaves=4, scales_per_octave=5)
+"""The setting of the paper's Figure 4."""
 
-PRECISE = Sift(min_scale_mm=3.0, octaves=5, scales_per_octave=10)
-"""The paper's setting that gives fewer, more repeatable keypoints."""
+FINE = Sift(min_scale_mm=3.0, octaves=5, scales_per_octave=10)
+"""The setting that the paper calls precise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Keypoints:
     scales_mm: Floats
 
 
-def sift_keypoints(surface: Surface, sift: Sift = DENSE) -> Keypoints:
+def sift_keypoints(surface: Surface, sift: Sift = COARSE) -> Keypoints:
     cloud = np.vstack([surface.points_mm.T, surface.curvature])
     found = [np.empty((4, 0), np.float32)]
     for octave in range(sift.octaves):

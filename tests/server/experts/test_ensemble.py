@@ -11,7 +11,7 @@ from transom_protocol.errors import UsageError
 from transom_server.experts import ensemble as ensembles
 from transom_server.experts.ensemble import EXPERTS, SINGLE, ClusterBy
 from transom_server.experts.knn import Distance
-from transom_server.features.sift import PRECISE
+from transom_server.features.sift import FINE
 from transom_server.gate.face import Face
 
 PEOPLE = range(5)
@@ -119,7 +119,7 @@ def test_a_face_without_keypoints_has_no_template(points):
 
 def test_templates_are_shared_unless_the_keypoints_differ():
     assert (SINGLE.name, SINGLE.version) == (EXPERTS.name, EXPERTS.version)
-    assert replace(SINGLE, sift=PRECISE).version != SINGLE.version
+    assert replace(SINGLE, sift=FINE).version != SINGLE.version
 
 
 def test_the_index_says_which_extra_it_needs(monkeypatch):

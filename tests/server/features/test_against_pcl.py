@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from transom_server.features.shot import shot_descriptors
-from transom_server.features.sift import DENSE, sift_keypoints
+from transom_server.features.sift import COARSE, sift_keypoints
 from transom_server.features.surface import surface_of
 
 
@@ -30,7 +30,7 @@ def test_normals_and_curvature_agree(pcl, surface):
 
 def test_keypoints_agree_within_a_voxel_both_ways(pcl, surface):
     keypoints = sift_keypoints(surface)
-    close = cdist(keypoints.points_mm, pcl["keypoints"] * 1000) <= DENSE.min_scale_mm
+    close = cdist(keypoints.points_mm, pcl["keypoints"] * 1000) <= COARSE.min_scale_mm
     close &= np.isclose(keypoints.scales_mm[:, None], pcl["scales"] * 1000, rtol=1e-3)
     assert close.any(axis=0).mean() >= 0.9
     assert close.any(axis=1).mean() >= 0.9

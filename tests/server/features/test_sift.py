@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from tests.server.features.reliefs import CAMERA_MM, bumps, relief
-from transom_server.features.sift import DENSE, PRECISE, Sift, sift_keypoints
+from transom_server.features.sift import COARSE, FINE, Sift, sift_keypoints
 from transom_server.features.surface import Surface, surface_of
 
 
@@ -14,7 +14,7 @@ def spot(width_mm):
     return Surface(points, 0 * points, np.float32(0.2 * np.exp(-squares / (2 * width_mm**2))))
 
 
-@pytest.mark.parametrize("sift", [DENSE, PRECISE])
+@pytest.mark.parametrize("sift", [COARSE, FINE])
 @pytest.mark.parametrize("width_mm", [6, 11])
 def test_a_spot_is_found_at_its_place_and_scale(sift, width_mm):
     keypoints = sift_keypoints(spot(width_mm), sift)
