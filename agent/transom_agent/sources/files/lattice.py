@@ -9,7 +9,7 @@ from transom_protocol.camera import Intrinsics
 TOLERANCE_PX = 0.1
 """Root mean square. Rays that are not on a lattice leave 0.29."""
 
-FOCAL_RANGE_PX = (100, 2000)
+FOCAL_RANGE_PX = (50, 2000)
 
 
 def camera_of_grid(points_mm: Floats, rows: Indices, columns: Indices) -> Intrinsics | None:
