@@ -103,7 +103,7 @@ def test_a_new_look_must_be_the_same_person(enroll, gallery):
 def test_a_face_enrolled_under_another_name_is_pointed_out(enroll, gallery):
     enroll("Ada", few(0))
     assert "same face" not in enroll("Bo", few(1)).stderr
-    assert "'Augusta' has the same face as 'Ada'" in enroll("Augusta", few(0, start=1)).stderr
+    assert "'Augusta' seems to have the same face as 'Ada'" in enroll("Augusta", few(0, start=1)).stderr
     assert len(gallery.people.all()) == 3
 
 

@@ -183,6 +183,4 @@ def _point_out_doubles(gallery: "Gallery", enrolments: Sequence["Enrolment"]) ->
     from transom_server.registrar import doubles
 
     for name, other in doubles(gallery, enrolments, progress):
-        err.print(
-            f"warning: {name!r} has the same face as {other!r}; if they are one person, forget one name"
-        )
+        err.print(f"warning: {name!r} seems to have the same face as {other!r}; if so, forget one")
