@@ -1,0 +1,136 @@
+"""A whole server in this process, with a camera that sends ready-made crops."""
+
+from contextlib import ExitStack, closing
+
+import pytest
+
+from tests.daemons import eventually
+from tests.galleries import noise_crop
+from transom.samples import sample_crops
+from transom_agent.link.connection import Connection
+from transom_protocol.codec import encode_crop
+from transom_protocol.keys import KeyPair
+from transom_protocol.messages import Mode, Receipt, Sighting, TrackClosed, TrackEnd, TrackStart, Verdict
+from transom_server import doors, pipeline
+from transom_server.gate.admission import admit
+from transom_server.gate.face import Face
+from transom_server.service import Server
+from transom_server.settings import ServerSettings
+from transom_server.storage.consent import Consent
+from transom_server.storage.gallery import Gallery
+from transom_server.storage.looks import NewLook
+
+
+@pytest.fixture(scope="module")
+def crops():
+    return sample_crops()
+
+
+class Site:
+    def __init__(self, stack, folder, crops):
+        self.gallery, self.crops, self.events = stack.enter_context(Gallery.open(folder)), crops, []
+        settings = ServerSettings(listen="127.0.0.1:0", metrics="127.0.0.1:0")
+        self.server = Server(self.gallery, KeyPair.generate(), settings, crops)
+        stack.enter_context(self.server.events.subscription(self.events.append))
+        self.running = stack.enter_context(ExitStack())
+        self.running.enter_context(self.server)
+        keys = KeyPair.generate()
+        self.gallery.cameras.pair("door", keys.public.hex())
+        self.camera = stack.enter_context(closing(Connection(self.server.contact, keys)))
+
+    def enrol(self, name):
+        look = NewLook.of([admit(crop) for crop in self.crops], self.server.method.experts)
+        person = self.gallery.people.add(name, Consent.given("test"), look)
+        eventually(lambda: self.server.metrics.registry.get_sample_value("transom_people"))
+        return person
+
+    def ask(self, message, answer):
+        """The replies up to the awaited kind."""
+        self.camera.send(message)
+        replies = []
+        eventually(lambda: replies.extend(self.camera.receive(0.1)) or answer in map(type, replies))
+        return replies
+
+    def show_face(self, track, mode=Mode.LIVE):
+        sightings = (
+            Sighting(track, mode, n / 10, encode_crop(crop)) for n, crop in enumerate(self.crops * 3)
+        )
+        return [reply for sighting in sightings for reply in self.ask(sighting, Receipt)]
+
+    def visit(self, track, mode=Mode.LIVE):
+        return self.show_face(track, mode) + self.ask(TrackEnd(track), TrackClosed)
+
+    @property
+    def outcomes(self):
+        return [(event.outcome, event.person or event.reason) for event in self.events]
+
+
+@pytest.fixture
+def site(tmp_path, crops):
+    with ExitStack() as stack:
+        yield Site(stack, tmp_path, crops)
+
+
+def test_a_name_comes_before_the_track_ends_once_and_then_the_camera_may_slow_down(site):
+    site.enrol("Ada")
+    receipts = site.show_face(1)
+    assert (receipts[0].slow_down, receipts[-1].slow_down) == (False, True)
+    eventually(lambda: site.events)
+    with site.server.doors.at_full_rate("door"):
+        assert not site.show_face(1)[-1].slow_down
+    site.ask(TrackEnd(1), TrackClosed)
+    assert site.outcomes == [("recognized", "Ada")]
+
+
+def test_only_a_replay_learns_the_name_and_its_event_says_replayed(site):
+    site.enrol("Ada")
+    assert Verdict not in map(type, site.visit(1))
+    assert [reply.person for reply in site.visit(2, Mode.REPLAY) if isinstance(reply, Verdict)] == ["Ada"]
+    assert [event.replayed for event in site.events] == [False, True]
+
+
+def test_someone_erased_is_not_named_while_the_recogniser_is_still_being_rebuilt(site):
+    ada = site.enrol("Ada")
+    with site.gallery.looks._lock:  # Holds up the rebuild.
+        site.gallery.people.erase(ada.id)
+        assert site.visit(1)[-2].slow_down, "the old recogniser should have matched her"
+    assert site.outcomes == [("unknown", "no_match")]
+
+
+def test_a_server_out_of_touch_with_its_database_names_no_one(site, monkeypatch):
+    site.enrol("Ada")
+    site.visit(1)
+    monkeypatch.setattr(doors, "STALE_AFTER_S", 0)
+    site.visit(2)
+    assert site.outcomes == [("recognized", "Ada"), ("unknown", "gallery_unavailable")]
+    assert not site.server.is_ready
+
+
+def test_visits_open_at_shutdown_get_their_outcomes(site):
+    site.camera.send(TrackStart(2, Mode.LOSSLESS))
+    site.show_face(1, Mode.LOSSLESS)
+    site.running.close()
+    assert sorted(event.outcome for event in site.events) == ["no_face", "unknown"]
+    assert len(site.gallery.visits.page()) == 2
+
+
+def test_a_watcher_sees_each_face_and_refusal_with_its_track(site):
+    seen = []
+    with site.server.admissions.subscription(seen.append):
+        for track, crop in enumerate([site.crops[0], noise_crop(0)]):
+            site.ask(Sighting(track, Mode.LIVE, 0, encode_crop(crop)), Receipt)
+    assert [(each.camera, each.track, isinstance(each.admitted, Face)) for each in seen] == [
+        ("door", 0, True),
+        ("door", 1, False),
+    ]
+
+
+def test_neither_a_damaged_crop_nor_a_bug_stops_the_server(site, monkeypatch):
+    site.enrol("Ada")
+    refused, _ = site.ask(Sighting(1, Mode.LIVE, 0, b"damaged"), Receipt)
+    assert refused.reason == "malformed"
+    with monkeypatch.context() as patch:
+        patch.setattr(pipeline, "admit", lambda _: 1 / 0)
+        assert site.show_face(1)[0].reason == "server_error"
+    site.visit(1)
+    assert site.outcomes == [("recognized", "Ada")]
