@@ -14,3 +14,10 @@ def shared():
     if not os.environ.get("TRANSOM_SHARED"):
         pytest.skip("TRANSOM_SHARED is not set")
     return Path(os.environ["TRANSOM_SHARED"])
+
+
+@pytest.fixture(scope="session")
+def head_model(shared):
+    from transom_lab.simulator.head_model import load_head_model
+
+    return load_head_model(shared / "data/head-model/ict_head.npz")

@@ -75,6 +75,21 @@ def shape(
     )
 
 
+@train.command()
+def regions(out: Out, head_model: HeadModelPath, cache: Cache, people: Count = 1500, seed: int = 3) -> None:
+    """The region experts of `fused`."""
+    import numpy as np
+
+    from transom_lab.simulator.head_model import load_head_model
+    from transom_lab.training.dataset import simulate
+    from transom_lab.training.regions import fit_regions, region_examples
+
+    data = simulate(
+        region_examples, load_head_model(head_model), people, seed, cache / "regions", os.cpu_count() or 1
+    )
+    np.savez(out, allow_pickle=False, **fit_regions(data)._asdict())
+
+
 def _require_torch() -> None:
     if not (find_spec("torch") and find_spec("onnx")):
         raise UsageError("training needs torch and onnx: install Transom with its `train` extra")

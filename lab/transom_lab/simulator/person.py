@@ -26,6 +26,8 @@ class Figure:
     worn: tuple[Mesh, ...]
     """On the head."""
     body: Mesh
+    jowls_mm: float
+    """How far up the jaw the neck drags the skin along."""
 
     def posed(
         self, pose: HeadPose, expression: Expression, *, body_yaw: float = 0, tilt: float = 0
@@ -41,9 +43,9 @@ class Figure:
         T_camera_body[:3, :3] = rotation(0, -tilt, 0) @ rotation(body_yaw, 0, 0)
         T_camera_body[:3, 3] = (T_camera_head - T_camera_body)[:3, :3] @ NECK_PIVOT_MM + T_camera_head[:3, 3]
 
-        # The neck twists: its top goes with the head and its base with the body.
+        # The neck twists and folds: its top goes with the head and its base with the body.
         _, y, z = self.model.mean_mm.T
-        with_body = wardrobe.ramp(y + 0.45 * z, 115, 185)[:, None]
+        with_body = wardrobe.ramp(y + 0.5 * z, self.jowls_mm, 190)[:, None] ** 2
         placed = transformed(T_camera_head, vertices)
         placed += with_body * (transformed(T_camera_body, vertices) - placed)
         head = Mesh(placed, self.head.triangles, self.head.albedo)
@@ -88,5 +90,9 @@ class Person:
         if self.has_glasses:
             worn.append(wardrobe.glasses(rng, vertices[NOSE_BRIDGE]))
         return Figure(
-            self.model, Mesh(vertices, self.head.triangles, albedo), tuple(worn), wardrobe.clothed_body(rng)
+            self.model,
+            Mesh(vertices, self.head.triangles, albedo),
+            tuple(worn),
+            wardrobe.clothed_body(rng),
+            rng.uniform(55, 110),
         )

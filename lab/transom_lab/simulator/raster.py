@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil, floor
 
 import numpy as np
 
@@ -53,11 +52,16 @@ def _draw(
     rows, columns = inverse_depth.shape
     w = 1 / vertices[:, 2]
     u, v = vertices[:, 0] * w * fx + cx, vertices[:, 1] * w * fy + cy
+    square_u, square_v = np.floor(u).astype(np.int32), np.floor(v).astype(np.int32)
     for t in range(len(triangles)):
-        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
-        left, right = max(ceil(min(u[a], u[b], u[c])), 0), min(floor(max(u[a], u[b], u[c])), columns - 1)
-        top, bottom = max(ceil(min(v[a], v[b], v[c])), 0), min(floor(max(v[a], v[b], v[c])), rows - 1)
-        if left > right or top > bottom or min(vertices[a, 2], vertices[b, 2], vertices[c, 2]) < NEAREST_MM:
+        a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
+        left = max(min(square_u[a], square_u[b], square_u[c]) + 1, 0)
+        right = min(max(square_u[a], square_u[b], square_u[c]), columns - 1)
+        top = max(min(square_v[a], square_v[b], square_v[c]) + 1, 0)
+        bottom = min(max(square_v[a], square_v[b], square_v[c]), rows - 1)
+        if (left > right) | (top > bottom) or min(
+            vertices[a, 2], vertices[b, 2], vertices[c, 2]
+        ) < NEAREST_MM:
             continue
         area = (u[b] - u[a]) * (v[c] - v[a]) - (u[c] - u[a]) * (v[b] - v[a])
         for row in range(top, bottom + 1):

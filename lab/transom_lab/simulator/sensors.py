@@ -62,9 +62,13 @@ class TimeOfFlight:
     noise_mm: float = 1.2
     """On skin that faces the camera from 1 m."""
     grain_px: float = 0.6
-    multipath: float = 0.2
+    multipath: float = 0.3
     """How much deeper a hollow reads, as a share of its depth."""
-    glare: float = 0.1
+    bounce_mm: tuple[float, float] = (0.0, 1.5)
+    """How much deeper a surface reads for turning right or down, towards the shoulders and the chest."""
+    ripple_mm: float = 0.3
+    """Light from the rest of the room bends the surface in broad waves."""
+    glare: float = 0.05
     """The share of a pixel's light that scattered in from its surroundings, in the skin or the lens."""
     slant_bias_mm: float = 2.0
     dark_bias_mm: float = 1.0
@@ -81,6 +85,10 @@ class TimeOfFlight:
         depth = true_mm + self.multipath * _blur(np.clip(hollow_mm, 0, 15), around_px / 2) * 2
         depth -= self.glare * np.clip(hollow_mm, -15, 40) / np.maximum(view.facing, 0.4)
         depth += self.slant_bias_mm * (1 - view.facing) + self.dark_bias_mm * (1 - infrared)
+        down, across = np.gradient(true_mm * (self.intrinsics.fx / 2000))
+        depth += self.bounce_mm[0] * np.tanh(across) + self.bounce_mm[1] * np.tanh(down)
+        waves = rng.standard_normal((shape[0] // 10 + 2, shape[1] // 10 + 2), np.float32)
+        depth += self.ripple_mm * cv2.resize(waves, shape[::-1], interpolation=cv2.INTER_CUBIC)
 
         depth = _weighted_blur(depth, light, self.spread_px)  # Across an edge, this makes flying pixels.
         light = _blur(light, self.spread_px)
@@ -107,7 +115,7 @@ KINECT_V2 = TimeOfFlight()
 def draw_sensor(rng: np.random.Generator) -> Sensor:
     """Any plausible camera, better or worse than a Kinect, so that a network depends on none."""
     between = rng.uniform
-    if rng.random() < 0.33:
+    if rng.random() < 0.3:
         focal = between(420, 640)
         return StructuredLight(
             Intrinsics(focal, focal, 319.5, 239.5),
@@ -121,14 +129,16 @@ def draw_sensor(rng: np.random.Generator) -> Sensor:
     focal = 365.0 if rng.random() < 0.7 else between(280, 520)
     return TimeOfFlight(
         Intrinsics(focal, focal, 255.5, 211.5),
-        spread_px=between(0.4, 1.0),
+        spread_px=between(0.35, 0.85),
         noise_mm=between(0.5, 1.7),
         grain_px=between(0.3, 0.9),
-        multipath=between(0, 0.4),
-        glare=between(0, 0.25),
-        slant_bias_mm=between(-3, 6),
+        multipath=between(0.05, 0.65),
+        bounce_mm=(rng.normal(0, 1.5), between(-1, 4)),
+        ripple_mm=between(0, 0.8),
+        glare=between(0, 0.4) ** 2,
+        slant_bias_mm=between(-3, 9),
         dark_bias_mm=between(-4, 4),
-        step_mm=float(rng.choice([1, 1, 1, 4, 8, 8])),
+        step_mm=float(rng.choice([1, 1, 4, 8, 8])),
         steepest_mm=float(rng.choice([30, 60, 150, 5000])),
     )
 

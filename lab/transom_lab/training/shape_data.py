@@ -27,7 +27,7 @@ VIEWS_PER_PERSON = 6
 def shape_examples(model: HeadModel, rng: np.random.Generator) -> list[dict[str, Floats]]:
     person = Person.draw(model, rng)
     figures = [person.dress(rng) for _ in range(2)]
-    admitted = (admit(_view(figures[n % 2], rng)) for n in range(VIEWS_PER_PERSON))
+    admitted = (admit(random_view(figures[n % 2], rng)) for n in range(VIEWS_PER_PERSON))
     return [
         {"charts": network_input(face).astype(np.float16), "identity": person.identity.astype(np.float16)}
         for face in admitted
@@ -35,7 +35,7 @@ def shape_examples(model: HeadModel, rng: np.random.Generator) -> list[dict[str,
     ]
 
 
-def _view(figure: Figure, rng: np.random.Generator) -> Crop:
+def random_view(figure: Figure, rng: np.random.Generator) -> Crop:
     place = somewhere(rng, rng.triangular(430, 1100, 1650))
     turn = rng.random()
     yaw = rng.uniform(-85, 85) if turn < 0.4 else rng.normal(0, 14)
@@ -44,8 +44,8 @@ def _view(figure: Figure, rng: np.random.Generator) -> Crop:
     meshes = figure.posed(
         pose,
         draw_expression(rng, 0.5),
-        body_yaw=pose.yaw - yaw * rng.random(),
-        tilt=rng.normal(-pose.pitch / 3, 8),
+        body_yaw=pose.yaw - yaw * rng.random() ** 0.5,
+        tilt=rng.normal(-pose.pitch / 5, 8),
     )
     if rng.random() < 0.04:
         raised = (rng.normal(0, 70), rng.uniform(70, 150), rng.uniform(-70, -25))
@@ -65,9 +65,9 @@ def _view(figure: Figure, rng: np.random.Generator) -> Crop:
 def _miscalibrated(frame: Frame, pose: HeadPose, rng: np.random.Generator) -> tuple[Frame, HeadPose]:
     """Focal lengths are often nominal, and a cropped file has lost its principal point, which shears the face."""
     true = frame.intrinsics
-    zoom = rng.normal(1, 0.004)
+    zoom_u, zoom_v = rng.normal(1, 0.005, 2).tolist()
     shift_u, shift_v = (rng.normal(0, 0.07, 2) * true.fx * (rng.random() < 0.5)).tolist()
-    told = Intrinsics(true.fx * zoom, true.fy * zoom, true.cx + shift_u, true.cy + shift_v)
+    told = Intrinsics(true.fx * zoom_u, true.fy * zoom_v, true.cx + shift_u, true.cy + shift_v)
     (u, v), z = true.project(np.array(pose.nose_mm)).tolist(), pose.nose_mm[2]
     seen = pose.to_line_of_sight()
     nose_mm = ((u - told.cx) * z / told.fx, (v - told.cy) * z / told.fy, z)

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from transom_protocol.errors import UsageError
 from transom_server.experts.ensemble import EXPERTS, SINGLE
 from transom_server.experts.interface import Expert
+from transom_server.experts.regions import RegionExperts
 from transom_server.experts.shape import ShapeExpert
 
 DEFAULT_METHOD = "fused"
 
 SHAPE = ShapeExpert()
+REGIONS = RegionExperts()
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,9 @@ class Method:
 
 def method_named(name: str) -> Method:
     match name:
-        case "shape" | "fused":
+        case "fused":
+            return Method(name, supporters=(REGIONS,))
+        case "shape":
             return Method(name)
         case "single":
             return Method(name, ranker=SINGLE)

@@ -18,8 +18,8 @@ NEAREST_MM = 350
 FURTHEST_MM = 1600
 """The working range, 0.4 to 1.5 m, with room for someone who stands at either end."""
 
-ICP_POINTS = 1200
-FLATNESS_POINTS = 2500
+SAMPLE_POINTS = 2500
+ICP_POINTS = 700
 LEAST_POINTS = 150
 MOST_INITIAL_RESIDUAL_MM = 16
 MOST_RESIDUAL_MM = 5.8
@@ -38,12 +38,13 @@ def admit(crop: Crop) -> Face | Refusal:
     if not NEAREST_MM <= distance_mm <= FURTHEST_MM:
         return Refusal(Reason.TOO_CLOSE if distance_mm < NEAREST_MM else Reason.TOO_FAR)
     points_mm = solid_points(crop)
-    if is_sheet(_thinned(points_mm, FLATNESS_POINTS), crop.pose.nose_mm):
+    sample = _thinned(points_mm, SAMPLE_POINTS)
+    if is_sheet(sample, crop.pose.nose_mm):
         return Refusal(Reason.FLAT)
     if crop.score == 0:
         return Refusal(Reason.TURNED_AWAY)
 
-    surface, sample = generic_face().surface, _thinned(points_mm, ICP_POINTS)
+    surface = generic_face().surface
     start = align(sample, surface, np.linalg.inv(crop.pose.T_camera_face), steps=0)
     on_face = start.closest >= 0
     if np.count_nonzero(on_face) * len(points_mm) <= LEAST_POINTS * len(sample):
@@ -51,8 +52,10 @@ def admit(crop: Crop) -> Face | Refusal:
     if (initial_mm := _rms(start.distance_mm[on_face])) > MOST_INITIAL_RESIDUAL_MM:
         return Refusal(Reason.NOT_A_FACE, initial_mm)
 
-    T_face_camera = align(sample[on_face], surface, start.T_target_source).T_target_source
-    fit = align(points_mm, surface, T_face_camera, steps=0)
+    T_face_camera = align(
+        _thinned(sample[on_face], ICP_POINTS), surface, start.T_target_source
+    ).T_target_source
+    fit = align(sample, surface, T_face_camera, steps=0)
     inliers = (fit.closest >= 0) & (np.abs(fit.distance_mm) < LAST_TOLERANCE_MM)
     residual_mm, coverage = _rms(fit.distance_mm[inliers]), _coverage(fit.closest[inliers])
     aligned_mm = transformed(T_face_camera, points_mm)
@@ -69,7 +72,7 @@ def admit(crop: Crop) -> Face | Refusal:
 
 
 def _thinned(points_mm: Floats, about: int) -> Floats:
-    return np.ascontiguousarray(points_mm[:: max(len(points_mm) // about, 1)])
+    return np.ascontiguousarray(points_mm[:: max(round(len(points_mm) / about), 1)])
 
 
 def _rms(distances_mm: Floats) -> float:

@@ -4,7 +4,7 @@ Unlike a view from the front, this keeps the cheeks of a face in profile and the
 Columns are closest around the nose (3 mm), and spread out towards the ears.
 """
 
-from math import asinh, atan2, floor, sqrt
+from math import floor, sin, sqrt
 
 import numpy as np
 
@@ -15,17 +15,20 @@ CELLS = 64
 CENTRE_MM = (0.0, 2.0, 98.0)
 WIDEST_RAD = 1.6
 HIGHEST_RAD = 1.05
-EVEN_WITHIN_RAD = 0.7
+SQUEEZE = 0.9
+"""The smaller, the more columns go to the nose."""
 
+# Cells are spaced by the sine of half the angle, which takes only square roots to compute.
 _MIDDLE = (CELLS - 1) / 2
-_COLUMNS_PER_UNIT = _MIDDLE / asinh(WIDEST_RAD / EVEN_WITHIN_RAD)
-_ROWS_PER_RAD = _MIDDLE / HIGHEST_RAD
+_COLUMN_SCALE = _MIDDLE * sqrt(1 + (SQUEEZE / sin(WIDEST_RAD / 2)) ** 2)
+_ROW_SCALE = _MIDDLE / sin(HIGHEST_RAD / 2)
 
 
 def directions() -> Floats:
     """Each cell's unit vector from the centre."""
     rows, columns = np.indices((CELLS, CELLS)) - _MIDDLE
-    around, down = EVEN_WITHIN_RAD * np.sinh(columns / _COLUMNS_PER_UNIT), rows / _ROWS_PER_RAD
+    around = 2 * np.arcsin(SQUEEZE * columns / np.sqrt(_COLUMN_SCALE**2 - columns**2))
+    down = 2 * np.arcsin(rows / _ROW_SCALE)
     return np.dstack([np.sin(around) * np.cos(down), np.sin(down), -np.cos(around) * np.cos(down)])
 
 
@@ -40,13 +43,13 @@ def unwrap(points_mm: Floats, base_mm: Floats, reach_mm: float) -> Floats:
             points_mm[i, 2] - CENTRE_MM[2],
         )
         level = sqrt(x * x + z * z)
-        column = _MIDDLE + _COLUMNS_PER_UNIT * asinh(atan2(x, -z) / EVEN_WITHIN_RAD)
-        row = _MIDDLE + _ROWS_PER_RAD * atan2(y, level)
+        height = sqrt(level * level + y * y)
+        column = _MIDDLE + _COLUMN_SCALE * x / sqrt(SQUEEZE**2 * 2 * level * (level - z) + x * x)
+        row = _MIDDLE + _ROW_SCALE * y / sqrt(2 * height * (height + level))
         if not (0 <= column < CELLS - 1 and 0 <= row < CELLS - 1):
             continue
         r, c = floor(row), floor(column)
         down, across = (1 - (row - r), row - r), (1 - (column - c), column - c)
-        height = sqrt(level * level + y * y)
         for j in range(2):
             for k in range(2):
                 height -= down[j] * across[k] * base_mm[r + j, c + k]

@@ -1,0 +1,83 @@
+from math import dist
+
+import numpy as np
+import pytest
+
+from tests.recorded import detector, walk_frames
+from transom_agent.finder.search import HeadFinder
+from transom_lab.simulator import props
+from transom_lab.simulator.person import Person
+from transom_lab.simulator.sensors import KINECT_V1, KINECT_V2
+from transom_lab.simulator.shots import capture, facing_camera
+from transom_protocol.pose import HeadPose
+
+both_sensors = pytest.mark.parametrize(
+    "sensor", [KINECT_V1, KINECT_V2], ids=["structured light", "time of flight"]
+)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(2027)
+
+
+@pytest.fixture
+def someone(head_model, rng):
+    return lambda pose: Person.draw(head_model, rng).dress(rng).posed(pose, {}, body_yaw=pose.yaw)
+
+
+def degrees_between(one, other):
+    cosine = (np.trace(one.T_camera_face[:3, :3].T @ other.T_camera_face[:3, :3]) - 1) / 2
+    return np.degrees(np.arccos(min(cosine, 1)))
+
+
+def test_a_head_is_followed_to_where_a_search_finds_it():
+    finder, (before, after) = HeadFinder(), walk_frames("sim-a")[-6:-4]
+    (earlier,), (found,) = finder.find(before), finder.find(after)
+    assert dist(finder.follow(after, earlier).pose.nose_mm, found.pose.nose_mm) < 8
+
+
+@both_sensors
+def test_two_faces_side_by_side_are_both_found_nearest_first(someone, sensor, rng):
+    poses = [facing_camera((150, 0, 900), -10), facing_camera((-130, 30, 1000), 15)]
+    frame = capture([*someone(poses[0]), *someone(poses[1]), props.wall(2500)], sensor, rng)
+    found = detector().faces(frame)
+    assert [dist(face.nose_mm, pose.nose_mm) < 15 for face, pose in zip(found, poses, strict=True)] == [
+        True,
+        True,
+    ]
+
+
+@both_sensors
+@pytest.mark.parametrize(
+    ("distance_mm", "angles"),
+    [
+        (400, (0, 0, 0)),
+        (700, (40, 0, 0)),
+        (900, (-30, 20, 0)),
+        (1100, (0, -25, 10)),
+        (1300, (10, 5, -25)),
+        (1500, (0, 0, 0)),
+    ],
+)
+def test_pose_is_within_ten_degrees_over_the_range(someone, sensor, rng, distance_mm, angles):
+    pose = facing_camera((40, -20, distance_mm), *angles)
+    (face,) = detector().faces(capture(someone(pose), sensor, rng, around_mm=pose.nose_mm))
+    assert degrees_between(face.pose, pose) < 10
+    assert dist(face.nose_mm, pose.nose_mm) < 15
+
+
+@both_sensors
+def test_the_back_of_a_head_is_a_head_but_not_a_face(someone, sensor, rng):
+    frames = [capture(someone(facing_camera((0, 0, 1100), yaw)), sensor, rng) for yaw in (150, 180, -160)]
+    assert [[head.shows_face for head in HeadFinder().find(frame)] for frame in frames] == [[False]] * 3
+    assert not any(detector().faces(frame) for frame in frames)
+
+
+@both_sensors
+def test_hands_and_balls_at_arms_length_are_not_faces(sensor, rng):
+    for thing in [*(props.hand(rng) for _ in range(8)), *map(props.ball, (60, 80, 95, 110, 130))]:
+        place = HeadPose((0, 0, rng.uniform(500, 800)), *rng.normal(0, 20, 3))
+        frame = capture([thing.moved(place.T_camera_face)], sensor, rng, around_mm=place.nose_mm)
+        assert frame.depth_mm.any()
+        assert not detector().faces(frame)

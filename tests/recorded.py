@@ -1,0 +1,45 @@
+"""The faces in the simulated recordings that ship with Transom."""
+
+from functools import cache
+from itertools import groupby
+
+from transom.demo import RECORDINGS
+from transom.faces import Detector
+from transom_agent.sources.paths import read_frames
+from transom_lab.demo_recordings import DOORS, ENROLLED
+from transom_server.evidence.methods import DEFAULT_METHOD, method_named
+from transom_server.evidence.recogniser import Recogniser
+from transom_server.evidence.roster import Look
+
+detector = cache(Detector)
+
+
+@cache
+def enrolment_faces(name):
+    return [
+        face for frame in read_frames(RECORDINGS / f"enrol/{name}.mcap") for face in detector().faces(frame)
+    ]
+
+
+@cache
+def walk_frames(name):
+    door, visitors = next((door, visitors) for door, (_, _, visitors) in DOORS.items() if name in visitors)
+    runs = groupby(read_frames(RECORDINGS / f"{door}.mcap"), lambda frame: frame.depth_mm.any())
+    return [list(frames) for occupied, frames in runs if occupied][visitors.index(name)]
+
+
+@cache
+def walk_faces(name):
+    return [face for frame in walk_frames(name) for face in detector().faces(frame)]
+
+
+def look_of(person, faces, method=DEFAULT_METHOD):
+    described = {
+        e: [t for t in map(e.describe, faces) if t is not None] for e in method_named(method).experts
+    }
+    return Look(person, {expert.name: expert.pool(found) for expert, found in described.items() if found})
+
+
+@cache
+def recogniser(method=DEFAULT_METHOD, names=ENROLLED):
+    return Recogniser(method_named(method), [look_of(name, enrolment_faces(name), method) for name in names])

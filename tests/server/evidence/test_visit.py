@@ -1,0 +1,131 @@
+from itertools import cycle, islice
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.recorded import enrolment_faces, look_of, recogniser, walk_faces
+from transom_lab.demo_recordings import ENROLLED
+from transom_server.evidence.decision import Outcome
+from transom_server.evidence.methods import method_named
+from transom_server.evidence.recogniser import Recogniser
+from transom_server.evidence.visit import LEAST_FACES, LONGEST_TRAIL, Visit, judge_stills
+from transom_server.gate.face import Reason, Refusal
+
+
+def decisions(crops, judge=None):
+    visit, judge = Visit(), judge or recogniser()
+    announced = [visit.observe(crop, number / 30, judge) for number, crop in enumerate(crops)]
+    return [decision for decision in (*announced, visit.close(judge)) if decision]
+
+
+def names(crops, judge=None):
+    return [decision.person for decision in decisions(crops, judge)]
+
+
+@pytest.mark.parametrize("method", ["fused", "shape"])
+def test_the_enrolled_are_named_once_and_a_stranger_is_not(method):
+    assert [names(walk_faces(name), recogniser(method)) for name in (*ENROLLED, "stranger")] == [
+        ["sim-a"],
+        ["sim-b"],
+        ["sim-c"],
+        [None],
+    ]
+
+
+@pytest.mark.parametrize("method", ["single", "experts"])
+def test_the_papers_methods_rank_by_vote_share_and_do_not_name_a_stranger(method):
+    known, stranger = (judge_stills(walk_faces(name), recogniser(method)) for name in ("sim-a", "stranger"))
+    assert (known.person, stranger.outcome) == ("sim-a", Outcome.UNKNOWN)
+    assert sum(candidate.score for candidate in stranger.candidates) == pytest.approx(1)
+
+
+def test_a_name_comes_before_the_visit_ends_with_the_evidence_for_it():
+    (decision,) = decisions(walk_faces("sim-a"))
+    assert LEAST_FACES <= decision.faces == len(decision.trail) < len(walk_faces("sim-a"))
+    assert sum(decision.trail[-1].evidence.values()) == pytest.approx(decision.candidates[0].score)
+    assert decision.candidates[0].score >= decision.threshold
+
+
+def test_a_glimpse_names_no_one():
+    (decision,) = decisions(walk_faces("sim-a")[-1:])
+    assert (decision.outcome, decision.reason) == (Outcome.UNKNOWN, "too_brief")
+
+
+def test_someone_who_steps_into_anothers_place_gets_a_visit_of_their_own():
+    a, b, stranger = (walk_faces(name)[-8:] for name in ("sim-a", "sim-b", "stranger"))
+    assert names([*a, *stranger]) == ["sim-a", None]
+    assert names([*stranger, *a, *b]) == [None, "sim-a", "sim-b"]
+
+
+@pytest.mark.parametrize("place", [0, 3, 6])
+def test_one_lucky_frame_among_poor_ones_names_no_one(place):
+    crops = walk_faces("stranger")[:6]
+    crops.insert(place, enrolment_faces("sim-a")[0])
+    assert names(crops) == [None]
+    assert judge_stills(crops, recogniser()).person is None
+
+
+def test_standing_there_adds_no_evidence_and_no_memory():
+    brief, long = (
+        decisions(islice(cycle(walk_faces("stranger")[-8:]), n), recogniser("shape")) for n in (40, 400)
+    )
+    assert [decision.outcome for decision in long] == [Outcome.UNKNOWN]
+    assert long[0].candidates[0].score < brief[0].candidates[0].score + 1
+    assert len(long[0].trail) == LONGEST_TRAIL
+
+
+def test_look_alikes_in_the_gallery_give_no_name_but_two_looks_of_one_person_do():
+    faces = enrolment_faces("sim-a")
+    twins, alone = ([look_of("one", faces[::2]), look_of(second, faces[1::2])] for second in ("twin", "one"))
+    (decision,) = decisions(walk_faces("sim-a"), Recogniser(method_named("fused"), twins))
+    assert (decision.outcome, decision.reason) == (Outcome.UNKNOWN, "look_alike")
+    assert names(walk_faces("sim-a"), Recogniser(method_named("fused"), alone)) == ["one"]
+
+
+def test_a_gallery_of_one_or_none_still_tells_strangers():
+    assert [names(walk_faces(name), recogniser(names=("sim-b",))) for name in ("sim-b", "sim-c")] == [
+        ["sim-b"],
+        [None],
+    ]
+    assert decisions(walk_faces("sim-a"), recogniser(names=()))[0].reason == "empty_gallery"
+
+
+def test_the_threshold_rises_with_the_gallery_and_with_strictness():
+    look, method = look_of("one", enrolment_faces("sim-a"), "shape"), method_named("shape")
+    easy, crowded, strict = (
+        Recogniser(method, [look] * n, rate).threshold for n, rate in ((1, 1e-3), (100, 1e-3), (1, 1e-5))
+    )
+    assert crowded == pytest.approx(strict) == pytest.approx(easy + 4.605, abs=0.01)
+
+
+def test_a_visit_without_a_face_says_why():
+    (decision,) = decisions(
+        [Refusal(Reason.TOO_FAR), *[Refusal(Reason.TURNED_AWAY)] * 2, Refusal(Reason.FLAT)]
+    )
+    assert (decision.outcome, decision.reason) == (Outcome.NO_FACE, "turned_away")
+
+
+def test_a_mostly_flat_visit_is_a_spoof_and_names_no_one():
+    (decision,) = decisions([*[Refusal(Reason.FLAT)] * 9, *walk_faces("sim-a")[-4:]])
+    assert (decision.outcome, decision.person, decision.candidates) == (Outcome.SPOOF, None, ())
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(["sim-a", "sim-b", "stranger", *Reason]), st.integers(1, 5), st.integers(0, 7)
+        ),
+        max_size=5,
+    )
+)
+def test_any_track_ends_in_an_outcome_and_names_only_who_was_there(runs):
+    crops = [
+        crop
+        for who, n, at in runs
+        for crop in ([Refusal(who)] * n if who in list(Reason) else walk_faces(who)[at : at + n])
+    ]
+    named = names(crops, recogniser("shape"))
+    assert named
+    assert set(named) - {None} <= {who for who, _, _ in runs}
