@@ -26,7 +26,9 @@ class SoftwareCamera:
         self.device.create_matcher(rs.matchers.default)
 
     def emit(self, frame, number):
-        images = [(frame.depth_mm / DEPTH_UNIT_MM).astype(np.uint16), frame.colour[..., ::-1].copy()]
+        images = [(frame.depth_mm / DEPTH_UNIT_MM).astype(np.uint16)]
+        if frame.colour is not None:
+            images.append(frame.colour[..., ::-1].copy())
         for (sensor, profile), image in zip(self.streams, images, strict=False):
             sent = rs.software_video_frame()
             sent.bpp, sent.stride = image.strides[1], image.strides[0]

@@ -1,0 +1,101 @@
+"""One simulated visitor, saved in every format and seen through the Kinect's driver."""
+
+import os
+import signal
+from dataclasses import replace
+from itertools import dropwhile, takewhile
+
+import numpy as np
+import pytest
+
+from tests.agent.sources.fakenect_rig import capture_processes, fakenect_environment
+from tests.agent.sources.writers import WRITERS, fakenect, points_of, text_of
+from transom.identification import Identifier
+from transom.processes import Process, ServerProcess
+from transom.testing import RECORDINGS
+from transom_agent.finder.search import HeadFinder
+from transom_agent.sources.paths import read_frames
+from transom_server.storage.gallery import Gallery
+
+VISITOR = "sim-a"
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    data = tmp_path_factory.mktemp("gallery")
+    for path in sorted((RECORDINGS / "enrol").glob("*.mcap"))[:2]:
+        Process("enroll", path.stem, path, "--consent", "simulated", "--data", data).finish()
+    return data
+
+
+@pytest.fixture(scope="module")
+def identifier(data):
+    with Gallery.open(data) as gallery:
+        return Identifier(gallery)
+
+
+@pytest.fixture(scope="module")
+def standing():
+    """The last frames of the front door's first visit, and the head in each."""
+    finder = HeadFinder()
+    sightings = ((frame, finder.find(frame)) for frame in read_frames(RECORDINGS / "front.mcap"))
+    visit = takewhile(lambda seen: seen[1], dropwhile(lambda seen: not seen[1], sightings))
+    return [(frame, heads[0]) for frame, heads in visit][-5:]
+
+
+def head_and_shoulders(frame, head, side_px=240):
+    """A window of the frame, which is quicker to write as text."""
+    left, top = (
+        (frame.intrinsics.project(np.array(head.pose.nose_mm)) - side_px / 2).clip(0).astype(int).tolist()
+    )
+    window = (slice(top, top + side_px), slice(left, left + side_px))
+    return replace(
+        frame, depth_mm=frame.depth_mm[window], colour=None, intrinsics=frame.intrinsics.window(left, top)
+    )
+
+
+def by_realsense(folder, frames):
+    from tests.agent.sources.realsense_rig import record
+
+    return record(folder / "walk.db3", frames, colour=False)
+
+
+@pytest.mark.parametrize("form", [*WRITERS, "realsense"])
+def test_the_same_face_is_recognised_in_every_format(form, standing, identifier, tmp_path):
+    frames = [head_and_shoulders(frame, standing[-1][1]) for frame, _ in standing]
+    path = WRITERS.get(form, by_realsense)(tmp_path, frames)
+    assert identifier.identify(path).person == VISITOR
+
+
+@pytest.mark.parametrize("moved", [False, True], ids=["in place", "at the origin"])
+@pytest.mark.parametrize("edge_mm", [100, 200])
+def test_text_cropped_to_the_face_is_recognised(edge_mm, moved, standing, identifier, tmp_path):
+    for number, (frame, head) in enumerate(standing):
+        points_mm, colours = points_of(frame)
+        centre_mm = np.add(head.pose.nose_mm, (0, -10, 35))
+        inside = (abs(points_mm - centre_mm) <= edge_mm / 2).all(axis=1)
+        points_m = (points_mm[inside] - moved * centre_mm) / 1000
+        (tmp_path / f"{number}.txt").write_text(text_of(points_m, colours[inside]))
+    assert identifier.identify(tmp_path).person == VISITOR
+
+
+def test_a_kinect_gives_a_name_and_recovers_from_a_frozen_driver(data, standing, tmp_path):
+    environment = fakenect_environment(tmp_path)
+    fakenect(tmp_path, [frame for frame, _ in standing], repeats=360)
+    with ServerProcess(data) as server:
+        camera = server.pair("kinect", tmp_path / "camera")
+        with Process("agent", "kinect", "--data", camera, environment=environment) as agent:
+
+            def names():
+                return [event["person"] for event in server.results if event["person"]]
+
+            server.wait_for(names)
+            (frozen,) = capture_processes(agent.pid)
+            os.kill(frozen, signal.SIGSTOP)
+            agent.wait_for_log("the Kinect hung")
+            server.wait_for_log("camera 'kinect' has no frames")
+            agent.wait_for_log("the Kinect is sending frames again")
+            server.wait_for(lambda: len(names()) >= 2)
+            assert frozen not in capture_processes(agent.pid)
+    assert set(names()) == {VISITOR}
+    assert not any(event["replayed"] for event in server.results)
