@@ -9,7 +9,6 @@ from enum import StrEnum
 from math import ceil
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from transom_protocol.arrays import Floats, Indices, Mask
 from transom_server.experts.graph_index import MIN_VECTORS, GraphIndex, require_graph_index
@@ -31,13 +30,6 @@ MIN_REGION_KEYPOINTS = 32
 
 MAX_CLUSTERED_KEYPOINTS = 20_000
 """A large gallery's regions are learned from an even sample."""
-
-SAME_PLACE_MM = 12.0
-MIN_DISTANCE = 0.01
-"""Closer descriptors count as this close, so that one perfect match cannot outweigh the rest."""
-
-MIN_PROBE_KEYPOINTS = 10
-"""The keypoints that a probe is short of this count as unmatched, so that a lucky few name nobody."""
 
 
 class ClusterBy(StrEnum):
@@ -63,7 +55,8 @@ class Ensemble:
 
     @property
     def name(self) -> str:
-        return "sift-shot"
+        """Templates are kept by name, so other keypoints need another."""
+        return "sift-shot" if self.sift == COARSE else f"sift-shot-{self.version}"
 
     @property
     def version(self) -> str:
@@ -93,19 +86,17 @@ class EnsembleMatcher:
     """A KNN for each region of the face. The enrolled descriptors are kept once, sorted by region."""
 
     def __init__(self, ensemble: Ensemble, looks: Sequence[Template]) -> None:
-        self._ensemble = ensemble
+        self._ensemble, self._looks = ensemble, len(looks)
         keypoints = np.vstack(looks)
         self._clusters = self._learn_regions(keypoints)
         regions = np.concatenate([self._regions_of(keypoints[chunk]) for chunk in chunks(*keypoints.shape)])
         order = regions.argsort(kind="stable")
-        self._positions_mm = keypoints[order, :3]
         self._descriptors = np.empty_like(keypoints[:, 3:])
         for chunk in chunks(*keypoints.shape):
             self._descriptors[chunk] = self._descriptors_of(keypoints[order[chunk]])
 
         sizes = [len(look) for look in looks]
         self._look_of_row = np.repeat(np.arange(len(looks)), sizes)[order]
-        self._rows_of_look = np.split(order.argsort(), np.cumsum(sizes)[:-1])
         self._region_starts = np.searchsorted(regions[order], np.arange(ensemble.regions + 1))
         self._graphs = {
             region: GraphIndex(descriptors)
@@ -117,31 +108,11 @@ class EnsembleMatcher:
         """Each look's share of the summed votes. With `among`, only those looks stand for election."""
         queries, regions = self._descriptors_of(probe), self._regions_of(probe)
         standing = None if among is None else np.isin(self._look_of_row, among)
-        votes = np.zeros(len(self._rows_of_look))
+        votes = np.zeros(self._looks)
         for region in np.unique(regions):
             votes += self._votes_in(region, queries[regions == region], standing)
         shares: Floats = votes / max(votes.sum(), 1.0)
         return shares if among is None else shares[among]
-
-    def distances(self, probe: Template, among: Indices | None = None) -> Floats:
-        """How far the probe is from each look, from `MIN_DISTANCE` to 1. Not part of the paper.
-
-        Shares of the vote always add up to one. This does not depend on who else is enrolled, so it can
-        tell a stranger: it is the geometric mean, over the probe's keypoints, of the distance to the
-        look's nearest descriptor from the same place on the face.
-        """
-        queries = self._descriptors_of(probe)
-        looks = self._rows_of_look if among is None else [self._rows_of_look[look] for look in among]
-        return np.array([self._distance_to(rows, probe[:, :3], queries) for rows in looks])
-
-    def _distance_to(self, rows: Indices, positions_mm: Floats, queries: Floats) -> float:
-        best = np.full(len(queries), -1.0)
-        for chunk in chunks(len(rows), width=len(queries)):
-            same_place = cdist(positions_mm, self._positions_mm[rows[chunk]]) < SAME_PLACE_MM
-            dots = queries @ self._descriptors[rows[chunk]].T
-            best = np.maximum(best, dots.max(axis=1, where=same_place, initial=-1.0))
-        distances = self._ensemble.distance.from_dots(best).clip(MIN_DISTANCE, 1)
-        return float(np.exp(np.log(distances).sum() / max(len(distances), MIN_PROBE_KEYPOINTS)))
 
     def _votes_in(self, region: int, queries: Floats, standing: Mask | None) -> Floats | float:
         first, end = self._region_starts[region : region + 2]
@@ -153,7 +124,7 @@ class EnsembleMatcher:
             found, dots = self._graphs[region].nearest(queries, NEIGHBOURS)
         else:
             found, dots = nearest(queries, self._descriptors[rows], NEIGHBOURS)
-        return summed_votes(looks[found], self._ensemble.distance.from_dots(dots), len(self._rows_of_look))
+        return summed_votes(looks[found], self._ensemble.distance.from_dots(dots), self._looks)
 
     def _learn_regions(self, keypoints: Template) -> Clusters | None:
         count = min(self._ensemble.regions, len(keypoints) // MIN_REGION_KEYPOINTS)

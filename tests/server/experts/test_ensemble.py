@@ -89,22 +89,6 @@ def test_only_a_shortlist_gets_votes_and_in_its_own_order(ensemble, looks, probe
     assert matcher.scores(probes[1], np.array([], int)).shape == (0,)
 
 
-@BOTH
-def test_distances_tell_strangers_whoever_else_is_enrolled(ensemble, looks, probes):
-    matcher = ensemble.fit(looks)
-    distances = np.array([matcher.distances(probe) for probe in probes])
-    assert distances.diagonal().max() < distances[~np.eye(len(PEOPLE), dtype=bool)].min()
-    assert matcher.distances(probes[0], np.array([3, 1])) == pytest.approx(distances[0, [3, 1]])
-    assert ensemble.fit(looks[3:4]).distances(probes[0]) == pytest.approx(distances[0, 3:4], abs=1e-5)
-
-
-@pytest.mark.parametrize("others", [0, 100])
-def test_one_perfect_keypoint_does_not_make_a_stranger_close(others, looks, probes):
-    matcher = SINGLE.fit(looks[:1])
-    lucky = np.vstack([looks[0][:1], probes[1][:others]])
-    assert matcher.distances(lucky) > 2 * matcher.distances(probes[0])
-
-
 def test_only_the_cube_is_described(probes):
     points = scan(0, seed=100)
     points[points[:, 1] > 21, 2] += 15
@@ -120,6 +104,7 @@ def test_a_face_without_keypoints_has_no_template(points):
 def test_templates_are_shared_unless_the_keypoints_differ():
     assert (SINGLE.name, SINGLE.version) == (EXPERTS.name, EXPERTS.version)
     assert replace(SINGLE, sift=FINE).version != SINGLE.version
+    assert replace(SINGLE, sift=FINE).name != SINGLE.name
 
 
 def test_the_index_says_which_extra_it_needs(monkeypatch):
