@@ -1,0 +1,1 @@
+"""Measures methods on labelled frames, deciding as the product does."""

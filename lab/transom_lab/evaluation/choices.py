@@ -1,0 +1,16 @@
+"""What a user can ask an evaluation for. Light enough for `--help` to import."""
+
+from enum import StrEnum
+
+
+class Part(StrEnum):
+    RANK1 = "rank1"
+    DOOR = "door"
+    FOLDS = "folds"
+    PAIRS = "pairs"
+
+
+class Comparison(StrEnum):
+    DISTANCE = "distance"
+    CLUSTERING = "clustering"
+    SIFT = "sift"

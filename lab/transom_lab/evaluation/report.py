@@ -1,0 +1,105 @@
+"""Runs the tests for each method. The result, field for field, is the JSON report."""
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from transom_lab.evaluation.choices import Part
+from transom_lab.evaluation.door import Door, door
+from transom_lab.evaluation.ranking import Rank1, cross_validation, pair_tests, rank1, shared_sets
+from transom_lab.evaluation.rates import Rate
+from transom_lab.evaluation.samples import Sample, by_person, grouped, sightings
+from transom_lab.evaluation.splits import Plan
+from transom_protocol.errors import InputError
+from transom_server.evidence.methods import Method
+from transom_server.storage.progress import Progress, unreported
+
+log = logging.getLogger(__name__)
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class DataSet:
+    source: str
+    samples: Sequence[Sample]
+    simulated: bool = False
+    """Whether the simulator wrote any of it."""
+    remarks: tuple[str, ...] = ()
+    """What was done to the frames, and what was left out."""
+
+
+@dataclass(frozen=True)
+class SetSummary:
+    people: int
+    frames: int
+    without_face: dict[str, int]
+    """By reason."""
+
+
+@dataclass(frozen=True)
+class Figures:
+    """One method's. A test that was not asked for is None."""
+
+    rank1: Rank1 | None
+    door: Door | None
+    folds: dict[str, Rate | None] | None
+    pairs: dict[str, dict[str, Rate | None]] | None
+
+
+@dataclass(frozen=True)
+class Report:
+    version: int
+    source: str
+    simulated: bool
+    remarks: tuple[str, ...]
+    people: int
+    sets: dict[str, SetSummary]
+    enrolment: str
+    enrolled_frames: int
+    not_enrolled: dict[str, str]
+    methods: dict[str, Figures]
+
+
+def evaluate(
+    data: DataSet,
+    plan: Plan,
+    methods: Sequence[Method],
+    parts: Collection[Part],
+    stranger_rate: float,
+    progress: Progress = unreported,
+) -> Report:
+    with_faces = sum(bool(sightings(own)) for own in by_person(data.samples))
+    if with_faces < 2:
+        raise InputError(
+            f"{data.source}: an evaluation needs the faces of two people, and found {with_faces}"
+        )
+    sets, figures = shared_sets(data.samples), {}
+    for number, method in enumerate(methods, 1):
+        log.info("Evaluating %s (%d of %d)", method.name, number, len(methods))
+        figures[method.name] = Figures(
+            rank1(method, plan.known, progress) if Part.RANK1 in parts else None,
+            door(method, plan, stranger_rate, progress) if Part.DOOR in parts else None,
+            cross_validation(method, sets, progress) if Part.FOLDS in parts else None,
+            pair_tests(method, sets, progress) if Part.PAIRS in parts else None,
+        )
+    return Report(
+        version=VERSION,
+        source=data.source,
+        simulated=data.simulated,
+        remarks=data.remarks,
+        people=len(by_person(data.samples)),
+        sets={name: _summary(own) for name, own in grouped(data.samples, lambda s: s.place.set).items()},
+        enrolment=plan.rule,
+        enrolled_frames=sum(map(len, plan.known.looks)),
+        not_enrolled=plan.not_enrolled,
+        methods=figures,
+    )
+
+
+def _summary(samples: Sequence[Sample]) -> SetSummary:
+    reasons = Counter(
+        one.refusal.reason.value if one.refusal else "no_head" for one in samples if not one.sighting
+    )
+    return SetSummary(len(by_person(samples)), len(samples), dict(reasons.most_common()))

@@ -1,0 +1,81 @@
+"""Labelled frames, and the groups that they form."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias, TypeVar
+
+from transom_server.evidence.methods import SHAPE, Method
+from transom_server.evidence.roster import Look
+from transom_server.evidence.sitting import Sighting
+from transom_server.gate.face import Face, Refusal
+
+Key = TypeVar("Key", bound=Hashable)
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a file's frames belong."""
+
+    person: str
+    set: str
+    visit: tuple[str, ...] = ()
+    """Tells apart a person's visits within a set."""
+    enrols: bool = False
+    """Whether the user chose it for enrolment."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One frame. Its sighting keeps each expert's template, so a face is described once for all tests."""
+
+    place: Place
+    sighting: Sighting | None
+    refusal: Refusal | None
+
+    @classmethod
+    def of(cls, place: Place, found: Face | Refusal | None) -> "Sample":
+        return cls(place, Sighting.of(found), None) if isinstance(found, Face) else cls(place, None, found)
+
+    @property
+    def person(self) -> str:
+        return self.place.person
+
+
+Group: TypeAlias = Sequence[Sample]
+"""Frames of one person: a look, or a visit."""
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """In order of first appearance."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def by_person(samples: Iterable[Sample]) -> list[Group]:
+    return list(grouped(samples, lambda sample: sample.person).values())
+
+
+def by_visit(samples: Iterable[Sample]) -> list[Group]:
+    return list(grouped(samples, lambda sample: sample.place).values())
+
+
+def sightings(group: Group) -> list[Sighting]:
+    return [sample.sighting for sample in group if sample.sighting]
+
+
+def looks_of(groups: Iterable[Group], method: Method) -> list[Look]:
+    """A look for each group that has a face."""
+    return [_look(group[0].person, seen, method) for group in groups if (seen := sightings(group))]
+
+
+def _look(person: str, seen: Sequence[Sighting], method: Method) -> Look:
+    pooled = {}
+    for expert in method.experts:
+        described = (one.shape if expert is SHAPE else one.template(expert) for one in seen)
+        if templates := [template for template in described if template is not None]:
+            pooled[expert.name] = expert.pool(templates)
+    return Look(person, pooled)

@@ -1,0 +1,93 @@
+"""What `transom evaluate` measures on: a folder of people, or the gallery's stored crops."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from transom.faces import Detector
+from transom.sitting import _sets, people_in
+from transom_agent.sources.files.folder import choose_layout, find_frames
+from transom_agent.sources.files.formats import layout_of
+from transom_agent.sources.limits import blaming
+from transom_agent.sources.options import Layout, ReadOptions
+from transom_agent.sources.paths import read_frames
+from transom_agent.sources.recording import is_simulated
+from transom_lab.evaluation.labels import NO_SET, Sorting
+from transom_lab.evaluation.misregistration import Misregistration
+from transom_lab.evaluation.report import DataSet
+from transom_lab.evaluation.samples import Place, Sample
+from transom_protocol.errors import InputError, UsageError
+from transom_server.gate.admission import admit
+from transom_server.storage.gallery import Gallery
+from transom_server.storage.progress import Progress
+
+RECORDINGS = (Layout.RECORDING, Layout.REALSENSE)
+
+
+class FolderReader:
+    """Carries on past a bad file, and keeps the error in `failures`."""
+
+    def __init__(self, options: ReadOptions, misregistration: Misregistration | None = None) -> None:
+        self.failures: list[InputError] = []
+        self._options, self._misregistration = options, misregistration
+        self._detector = Detector()
+        self._simulated = self._coloured = False
+
+    def read(self, folder: Path, sorting: Sorting, progress: Progress) -> DataSet:
+        files = dict(each for person in people_in(folder) for each in self._files_of(person))
+        places = sorting.places(folder, files) if files else {}
+        samples: list[Sample] = []
+        for file in progress(list(places), "Finding faces"):
+            try:
+                samples += self._samples(file, places[file])
+            except InputError as error:
+                self.failures.append(error)
+        if not samples:
+            raise self.failures[0]
+        if self._misregistration and not self._coloured:
+            raise UsageError(f"{folder}: no frame has colour for --misregister to move")
+        return DataSet(str(folder), samples, self._simulated, tuple(self._remarks()))
+
+    def _files_of(self, person: Path) -> Iterator[tuple[Path, Place]]:
+        folders = list(_sets(person))
+        if not folders:
+            self.failures.append(InputError(f"{person}: holds no depth frames"))
+        for folder in folders:
+            try:
+                with blaming(folder):
+                    found = find_frames(folder)
+                    layout = choose_layout(folder, found, self._options.layout)
+            except InputError as error:
+                self.failures.append(error)
+                continue
+            name = NO_SET if folder == person else folder.relative_to(person).as_posix()
+            for file in found[layout]:
+                yield file, Place(person.name, name, (file.name,) if layout in RECORDINGS else ())
+
+    def _samples(self, file: Path, place: Place) -> Iterator[Sample]:
+        self._simulated |= layout_of(file) is Layout.RECORDING and is_simulated(file)
+        for frame in read_frames(file, self._options):
+            self._coloured |= frame.colour is not None
+            seen = self._misregistration(frame) if self._misregistration else frame
+            yield Sample.of(place, self._detector.nearest(seen))
+
+    def _remarks(self) -> Iterator[str]:
+        if self._misregistration:
+            yield f"Colour was {self._misregistration}, and marked as not registered."
+        if not self._coloured:
+            yield "Depth only: no colour was read."
+        elif self._options.infrared:
+            yield "Infrared stands in for colour."
+        if self.failures:
+            yield f"Files or folders left out as unreadable: {len(self.failures)}."
+
+
+def read_gallery(gallery: Gallery, progress: Progress) -> DataSet:
+    """Everyone whose consent holds, with a set for each name of a look. Nothing is written."""
+    consenting = gallery.people.names()
+    looks = [(one.name, look) for one in gallery.people.all() if one.id in consenting for look in one.looks]
+    samples = [
+        Sample.of(Place(name, look.name), admit(crop))
+        for name, look in progress(looks, "Reading the gallery")
+        for crop in gallery.looks.crops(look.id)
+    ]
+    return DataSet(f"The gallery in {gallery.folder}", samples)
