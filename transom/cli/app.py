@@ -7,6 +7,7 @@ from importlib.util import find_spec
 
 import typer
 
+from transom.install import is_agent_only
 from transom_protocol.errors import TransomError, UsageError
 
 COMMAND_MODULES = (
@@ -25,6 +26,7 @@ COMMAND_MODULES = (
     "simulate",
     "train",
 )
+AGENT_COMMANDS = ("agent", "record", "replay", "pair", "doctor")
 
 app = typer.Typer(
     help="Face recognition at doorways from commodity depth cameras.",
@@ -35,6 +37,15 @@ app = typer.Typer(
 for name in COMMAND_MODULES:
     if find_spec(f"transom.cli.{name}"):
         app.add_typer(import_module(f"transom.cli.{name}").commands)
+
+
+@app.callback()
+def refuse_what_is_not_installed(context: typer.Context) -> None:
+    if context.invoked_subcommand not in AGENT_COMMANDS and is_agent_only():
+        raise UsageError(
+            f"this is an agent-only install, with {', '.join(AGENT_COMMANDS)}; "
+            f"run `transom {context.invoked_subcommand}` on the server's host"
+        )
 
 
 def main() -> None:

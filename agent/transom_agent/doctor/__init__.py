@@ -1,0 +1,1 @@
+"""Checks of a camera: its sensor, its link, and a test walk."""

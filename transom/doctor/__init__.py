@@ -1,0 +1,1 @@
+"""The checks of `transom doctor`, for the host of a camera and for that of a server."""

@@ -1,0 +1,71 @@
+"""What a server needs: its settings, its key and its gallery, and cameras that are heard from."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import httpx
+from prometheus_client.parser import text_string_to_metric_families
+
+from transom.configuration import server_settings
+from transom.doctor.folder import check_key
+from transom.pairing import SERVER_KEY_FILE, running_server, server_keys
+from transom_agent.doctor.finding import Finding, Status
+from transom_protocol.errors import TransomError, UsageError
+from transom_server.storage.gallery import Gallery
+
+START = "start `transom serve`; if it has just started, wait until it says `ready`"
+
+
+def check_server(data: Path) -> Iterator[Finding]:
+    if os.path.lexists(data / SERVER_KEY_FILE):
+        yield check_key(data / SERVER_KEY_FILE, server_keys)
+    try:
+        yield _check_gallery(data, server_settings(data).database_url)
+    except UsageError as error:
+        yield Finding("settings", Status.FAIL, str(error))
+    try:
+        running = running_server(data)
+        metrics = (
+            running and httpx.get(f"http://{running.metrics}/metrics", trust_env=False).raise_for_status()
+        )
+    except (UsageError, httpx.HTTPError) as error:
+        yield Finding("serving", Status.FAIL, f"the server on this folder does not answer: {error}", START)
+        return
+    if not metrics:
+        yield Finding("serving", Status.FAIL, "no server is running on this folder", START)
+        return
+    yield Finding("serving", Status.OK, "a server is running on this folder")
+    yield from check_cameras(metrics.text)
+
+
+def check_cameras(metrics: str) -> Iterator[Finding]:
+    """From the text that Prometheus scrapes."""
+    gauges = {
+        family.name.removeprefix("transom_camera_"): {s.labels["camera"]: s.value for s in family.samples}
+        for family in text_string_to_metric_families(metrics)
+        if family.name.startswith("transom_camera_")
+    }
+    if not gauges.get("connected"):
+        yield Finding("cameras", Status.WARN, "no camera is paired", "run `transom pair` on a camera's host")
+    for camera, connected in gauges.get("connected", {}).items():
+        advice = "run `transom doctor` on its host"
+        if not connected:
+            yield Finding("cameras", Status.WARN, f"{camera!r} is not connected to this server", advice)
+        elif gauges["sensor_trouble"][camera]:
+            yield Finding("cameras", Status.FAIL, f"{camera!r} gets no frames from its sensor", advice)
+        else:
+            rate = gauges["frames_per_second"][camera]
+            yield Finding("cameras", Status.OK, f"{camera!r} handles {rate:.0f} frames a second")
+
+
+def _check_gallery(data: Path, database_url: str | None) -> Finding:
+    try:
+        with Gallery.open(data, database_url) as gallery:
+            people, label = len(gallery.people.names()), gallery.database.label
+    except TransomError as error:
+        advice = "check `database_url` and that the database is up, or restore a backup"
+        return Finding("gallery", Status.FAIL, str(error), advice)
+    if not people:
+        return Finding("gallery", Status.WARN, f"no one is enrolled in {label}", "run `transom enroll`")
+    return Finding("gallery", Status.OK, f"{people} enrolled in {label}")
