@@ -77,7 +77,8 @@ def _blend(pixel: Indices, values: Floats, share: Floats, size: int) -> Floats:
 def _near_the_front(cell: Indices, depth_mm: Floats, cells: int, within_mm: float) -> Mask:
     nearest_mm = np.full(cells, np.inf)
     np.minimum.at(nearest_mm, cell, depth_mm)
-    return depth_mm < nearest_mm[cell] + within_mm
+    near: Mask = depth_mm < nearest_mm[cell] + within_mm
+    return near
 
 
 def _mend(image: Floats) -> None:

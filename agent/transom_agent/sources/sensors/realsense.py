@@ -97,4 +97,5 @@ def _registered(picture: Any, to_colour: Any, depth_mm: DepthImage, camera: Intr
     rows, columns, _ = pixels.shape
     seen = (depth_mm > 0) & (u >= 0) & (u < columns) & (v >= 0) & (v < rows)
     colour: ColourImage = pixels.reshape(rows * columns, -1).take(v * columns + u, axis=0, mode="clip")
-    return colour.take(channels, axis=2) * seen[..., None]
+    colour = colour.take(channels, axis=2) * seen[..., None]
+    return colour
