@@ -1,6 +1,6 @@
 """The whole system in a temporary folder: a real server and two real agents, on simulated recordings."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from transom.faces import Detector
+from transom.looping import looping
 from transom.processes import Process, ServerProcess
 from transom_agent.sources.paths import read_frames
 from transom_server.registrar import enrol
@@ -15,6 +16,8 @@ from transom_server.storage.consent import Consent
 from transom_server.storage.gallery import Gallery
 
 RECORDINGS = Path(__file__).parent / "recordings"
+SITTINGS = tuple(sorted(RECORDINGS.glob("enrol/*.mcap")))
+BETWEEN_ROUNDS_S = 3.0
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,10 @@ class Demo:
 
 
 @contextmanager
-def running_demo(report: Callable[[str], None]) -> Iterator[Demo]:
+def running_demo(report: Callable[[str], None], sittings: Sequence[Path] = SITTINGS) -> Iterator[Demo]:
     with TemporaryDirectory(prefix="transom-demo-") as scratch:
         data = Path(scratch) / "server"
-        _enrol_everyone(data, report)
+        _enrol(sittings, data, report)
         report("Starting the server")
         with ServerProcess(data) as server:
             doors = sorted(RECORDINGS.glob("*.mcap"))
@@ -51,11 +54,27 @@ def running_demo(report: Callable[[str], None]) -> Iterator[Demo]:
             )
 
 
-def _enrol_everyone(data: Path, report: Callable[[str], None]) -> None:
+@contextmanager
+def console_demo(report: Callable[[str], None]) -> Iterator[ServerProcess]:
+    """The doors replay for ever. One person is left out, and waits at a third camera to be enrolled."""
+    *sittings, newcomer = SITTINGS
+    with running_demo(report, sittings) as demo, ExitStack() as cameras:
+        with Gallery.open(demo.server.data) as gallery:
+            for camera in gallery.cameras.all():
+                gallery.cameras.allow(camera.name, gallery.people.names())
+        for recording, folder in demo.cameras.items():
+            cameras.enter_context(looping(recording, folder, BETWEEN_ROUNDS_S))
+        cameras.enter_context(
+            looping(newcomer, demo.server.pair("reception", demo.server.data.parent / "reception"))
+        )
+        yield demo.server
+
+
+def _enrol(sittings: Sequence[Path], data: Path, report: Callable[[str], None]) -> None:
     report("Enrolling (the first run also compiles, for about half a minute)")
     detector = Detector()
     with Gallery.open(data) as gallery:
-        for recording in sorted(RECORDINGS.glob("enrol/*.mcap")):
+        for recording in sittings:
             faces = [face for frame in read_frames(recording) for face in detector.faces(frame)]
             enrol(gallery, recording.stem, Consent.given("a simulated person"), faces)
             report(f"Enrolled {recording.stem}")

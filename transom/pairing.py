@@ -43,6 +43,13 @@ class Running(_Stored, frozen=True):
 
     contact: str
     metrics: str
+    api: str
+    certificate: str | None
+    """The file of the API's certificate, if it has TLS."""
+
+    @property
+    def api_url(self) -> str:
+        return f"{'https' if self.certificate else 'http'}://{self.api}"
 
 
 Stored = TypeVar("Stored", bound=_Stored)
@@ -81,14 +88,21 @@ def running_server(data: Path) -> Running | None:
 
 
 @contextmanager
-def advertised(data: Path, contact: Contact, metrics: Address) -> Iterator[None]:
-    running = Running(str(Contact(contact.key, _from_here(contact.address))), str(_from_here(metrics)))
+def advertised(
+    data: Path, contact: Contact, metrics: Address, api: Address, certificate: Path | None = None
+) -> Iterator[Running]:
+    running = Running(
+        str(Contact(contact.key, _from_here(contact.address))),
+        str(_from_here(metrics)),
+        str(_from_here(api)),
+        str(certificate.absolute()) if certificate else None,
+    )
     try:
         _write(data / RUNNING_FILE, running, replace=True)
     except UsageError as error:  # A full disk is no reason to keep paired cameras out.
         log.warning("%s", error)
     try:
-        yield
+        yield running
     finally:
         (data / RUNNING_FILE).unlink(missing_ok=True)
 

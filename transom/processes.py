@@ -13,6 +13,7 @@ from transom.pairing import camera_keys, remember_servers, running_server
 from transom_protocol.errors import TransomError
 from transom_protocol.keys import Contact
 from transom_server.storage.gallery import Gallery
+from transom_server.storage.tokens import Role
 
 T = TypeVar("T")
 
@@ -118,11 +119,12 @@ class ServerProcess(Process):
     """`transom serve` on free loopback ports, ready once its `with` is entered. `results` are its events."""
 
     contact: Contact
+    api_url: str
     metrics_url: str
 
     def __init__(self, data: Path, *options: str, environment: Mapping[str, str] | None = None) -> None:
         self.data = data
-        ports = ("--listen", "127.0.0.1:0", "--metrics", "127.0.0.1:0")
+        ports = ("--listen", "127.0.0.1:0", "--api", "127.0.0.1:0", "--metrics", "127.0.0.1:0")
         super().__init__("serve", "--data", data, *ports, *options, environment=environment)
 
     def __enter__(self) -> Self:
@@ -134,7 +136,13 @@ class ServerProcess(Process):
             self.stop()
             raise
         self.contact, self.metrics_url = Contact.parse(running.contact), f"http://{running.metrics}/metrics"
+        self.api_url = running.api_url
         return self
+
+    def token(self, name: str, role: Role = Role.ADMIN) -> str:
+        """The secret of a new token for the API."""
+        with Gallery.open(self.data) as gallery:
+            return gallery.tokens.create(name, role)
 
     def pair(self, camera: str, folder: Path) -> Path:
         """Make `folder` the data folder of a paired camera, and return it."""

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import socket
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -60,9 +61,10 @@ class Server:
         self.events: Feed[VisitEvent] = Feed()
         self.admissions: Feed[Admission] = Feed()
         self.metrics = Metrics(self.doors)
-        self._keys, self._settings, self._sample_crops = keys, settings, sample_crops
+        self._keys, self.settings, self._sample_crops = keys, settings, sample_crops
         self._snapshots = Snapshots(gallery, self.method, settings.stranger_rate or DEFAULT_STRANGER_RATE)
         self._announcer = Announcer(gallery, settings.integrations, settings.privacy, self.doors.connected)
+        self._started = False
         self._stopping = threading.Event()
         self._crash: Exception | None = None
 
@@ -70,6 +72,7 @@ class Server:
         with ExitStack() as stack:  # Whatever starts last stops first.
             self._start(stack)
             self._shutdown = stack.pop_all()
+        self._started = True
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -79,7 +82,14 @@ class Server:
 
     @property
     def is_ready(self) -> bool:
-        return self.doors.is_current and not self._stopping.is_set()
+        return self._started and self.doors.is_current and not self._stopping.is_set()
+
+    @property
+    def public_contact(self) -> Contact:
+        """For a camera on another host."""
+        bound = self.contact.address
+        host = socket.gethostname() if bound.host in ("0.0.0.0", "::") else bound.host
+        return Contact(self.contact.key, Address(host, bound.port))
 
     def wait(self) -> None:
         """Until interrupted, or one of the server's threads has crashed."""
@@ -87,10 +97,10 @@ class Server:
 
     def _start(self, stack: ExitStack) -> None:
         backlog, complaints = Backlog(), Complaints(self.metrics)
-        ledger = Ledger(self._record, self.events, self.metrics, self._settings.integrations.fresh_s)
+        ledger = Ledger(self._record, self.events, self.metrics, self.settings.integrations.fresh_s)
         reception = Reception(backlog, self.doors, complaints, self.metrics)
         pipeline = Pipeline(self._snapshots, self.doors, ledger, self.admissions, complaints, self.metrics)
-        address = Address.parse(self._settings.listen)
+        address = Address.parse(self.settings.listen)
 
         self._serve_metrics(stack)
         warm_up(self.method, self._sample_crops)
@@ -107,11 +117,11 @@ class Server:
         self._announcer.start()
         stack.callback(self._announcer.stop)
         self._spawn(stack, "ledger", ledger.run, ledger.close)
-        for _ in range(self._settings.workers or _cores()):
+        for _ in range(self.settings.workers or _cores()):
             self._spawn(stack, "worker", partial(pipeline.work, backlog), backlog.close)
         self._repeat(stack, "cameras", self.doors.refresh, POLL_EVERY_S)
         self._repeat(stack, "people", self._snapshots.refresh, POLL_EVERY_S)
-        chores = partial(keep_house, self.gallery, self._settings.privacy)
+        chores = partial(keep_house, self.gallery, self.settings.privacy)
         self._repeat(stack, "housekeeping", chores, HOUSEKEEPING_EVERY_S)
         self._spawn(stack, "authenticator", partial(authenticator.run, self._stopping), self._stopping.set)
         self._spawn(stack, "listener", partial(listener.run, self._stopping), self._stopping.set)
@@ -124,7 +134,7 @@ class Server:
     def _serve_metrics(self, stack: ExitStack) -> None:
         self.metrics.people.set_function(lambda: self._snapshots.people)
         self.metrics.gallery_current.set_function(lambda: self.doors.is_current)
-        address = Address.parse(self._settings.metrics, DEFAULT_METRICS_PORT)
+        address = Address.parse(self.settings.metrics, DEFAULT_METRICS_PORT)
         try:
             http, _ = start_http_server(address.port, address.host, self.metrics.registry)
         except (OSError, UnicodeError) as error:

@@ -33,7 +33,9 @@ def test_the_servers_own_folder_pairs_itself_but_not_past_a_revocation(tmp_path)
     with pytest.raises(UsageError, match="not paired"):
         servers_for(tmp_path, AgentSettings())
     key = server_keys(tmp_path).public
-    with advertised(tmp_path, Contact(key, Address("0.0.0.0", 1)), Address("127.0.0.1", 2)):
+    with advertised(
+        tmp_path, Contact(key, Address("0.0.0.0", 1)), Address("127.0.0.1", 2), Address("127.0.0.1", 3)
+    ):
         assert servers_for(tmp_path, AgentSettings()) == [Contact(key, Address("127.0.0.1", 1))]
         transom(tmp_path, "cameras", "revoke", "local")
         servers_for(tmp_path, AgentSettings())

@@ -73,3 +73,25 @@ def list_cameras(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
             )
         else:
             out.print(f"{state:7}  {since.astimezone():%Y-%m-%d}  {camera.public_key[:8]}  {camera.name}")
+
+
+@cameras.command()
+def health(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
+    """How each paired camera is doing, as the running server sees it."""
+    from transom.cli.gallery import print_table
+    from transom.local_api import camera_gauges
+
+    doors = camera_gauges(data)
+    if as_json:
+        for camera, gauges in doors.items():
+            print_json({"camera": camera, **gauges})
+    else:
+        rows = ((camera, *_health(gauges)) for camera, gauges in doors.items())
+        print_table(("Camera", "State", "Frames/s", "Valid depth"), rows)
+
+
+def _health(gauges: dict[str, float]) -> tuple[str, str, str]:
+    if not gauges["connected"]:
+        return "offline", "", ""
+    state = "no frames" if gauges["sensor_trouble"] else "online"
+    return state, f"{gauges['frames_per_second']:.0f}", f"{gauges['valid_depth_ratio']:.0%}"

@@ -1,15 +1,43 @@
 """`transom demo`."""
 
+import threading
+import webbrowser
+from typing import Annotated
+
 import typer
 
+from transom.cli.running import until_stopped
 from transom.cli.terminal import err, out
 
 commands = typer.Typer()
 
 
 @commands.command()
-def demo() -> None:
+def demo(
+    console: Annotated[
+        bool, typer.Option("--console", help="Stay up with the doors replaying, and open the console.")
+    ] = False,
+) -> None:
     """Enrol simulated people, start a server and two cameras, and show who comes to which door."""
+    if console:
+        _stay_up()
+    else:
+        _play_once()
+
+
+def _stay_up() -> None:
+    from transom.demo import console_demo
+
+    with until_stopped(), console_demo(err.print) as server:
+        address = f"{server.api_url}/#token={server.token('demo')}"
+        err.print("Simulated people. Someone waits at reception to be enrolled. Ctrl-C ends it all.")
+        out.print(address)
+        if out.is_terminal:
+            webbrowser.open(address)
+        server.finish(threading.TIMEOUT_MAX)
+
+
+def _play_once() -> None:
     from transom.cli.gallery import print_table
     from transom.demo import running_demo
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from transom_server.registrar import Enrolment
     from transom_server.storage.consent import Consent
     from transom_server.storage.gallery import Gallery
+    from transom_server.storage.looks import LookSummary
 
 commands = typer.Typer()
 
@@ -32,27 +33,27 @@ LookName = Annotated[
 @reads_sensors
 def enroll(
     name: Annotated[str, typer.Argument(help="Free text, in any script.")],
-    paths: Annotated[
-        list[str], typer.Argument(help="Frames, folders or recordings; or kinect or realsense.")
-    ],
     consent: ConsentText,
     options: ReadOptions,
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(help="Frames, folders or recordings; or kinect or realsense.", show_default=False),
+    ] = None,
+    camera: Annotated[
+        str | None, typer.Option(metavar="DOOR", help="In place of paths: a camera of the running server.")
+    ] = None,
     expires: Expires = None,
     look: LookName = "default",
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Enrol one person, or add frames or a look to someone enrolled."""
-    from transom_server.registrar import enrol
-
     name, look, given = _typed(name, "name"), _typed(look, "look's name"), consent_from(consent, expires)
-    with open_gallery(data) as gallery:
-        sitting = _sitting_of(name, paths, options)
-        try:
-            enrolment = enrol(gallery, name, given, sitting.usable_faces(), look)
-        except InputError as error:
-            raise InputError(f"{_listed(paths)}: {error}") from error
-        _report(enrolment, sitting)
-        _point_out_doubles(gallery, [enrolment])
+    if paths and camera is None:
+        _enrol_from(paths, options, name, given, look, data)
+    elif camera is not None and not paths:
+        _enrol_at(camera, name, given, look, data)
+    else:
+        raise UsageError("give either the frames to enrol from, or --camera DOOR")
 
 
 @commands.command("import")
@@ -95,6 +96,35 @@ def import_people(
         out.print(f"Enrolled {len(enrolments)} of {len(people)}.")
         _point_out_doubles(gallery, enrolments)
     batch.finish()
+
+
+def _enrol_from(
+    paths: Sequence[str], options: ReadOptions, name: str, consent: "Consent", look: str, data: Path
+) -> None:
+    from transom_server.registrar import enrol
+
+    with open_gallery(data) as gallery:
+        sitting = _sitting_of(name, paths, options)
+        try:
+            enrolment = enrol(gallery, name, consent, sitting.usable_faces(), look)
+        except InputError as error:
+            raise InputError(f"{_listed(paths)}: {error}") from error
+        _report(enrolment, sitting)
+        _point_out_doubles(gallery, [enrolment])
+
+
+def _enrol_at(camera: str, name: str, consent: "Consent", look: str, data: Path) -> None:
+    from transom.cli.posing import pose_at
+    from transom.local_api import local_api
+
+    with open_gallery(data) as gallery, local_api(gallery) as call:
+        known = gallery.people.find(name)
+        application = {"person_id": known.id} if known else {"name": name}
+        application |= {"consent": consent.text, "expires_at": consent.expires_at.isoformat()}
+        enrolled = pose_at(call, application | {"camera": camera, "look": look}, name)
+    out.print(_summary(enrolled.person.name, consent, enrolled.look, f"{enrolled.look.frames} frames kept"))
+    for other in enrolled.same_face_as:
+        _warn_of_double(name, other)
 
 
 def _sitting_of(name: str, paths: Sequence[str], options: ReadOptions) -> "Sitting":
@@ -172,15 +202,21 @@ def _heartbeat(name: str, sitting: "Sitting") -> Callable[[], None]:
 
 def _report(enrolment: "Enrolment", sitting: "Sitting") -> None:
     person, look = enrolment.person, enrolment.look
+    frames = f"{len(sitting.faces)} of {sitting.frames} frames usable, {look.frames} kept"
+    out.print(_summary(person.name, person.consent, look, frames))
+
+
+def _summary(name: str, consent: "Consent", look: "LookSummary", frames: str) -> str:
     missing = f"missing poses: {', '.join(look.missing_poses)}" if look.missing_poses else "all poses covered"
-    out.print(
-        f"Enrolled {person.name} ({look.name} look) until {local_day(person.consent.expires_at)}: "
-        f"{len(sitting.faces)} of {sitting.frames} frames usable, {look.frames} kept; {missing}."
-    )
+    return f"Enrolled {name} ({look.name} look) until {local_day(consent.expires_at)}: {frames}; {missing}."
 
 
 def _point_out_doubles(gallery: "Gallery", enrolments: Sequence["Enrolment"]) -> None:
     from transom_server.registrar import doubles
 
     for name, other in doubles(gallery, enrolments, progress):
-        err.print(f"warning: {name!r} seems to have the same face as {other!r}; if so, forget one")
+        _warn_of_double(name, other)
+
+
+def _warn_of_double(name: str, other: str) -> None:
+    err.print(f"warning: {name!r} seems to have the same face as {other!r}; if so, forget one")

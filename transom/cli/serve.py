@@ -1,6 +1,5 @@
 """`transom serve`."""
 
-import socket
 from typing import Annotated
 
 import typer
@@ -17,6 +16,9 @@ def serve(
     data: Data = DEFAULT_DATA,
     config: Config = None,
     listen: Annotated[str | None, typer.Option(help="Where cameras connect.", metavar="HOST:PORT")] = None,
+    api: Annotated[
+        str | None, typer.Option(help="Where the console and the API listen.", metavar="HOST:PORT")
+    ] = None,
     metrics: Annotated[
         str | None, typer.Option(help="Where Prometheus scrapes.", metavar="HOST:PORT")
     ] = None,
@@ -27,25 +29,31 @@ def serve(
 ) -> None:
     """Recognise people at the paired cameras, and print each visit's outcome as a line of JSON."""
     from transom.configuration import server_settings
-    from transom.pairing import LOOPBACK_FOR, advertised, server_keys
+    from transom.pairing import advertised, server_keys
     from transom.samples import sample_crops
-    from transom_protocol.keys import Address, Contact
+    from transom.uploads import uploaded_faces
+    from transom_server.api.listening import serving_api
     from transom_server.service import Server
     from transom_server.storage.gallery import Gallery
 
-    options = {"listen": listen, "metrics": metrics, "method": method, "stranger_rate": stranger_rate}
-    settings = server_settings(data, config, **options)
+    addresses = {"listen": listen, "api": api, "metrics": metrics}
+    settings = server_settings(data, config, **addresses, method=method, stranger_rate=stranger_rate)
     with until_stopped(), Gallery.open(data, settings.database_url) as gallery:
         server = Server(gallery, server_keys(data), settings, sample_crops())
         err.print("warming up; the first start compiles, which can take a minute")
         with (
             server.events.subscription(lambda event: print_json(event.model_dump(mode="json"))),
+            serving_api(server, uploaded_faces) as api_address,
             server,
-            advertised(data, server.contact, server.metrics_address),
+            advertised(
+                data, server.contact, server.metrics_address, api_address, settings.tls_certificate
+            ) as running,
         ):
-            bound = server.contact.address
-            host = socket.gethostname() if bound.host in LOOPBACK_FOR else bound.host
-            contact = Contact(server.contact.key, Address(host, bound.port))
-            err.print(f"to pair a camera, run on its host: transom pair {contact}")
-            err.print(f"ready: cameras on {bound}, metrics on http://{server.metrics_address}/metrics")
+            if secret := gallery.tokens.create_first():
+                err.print(f"sign in to the console with this admin token, shown only now: {secret}")
+            err.print(f"to pair a camera, run on its host: transom pair {server.public_contact}")
+            err.print(
+                f"ready: console on {running.api_url}, cameras on {server.contact.address}, "
+                f"metrics on http://{server.metrics_address}/metrics"
+            )
             server.wait()

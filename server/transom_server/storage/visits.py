@@ -1,7 +1,7 @@
 """The visit log: outcomes and scores, never a crop or a template."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from math import ceil, isfinite
@@ -18,6 +18,7 @@ from transom_server.storage.schema import allowed, cameras, new_id, now, people,
 
 MAX_TRAIL_STEPS = 200
 EXPIRY_BATCH = 2000
+READ_BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,13 @@ class Visits:
         if before is not None:
             conditions.append(visits.c.number < before)
         return self._read(conditions, limit)
+
+    def every(self, only: VisitFilter | None = None) -> Iterator[StoredVisit]:
+        """Newest first, in short reads, so that a slow consumer cannot hold up an erasure."""
+        before = None
+        while batch := self.page(only, before=before, limit=READ_BATCH):
+            yield from batch
+            before = batch[-1].number
 
     def get(self, visit_id: str) -> StoredVisit:
         if found := self._read([visits.c.id == visit_id], 1):

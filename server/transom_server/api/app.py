@@ -1,0 +1,100 @@
+"""Puts the routes, the doorkeeper and the console together."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+
+from transom_protocol.errors import TransomError
+from transom_server.api import cameras, enrolments, people, visits
+from transom_server.api.access import PRIVATE, Doorkeeper, bearer
+from transom_server.api.site import Here, Site
+from transom_server.storage.errors import Conflict, NotFound, StorageError
+from transom_server.storage.tokens import Role
+
+CONSOLE = Path(__file__).parents[1] / "console"
+MAX_BODY_BYTES = 64 * 1024
+STATUS_OF: dict[type[Exception], int] = {NotFound: 404, Conflict: 409, StorageError: 503}
+
+probes = APIRouter(tags=["server"])
+about = APIRouter(tags=["server"])
+
+
+class Problem(BaseModel):
+    detail: str = Field(description="One line that names the cause.")
+
+
+class About(BaseModel):
+    version: str
+    method: str
+    contact: str = Field(description="What `transom pair` takes, on a camera's host.")
+    visit_days: float = Field(description="How long visits are kept; 0 if they are not.")
+    out_of_reach: str = Field(description="What an erasure cannot remove.")
+    token: str = Field(description="The name of the token in use.")
+    role: Role
+
+
+@probes.get("/healthz")
+async def alive() -> str:
+    """Answers from the start, while the server is still warming up."""
+    return "alive"
+
+
+@probes.get("/readyz", responses={503: {"model": Problem}})
+async def ready(site: Here) -> str:
+    if not site.server.is_ready:
+        raise HTTPException(503, "starting, stopping, or out of touch with the database")
+    return "ready"
+
+
+@about.get("/server")
+def describe_server(request: Request, site: Here) -> About:
+    return About(
+        version=request.app.version,
+        method=site.server.method.name,
+        contact=str(site.server.public_contact),
+        visit_days=site.server.settings.privacy.visit_days,
+        out_of_reach=site.gallery.out_of_reach,
+        token=request.state.token.name,
+        role=request.state.token.role,
+    )
+
+
+def build_app(site: Site) -> FastAPI:
+    app = FastAPI(
+        title="Transom",
+        version=version("transom"),
+        docs_url=None,  # Both pages of documentation load their scripts from a CDN.
+        redoc_url=None,
+        max_body_size=MAX_BODY_BYTES,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={TransomError: _refused, RequestValidationError: _malformed},
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.site = site
+    app.add_middleware(Doorkeeper, tokens=site.gallery.tokens)
+    app.include_router(probes)
+    for router in (about, people.router, enrolments.router, cameras.router, visits.router):
+        app.include_router(
+            router,
+            prefix=PRIVATE,
+            dependencies=[Depends(bearer), Depends(ready)],
+            responses={"4XX": {"model": Problem, "description": "Refused"}},
+        )
+    app.frontend("/", directory=CONSOLE, fallback=None)
+    return app
+
+
+async def _refused(_: Request, error: TransomError) -> JSONResponse:
+    return JSONResponse({"detail": str(error)}, STATUS_OF.get(type(error), 422))
+
+
+async def _malformed(_: Request, error: RequestValidationError) -> JSONResponse:
+    causes = (
+        f"{'.'.join(map(str, problem['loc']))!r}: {problem['msg'].removeprefix('Value error, ')}"
+        for problem in error.errors()
+    )
+    return JSONResponse({"detail": "; ".join(causes)}, 422)

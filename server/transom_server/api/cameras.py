@@ -1,0 +1,118 @@
+"""Cameras: pair, revoke, health, who is allowed, and what they see now."""
+
+from collections.abc import AsyncIterable
+from datetime import datetime
+from math import inf
+
+from fastapi import APIRouter
+from fastapi.concurrency import run_in_threadpool
+from fastapi.sse import EventSourceResponse
+from pydantic import BaseModel, Field
+
+from transom_protocol.errors import InputError
+from transom_protocol.keys import parse_key
+from transom_server.api.access import ADMIN_ONLY, Welcome
+from transom_server.api.site import Here, Id, Site, Strict
+from transom_server.gate.face import Face
+from transom_server.live.glimpse import Glimpse, glimpse
+from transom_server.pipeline import Admission
+from transom_server.storage import cameras
+from transom_server.storage.errors import NotFound
+
+router = APIRouter(prefix="/cameras", tags=["cameras"])
+
+
+class Health(BaseModel):
+    version: str = Field(description="The agent's.")
+    frames_per_s: float
+    valid_depth: float = Field(description="The share of pixels with a reading.")
+    dropped_crops: int
+    trouble: str | None = Field(description="What is wrong with the sensor.")
+
+
+class Camera(BaseModel):
+    id: str
+    name: str
+    public_key: str
+    paired_at: datetime
+    revoked_at: datetime | None
+    allowed: frozenset[str] = Field(description="People's ids. With none, no one is allowed.")
+    connected: bool = Field(description="To this server.")
+    last_seen_at: datetime | None
+    health: Health | None = Field(description="As last reported since this server started.")
+
+
+class Pairing(Strict):
+    name: str
+    public_key: str = Field(description="As `transom pair` prints on the camera's host.")
+
+
+@router.get("")
+def list_cameras(site: Here) -> list[Camera]:
+    """The revoked among them."""
+    return [_shown(site, camera) for camera in site.gallery.cameras.all()]
+
+
+@router.post("", status_code=201)
+def pair_camera(pairing: Pairing, site: Here) -> Camera:
+    key = parse_key(pairing.public_key)
+    if key == site.server.public_contact.key:
+        raise InputError("that is the server's own key: give the one that `transom pair` printed")
+    return _shown(site, site.gallery.cameras.pair(pairing.name, key.hex()))
+
+
+@router.get("/live", dependencies=ADMIN_ONLY, response_class=EventSourceResponse)
+async def watch_cameras(site: Here, welcome: Welcome) -> AsyncIterable[Glimpse]:
+    """The nearest head at each camera that sees one, up to ten times a second. Needs an admin token."""
+    nearest: dict[str, Admission] = {}
+
+    def keep(new: Admission) -> None:
+        old = nearest.get(new.camera, new)
+        if old.track == new.track or _depth_mm(new) < _depth_mm(old):
+            nearest[new.camera] = new
+
+    with site.server.admissions.subscription(keep):
+        async for _ in welcome.ticks():
+            for camera in list(nearest):
+                yield await run_in_threadpool(glimpse, nearest.pop(camera))
+
+
+@router.get("/{camera_id}")
+def get_camera(camera_id: Id, site: Here) -> Camera:
+    return _shown(site, _with_id(site, camera_id))
+
+
+@router.delete("/{camera_id}")
+def revoke_camera(camera_id: Id, site: Here) -> Camera:
+    return _shown(site, site.gallery.cameras.revoke(_with_id(site, camera_id).name))
+
+
+@router.put("/{camera_id}/allowed/{person_id}")
+def allow_person(camera_id: Id, person_id: Id, site: Here) -> Camera:
+    return _shown(site, site.gallery.cameras.allow(_with_id(site, camera_id).name, [person_id]))
+
+
+@router.delete("/{camera_id}/allowed/{person_id}")
+def disallow_person(camera_id: Id, person_id: Id, site: Here) -> Camera:
+    return _shown(site, site.gallery.cameras.disallow(_with_id(site, camera_id).name, [person_id]))
+
+
+def _with_id(site: Site, camera_id: str) -> cameras.Camera:
+    for camera in site.gallery.cameras.all():
+        if camera.id == camera_id:
+            return camera
+    raise NotFound(f"no camera has the id {camera_id!r}")
+
+
+def _shown(site: Site, camera: cameras.Camera) -> Camera:
+    door = site.server.doors.status(camera.name)
+    return Camera(
+        **vars(camera),
+        connected=door.connected and not camera.revoked,
+        last_seen_at=door.last_seen_at,
+        health=Health.model_validate(door.health, from_attributes=True) if door.health else None,
+    )
+
+
+def _depth_mm(admission: Admission) -> float:
+    return admission.admitted.nose_mm[2] if isinstance(admission.admitted, Face) else inf

@@ -1,0 +1,86 @@
+"""Serves the API and the console on a thread of their own."""
+
+import logging
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ipaddress import ip_address
+
+import uvicorn
+
+from transom_protocol.errors import UsageError
+from transom_protocol.keys import Address
+from transom_server.api.app import build_app
+from transom_server.api.site import FaceReader, Site
+from transom_server.live.desk import Desk
+from transom_server.service import Server
+from transom_server.settings import DEFAULT_API_PORT
+
+log = logging.getLogger(__name__)
+
+LAST_REQUESTS_S = 5
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
+    "Cache-Control": "no-store",  # An erasure cannot reach a browser's cache.
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@contextmanager
+def serving_api(server: Server, read_faces: FaceReader) -> Iterator[Address]:
+    """Enter this before the server, so that /healthz answers while it warms up. Gives the address bound."""
+    site = Site(server, Desk(server.gallery, server.doors, server.admissions), read_faces)
+    http = uvicorn.Server(_configured(site))
+    address = Address.parse(server.settings.api, DEFAULT_API_PORT)
+    with _bound(address) as listener:
+        host, port = listener.getsockname()[:2]
+        if not (ip_address(host).is_loopback or http.config.is_ssl):
+            log.warning("tokens and faces cross the network in the clear: set tls_certificate and tls_key")
+        thread = threading.Thread(target=http.run, args=([listener],), name="api", daemon=True)
+        thread.start()
+        try:
+            yield Address(address.host, port)
+        finally:
+            site.closing.set()
+            http.should_exit = True
+            thread.join()
+
+
+def _configured(site: Site) -> uvicorn.Config:
+    settings = site.server.settings
+    config = uvicorn.Config(
+        build_app(site),
+        headers=list(HEADERS.items()),
+        server_header=False,
+        proxy_headers=False,
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=LAST_REQUESTS_S,
+        ssl_certfile=settings.tls_certificate,
+        ssl_keyfile=settings.tls_key,
+    )
+    try:
+        config.load()
+    except OSError as error:
+        files = f"{settings.tls_certificate} and {settings.tls_key}"
+        raise UsageError(f"{files}: not a certificate and its key in PEM format: {error}") from error
+    return config
+
+
+def _bound(address: Address) -> socket.socket:
+    family = socket.AF_INET6 if address.is_ipv6 else socket.AF_INET
+    try:
+        listener = socket.create_server((address.host, address.port), family=family)
+    except (OSError, UnicodeError, TypeError) as error:
+        raise UsageError(f"cannot serve the API on {address}: {error}") from error
+    # Connections inherit this. Without it, each answer's body waits for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

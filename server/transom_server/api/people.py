@@ -1,0 +1,152 @@
+"""People: list, enrol from uploaded frames, rename, renew, export and erase."""
+
+import shutil
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
+from typing import Annotated, Self
+
+from fastapi import APIRouter, Form, Response, UploadFile
+from pydantic import BaseModel, Field
+
+from transom_protocol.errors import InputError
+from transom_server.api.access import ADMIN_ONLY
+from transom_server.api.site import Here, Id, Moment, Site, Strict
+from transom_server.live.desk import Applicant
+from transom_server.registrar import Enrolment, doubles
+from transom_server.storage import people
+from transom_server.storage.consent import Consent
+from transom_server.storage.export import export_person
+from transom_server.storage.gallery import Gallery
+from transom_server.storage.looks import DEFAULT_LOOK, LookSummary
+
+MAX_UPLOAD_BYTES = 256 * 2**20
+MULTIPART = "multipart/form-data"
+
+router = APIRouter(prefix="/people", tags=["people"])
+
+
+class Person(BaseModel):
+    id: str
+    name: str
+    enrolled_at: datetime
+    consent: Consent
+    expires_soon: bool = Field(description="The consent ends within 30 days, and they are then erased.")
+    looks: tuple[LookSummary, ...]
+
+    @classmethod
+    def of(cls, person: people.Person) -> Self:
+        return cls(**vars(person), expires_soon=person.consent.expires_soon)
+
+
+class Enrolled(BaseModel):
+    person: Person
+    look: LookSummary
+    same_face_as: list[str] = Field(description="Other names that seem to have this face: erase one.")
+
+    @classmethod
+    def of(cls, enrolment: Enrolment, gallery: Gallery) -> Self:
+        others = [other for _, other in doubles(gallery, [enrolment])]
+        return cls(person=Person.of(enrolment.person), look=enrolment.look, same_face_as=others)
+
+
+class Erased(BaseModel):
+    out_of_reach: str = Field(description="Where copies may remain.")
+    journal_emptied: bool = Field(description="If not, a long read holds old pages until it ends.")
+
+
+class Renaming(Strict):
+    name: str
+
+
+class Consenting(Strict):
+    consent: str = Field(description="How consent was given, such as the reference of a signed form.")
+    expires_at: Moment | None = Field(default=None, description="A year from now, unless given.")
+
+    def given(self) -> Consent:
+        return Consent.given(self.consent, self.expires_at)
+
+
+class LookUpload(Consenting):
+    look: str = DEFAULT_LOOK
+    files: list[UploadFile] = Field(description="A recording, or frames with their camera.json.")
+
+
+class PersonUpload(LookUpload):
+    name: str
+
+
+@router.get("")
+def list_people(site: Here) -> list[Person]:
+    return [Person.of(person) for person in site.gallery.people.all()]
+
+
+@router.post("", status_code=201, max_body_size=MAX_UPLOAD_BYTES)
+def add_person(upload: Annotated[PersonUpload, Form(media_type=MULTIPART)], site: Here) -> Enrolled:
+    return _enrol(site, Applicant(upload.given(), upload.look, name=upload.name), upload.files)
+
+
+@router.get("/{person_id}")
+def get_person(person_id: Id, site: Here) -> Person:
+    return Person.of(site.gallery.people.get(person_id))
+
+
+@router.patch("/{person_id}")
+def rename_person(person_id: Id, renaming: Renaming, site: Here) -> Person:
+    return Person.of(site.gallery.people.rename(person_id, renaming.name))
+
+
+@router.post("/{person_id}/looks", status_code=201, max_body_size=MAX_UPLOAD_BYTES)
+def add_look(
+    person_id: Id, upload: Annotated[LookUpload, Form(media_type=MULTIPART)], site: Here
+) -> Enrolled:
+    """Frames for a look that exists are added to it. The consent is renewed."""
+    return _enrol(site, Applicant(upload.given(), upload.look, person_id=person_id), upload.files)
+
+
+@router.put("/{person_id}/consent")
+def renew_consent(person_id: Id, consenting: Consenting, site: Here) -> Person:
+    return Person.of(site.gallery.people.renew(person_id, consenting.given()))
+
+
+@router.get(
+    "/{person_id}/export",
+    dependencies=ADMIN_ONLY,
+    response_class=Response,
+    responses={200: {"content": {"application/zip": {}}}},
+)
+def export(person_id: Id, site: Here) -> Response:
+    """All that is stored about the person. Needs an admin token."""
+    packed = export_person(site.gallery, person_id)
+    headers = {"Content-Disposition": f'attachment; filename="{person_id}.zip"'}
+    return Response(packed, media_type="application/zip", headers=headers)
+
+
+@router.delete("/{person_id}")
+def erase_person(person_id: Id, site: Here) -> Erased:
+    erasure = site.gallery.people.erase(person_id)
+    return Erased(out_of_reach=site.gallery.out_of_reach, journal_emptied=erasure.journal_emptied)
+
+
+def _enrol(site: Site, applicant: Applicant, files: Sequence[UploadFile]) -> Enrolled:
+    applicant.name_in(site.gallery)
+    with TemporaryDirectory(prefix="transom-upload-") as folder:
+        for file in files:
+            _save(file, Path(folder))
+        try:
+            faces = site.read_faces(Path(folder))
+        except InputError as error:
+            raise InputError(str(error).replace(folder, "upload")) from error
+    return Enrolled.of(applicant.enrol(site.gallery, faces), site.gallery)
+
+
+def _save(file: UploadFile, folder: Path) -> None:
+    name = PureWindowsPath(file.filename or "").name  # Drops folders, with either kind of slash.
+    if name in ("", "..") or not name.isprintable():
+        raise InputError(f"{file.filename!r} is not a file's name, which tells its format")
+    try:
+        with (folder / name).open("xb") as target:
+            shutil.copyfileobj(file.file, target)
+    except OSError as error:
+        raise InputError(f"upload/{name}: {error.strerror}") from error

@@ -1,0 +1,82 @@
+// The pieces that several pages are made of.
+
+import { h, named, say, show } from "./dom.js";
+import { icon } from "./icons.js";
+import { OUTCOMES } from "./words.js";
+
+const NOTICE_MS = 6000;
+
+export function notify(...words) {
+  const notice = h("p", {}, words);
+  document.getElementById("notices").append(notice);
+  setTimeout(() => notice.remove(), NOTICE_MS);
+}
+
+export const heading = (title, subtitle, ...actions) =>
+  h(
+    "header.heading",
+    {},
+    h("div", {}, h("h1", { tabindex: -1 }, title), h("p.muted", {}, subtitle)),
+    h("div.actions", {}, actions),
+  );
+
+export const empty = (symbol, title, advice, ...actions) =>
+  h("div.empty.card", {}, icon(symbol), h("h2", {}, title), h("p.muted", {}, advice), h("div.actions", {}, actions));
+
+export const badge = (label, tone = "plain") => h(`span.badge.${tone}`, {}, label);
+
+export const outcomeBadge = (visit) => badge(OUTCOMES[visit.outcome].label, OUTCOMES[visit.outcome].tone);
+
+export const facts = (pairs) =>
+  h("dl.facts", {}, Object.entries(pairs).map(([term, value]) => h("div", {}, h("dt", {}, term), h("dd", {}, value))));
+
+export const field = (label, input, hint) =>
+  h("div.field", {}, h("label", {}, h("span", {}, label), input), hint && h("small.muted", {}, hint));
+
+export const tick = (label, attributes) =>
+  h("label.tick", {}, h("input", { type: "checkbox", ...attributes }), h("span", {}, label));
+
+export const choice = (name, options, chosen) =>
+  h("select", { name }, options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+
+export const command = (text) => h("code.command", { tabindex: 0 }, text);
+
+export function avatar(name) {
+  const initials = (name.match(/(?<![\p{L}\p{M}])\p{L}/gu) ?? ["?"]).slice(0, 2).join("");
+  return h("span.avatar", { "aria-hidden": "true" }, named(initials.toUpperCase()));
+}
+
+/** A button whose failure is shown. `kind` adds classes, such as ".primary". */
+export function button(label, act, kind = "") {
+  const onclick = () => Promise.resolve().then(act).catch((error) => notify(error.message));
+  return h(`button.button${kind}`, { type: "button", onclick }, label);
+}
+
+/** A form that sends its values once at a time, and keeps them beside the reason if they are refused. */
+export function form(fields, buttons, submit) {
+  const problem = h("p.problem", { role: "alert" });
+  const element = h("form", { onsubmit }, fields, problem, h("div.actions", {}, buttons));
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (element.ariaBusy) return;
+    element.ariaBusy = "true";
+    say(problem, "");
+    await submit(Object.fromEntries(new FormData(element))).catch((error) => say(problem, error.message));
+    element.ariaBusy = null;
+  }
+  return element;
+}
+
+export function dialog(title, ...content) {
+  const element = h("dialog", { "aria-labelledby": "dialog-title", onclose: () => element.remove() });
+  const close = h("button.button.quiet", { "aria-label": "Close", onclick: () => element.close() }, icon("close"));
+  document.body.append(show(element, h("h2", { id: "dialog-title" }, title), content, close));
+  element.showModal();
+  return element;
+}
+
+/** A dialog with a form, which closes once `submit` has succeeded. */
+export function ask(title, fields, label, submit, kind = ".primary") {
+  const buttons = [button("Cancel", () => element.close()), h(`button.button${kind}`, {}, label)];
+  const element = dialog(title, form(fields, buttons, (values) => submit(values).then(() => element.close())));
+}

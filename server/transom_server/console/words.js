@@ -1,0 +1,49 @@
+// Outcomes, reasons and times in plain words.
+
+export const OUTCOMES = {
+  recognized: { label: "Recognised", tone: "good" },
+  unknown: { label: "Unknown", tone: "warn" },
+  spoof: { label: "Spoof", tone: "bad" },
+  no_face: { label: "No face", tone: "plain" },
+};
+
+const REASONS = {
+  no_match: "The face matched no one closely enough.",
+  empty_gallery: "No one was enrolled.",
+  look_alike: "Two enrolled people matched about equally, so neither was named.",
+  experts_disagree: "The experts did not agree on one person.",
+  frames_disagree: "Too many frames spoke against the best match.",
+  too_brief: "The face was in view too briefly to be named.",
+  too_far: "They stayed too far from the camera.",
+  too_close: "They were too close to the camera.",
+  turned_away: "They never faced the camera.",
+  obscured: "Too much of the face was covered.",
+  not_a_face: "What the camera saw did not have the shape of a face.",
+  not_seen: "They left before the camera got a look at them.",
+  flat: "The face was flat, like a photograph or a screen.",
+  gallery_unavailable: "The database could not be reached, so no one was named.",
+  server_error: "The server failed on this visit. Its log has the cause.",
+};
+
+export function who(visit) {
+  if (visit.outcome === "recognized") return visit.person ?? "Erased person";
+  return { unknown: "Unknown person", spoof: "Not a real face", no_face: "No usable face" }[visit.outcome];
+}
+
+export function why(visit) {
+  if (visit.outcome === "recognized") return "The evidence for one person passed the threshold, well ahead of anyone else.";
+  return REASONS[visit.reason] ?? `The reason given is “${visit.reason}”.`;
+}
+
+export const counted = (count, one, many = `${one}s`) => `${count} ${count === 1 ? one : many}`;
+
+export const day = (moment) => new Date(moment).toLocaleDateString([], { dateStyle: "medium" });
+
+/** The time alone, if it is today. */
+export function when(moment) {
+  const date = new Date(moment);
+  const today = date.toDateString() === new Date().toDateString();
+  return date.toLocaleString([], today ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" });
+}
+
+export const metres = (mm) => `${(mm / 1000).toFixed(1)} m`;

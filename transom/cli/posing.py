@@ -1,0 +1,53 @@
+"""The terminal's side of `transom enroll --camera`: show a face, have it confirmed, pass on the prompts."""
+
+import base64
+import io
+import time
+from typing import Any
+
+import numpy as np
+import typer
+from PIL import Image
+from rich.text import Text
+
+from transom.cli.terminal import err
+from transom.local_api import Call
+from transom_server.api.enrolments import Offer, Progress
+from transom_server.api.people import Enrolled
+from transom_server.live.posing import Stage
+
+ASK_EVERY_S = 0.2
+PORTRAIT_COLUMNS = 44
+
+
+def pose_at(call: Call, application: dict[str, Any], name: str) -> Enrolled:
+    progress = Progress.model_validate(call("POST", "enrolments", application))
+    path, said = f"enrolments/{progress.id}", None
+    try:
+        while progress.stage is not Stage.COMPLETE:
+            if progress.prompt != said:
+                err.print(f"{(said := progress.prompt)}.")
+            if chosen := next((offer for offer in progress.offers if _is_confirmed(offer, name)), None):
+                call("POST", f"{path}/confirm", {"offer": chosen.offer})
+            time.sleep(ASK_EVERY_S)
+            progress = Progress.model_validate(call("GET", path))
+        return Enrolled.model_validate(call("POST", f"{path}/finish"))
+    finally:
+        call("DELETE", path)
+
+
+def _is_confirmed(offer: Offer, name: str) -> bool:
+    if offer.portrait and err.color_system:
+        err.print(_in_characters(offer.portrait))
+    return typer.confirm(f"Is this face, {offer.distance_mm} mm from the camera, {name}?", err=True)
+
+
+def _in_characters(portrait: str) -> Text:
+    """Each character is two pixels: its upper half in ink, its lower half in paper."""
+    picture = Image.open(io.BytesIO(base64.b64decode(portrait.partition(",")[2])))
+    grey, opacity = np.moveaxis(np.array(picture.convert("LA").resize((PORTRAIT_COLUMNS,) * 2), int), 2, 0)
+    inks = [[f"#{f'{level:02x}' * 3}" for level in row] for row in grey * opacity // 255]
+    return Text("\n").join(
+        Text.assemble(*(("▀", f"{ink} on {paper}") for ink, paper in zip(upper, lower, strict=True)))
+        for upper, lower in zip(inks[::2], inks[1::2], strict=True)
+    )

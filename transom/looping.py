@@ -1,0 +1,49 @@
+"""A camera that plays a recording round and round, for the demo and for tests."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+
+from transom.pairing import camera_keys, servers_for
+from transom_agent.agent import Agent, at_recorded_pace
+from transom_agent.frame import Frame
+from transom_agent.settings import AgentSettings
+from transom_agent.sources.paths import read_frames
+from transom_protocol.messages import Mode
+
+STEP_S = 0.1
+STOP_PATIENCE_S = 10
+
+
+@contextmanager
+def looping(recording: Path, camera_data: Path, pause_s: float = 0) -> Iterator[None]:
+    """A real agent on a thread, at the recorded pace. The last frame is held for `pause_s` each round."""
+    settings, stopping = AgentSettings(), threading.Event()
+    servers, keys = servers_for(camera_data, settings), camera_keys(camera_data)
+
+    def play() -> None:
+        frames = takewhile(lambda _: not stopping.is_set(), at_recorded_pace(_rounds(recording, pause_s)))
+        with Agent(settings, servers, keys, mode=Mode.REPLAY, patient=True) as agent:
+            deque(agent.watch(frames), maxlen=0)
+
+    thread = threading.Thread(target=play, name="camera", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join(STOP_PATIENCE_S)  # An agent that never reached its server would wait for ever.
+
+
+def _rounds(recording: Path, pause_s: float) -> Iterator[Frame]:
+    time_s = 0.0
+    while True:
+        start_s = time_s + STEP_S
+        for frame in read_frames(recording):
+            yield replace(frame, time_s=(time_s := start_s + frame.time_s))
+        for _ in range(round(pause_s / STEP_S)):
+            yield replace(frame, time_s=(time_s := time_s + STEP_S))

@@ -1,0 +1,24 @@
+"""Reads the frames uploaded to the API, for a server that may not import the agent's readers."""
+
+from pathlib import Path
+
+from transom.faces import Detector
+from transom.sitting import Sitting
+from transom_agent.sources.options import ReadOptions
+from transom_protocol.errors import InputError
+from transom_server.gate.face import Face
+
+MAX_FRAMES = 1000
+
+
+def uploaded_faces(folder: Path) -> list[Face]:
+    sitting = Sitting(Detector())
+
+    def count() -> None:
+        if sitting.frames > MAX_FRAMES:
+            raise InputError(f"{folder}: holds more than {MAX_FRAMES} frames; a few seconds are enough")
+
+    sitting.read(folder, ReadOptions(), count)
+    if sitting.failures:
+        raise sitting.failures[0]
+    return sitting.usable_faces()
