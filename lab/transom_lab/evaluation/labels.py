@@ -117,11 +117,11 @@ def _labels(folder: Path, files: Collection[Path], columns: set[str]) -> dict[Pa
 def read_index(index: Path, paths: Collection[str]) -> dict[str, Labels]:
     """Each file's row. Any column may hold the paths, and titles may come above the headings."""
     with blaming(index):
-        text = read_bytes(index).decode("utf-8-sig")
         try:
+            text = read_bytes(index).decode("utf-8-sig")
             rows = list(csv.reader(StringIO(text, None), delimiter=max(",;\t|", key=text.count)))
-        except csv.Error as error:
-            raise ValueError(str(error)) from error
+        except (UnicodeDecodeError, csv.Error) as error:
+            raise ValueError(f"not a CSV file in UTF-8: {error}") from error
     found: dict[str, Labels] = {}
     headings: list[str] = []
     for row in rows:

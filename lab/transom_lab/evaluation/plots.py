@@ -9,8 +9,8 @@ from transom_lab.evaluation.ranking import Rank1
 from transom_lab.evaluation.rates import Rate
 
 WIDTH, HEIGHT = 400, 230
-ROW_HEIGHT = 44
-PERCENT_STEPS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25)
+ROW_HEIGHT = 54
+PERCENT_STEPS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25)
 SETTING_TICKS = {-9: "10⁻⁹", -7: "10⁻⁷", -5: "10⁻⁵", -3: "0.001", -1: "0.1"}
 
 Point = tuple[float, float]
@@ -49,7 +49,7 @@ def rank1_plot(results: dict[str, Rank1]) -> Plot:
     for row, result in enumerate(results.values()):
         for series, rate in enumerate((result.frames, result.frontal, result.turned, result.visits)):
             if rate:
-                y = ROW_HEIGHT * (row + (series + 1) / 5)
+                y = ROW_HEIGHT * (row + (series + 1.5) / 6)
                 marks.append(Mark("whisker", series, [(rate.low * width, y), (rate.high * width, y)]))
                 marks.append(Mark("dot", series, [(rate.share * width, y)]))
     x = Axis("Right person first", [(width * tenth / 10, f"{tenth / 10:.0%}") for tenth in range(11)])
@@ -61,7 +61,7 @@ def rank1_plot(results: dict[str, Rank1]) -> Plot:
 
 
 def door_plots(doors: dict[str, Door]) -> list[Plot]:
-    """None unless both enrolled people and strangers came."""
+    """Empty unless both enrolled people and strangers came."""
     points = [point for door in doors.values() for point in (*door.curve, door.chosen)]
     if not all(point.missed and point.strangers_named for point in points):
         return []
@@ -86,7 +86,7 @@ def _trade_off(doors: dict[str, Door]) -> Plot:
             Mark("line", series, line),
             Mark("dot", series, [(x, y)]),
         ]
-    title = "The trade-off. A dot is the chosen setting, with 95% intervals"
+    title = "The trade-off, with a dot at the chosen setting"
     return Plot(title, strangers.axis("Strangers named"), missed.axis("Missed"), marks, list(doors))
 
 

@@ -75,6 +75,8 @@ def evaluate(
         raise InputError(
             f"{data.source}: an evaluation needs the faces of two people, and found {with_faces}"
         )
+    if not plan.strangers.visits and not {Part.RANK1, Part.DOOR}.isdisjoint(parts):
+        raise InputError(f"{data.source}: every frame is enrolled, so none is left to test")
     sets, figures = shared_sets(data.samples), {}
     for number, method in enumerate(methods, 1):
         log.info("Evaluating %s (%d of %d)", method.name, number, len(methods))

@@ -65,6 +65,8 @@ def _data(report: Report) -> Section:
         faceless = Cell(str(sum(missing.values())), reasons and f"({reasons})")
         rows.append([Cell(name), Cell(str(summary.people)), Cell(str(summary.frames)), faceless])
     notes = [*report.remarks, "A frame without a face counts as a miss.", INTERVALS]
+    if any(figures.pairs == {} for figures in report.methods.values()):
+        notes.append("There are no pair tests: they need two sets, each with several people.")
     return Section("Data", [Table(("Set", "People", "Frames", "Without a face"), rows)], notes)
 
 

@@ -32,9 +32,7 @@ def folder_plan(samples: Sequence[Sample]) -> Plan:
     rule = "The chosen frames are enrolled, and the rest are probes."
     if not offered:
         offered = [sample for own in by_person(samples) for sample in _first(own)]
-        rule = (
-            "Each person enrols with their first set or recording, or with the first half of their only one."
-        )
+        rule = "Each person enrols with their first visit, or with the first half of their only one."
     looks, tried, spent = [], {sample.person for sample in offered}, set(offered)
     not_enrolled = {one.person: "no frame was chosen" for one in samples if one.person not in tried}
     for own in by_person(offered):
