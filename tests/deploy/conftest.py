@@ -1,0 +1,35 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from transom.processes import Process, ServerProcess
+from transom.testing import RECORDINGS
+
+
+@pytest.fixture(scope="session")
+def deploy():
+    return Path(__file__).parents[2] / "deploy"
+
+
+@pytest.fixture(scope="session")
+def program():
+    return lambda name: shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """A real one, which knows sim-a."""
+    data = tmp_path_factory.mktemp("server")
+    Process(
+        "enroll", "sim-a", RECORDINGS / "enrol/sim-a.mcap", "--consent", "simulated", "--data", data
+    ).finish()
+    with ServerProcess(data) as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def _no_real_installation(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("TRANSOM_")]:
+        monkeypatch.delenv(name)
