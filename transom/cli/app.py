@@ -17,6 +17,7 @@ COMMAND_MODULES = (
     "replay",
     "cameras",
     "people",
+    "visits",
     "inspect",
     "doctor",
     "backup",
