@@ -7,7 +7,7 @@ from PIL import Image
 
 from transom_agent.frame import Frame
 from transom_protocol.arrays import DepthImage
-from transom_protocol.crop import ColourWindow
+from transom_protocol.crop import LEAST_SCALE, MOST_SCALE, ColourWindow
 
 JPEG_QUALITY = 92
 LONGEST_SIDE_PX = 400
@@ -21,19 +21,24 @@ def colour_window(
     """Without registration there is no telling whose face is whose, so only a lone head gets colour."""
     if frame.colour is None or not (frame.colour_registered or alone):
         return None
-    scale = np.divide(frame.colour.shape[1::-1], frame.depth_mm.shape[::-1])
-    corner, size = np.array([left, top]) * scale, np.array(crop_mm.shape[::-1]) * scale
+    colour_size, depth_size = np.array(frame.colour.shape[1::-1]), np.array(frame.depth_mm.shape[::-1])
+    scale = colour_size / depth_size
+    if not frame.colour_registered:  # The best guess: two cameras on one axis that see about as much.
+        scale = np.full(2, np.sqrt(scale.prod()))
+    corner, size = ((left, top) - depth_size / 2) * scale + colour_size / 2, crop_mm.shape[::-1] * scale
     padding = size * (0 if frame.colour_registered else UNREGISTERED_PADDING)
-    start = np.maximum(corner - padding, 0).astype(int)
-    end = np.ceil(corner + size + padding).astype(int)
+    start = np.clip(corner - padding, 0, colour_size).astype(int)
+    end = np.clip(np.ceil(corner + size + padding), 0, colour_size).astype(int)
+    if (start >= end).any():
+        return None
+
     picture = Image.fromarray(frame.colour[start[1] : end[1], start[0] : end[0]])
-    full_size = picture.size
     picture.thumbnail((LONGEST_SIDE_PX, LONGEST_SIDE_PX))
-    shrink = np.divide(picture.size, full_size)
+    shrink = picture.size / (end - start)
+    scale_u, scale_v = (scale * shrink).tolist()
+    offset_u, offset_v = ((corner - start + scale / 2) * shrink - 0.5).tolist()
+    if not LEAST_SCALE <= min(scale_u, scale_v) <= max(scale_u, scale_v) <= MOST_SCALE:
+        return None
     jpeg = BytesIO()
     picture.save(jpeg, "JPEG", quality=JPEG_QUALITY, subsampling=0)
-    (scale_u, scale_v), (offset_u, offset_v) = (
-        (scale * shrink).tolist(),
-        ((corner - start + scale / 2) * shrink - 0.5).tolist(),
-    )
     return ColourWindow(jpeg.getvalue(), frame.colour_registered, (scale_u, scale_v), (offset_u, offset_v))

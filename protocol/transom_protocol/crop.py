@@ -14,7 +14,8 @@ CUBE_EDGE_MM = 240
 CUBE_CENTRE_MM = (0.0, -10.0, 60.0)
 """The cube's centre in the face frame: behind the nose, so that any pose keeps brow, cheeks and chin."""
 
-Scale = Annotated[float, Meta(ge=0.05, le=20)]
+LEAST_SCALE, MOST_SCALE = 0.05, 20
+Scale = Annotated[float, Meta(ge=LEAST_SCALE, le=MOST_SCALE)]
 Offset = Annotated[float, Meta(ge=-20_000, le=20_000)]
 
 

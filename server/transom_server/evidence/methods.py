@@ -1,17 +1,25 @@
 """The methods that `--method` names: which experts take part, and in what role."""
 
+import os
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
 from transom_protocol.errors import UsageError
+from transom_server.colour.alignment import Alignment
+from transom_server.experts.colour_model import VARIABLE, ColourModel
 from transom_server.experts.ensemble import EXPERTS, SINGLE
 from transom_server.experts.interface import Expert
 from transom_server.experts.regions import RegionExperts
+from transom_server.experts.rgbd import FEATURES, NONE, FeaturePair
 from transom_server.experts.shape import ShapeExpert
+from transom_server.experts.texture import TextureExpert
 
 DEFAULT_METHOD = "fused"
 
 SHAPE = ShapeExpert()
 REGIONS = RegionExperts()
+TEXTURE = TextureExpert()
 
 
 @dataclass(frozen=True)
@@ -33,11 +41,31 @@ class Method:
 def method_named(name: str) -> Method:
     match name:
         case "fused":
-            return Method(name, supporters=(REGIONS,))
+            folder = os.environ.get(VARIABLE)
+            return Method(name, supporters=(REGIONS, TEXTURE, *([_colour_model(folder)] if folder else [])))
         case "shape":
             return Method(name)
         case "single":
             return Method(name, ranker=SINGLE)
         case "experts":
             return Method(name, ranker=EXPERTS)
-    raise UsageError(f"there is no method {name!r}; choose fused, shape, single or experts")
+    return Method(name, ranker=_feature_pair(name))
+
+
+@cache
+def _colour_model(folder: str) -> ColourModel:
+    return ColourModel(Path(folder).expanduser())
+
+
+def _feature_pair(name: str) -> FeaturePair:
+    """From COLOUR+DEPTH, or COLOUR+DEPTH:ALIGNMENT."""
+    features, forced, alignment = name.partition(":")
+    colour, _, depth = features.partition("+")
+    if colour not in FEATURES or depth not in FEATURES or colour == depth == NONE:
+        raise UsageError(
+            f"there is no method {name!r}; choose fused, shape, single or experts, "
+            f"or COLOUR+DEPTH, such as hog+lda, from {', '.join(FEATURES)}"
+        )
+    if forced and alignment not in list(Alignment):
+        raise UsageError(f"there is no alignment {alignment!r}; choose from {', '.join(Alignment)}")
+    return FeaturePair(colour, depth, Alignment(alignment) if forced else None)

@@ -1,0 +1,99 @@
+"""The learned colour expert: Davis King's ResNet for dlib, on the face turned to the front."""
+
+from collections.abc import Sequence
+from hashlib import sha256
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+
+from transom_protocol.arrays import Floats, Indices
+from transom_protocol.errors import UsageError
+from transom_server.colour.chip import frontal_chip
+from transom_server.colour.portrait import portrait
+from transom_server.colour.registration import registered_picture
+from transom_server.experts.cohort import cohort_of, tempered
+from transom_server.experts.interface import Template
+from transom_server.gate.face import Face
+
+VARIABLE = "TRANSOM_COLOUR_MODEL"
+WEIGHTS = "dlib_face_recognition_resnet_model_v1.dat"
+
+STRANGERS_APART = 0.72
+SPREAD = 0.068
+"""The distance between two people's frames, and its standard deviation. Set on real faces."""
+SEPARATION = 2.75
+"""How many spreads nearer one person's frames are."""
+LEAST_COHORT = 8
+MOST_EVIDENCE = 8.0
+CHANGED = 0.1
+
+
+class ColourModel:
+    """A template is one row: the best quality, the summed weight, then weighted sums of the embedding's
+    squared length and of the embedding."""
+
+    name = "colour-model"
+
+    def __init__(self, folder: Path) -> None:
+        try:
+            import dlib
+        except ImportError:
+            raise UsageError(
+                f"{VARIABLE} needs dlib: install Transom with its `colour-model` extra"
+            ) from None
+        file = folder / WEIGHTS
+        try:
+            self.version = "1-" + sha256(file.read_bytes()).hexdigest()[:12]
+            self._network = dlib.face_recognition_model_v1(str(file))
+        except OSError as error:
+            raise UsageError(
+                f"{file}: {error.strerror}; {VARIABLE} must name the folder where it is unpacked (see docs/colour.md)"
+            ) from None
+        except RuntimeError:
+            raise UsageError(f"{file}: dlib cannot load it; download and unpack it again") from None
+        self._lock = Lock()  # The network keeps its activations between layers.
+
+    def describe(self, face: Face) -> Template | None:
+        if (picture := registered_picture(face)) is None or not (quality := portrait(face, picture).quality):
+            return None
+        chip = frontal_chip(face, picture)
+        with self._lock:
+            embedding = np.array(self._network.compute_face_descriptor(chip))
+        return model_template(face, quality, embedding)
+
+    def pool(self, templates: Sequence[Template]) -> Template:
+        stacked = np.vstack(templates)
+        return np.hstack([stacked[:, :1].max(axis=0), stacked[:, 1:].sum(axis=0)])[None]
+
+    def fit(self, looks: Sequence[Template]) -> "ModelMatcher":
+        return ModelMatcher(np.vstack(looks))
+
+
+def model_template(face: Face, quality: float, embedding: Floats) -> Template:
+    to_camera = face.T_face_camera[:3, 3]
+    weight = quality * max(-to_camera[2] / np.linalg.norm(to_camera), 0.1) ** 6  # Half at 27° from the front.
+    return np.hstack(
+        [quality, weight, weight * (embedding @ embedding), weight * embedding], dtype=np.float32
+    )[None]
+
+
+class ModelMatcher:
+    def __init__(self, looks: Floats) -> None:
+        self._looks = looks
+        self._cohort = looks[cohort_of(len(looks))]
+
+    def scores(self, probe: Template, among: Indices | None = None) -> Floats:
+        looks = self._looks if among is None else self._looks[among]
+        apart = STRANGERS_APART
+        if len(self._cohort) >= LEAST_COHORT:  # A face, or a gallery, that is close to everyone proves less.
+            apart = min(apart, float(np.median(_distances(probe[0], self._cohort))))
+        evidence = SEPARATION * ((apart - _distances(probe[0], looks)) / SPREAD - SEPARATION / 2)
+        return tempered(np.minimum(evidence, MOST_EVIDENCE), np.minimum(looks[:, 0], probe[0, 0]), CHANGED)
+
+
+def _distances(probe: Floats, looks: Floats) -> Floats:
+    """RMS over pairs of frames. Between mean embeddings, strangers would come closer with every frame."""
+    one, others = probe[2:] / probe[1], looks[:, 2:] / looks[:, 1:2]
+    distances: Floats = np.sqrt(np.maximum(one[0] + others[:, 0] - 2 * others[:, 1:] @ one[1:], 0))
+    return distances
