@@ -6,8 +6,8 @@ import time
 from typing import Any
 
 import numpy as np
-import typer
 from PIL import Image
+from rich.prompt import Confirm
 from rich.text import Text
 
 from transom.cli.terminal import err
@@ -39,7 +39,8 @@ def pose_at(call: Call, application: dict[str, Any], name: str) -> Enrolled:
 def _is_confirmed(offer: Offer, name: str) -> bool:
     if offer.portrait and err.color_system:
         err.print(_in_characters(offer.portrait))
-    return typer.confirm(f"Is this face, {offer.distance_mm} mm from the camera, {name}?", err=True)
+    question = Text(f"Is this face, {offer.distance_mm} mm from the camera, {name}?")
+    return Confirm.ask(question, console=err, default=False)
 
 
 def _in_characters(portrait: str) -> Text:

@@ -69,7 +69,6 @@ def build_app(site: Site) -> FastAPI:
         version=version("transom"),
         docs_url=None,  # Both pages of documentation load their scripts from a CDN.
         redoc_url=None,
-        max_body_size=MAX_BODY_BYTES,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={TransomError: _refused, RequestValidationError: _malformed},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
@@ -81,6 +80,7 @@ def build_app(site: Site) -> FastAPI:
         app.include_router(
             router,
             prefix=PRIVATE,
+            max_body_size=MAX_BODY_BYTES,
             dependencies=[Depends(bearer), Depends(ready)],
             responses={"4XX": {"model": Problem, "description": "Refused"}},
         )

@@ -15,14 +15,26 @@ export function dropToken() {
 }
 
 async function send(method, path, body, options = {}) {
-  const headers = { Authorization: `Bearer ${options.token ?? storedToken()}`, "Content-Type": "application/json" };
-  const response = await fetch(`api/${path}`, { method, headers, body: JSON.stringify(body), ...options }).catch(() => {
-    throw new Error("The server cannot be reached.");
+  const headers = {
+    Authorization: `Bearer ${options.token ?? storedToken()}`,
+    "Content-Type": "application/json",
+  };
+  const response = await fetch(`api/${path}`, {
+    method,
+    headers,
+    body: JSON.stringify(body),
+    ...options,
+  }).catch((error) => {
+    throw error.name === "AbortError" ? error : new Error("The server cannot be reached.");
   });
   if (response.ok) return response;
   if (response.status === 401 && !options.token) dispatchEvent(new Event("refused"));
-  const { detail } = await response.json().catch(() => ({ detail: `the server answered ${response.status}` }));
-  throw Object.assign(new Error(`${detail[0].toUpperCase()}${detail.slice(1)}.`), { status: response.status });
+  const { detail } = await response
+    .json()
+    .catch(() => ({ detail: `the server answered ${response.status}` }));
+  throw Object.assign(new Error(`${detail[0].toUpperCase()}${detail.slice(1)}.`), {
+    status: response.status,
+  });
 }
 
 export async function call(method, path, body, options) {
@@ -43,7 +55,7 @@ export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 /** Run `chore` now and then until the signal. The banner says when the server is out of reach. */
 export async function repeat(chore, everyMs, signal) {
   while (!signal.aborted) {
-    if (!document.hidden) await chore().catch(console.warn);
+    if (!document.hidden) await chore().catch((error) => error.name === "AbortError" || console.warn(error));
     await pause(everyMs);
   }
 }

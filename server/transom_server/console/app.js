@@ -10,7 +10,12 @@ import { signIn } from "./pages/sign-in.js";
 import { visits } from "./pages/visits.js";
 import { button, empty, heading } from "./parts.js";
 
-const PAGES = { doors: ["Doors", doors], enrol: ["Enrol", enrol], visits: ["Visits", visits], people: ["People", people] };
+const PAGES = {
+  doors: ["Doors", doors],
+  enrol: ["Enrol", enrol],
+  visits: ["Visits", visits],
+  people: ["People", people],
+};
 const CHECK_EVERY_MS = 3000;
 
 const root = document.getElementById("console");
@@ -32,7 +37,10 @@ async function route() {
     const admin = server.role === "admin";
     content = await page({ server, admin, signal, options: new URLSearchParams(query), reload: route });
   } catch (error) {
-    content = [heading(title), empty(name, "This page could not be loaded", error.message, button("Try again", route))];
+    content = [
+      heading(title),
+      empty(name, "This page could not be loaded", error.message, button("Try again", route)),
+    ];
   }
   if (signal.aborted) return;
   document.title = `${title} · Transom`;
@@ -59,7 +67,16 @@ function navigation(current, server) {
     {},
     h("span.brand", {}, h("img", { src: "logo.svg", alt: "" }), "Transom"),
     h("nav", { "aria-label": "Pages" }, links),
-    h("div.account", {}, role, h("button.button.quiet", { "aria-label": "Sign out", title: "Sign out", onclick: signOut }, icon("leave"))),
+    h(
+      "div.account",
+      {},
+      role,
+      h(
+        "button.button.quiet",
+        { "aria-label": "Sign out", title: "Sign out", onclick: signOut },
+        icon("leave"),
+      ),
+    ),
   );
 }
 

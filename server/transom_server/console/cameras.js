@@ -8,12 +8,23 @@ export function pairCamera(server, onPaired) {
   const steps = h(
     "ol.steps",
     {},
-    h("li", {}, "On the computer that the camera is plugged into, run:", command(`transom pair ${server.contact}`)),
     h(
       "li",
       {},
-      field("Paste what it prints", h("input", { name: "printed", required: true, autocomplete: "off", spellcheck: "false" })),
-      field("Name the camera", h("input", { name: "name", required: true, maxlength: 200, placeholder: "Front door" })),
+      "On the computer that the camera is plugged into, run:",
+      command(`transom pair ${server.contact}`),
+    ),
+    h(
+      "li",
+      {},
+      field(
+        "Paste what it prints",
+        h("input", { name: "printed", required: true, autocomplete: "off", spellcheck: "false" }),
+      ),
+      field(
+        "Name the camera",
+        h("input", { name: "name", required: true, maxlength: 200, placeholder: "Front door" }),
+      ),
     ),
     h("li", {}, "Once it is paired, start it there (or with realsense):", command("transom agent kinect")),
   );
@@ -40,7 +51,13 @@ export async function manageCamera({ id }, onRevoked) {
   const revoke = () => {
     element.close();
     const warning = h("p", {}, "It is cut off at once. To use it again, pair it again.");
-    ask(["Revoke ", named(camera.name), "?"], warning, "Revoke", () => call("DELETE", `cameras/${id}`).then(onRevoked), ".danger");
+    ask(
+      ["Revoke ", named(camera.name), "?"],
+      warning,
+      "Revoke",
+      () => call("DELETE", `cameras/${id}`).then(onRevoked),
+      ".danger",
+    );
   };
   const element = dialog(
     named(camera.name),
@@ -48,9 +65,24 @@ export async function manageCamera({ id }, onRevoked) {
       "fieldset",
       {},
       h("legend", {}, "Who is allowed here"),
-      h("p.muted", {}, "Everyone enrolled is recognised, but only these people's events say “allowed”. Changes apply at once."),
-      h("div.ticks", {}, people.length ? people.map((person) => allowing(named(person.name), camera, person)) : "No one is enrolled yet."),
+      h(
+        "p.muted",
+        {},
+        "Everyone enrolled is recognised, but only these people's events say “allowed”. Changes apply at once.",
+      ),
+      h(
+        "div.ticks",
+        {},
+        people.length
+          ? people.map((person) => allowing(named(person.name), camera, person))
+          : "No one is enrolled yet.",
+      ),
     ),
-    h("div.actions", {}, button("Revoke camera", revoke, ".cautious"), button("Done", () => element.close(), ".primary")),
+    h(
+      "div.actions",
+      {},
+      button("Revoke camera", revoke, ".cautious"),
+      button("Done", () => element.close(), ".primary"),
+    ),
   );
 }

@@ -17,9 +17,19 @@ export const consentFields = () => [
   ),
   field(
     "Valid until",
-    h("input", { name: "until", type: "date", required: true, value: daysAhead(365), min: daysAhead(0), max: "2199-12-31" }),
+    h("input", {
+      name: "until",
+      type: "date",
+      required: true,
+      value: daysAhead(365),
+      min: daysAhead(0),
+      max: "2199-12-31",
+    }),
     "They are erased at the end of this day, unless it is renewed.",
   ),
 ];
 
-export const consentFrom = ({ consent, until }) => ({ consent, expires_at: new Date(`${until}T23:59:59`).toISOString() });
+export const consentFrom = ({ consent, until }) => ({
+  consent,
+  expires_at: new Date(`${until}T23:59:59`).toISOString(),
+});

@@ -21,14 +21,25 @@ export const heading = (title, subtitle, ...actions) =>
   );
 
 export const empty = (symbol, title, advice, ...actions) =>
-  h("div.empty.card", {}, icon(symbol), h("h2", {}, title), h("p.muted", {}, advice), h("div.actions", {}, actions));
+  h(
+    "div.empty.card",
+    {},
+    icon(symbol),
+    h("h2", {}, title),
+    h("p.muted", {}, advice),
+    h("div.actions", {}, actions),
+  );
 
 export const badge = (label, tone = "plain") => h(`span.badge.${tone}`, {}, label);
 
 export const outcomeBadge = (visit) => badge(OUTCOMES[visit.outcome].label, OUTCOMES[visit.outcome].tone);
 
 export const facts = (pairs) =>
-  h("dl.facts", {}, Object.entries(pairs).map(([term, value]) => h("div", {}, h("dt", {}, term), h("dd", {}, value))));
+  h(
+    "dl.facts",
+    {},
+    Object.entries(pairs).map(([term, value]) => h("div", {}, h("dt", {}, term), h("dd", {}, value))),
+  );
 
 export const field = (label, input, hint) =>
   h("div.field", {}, h("label", {}, h("span", {}, label), input), hint && h("small.muted", {}, hint));
@@ -37,7 +48,11 @@ export const tick = (label, attributes) =>
   h("label.tick", {}, h("input", { type: "checkbox", ...attributes }), h("span", {}, label));
 
 export const choice = (name, options, chosen) =>
-  h("select", { name }, options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  h(
+    "select",
+    { name },
+    options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+  );
 
 export const command = (text) => h("code.command", { tabindex: 0 }, text);
 
@@ -48,7 +63,10 @@ export function avatar(name) {
 
 /** A button whose failure is shown. `kind` adds classes, such as ".primary". */
 export function button(label, act, kind = "") {
-  const onclick = () => Promise.resolve().then(act).catch((error) => notify(error.message));
+  const onclick = () =>
+    Promise.resolve()
+      .then(act)
+      .catch((error) => notify(error.message));
   return h(`button.button${kind}`, { type: "button", onclick }, label);
 }
 
@@ -69,7 +87,11 @@ export function form(fields, buttons, submit) {
 
 export function dialog(title, ...content) {
   const element = h("dialog", { "aria-labelledby": "dialog-title", onclose: () => element.remove() });
-  const close = h("button.button.quiet", { "aria-label": "Close", onclick: () => element.close() }, icon("close"));
+  const close = h(
+    "button.button.quiet",
+    { "aria-label": "Close", onclick: () => element.close() },
+    icon("close"),
+  );
   document.body.append(show(element, h("h2", { id: "dialog-title" }, title), content, close));
   element.showModal();
   return element;
@@ -78,5 +100,8 @@ export function dialog(title, ...content) {
 /** A dialog with a form, which closes once `submit` has succeeded. */
 export function ask(title, fields, label, submit, kind = ".primary") {
   const buttons = [button("Cancel", () => element.close()), h(`button.button${kind}`, {}, label)];
-  const element = dialog(title, form(fields, buttons, (values) => submit(values).then(() => element.close())));
+  const element = dialog(
+    title,
+    form(fields, buttons, (values) => submit(values).then(() => element.close())),
+  );
 }

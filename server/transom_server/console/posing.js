@@ -58,8 +58,18 @@ function stage(poses, confirm, wish) {
     {},
     prompt,
     panes,
-    h("div.poses", {}, poses.map((name) => h("label", {}, bars[name], name))),
-    h("div.actions", {}, clock, button("Cancel", () => wish("cancel")), finish),
+    h(
+      "div.poses",
+      {},
+      poses.map((name) => h("label", {}, bars[name], name)),
+    ),
+    h(
+      "div.actions",
+      {},
+      clock,
+      button("Cancel", () => wish("cancel")),
+      finish,
+    ),
   );
   return { element, update };
 }

@@ -31,7 +31,8 @@ export function who(visit) {
 }
 
 export function why(visit) {
-  if (visit.outcome === "recognized") return "The evidence for one person passed the threshold, well ahead of anyone else.";
+  if (visit.outcome === "recognized")
+    return "Their evidence passed the threshold, well ahead of anyone else's.";
   return REASONS[visit.reason] ?? `The reason given is “${visit.reason}”.`;
 }
 
@@ -43,7 +44,10 @@ export const day = (moment) => new Date(moment).toLocaleDateString([], { dateSty
 export function when(moment) {
   const date = new Date(moment);
   const today = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString([], today ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" });
+  return date.toLocaleString(
+    [],
+    today ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" },
+  );
 }
 
 export const metres = (mm) => `${(mm / 1000).toFixed(1)} m`;

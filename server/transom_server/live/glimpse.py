@@ -24,9 +24,9 @@ ADVICE = {
     Reason.FLAT: "Show a face, not a picture",
 }
 SIDE_PX = 256
-SMOOTHING_MM = 2.6
+SMOOTHING_MM = 4.0
 """At 1 m. Depth noise grows with distance, and so does this."""
-LIGHT = np.array([-0.35, -0.45, -0.82], np.float32)
+LIGHT = np.array([-0.3, -0.25, -0.92], np.float32)
 """Towards a lamp above the camera and to its left."""
 
 
@@ -55,9 +55,9 @@ def portrait(crop: Crop) -> Image.Image:
     depth_mm, solidity = _resampled(crop)
     down, across = np.gradient(depth_mm, CUBE_EDGE_MM / SIDE_PX)
     lit = (across * LIGHT[0] + down * LIGHT[1] - LIGHT[2]) / np.sqrt(across**2 + down**2 + 1)
-    nearness = np.clip(1 - (depth_mm - crop.pose.nose_mm[2]) / CUBE_EDGE_MM, 0.3, 1)
-    grey = (0.14 + 0.84 * np.clip(lit, 0, 1) ** 1.4) * nearness
-    opacity = np.clip((solidity - 0.35) / 0.3, 0, 1)
+    nearness = np.clip(1 - (depth_mm - crop.pose.nose_mm[2]) / CUBE_EDGE_MM / 2, 0.5, 1)
+    grey = (0.3 + 0.68 * np.clip(lit, 0, 1) ** 1.5) * nearness
+    opacity = np.clip((solidity - 0.2) / 0.35, 0, 1)
     return Image.fromarray((255 * np.dstack([grey, opacity])).astype(np.uint8))
 
 

@@ -11,6 +11,10 @@ from transom_server.live.glimpse import ADVICE
 from transom_server.pipeline import Admission
 
 FACES_A_POSE = 3
+MOST_FACES_A_POSE = 10
+"""A head goes on turning after its pose is covered, and those frames are the most telling."""
+KEEP_EVERY_S = 0.15
+"""Neighbouring frames are all but the same."""
 GONE_AFTER_S = 2.0
 REMEMBERED_OFFERS = 100
 
@@ -55,6 +59,7 @@ class Posing:
         self._track: int | None = None
         self._confirmed: list[Face] = []
         self._kept: dict[str, list[Face]] = {pose: [] for pose in POSES}
+        self._kept_s = float("-inf")
         self._doubted = False
 
     @property
@@ -63,8 +68,9 @@ class Posing:
 
     def see(self, admission: Admission, time_s: float) -> None:
         self._in_view[admission.track] = time_s, admission
-        if admission.track == self._track and isinstance(admission.admitted, Face):
-            self._consider(admission.admitted)
+        is_due = admission.track == self._track and time_s - self._kept_s >= KEEP_EVERY_S
+        if is_due and isinstance(admission.admitted, Face):
+            self._consider(admission.admitted, time_s)
 
     def confirm(self, offer: int) -> None:
         """An offer is one frame, so it is the face that the operator saw, whoever stands there by now."""
@@ -79,7 +85,7 @@ class Posing:
     def cue(self, time_s: float) -> Cue:
         self._in_view = {key: last for key, last in self._in_view.items() if time_s - last[0] < GONE_AFTER_S}
         in_view = {track: admission for track, (_, admission) in self._in_view.items()}
-        covered = {pose: len(faces) / FACES_A_POSE for pose, faces in self._kept.items()}
+        covered = {pose: min(len(faces) / FACES_A_POSE, 1) for pose, faces in self._kept.items()}
         wanted = next((pose for pose in POSES if covered[pose] < 1), None)
         if wanted is None:
             return Cue(Stage.COMPLETE, "All poses are covered", covered, {})
@@ -92,14 +98,15 @@ class Posing:
         advice = next(map(_advice, in_view.values()), None)
         return Cue(Stage.CHOOSING, advice or "Stand in front of the camera", covered, {})
 
-    def _consider(self, face: Face) -> None:
+    def _consider(self, face: Face, time_s: float) -> None:
         self._doubted = not self._is_confirmed(face)
         pose = pose_name(face)
-        if pose and not self._doubted and len(self._kept[pose]) < FACES_A_POSE:
+        if pose and not self._doubted and len(self._kept[pose]) < MOST_FACES_A_POSE:
             self._kept[pose].append(face)
+            self._kept_s = time_s
 
     def _is_confirmed(self, face: Face) -> bool:
-        return same_person([*self._confirmed, *self._kept["front"]], [face])
+        return same_person([*self._confirmed, *self._kept["front"][:FACES_A_POSE]], [face])
 
     def _offer(self, in_view: list[Admission]) -> dict[int, Admission]:
         offers = {}

@@ -13,7 +13,8 @@ const GONE_AFTER_MS = 1500;
 const RECENT_VISITS = 3;
 
 export async function doors({ server, admin, signal, reload }) {
-  const pair = (kind) => admin && button([icon("plus"), "Pair a camera"], () => pairCamera(server, reload), kind);
+  const pair = (kind) =>
+    admin && button([icon("plus"), "Pair a camera"], () => pairCamera(server, reload), kind);
   const paired = async () => (await get("cameras")).filter((camera) => !camera.revoked_at);
   const cameras = await paired();
   const cards = new Map(cameras.map((camera) => [camera.name, door(camera, admin, reload)]));
@@ -29,11 +30,16 @@ export async function doors({ server, admin, signal, reload }) {
   listen("visits/live", (visit) => cards.get(visit.camera)?.addVisit(visit), signal, catchUp);
   if (admin) listen("cameras/live", (glimpse) => cards.get(glimpse.camera)?.showGlimpse(glimpse), signal);
 
-  const advice = "Pair one, or run “transom agent kinect” (or realsense) on the server's own host, which pairs itself.";
+  const advice =
+    "Pair one, or run “transom agent kinect” (or realsense) on the server's own host, which pairs itself.";
   return [
-    heading("Doors", "What each camera sees now. Nothing shown here is recorded.", cards.size > 0 && pair()),
+    heading("Doors", "What each camera sees now. Faces are shown, never stored.", cards.size > 0 && pair()),
     cards.size
-      ? h("div.grid", {}, [...cards.values()].map((card) => card.element))
+      ? h(
+          "div.grid",
+          {},
+          [...cards.values()].map((card) => card.element),
+        )
       : empty("doors", "No camera is paired yet", advice, pair(".primary")),
   ];
 }
@@ -41,21 +47,34 @@ export async function doors({ server, admin, signal, reload }) {
 function door(first, admin, reload) {
   const [view, state, health, list] = [viewer(), h("span"), h("div"), h("ul.recent")];
   const trouble = h("p.problem", { role: "alert" });
-  let camera, gone, recent = [];
+  let camera,
+    gone,
+    recent = [];
 
   function rest() {
     gone = null;
-    if (!camera.connected) view.rest(camera.last_seen_at ? "Not connected" : "Run “transom agent” on its host");
+    if (!camera.connected)
+      view.rest(camera.last_seen_at ? "Not connected" : "Run “transom agent” on its host");
     else view.rest(admin ? "No one at the door" : "Faces need an admin token");
   }
 
   function showHealth(now) {
     camera = now;
     const reported = camera.connected && camera.health;
-    show(state, !reported ? badge("Offline", "bad") : reported.trouble ? badge("No frames", "warn") : badge("Online", "good"));
+    show(
+      state,
+      !reported
+        ? badge("Offline", "bad")
+        : reported.trouble
+          ? badge("No frames", "warn")
+          : badge("Online", "good"),
+    );
     say(trouble, reported?.trouble ?? "");
     const figures = reported
-      ? { "Frames/s": reported.frames_per_s.toFixed(0), "Valid depth": `${Math.round(100 * reported.valid_depth)}%` }
+      ? {
+          "Frames/s": reported.frames_per_s.toFixed(0),
+          "Valid depth": `${Math.round(100 * reported.valid_depth)}%`,
+        }
       : { "Last seen": camera.last_seen_at ? when(camera.last_seen_at) : "Not yet" };
     show(health, facts({ ...figures, Allowed: counted(camera.allowed.length, "person", "people") }));
     if (!gone) rest();
@@ -70,8 +89,17 @@ function door(first, admin, reload) {
   function showVisits(visits) {
     recent = visits.slice(0, RECENT_VISITS);
     const row = (visit) =>
-      h("a", { href: `#/visits?id=${visit.id}` }, h("bdi.grow", {}, who(visit)), h("small.muted", {}, when(visit.decided_at)), outcomeBadge(visit));
-    show(list, recent.length ? recent.map((visit) => h("li", {}, row(visit))) : h("li.muted", {}, "No visits yet"));
+      h(
+        "a",
+        { href: `#/visits?id=${visit.id}` },
+        h("bdi.grow", {}, who(visit)),
+        h("small.muted", {}, when(visit.decided_at)),
+        outcomeBadge(visit),
+      );
+    show(
+      list,
+      recent.length ? recent.map((visit) => h("li", {}, row(visit))) : h("li.muted", {}, "No visits yet"),
+    );
   }
 
   showHealth(first);

@@ -9,26 +9,46 @@ import { button, choice, empty, field, form, heading } from "../parts.js";
 import { pose } from "../posing.js";
 import { counted, day } from "../words.js";
 
-const STEPS = ["Consent", "Confirm the face", "Poses", "Done"];
+const STEPS = ["Consent", "Face", "Poses", "Done"];
 
 export async function enrol({ admin, signal, options, reload }) {
   const person = options.has("person") && (await get(`people/${encodeURIComponent(options.get("person"))}`));
   const cameras = (await get("cameras")).filter((camera) => !camera.revoked_at);
-  const top = heading(person ? ["Add a look for ", named(person.name)] : "Enrol", "Nothing is stored until the last step.");
-  if (!admin) return [top, empty("enrol", "This token is read-only", "Sign in with an admin token to enrol people.")];
+  const top = heading(
+    person ? ["Add a look for ", named(person.name)] : "Enrol",
+    "Nothing is stored until the last step.",
+  );
+  if (!admin)
+    return [top, empty("enrol", "This token is read-only", "Sign in with an admin token to enrol people.")];
   if (!cameras.length) {
     const next = h("a.button.primary", { href: "#/doors" }, "Go to Doors");
-    return [top, empty("doors", "Pair a camera first", "People are enrolled in front of one of the doors' cameras.", next)];
+    return [
+      top,
+      empty(
+        "doors",
+        "Pair a camera first",
+        "People are enrolled in front of one of the doors' cameras.",
+        next,
+      ),
+    ];
   }
 
   const steps = STEPS.map((step) => h("li", {}, h("span", {}, step)));
   const reach = (at) => steps.forEach((step, number) => (step.ariaCurrent = number === at ? "step" : null));
   const card = h("div.card.enrol");
-  const details = form(fields(person, cameras, options.get("camera")), h("button.button.primary", {}, "Start"), start);
+  const details = form(
+    fields(person, cameras, options.get("camera")),
+    h("button.button.primary", {}, "Start"),
+    start,
+  );
 
   async function start(values) {
     const applicant = person ? { person_id: person.id, look: values.look } : { name: values.name };
-    const progress = await call("POST", "enrolments", { camera: values.camera, ...applicant, ...consentFrom(values) });
+    const progress = await call("POST", "enrolments", {
+      camera: values.camera,
+      ...applicant,
+      ...consentFrom(values),
+    });
     const onStage = (stage) => reach(stage === "choosing" ? 1 : 2);
     let enrolled;
     try {
@@ -46,26 +66,57 @@ export async function enrol({ admin, signal, options, reload }) {
 
 function fields(person, cameras, wanted = null) {
   const offered = cameras.map(({ name, connected }) => [name, connected ? name : `${name} (offline)`]);
-  const text = (name) => h("input", { name, required: true, maxlength: 200, autocomplete: "off", dir: "auto" });
+  const text = (name) =>
+    h("input", { name, required: true, maxlength: 200, autocomplete: "off", dir: "auto" });
   return [
     field("Camera", choice("camera", offered, wanted ?? cameras.find((camera) => camera.connected)?.name)),
-    person ? field("Look", text("look"), "What is different, such as glasses or a beard.") : field("Name", text("name")),
+    person
+      ? field("Look", text("look"), "What is different, such as glasses or a beard.")
+      : field("Name", text("name")),
     consentFields(),
   ];
 }
 
 function outcome({ person, look, same_face_as }, cameras, reload) {
-  const missing = look.missing_poses.length ? `Poses missing: ${look.missing_poses.join(", ")}.` : "All poses are covered.";
+  const missing = look.missing_poses.length
+    ? `Poses missing: ${look.missing_poses.join(", ")}.`
+    : "All poses are covered.";
   return h(
     "div.enrolled",
     {},
     icon("check"),
     h("h2", { tabindex: -1 }, named(person.name), " is enrolled"),
-    h("p.muted", {}, `${counted(look.frames, "frame")} kept until ${day(person.consent.expires_at)}. ${missing}`),
-    same_face_as.map((other) =>
-      h("p.problem", {}, "This seems to be the same face as ", named(other), ". If so, erase one: a visit that matches both names neither."),
+    h(
+      "p.muted",
+      {},
+      `${counted(look.frames, "frame")} kept until ${day(person.consent.expires_at)}. ${missing}`,
     ),
-    h("fieldset", {}, h("legend", {}, "Allow at"), h("div.ticks", {}, cameras.map((camera) => allowing(named(camera.name), camera, person)))),
-    h("div.actions", {}, button("Enrol someone else", () => (location.hash === "#/enrol" ? reload() : (location.hash = "#/enrol"))), h("a.button.primary", { href: "#/doors" }, "Watch the doors")),
+    same_face_as.map((other) =>
+      h(
+        "p.problem",
+        {},
+        "This seems to be the same face as ",
+        named(other),
+        ". If so, erase one: a visit that matches both names neither.",
+      ),
+    ),
+    h(
+      "fieldset",
+      {},
+      h("legend", {}, "Allow at"),
+      h(
+        "div.ticks",
+        {},
+        cameras.map((camera) => allowing(named(camera.name), camera, person)),
+      ),
+    ),
+    h(
+      "div.actions",
+      {},
+      button("Enrol someone else", () =>
+        location.hash === "#/enrol" ? reload() : (location.hash = "#/enrol"),
+      ),
+      h("a.button.primary", { href: "#/doors" }, "Watch the doors"),
+    ),
   );
 }

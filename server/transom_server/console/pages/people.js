@@ -22,22 +22,50 @@ export async function people({ server, admin, reload }) {
   const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().trim();
   function search(text) {
     const found = ordered.filter((person) => plain(person.name).includes(plain(text)));
-    show(grid, found.slice(0, SHOWN).map((person) => card(person, cameras, admin && actions(person, server, reload))));
-    show(rest, found.length ? found.length > SHOWN && `${found.length - SHOWN} more. Search to find them.` : "No one has that name.");
+    show(
+      grid,
+      found.slice(0, SHOWN).map((person) => card(person, cameras, admin && actions(person, server, reload))),
+    );
+    show(
+      rest,
+      found.length
+        ? found.length > SHOWN && `${found.length - SHOWN} more. Search to find them.`
+        : "No one has that name.",
+    );
   }
   search("");
   const box = field("Search", h("input", { type: "search", oninput: ({ target }) => search(target.value) }));
-  return [heading("People", `${counted(everyone.length, "person", "people")} enrolled.`, enrol()), h("div.filters", {}, box), grid, rest];
+  return [
+    heading("People", `${counted(everyone.length, "person", "people")} enrolled.`, enrol()),
+    h("div.filters", {}, box),
+    grid,
+    rest,
+  ];
 }
 
 function card(person, cameras, buttons) {
   const doors = cameras.filter((camera) => !camera.revoked_at && camera.allowed.includes(person.id));
   const look = ({ name, frames, missing_poses: missing }) =>
-    h("div", {}, named(name), h("span.muted", {}, ` · ${counted(frames, "frame")}, ${missing.length ? `lacks ${missing.join(", ")}` : "all poses"}`));
+    h(
+      "div",
+      {},
+      named(name),
+      h(
+        "span.muted",
+        {},
+        ` · ${counted(frames, "frame")}, ${missing.length ? `lacks ${missing.join(", ")}` : "all poses"}`,
+      ),
+    );
   return h(
     "section.card.person",
     { "aria-label": person.name },
-    h("header", {}, avatar(person.name), h("h2.grow", {}, named(person.name)), h("a", { href: `#/visits?person_id=${person.id}` }, "Visits")),
+    h(
+      "header",
+      {},
+      avatar(person.name),
+      h("h2.grow", {}, named(person.name)),
+      h("a", { href: `#/visits?person_id=${person.id}` }, "Visits"),
+    ),
     facts({
       Looks: person.looks.map(look),
       Consent: [named(person.consent.text), h("span.muted", {}, ` · ${day(person.consent.given_at)}`)],
@@ -51,8 +79,16 @@ function card(person, cameras, buttons) {
 function actions(person, server, reload) {
   const path = `people/${person.id}`;
   const rename = () => {
-    const name = h("input", { name: "name", value: person.name, required: true, maxlength: 200, dir: "auto" });
-    ask(["Rename ", named(person.name)], field("Name", name), "Rename", (values) => call("PATCH", path, values).then(reload));
+    const name = h("input", {
+      name: "name",
+      value: person.name,
+      required: true,
+      maxlength: 200,
+      dir: "auto",
+    });
+    ask(["Rename ", named(person.name)], field("Name", name), "Rename", (values) =>
+      call("PATCH", path, values).then(reload),
+    );
   };
   const renew = () =>
     ask(["Renew the consent of ", named(person.name)], consentFields(), "Renew", (values) =>
@@ -69,12 +105,27 @@ function actions(person, server, reload) {
 
 function erase(person, server, reload) {
   const explanation = [
-    h("p", {}, "Their frames, templates, consent and name go at once, also from past visits. This cannot be undone."),
-    h("p.caution", {}, h("strong", {}, "Out of reach: "), `${server.out_of_reach}. Remove them from those yourself.`),
+    h(
+      "p",
+      {},
+      "Their frames, templates, consent and name go at once, also from past visits. This cannot be undone.",
+    ),
+    h(
+      "p.caution",
+      {},
+      h("strong", {}, "Out of reach: "),
+      `${server.out_of_reach}. Remove them from those yourself.`,
+    ),
   ];
   async function submit() {
     const { journal_emptied } = await call("DELETE", `people/${person.id}`);
-    notify("Erased ", named(person.name), ".", !journal_emptied && " Old pages stay in the database's journal until a long read, such as a backup, ends.");
+    notify(
+      "Erased ",
+      named(person.name),
+      ".",
+      !journal_emptied &&
+        " Old pages stay in the database's journal until a long read, such as a backup, ends.",
+    );
     await reload();
   }
   ask(["Erase ", named(person.name), "?"], explanation, "Erase for good", submit, ".danger");

@@ -5,7 +5,10 @@ import { command, field, form, tick } from "../parts.js";
 export function signIn(onSignedIn) {
   document.title = "Sign in · Transom";
   const fields = [
-    field("Token", h("input", { name: "token", type: "password", required: true, autocomplete: "current-password" })),
+    field(
+      "Token",
+      h("input", { name: "token", type: "password", required: true, autocomplete: "current-password" }),
+    ),
     tick("Stay signed in on this device", { name: "lasting" }),
   ];
   async function submit(values) {
@@ -23,7 +26,11 @@ export function signIn(onSignedIn) {
       {},
       h("h1.brand", {}, h("img", { src: "logo.svg", alt: "" }), "Transom"),
       form(fields, h("button.button.primary.wide", {}, "Sign in"), submit),
-      h("p.muted", {}, "The server printed a token when it first started. To make another, run this on its host:"),
+      h(
+        "p.muted",
+        {},
+        "The server printed a token when it first started. To make another, run this on its host:",
+      ),
       command("transom tokens create NAME --admin"),
     ),
   );

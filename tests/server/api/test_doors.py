@@ -1,0 +1,119 @@
+"""Cameras, their live faces, and the visit log."""
+
+import base64
+import csv
+import io
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.daemons import eventually
+from tests.galleries import STRANGER, add, recognised, visit
+from tests.served import crops, events_of
+from transom_protocol.keys import KeyPair
+from transom_protocol.messages import Health
+from transom_server.gate.admission import admit
+from transom_server.gate.face import Reason, Refusal
+from transom_server.live.glimpse import ADVICE
+from transom_server.pipeline import Admission
+from transom_server.storage import visits
+from transom_server.storage.schema import now
+
+
+def first_of(stream, feed, news):
+    """The stream's headers may come a moment before its subscription."""
+    eventually(lambda: feed._subscribers)
+    feed.publish(news)
+    return next(events_of(stream))
+
+
+def test_a_camera_is_paired_reports_its_health_keeps_a_list_and_is_revoked(served):
+    pairing = {"name": "back/門", "public_key": KeyPair.generate().public.hex().upper()}
+    camera = served.admin.post("/api/cameras", json=pairing).json()
+    assert (camera["public_key"], camera["connected"]) == (pairing["public_key"].lower(), False)
+    path, ada = f"/api/cameras/{camera['id']}", add(served.gallery, "Ada")
+    served.server.doors.note_health("back/門", Health("1", 29.5, 0.75, trouble="unplugged"))
+    assert served.admin.get(path).json()["health"]["trouble"] == "unplugged"
+    assert served.admin.put(f"{path}/allowed/{ada.id}").json()["allowed"] == [ada.id]
+    assert served.admin.delete(f"{path}/allowed/{ada.id}").json()["allowed"] == []
+    revoked = served.admin.delete(path).json()
+    assert (revoked["revoked_at"] is not None, revoked["connected"]) == (True, False)
+
+
+def test_a_key_that_cannot_be_a_cameras_is_refused(served):
+    own = served.admin.get("/api/server").json()["contact"].partition("@")[0]
+    for key, cause in [(own, "the server's own key"), ("abc", "64 hexadecimal digits")]:
+        assert (
+            cause in served.admin.post("/api/cameras", json={"name": "x", "public_key": key}).json()["detail"]
+        )
+
+
+def test_the_live_view_has_a_grey_face_or_the_gates_advice(served):
+    def shown(admitted):
+        eventually(lambda: not served.server.admissions._subscribers)
+        with served.admin.stream("GET", "/api/cameras/live") as stream:
+            return first_of(stream, served.server.admissions, Admission("front", 1, admitted, False))
+
+    assert shown(Refusal(Reason.TOO_FAR))["advice"] == "Step closer"
+    assert set(ADVICE) == set(Reason)
+    packed = base64.b64decode(shown(admit(crops()[0]))["portrait"].partition(",")[2])
+    pixels = np.array(Image.open(io.BytesIO(packed)), int)
+    face = pixels[80:176, 96:160]
+    assert (face[..., 3].mean() > 240, pixels[0, 0, 3]) == (True, 0)
+    assert face[..., 0].std() > 10
+    assert np.ptp(face[..., :3], axis=2).max() < 4
+
+
+def test_visits_are_filtered_paged_and_explained(served):
+    served.pair("hall"), served.pair("yard")
+    ada = add(served.gallery, "Ada")
+    old = visit(served.gallery, STRANGER, "hall", ago=timedelta(hours=2))
+    hers = [visit(served.gallery, recognised(ada), camera).id for camera in ("hall", "yard", "hall", "hall")]
+
+    def ids(**query):
+        page = served.admin.get("/api/visits", params=query).json()
+        return [each["id"] for each in page["visits"]], page["next"]
+
+    first, cursor = ids(person_id=ada.id, limit=2)
+    assert (first, ids(person_id=ada.id, limit=2, before=cursor)) == (hers[:1:-1], (hers[1::-1], None))
+    assert ids(camera="YARD")[0] == [hers[1]]
+    assert ids(camera="hall", outcome="unknown")[0] == [old.id]
+    assert ids(camera="hall", until=(now() - timedelta(hours=1)).isoformat())[0] == [old.id]
+    explained = served.admin.get(f"/api/visits/{hers[0]}").json()
+    assert (explained["threshold"], explained["trail"][-1]) == (
+        7,
+        {"time_s": 0.1, "evidence": {"shape": 9.5}},
+    )
+
+
+@pytest.mark.parametrize(
+    "query", ["limit=0", "outcome=maybe", "persn=1", "since=0001-01-01T00:00:00%2B10:00", f"before={2**63}"]
+)
+def test_a_filter_that_makes_no_sense_is_refused_not_ignored(served, query):
+    assert served.admin.get(f"/api/visits?{query}").status_code == 422
+
+
+def test_a_read_only_token_follows_visits_as_they_happen(served):
+    event = visit(served.gallery, recognised(add(served.gallery, "Ada")))
+    with served.reader().stream("GET", "/api/visits/live") as stream:
+        assert first_of(stream, served.server.events, event) == event.model_dump(mode="json")
+
+
+def test_the_csv_has_every_visit_and_no_name_in_it_is_a_formula(served, monkeypatch):
+    monkeypatch.setattr(visits, "READ_BATCH", 2)
+    served.pair("@gate")
+    cells = {
+        "=1+1": "'=1+1",
+        "-2": "'-2",
+        "+3": "'+3",
+        'a; "=4': "a;' \"=4",
+        'Zoë, "Z" Day-Lewis': 'Zoë, "Z" Day-Lewis',
+    }
+    for name in cells:
+        visit(served.gallery, recognised(add(served.gallery, name)), "@gate")
+    sheet = served.admin.get("/api/visits/export", params={"camera": "@gate"}).content
+    rows = list(csv.DictReader(io.StringIO(sheet.decode("utf-8-sig"))))
+    assert [row["person"] for row in reversed(rows)] == list(cells.values())
+    assert {(row["camera"], row["score"]) for row in rows} == {("'@gate", "9.5")}
