@@ -1,6 +1,8 @@
 """Sorts a data set's files into enrolment, sets and visits, by their paths and by its `index.csv`."""
 
 import csv
+import re
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -30,7 +32,7 @@ class Selector:
     @classmethod
     def parse(cls, text: str) -> Self:
         terms = (term.split("=", 1) if "=" in term else (PATH, term) for term in text.split(","))
-        return cls(text, tuple((_column_name(column), glob.strip()) for column, glob in terms))
+        return cls(text, tuple((_column_name(column), _plain(glob)) for column, glob in terms))
 
     def matches(self, labels: Labels) -> bool:
         return all(fnmatchcase(labels[column], glob) for column, glob in self.terms)
@@ -97,11 +99,16 @@ def _named_set(text: str) -> tuple[str, Selector]:
 
 
 def _column_name(text: str) -> str:
-    return text.strip().casefold()
+    return _plain(text).casefold()
+
+
+def _plain(text: str) -> str:
+    """One spelling for accents, and for the whole numbers that a spreadsheet gave a decimal point."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", text).strip())
 
 
 def _labels(folder: Path, files: Collection[Path], columns: set[str]) -> dict[Path, Labels]:
-    paths = {file: file.relative_to(folder).as_posix() for file in files}
+    paths = {file: _plain(file.relative_to(folder).as_posix()) for file in files}
     index = folder / INDEX
     if columns and not index.is_file():
         raise UsageError(f"{folder}: has no {INDEX} to take the column {min(columns)!r} from")
@@ -125,7 +132,7 @@ def read_index(index: Path, paths: Collection[str]) -> dict[str, Labels]:
     found: dict[str, Labels] = {}
     headings: list[str] = []
     for row in rows:
-        cells = [cell.strip() for cell in row]
+        cells = list(map(_plain, row))
         named = (PurePosixPath(cell.replace("\\", "/")).as_posix() for cell in cells)
         if path := next((each for each in named if each in paths), None):
             labels = dict(zip(headings, cells, strict=False))

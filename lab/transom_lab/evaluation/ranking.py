@@ -30,7 +30,8 @@ class Rank1:
 
 def rank1(method: Method, split: Split, progress: Progress) -> Rank1:
     recogniser = Recogniser(method, looks_of(split.looks, method))
-    frames, visits = {}, []
+    frames: dict[Sample, tuple[str, bool]] = {}
+    visits = []
     for visit in progress(split.visits, f"{method.name}: rank-1"):
         frames |= {sample: _comes_first([sample], recogniser) for sample in visit}
         visits.append(_comes_first(visit, recogniser))

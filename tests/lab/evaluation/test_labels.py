@@ -35,6 +35,7 @@ def test_files_that_neither_enrol_nor_probe_are_passed_over(sort):
     "index",
     [
         INDEX,
+        INDEX.replace("ë", "e\u0308").replace(",1", ",1.0"),
         "\ufeff" + INDEX.replace("\n", "\r\n"),
         INDEX.replace(",", ";").replace("/", "\\"),
         INDEX.replace(",", "\t").replace("pose", "Pose "),
