@@ -129,6 +129,12 @@ def test_a_servers_host_needs_no_camera(server, tmp_path):
     assert not (server.data / "camera.key").exists()
 
 
+def test_a_server_that_has_never_run_is_given_no_gallery(tmp_path):
+    (tmp_path / "server.toml").touch()
+    assert doctor(tmp_path)["gallery"].startswith("warn: there is no gallery yet")
+    assert [file.name for file in tmp_path.iterdir()] == ["server.toml"]
+
+
 def test_a_stopped_server_with_a_corrupt_gallery_is_told_both(tmp_path):
     server_keys(tmp_path)
     (tmp_path / "gallery.sqlite3").write_bytes(b"not a database" * 100)

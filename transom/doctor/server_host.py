@@ -12,7 +12,7 @@ from transom.doctor.folder import check_key
 from transom.pairing import SERVER_KEY_FILE, running_server, server_keys
 from transom_agent.doctor.finding import Finding, Status
 from transom_protocol.errors import TransomError, UsageError
-from transom_server.storage.gallery import Gallery
+from transom_server.storage.gallery import FILE, Gallery
 
 START = "start `transom serve`; if it has just started, wait until it says `ready`"
 
@@ -60,6 +60,10 @@ def check_cameras(metrics: str) -> Iterator[Finding]:
 
 
 def _check_gallery(data: Path, database_url: str | None) -> Finding:
+    if not (
+        database_url or os.path.lexists(data / FILE)
+    ):  # Opening would make it, perhaps as the wrong user.
+        return Finding("gallery", Status.WARN, "there is no gallery yet", "run `transom enroll`")
     try:
         with Gallery.open(data, database_url) as gallery:
             people, label = len(gallery.people.names()), gallery.database.label
