@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from transom.faces import Detector
-from transom.sitting import _sets, people_in
+from transom.sitting import people_in, sets_below
 from transom_agent.sources.files.folder import choose_layout, find_frames
 from transom_agent.sources.files.formats import layout_of
 from transom_agent.sources.limits import blaming
@@ -48,7 +48,7 @@ class FolderReader:
         return DataSet(str(folder), samples, self._simulated, tuple(self._remarks()))
 
     def _files_of(self, person: Path) -> Iterator[tuple[Path, Place]]:
-        folders = list(_sets(person))
+        folders = list(sets_below(person))
         if not folders:
             self.failures.append(InputError(f"{person}: holds no depth frames"))
         for folder in folders:

@@ -35,7 +35,7 @@ class Sitting:
 
     def read(self, path: Path, options: ReadOptions, on_frame: Callable[[], None]) -> None:
         """A frame, a recording, or a folder with frames in it or in sets below it."""
-        for part in list(_sets(path)) or [path]:
+        for part in list(sets_below(path)) or [path]:
             try:
                 for frame in read_frames(part, options):
                     self._see(frame)
@@ -87,7 +87,7 @@ def people_in(folder: Path) -> list[Path]:
     return found
 
 
-def _sets(path: Path) -> Iterator[Path]:
+def sets_below(path: Path) -> Iterator[Path]:
     """The folders at or below a path that hold frames."""
     seen = set()
     for name, below, _ in os.walk(path, followlinks=True):

@@ -1,5 +1,6 @@
 """`transom simulate`: depth frames of people who do not exist."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from transom.cli.terminal import out, progress
 from transom_protocol.errors import UsageError
 
 commands = typer.Typer()
-simulate = typer.Typer(help="Write simulated recordings, labelled as such.", no_args_is_help=True)
+simulate = typer.Typer(help="Simulated recordings and trials, labelled as such.", no_args_is_help=True)
 commands.add_typer(simulate, name="simulate")
 
 Folder = Annotated[Path, typer.Argument(metavar="OUT", help="A new or empty folder.")]
@@ -41,6 +42,44 @@ def demo(folder: Folder, head_model: HeadModelPath, seed: Seed = 1) -> None:
 
     write_demo_recordings(load_head_model(head_model), _empty(folder), seed)
     out.print(f"Wrote the demo's simulated recordings to {folder}.")
+
+
+@simulate.command()
+def doors(
+    head_model: HeadModelPath,
+    enrolled: Annotated[list[int], typer.Option(min=1, help="A gallery size; may be repeated.")] = [
+        1,
+        10,
+        1000,
+    ],  # noqa: B006
+    strangers: Annotated[int, typer.Option(min=0)] = 3000,
+    method: Annotated[str, typer.Option()] = "fused",
+    seed: Seed = 2027,
+) -> None:
+    """Count who is recognised and which strangers are named, over many walk-ups in the dark."""
+    from threadpoolctl import threadpool_limits
+
+    from transom.cli.gallery import print_table
+    from transom_lab.door_trial import Population, run_trial
+    from transom_lab.simulator.head_model import load_head_model
+    from transom_server.evidence.methods import method_named
+
+    chosen, population = method_named(method), Population(load_head_model(head_model), seed)
+    with threadpool_limits(1):
+        tallies = run_trial(population, chosen, enrolled, strangers, os.cpu_count() or 1, progress)
+    out.print(f"Simulated walk-ups, seed {seed}, method {method}.")
+    print_table(
+        ("Enrolled", "Recognised", "Wrong names", "Strangers named"),
+        (
+            (
+                str(size),
+                f"{t.recognised} of {t.enrolled}",
+                str(t.misnamed),
+                f"{t.strangers_named} of {t.strangers}",
+            )
+            for size, t in tallies.items()
+        ),
+    )
 
 
 def _empty(folder: Path) -> Path:

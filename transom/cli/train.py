@@ -56,7 +56,7 @@ def shape(
     out: Out,
     head_model: HeadModelPath,
     cache: Cache,
-    people: Count = 60_000,
+    people: Count = 35_000,
     epochs: Count = 10,
     seed: int = 2,
 ) -> None:
@@ -76,7 +76,7 @@ def shape(
 
 
 @train.command()
-def regions(out: Out, head_model: HeadModelPath, cache: Cache, people: Count = 1500, seed: int = 3) -> None:
+def regions(out: Out, head_model: HeadModelPath, cache: Cache, people: Count = 1000, seed: int = 3) -> None:
     """The region experts of `fused`."""
     import numpy as np
 

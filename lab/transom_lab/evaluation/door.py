@@ -89,8 +89,7 @@ def _is_spoof(visit: Group, method: Method) -> bool:
     refusals = [sample.refusal for sample in visit if sample.refusal]
     if not refusals:
         return False
-    faces = [seen.face for seen in sightings(visit)]
-    return judge_stills([*faces, *refusals], Recogniser(method, [])).outcome is Outcome.SPOOF
+    return judge_stills([*sightings(visit), *refusals], Recogniser(method, [])).outcome is Outcome.SPOOF
 
 
 def _at(setting: float, known: Sequence[Trial], strangers: Sequence[Trial]) -> OperatingPoint:

@@ -8,23 +8,24 @@ from torch.nn import functional
 
 from transom_agent.finder.network import ANGLE_UNIT, STRIDE
 from transom_lab.training.finder_data import PATCH_CELLS, Subject
-from transom_lab.training.fitting import convolution, export, fit, in_half_precision
+from transom_lab.training.fitting import Convolution, export, fit, in_half_precision
 from transom_protocol.arrays import Floats
 
 
 def train_finder(data: dict[str, Floats], epochs: int, seed: int, path: Path, recipe: str) -> None:
     torch.manual_seed(seed)
-    network = nn.Sequential(
-        convolution(3, 16, stride=2),
-        convolution(16, 16),
-        convolution(16, 32, stride=2),
-        convolution(32, 48),
-        convolution(48, 48, dilation=2),
-        convolution(48, 48, dilation=3),
-        convolution(48, 32),
-        nn.Conv2d(32, 7, 1),
+    hidden = (
+        Convolution(3, 16, stride=2),
+        Convolution(16, 16),
+        Convolution(16, 32, stride=2),
+        Convolution(32, 48),
+        Convolution(48, 48, dilation=2),
+        Convolution(48, 48, dilation=3),
+        Convolution(48, 32),
     )
-    nn.init.constant_(network[-1].bias[:2], -4)
+    last = Convolution(32, 7, side=1)
+    nn.init.constant_(last.mix.bias[:2], -4)
+    network = nn.Sequential(*(part for layer in hidden for part in (layer, nn.ReLU(inplace=True))), last)
     patches, labels = torch.from_numpy(data["features"]), torch.from_numpy(data["label"])
 
     def loss_of(chosen: Tensor) -> Tensor:
@@ -34,9 +35,9 @@ def train_finder(data: dict[str, Floats], epochs: int, seed: int, path: Path, re
             label = label * torch.tensor([1, -1, 1, -1, 1, -1]) + torch.tensor(
                 [0, PATCH_CELLS - 1, 0, 0, 0, 0]
             )
-        return _loss(in_half_precision(network, inputs), label)
+        return _loss(in_half_precision(network, inputs.contiguous(memory_format=torch.channels_last)), label)
 
-    fit(network, loss_of, len(labels), epochs=epochs, batch=64, rate=6e-3, decay=0.03)
+    fit(network, loss_of, len(labels), epochs=epochs, batch=64, rate=4e-3, decay=0.05)
     export(network, patches[:1].float(), {2: "rows", 3: "columns"}, path, recipe)
 
 

@@ -15,14 +15,6 @@ REPORT_EVERY_STEPS = 100
 WARM_UP_STEPS = 40
 
 
-def convolution(inputs: int, outputs: int, *, stride: int = 1, dilation: int = 1) -> nn.Module:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
-
-
 class Convolution(nn.Module):
     """Keeps its weights as a matrix, which is what Muon optimises."""
 

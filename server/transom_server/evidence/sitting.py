@@ -22,8 +22,9 @@ class Sighting:
     _templates: dict[str, Template | None] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, face: Face) -> "Sighting":
-        return cls(face, SHAPE.describe(face))
+    def of(cls, face: "Face | Sighting") -> "Sighting":
+        """A sighting stands for itself, so that one face can meet many galleries and be described once."""
+        return cls(face, SHAPE.describe(face)) if isinstance(face, Face) else face
 
     def template(self, expert: Expert) -> Template | None:
         if expert.name not in self._templates:

@@ -40,7 +40,9 @@ class Visit:
         settled = self._named or (self._sitting is not None and self._sitting.faces >= SETTLED_FACES)
         return settled and not self._odd
 
-    def observe(self, admitted: Face | Refusal, time_s: float, recogniser: Recogniser) -> Decision | None:
+    def observe(
+        self, admitted: Face | Sighting | Refusal, time_s: float, recogniser: Recogniser
+    ) -> Decision | None:
         """The decision that this crop brings about, if any."""
         if self._started_s is None:
             self._started_s = time_s
@@ -90,7 +92,7 @@ class Visit:
         return ended
 
 
-def judge_stills(admitted: Iterable[Face | Refusal], recogniser: Recogniser) -> Decision:
+def judge_stills(admitted: Iterable[Face | Sighting | Refusal], recogniser: Recogniser) -> Decision:
     """One person's visit, from frames with no order or timing."""
     sitting, refusals = None, Counter[Reason]()
     for one in admitted:

@@ -64,8 +64,7 @@ class Ensemble:
         return f"1-{sift.min_scale_mm:g}-{sift.octaves}-{sift.scales_per_octave}-{sift.min_contrast:g}"
 
     def describe(self, face: Face) -> Template | None:
-        in_cube = (np.abs(face.points_mm - CUBE_CENTRE_MM) <= CUBE_EDGE_MM / 2).all(axis=1)
-        surface = surface_of(face.points_mm[in_cube], camera_mm=face.T_face_camera[:3, 3])
+        surface = surface_of(paper_cube(face), camera_mm=face.T_face_camera[:3, 3])
         keypoints_mm = sift_keypoints(surface, self.sift).points_mm
         descriptors = shot_descriptors(surface, keypoints_mm)
         template = np.hstack([keypoints_mm, descriptors], dtype=np.float32)[descriptors.any(axis=1)]
@@ -76,6 +75,11 @@ class Ensemble:
 
     def fit(self, looks: Sequence[Template]) -> "EnsembleMatcher":
         return EnsembleMatcher(self, looks)
+
+
+def paper_cube(face: Face) -> Floats:
+    inside: Floats = face.points_mm[(np.abs(face.points_mm - CUBE_CENTRE_MM) <= CUBE_EDGE_MM / 2).all(axis=1)]
+    return inside
 
 
 SINGLE = Ensemble(regions=1)

@@ -11,6 +11,7 @@ from functools import cached_property
 from hashlib import sha256
 from importlib.resources import files
 from math import log
+from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
@@ -28,8 +29,9 @@ REACH_MM = 26.0
 
 SHARED_ERROR = 0.35
 """The share of a frame's error that the other frames of its sitting repeat. It makes evidence saturate."""
-REAL_MARGIN = 0.05
-"""Variance added to every measurement, for what the simulator leaves out. Set on real faces."""
+SITE_SHARE = 0.5
+"""The share of the traits' variance that everyone at one site may have in common, through their camera,
+their age or their ancestry. Brothers and sisters have about as much."""
 
 
 class ShapeExpert:
@@ -58,25 +60,45 @@ class ShapeExpert:
 
     def fit(self, looks: Sequence[Template]) -> "ShapeMatcher":
         value, variance = _measurement(np.stack(looks, axis=1))
-        return ShapeMatcher(value / (1 + variance), variance / (1 + variance))
+        enrolled = Belief(value / (1 + variance), variance / (1 + variance))
+        return ShapeMatcher(enrolled, _strangers(enrolled))
 
     def sameness(self, one: Template, other: Template) -> float:
         """The log-likelihood ratio that two templates show one person."""
         return float(self.fit([one]).scores(other)[0])
 
 
-@dataclass(frozen=True, eq=False)
-class ShapeMatcher:
-    """What is believed about each look's traits: looks × traits."""
+class Belief(NamedTuple):
+    """About the traits of some people: people × traits."""
 
     mean: Floats
     variance: Floats
 
+
+@dataclass(frozen=True, eq=False)
+class ShapeMatcher:
+    enrolled: Belief
+    strangers: Belief
+
     def scores(self, probe: Template, among: Indices | None = None) -> Floats:
         value, noise = _measurement(probe)
-        chosen = slice(None) if among is None else among
-        anyone = _log_likelihoods(value, noise, np.zeros_like(probe[:1]), np.ones_like(probe[:1]))
-        return _log_likelihoods(value, noise, self.mean[chosen], self.variance[chosen]) - anyone
+        mean, variance = self.enrolled if among is None else (part[among] for part in self.enrolled)
+        unknown = np.logaddexp.reduce(_log_likelihoods(value, noise, *self.strangers)) - log(
+            len(self.strangers.mean)
+        )
+        evidence: Floats = _log_likelihoods(value, noise, mean, variance) - unknown
+        return evidence
+
+
+def _strangers(enrolled: Belief) -> Belief:
+    """A stranger is anyone at all or, as likely, someone of the same kind as those enrolled.
+
+    Without the second, people who are unusual in the same way would pass for each other.
+    """
+    people = len(enrolled.mean) + (1 - SITE_SHARE) / SITE_SHARE
+    site = enrolled.mean.sum(axis=0) / people
+    spread = np.full_like(site, (1 - SITE_SHARE) * (1 + 1 / people))
+    return Belief(np.stack([np.zeros_like(site), site]), np.stack([np.ones_like(site), spread]))
 
 
 def network_input(face: Face) -> Floats:
@@ -93,7 +115,7 @@ def _measurement(template: Template) -> tuple[Floats, Floats]:
     """The precision-weighted mean of a template's frames, and its variance when their errors correlate."""
     weighted, precision, root = template
     variance = (1 - SHARED_ERROR) / precision + SHARED_ERROR * (root / precision) ** 2
-    return weighted / precision, variance + REAL_MARGIN
+    return weighted / precision, variance
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""Speed, as CPU time beside a peer in the same run."""

@@ -1,0 +1,100 @@
+"""`transom bench`."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from transom.cli.options import HeadModelPath, Json
+from transom.cli.terminal import err, out, print_json, progress
+
+if TYPE_CHECKING:
+    from transom_lab.bench.cast import Cast
+    from transom_lab.bench.figure import Figure
+
+commands = typer.Typer()
+
+
+@commands.command()
+def bench(
+    head_model: HeadModelPath,
+    pcl: Annotated[Path | None, typer.Option(help="The same features built on PCL, as a peer.")] = None,
+    frames: Annotated[Path | None, typer.Option(help="Real frames to time the features on as well.")] = None,
+    visits: Annotated[
+        int, typer.Option(min=0, help="At each camera of the load test; 0 leaves it out.")
+    ] = 10,
+    index: Annotated[
+        bool, typer.Option("--index", help="Also compare pynndescent with exact search.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Measure speed on simulated visits, beside PCL and dlib where they are at hand."""
+    from threadpoolctl import threadpool_limits
+
+    from transom.faces import Detector
+    from transom_agent.sources.paths import read_frames
+    from transom_lab.bench import stages
+    from transom_lab.bench.cast import Cast
+    from transom_lab.bench.search import search
+    from transom_lab.simulator.head_model import load_head_model
+    from transom_protocol.errors import InputError
+
+    def figures() -> Iterator["Figure"]:
+        model = load_head_model(head_model)
+        yield (near := stages.features(stages.near_faces(model), "Kinect v1 at 0.6 m", pcl))
+        if frames:
+            detector = Detector()
+            if not (faces := [face for frame in read_frames(frames) for face in detector.faces(frame)]):
+                raise InputError(f"{frames}: no frame shows a usable face")
+            yield stages.features(faces, str(frames), pcl)
+        cast = Cast.simulate(model, progress)
+        yield from stages.agent(cast)
+        yield from stages.server(cast, near.peer_value)
+        yield stages.wire(cast)
+        if visits:
+            yield from _under_load(cast, visits)
+        if index:
+            yield from search(model, progress)
+
+    with threadpool_limits(1):
+        for figure in figures():
+            if as_json:
+                print_json(asdict(figure) | {"ratio": figure.ratio})
+            else:
+                peer = (
+                    f"{figure.peer}: {figure.peer_value:.3g}, {figure.ratio:.2f} times ours"
+                    if figure.ratio
+                    else ""
+                )
+                out.print(f"{figure.what:68} {figure.value:7.3g} {figure.unit:3} {peer}".rstrip())
+
+
+def _under_load(cast: "Cast", visits: int) -> Iterator["Figure"]:
+    from transom.pairing import camera_keys
+    from transom.processes import ServerProcess
+    from transom_lab.bench.figure import Figure
+    from transom_lab.bench.load import CAMERAS, PEOPLE, VISIT_EVERY_S, load, usage
+    from transom_server.evidence.methods import DEFAULT_METHOD, method_named
+    from transom_server.storage.consent import Consent
+    from transom_server.storage.gallery import Gallery
+
+    with TemporaryDirectory(prefix="transom-bench-") as scratch:
+        data = Path(scratch, "server")
+        with Gallery.open(data) as gallery:
+            looks = list(cast.gallery(method_named(DEFAULT_METHOD).experts, PEOPLE))
+            for number, look in enumerate(progress(looks, "Enrolling")):
+                gallery.people.add(f"sim-{number}", Consent.given("a simulated person"), look)
+        started_s = time.monotonic()
+        with ServerProcess(data) as server:
+            yield Figure(f"Server start to ready, {PEOPLE:,} people", time.monotonic() - started_s, "s")
+            cameras = [camera_keys(server.pair(f"door {n}", Path(scratch, str(n)))) for n in range(CAMERAS)]
+            err.print(f"Running {CAMERAS} cameras for {visits * VISIT_EVERY_S} s")
+            before_s, _ = usage(server.pid)
+            yield from load(cast, server.contact, cameras, visits)
+            after_s, peak_mb = usage(server.pid)
+            yield Figure("  server's CPU for a visit", 1000 * (after_s - before_s) / (visits * CAMERAS), "ms")
+            yield Figure("  server's peak resident memory", peak_mb, "MB")
