@@ -16,7 +16,7 @@ from transom_agent.sources.paths import read_frames
 from transom_protocol.messages import Mode
 
 STEP_S = 0.1
-STOP_PATIENCE_S = 10
+STOP_PATIENCE_S = 5
 
 
 @contextmanager

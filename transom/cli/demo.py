@@ -34,7 +34,8 @@ def _stay_up() -> None:
         out.print(address)
         if out.is_terminal:
             webbrowser.open(address)
-        server.finish(threading.TIMEOUT_MAX)
+        server.wait(threading.TIMEOUT_MAX)
+        server.finish()  # It has ended by itself; this says why.
 
 
 def _play_once() -> None:
