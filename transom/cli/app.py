@@ -3,7 +3,6 @@
 import logging
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -36,8 +35,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for name in COMMAND_MODULES:
-    if find_spec(f"transom.cli.{name}"):
-        app.add_typer(import_module(f"transom.cli.{name}").commands)
+    app.add_typer(import_module(f"transom.cli.{name}").commands)
 
 
 @app.callback()
