@@ -6,6 +6,8 @@ MAX_CROP_SIDE_PX = 1024
 MAX_JPEG_BYTES = 256 * 1024
 MAX_TEXT_CHARACTERS = 300
 MAX_TRACKS_PER_CAMERA = 32
+MAX_PIXELS_PER_CAMERA = 2 * MAX_CROP_SIDE_PX**2
+"""In the largest crops of its open tracks together. A visit keeps its best faces, at 14 bytes a pixel."""
 
 MAX_UNANSWERED_CROPS = 4
 """An agent waits for receipts beyond this, so that crops cannot go stale in the network's buffers."""

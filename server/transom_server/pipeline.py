@@ -1,12 +1,14 @@
 """The path of a crop: decode > gate > experts and evidence > decision."""
 
 import logging
+import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from transom_protocol.codec import DecodeError, decode_crop
+from transom_protocol.codec import DecodeError, Fault, decode_crop
+from transom_protocol.limits import MAX_PIXELS_PER_CAMERA
 from transom_protocol.messages import Mode, Receipt, Refused, Sighting, TrackClosed, Verdict
 from transom_server.doors import Doors
 from transom_server.events import VisitEvent
@@ -45,6 +47,7 @@ class _Progress:
 
     visit: Visit = field(default_factory=Visit)
     time_s: float = 0.0
+    most_pixels: int = 0
     first_face_s: float | None = None
     reported_at: datetime | None = None
 
@@ -71,6 +74,7 @@ class Pipeline:
         self._snapshots, self._doors, self._ledger = snapshots, doors, ledger
         self._admissions, self._complaints, self._metrics = admissions, complaints, metrics
         self._open: dict[Track, _Progress] = {}
+        self._making_room = threading.Lock()
 
     def work(self, backlog: Backlog) -> None:
         for job in backlog.jobs():
@@ -83,6 +87,8 @@ class Pipeline:
         track, timer = job.track, self._metrics.stage_seconds.labels
         with timer(track.camera, "decode").time():
             crop = decode_crop(sighting.crop)
+        if crop.depth_mm.size > progress.most_pixels:
+            self._make_room(track.camera, progress, crop.depth_mm.size)
         with timer(track.camera, "gate").time():
             admitted = admit(crop)
         self._note(job, admitted, progress)
@@ -129,6 +135,17 @@ class Pipeline:
                 with suppress(StorageError):
                     self._snapshots.refresh()
         return self._open[track]
+
+    def _make_room(self, camera: str, progress: _Progress, pixels: int) -> None:
+        with self._making_room:
+            held = sum(
+                each.most_pixels for track, each in self._open.copy().items() if track.camera == camera
+            )
+            if held - progress.most_pixels + pixels > MAX_PIXELS_PER_CAMERA:
+                raise DecodeError(
+                    Fault.OVERSIZED, f"a camera's open tracks may have {MAX_PIXELS_PER_CAMERA} pixels"
+                )
+            progress.most_pixels = pixels
 
     def _recogniser(self) -> Recogniser:
         return self._snapshots.recogniser if self._doors.is_current else self._snapshots.nobody

@@ -72,7 +72,8 @@ class Listener:
         route, body, *extra = self._socket.recv_multipart(copy=False)
         # The authenticator sets User-Id; the route and the body are the peer's to choose.
         key, fd = str(body.get("User-Id")), int(body.get(zmq.SRCFD))
-        self._peers.delivered(fd, key)
+        now_s = time.monotonic()
+        self._peers.delivered(fd, key, now_s)
         if (camera := self._doors.camera_with(key)) is None:
             return
         reply = partial(self._reply, route.bytes)
@@ -80,7 +81,9 @@ class Listener:
             self._complaints.refuse_message(camera, Fault.MALFORMED, "a message has one part")
             self._peers.cut(fd)
         else:
-            self._reception.receive(camera, body.bytes, reply, time.monotonic())
+            self._reception.receive(
+                camera, body.bytes, reply, now_s, held_up=self._peers.is_held_up(fd, now_s)
+            )
 
     def _reply(self, route: bytes, message: ServerMessage) -> None:
         with self._replying:

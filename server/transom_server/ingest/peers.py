@@ -9,7 +9,9 @@ import struct
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from transom_server.ingest.silence import Silence
 
 MAX_UNFINISHED_BYTES = 16 * 2**20
 """Of all connections together."""
@@ -23,6 +25,7 @@ class _Peer:
     key: str | None = None
     has_delivered: bool = False
     finished_bytes: int = 0
+    silence: Silence = field(default_factory=Silence)
 
 
 class Peers:
@@ -38,9 +41,14 @@ class Peers:
     def closed(self, fd: int) -> None:
         self._peers.pop(fd, None)
 
-    def delivered(self, fd: int, key: str) -> None:
+    def delivered(self, fd: int, key: str, now_s: float) -> None:
         if peer := self._peers.get(fd):
             peer.key, peer.has_delivered = key, True
+            peer.silence.hear(now_s)
+
+    def is_held_up(self, fd: int, now_s: float) -> bool:
+        """TCP delivers what it held through an outage, even after the sender has given up and closed."""
+        return fd not in self._peers or self._peers[fd].silence.has_just_ended(now_s)
 
     def cut(self, fd: int) -> None:
         if self._peers.pop(fd, None):

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from math import inf
 
 from transom_protocol.codec import DecodeError, decode_from_agent
 from transom_protocol.limits import LOSSLESS_QUIET_AFTER_S, MAX_TRACKS_PER_CAMERA, QUIET_AFTER_S
@@ -20,10 +19,8 @@ from transom_protocol.messages import (
 from transom_server.doors import Doors
 from transom_server.ingest.backlog import Backlog, Job, Reply, Track
 from transom_server.ingest.complaints import Complaints
+from transom_server.ingest.silence import Silence
 from transom_server.metrics import Metrics
-
-BUFFERS_EMPTY_AFTER_S = 1.0
-"""After the server itself was frozen, what arrives for this long may have been sent at any time since."""
 
 
 class Reception:
@@ -32,11 +29,12 @@ class Reception:
     def __init__(self, backlog: Backlog, doors: Doors, complaints: Complaints, metrics: Metrics) -> None:
         self._backlog, self._doors, self._complaints, self._metrics = backlog, doors, complaints, metrics
         self._tracks: defaultdict[str, dict[int, Track]] = defaultdict(dict)
-        self._awake_s = inf
-        self._thawed_s = -inf
+        self._own_freeze = Silence()
 
-    def receive(self, camera: str, data: bytes, reply: Reply, now_s: float) -> None:
-        self._note_time(now_s)
+    def receive(self, camera: str, data: bytes, reply: Reply, now_s: float, *, held_up: bool = False) -> None:
+        """`held_up` says that the message may have been on its way for long."""
+        self._own_freeze.hear(now_s)
+        is_old = held_up or self._own_freeze.has_just_ended(now_s)
         try:
             message = decode_from_agent(data)
         except DecodeError as error:
@@ -49,7 +47,7 @@ class Reception:
             case TrackStart():
                 self._track(camera, message, reply, now_s)
             case Sighting():
-                self._queue(camera, message, reply, now_s)
+                self._queue(camera, message, reply, now_s, is_old)
             case TrackEnd() if track := self._tracks[camera].pop(message.track, None):
                 track.reply = reply
                 self._backlog.put(Job(track, None, now_s))
@@ -57,7 +55,7 @@ class Reception:
                 reply(TrackClosed(message.track))
 
     def end_silent_tracks(self, now_s: float) -> None:
-        self._note_time(now_s)
+        self._own_freeze.hear(now_s)
         self._end_tracks(lambda track: now_s - track.heard_s > _patience_s(track), now_s)
 
     def end_all_tracks(self, now_s: float) -> None:
@@ -67,11 +65,6 @@ class Reception:
         for tracks in self._tracks.values():
             for track in list(filter(is_over, tracks.values())):
                 self._backlog.put(Job(tracks.pop(track.id), None, now_s))
-
-    def _note_time(self, now_s: float) -> None:
-        if now_s - self._awake_s > QUIET_AFTER_S:
-            self._thawed_s = now_s
-        self._awake_s = now_s
 
     def _note_health(self, camera: str, health: Health) -> None:
         before = self._doors.note_health(camera, health).health
@@ -92,9 +85,9 @@ class Reception:
         track.reply, track.heard_s = reply, now_s
         return track
 
-    def _queue(self, camera: str, sighting: Sighting, reply: Reply, now_s: float) -> None:
+    def _queue(self, camera: str, sighting: Sighting, reply: Reply, now_s: float, is_old: bool) -> None:
         self._metrics.crops.labels(camera).inc()
-        if sighting.mode is Mode.LIVE and now_s - self._thawed_s < BUFFERS_EMPTY_AFTER_S:
+        if sighting.mode is Mode.LIVE and is_old:
             self._drop(camera, sighting.track, "stale", reply)
         elif not (track := self._track(camera, sighting, reply, now_s)):
             self._drop(camera, sighting.track, "too_many_tracks", reply)
