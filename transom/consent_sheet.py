@@ -21,7 +21,7 @@ HEADINGS = {
 }
 # In a column headed "consent", these mean that there is none.
 REFUSAL = re.compile(
-    r"\W*(0|n|n/?a|null|nan|false|nein|non|nee)?\W*|no\b(?!\W*\d).*"
+    r"\W*+(0|n|n/?a|null|nan|false|nein|non|nee)?\W*|no\b(?!\W*\d).*"
     r"|(not|none|declined|denied|pending|refused|revoked|withdrawn)\b.*",
     re.IGNORECASE,
 )

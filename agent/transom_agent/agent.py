@@ -14,6 +14,9 @@ from transom_protocol.errors import InputError
 from transom_protocol.keys import Contact, KeyPair
 from transom_protocol.messages import AgentMessage, Mode, Verdict
 
+LONGEST_PAUSE_S = 10.0
+"""Between two frames of a file. A recorder's clock may have jumped by years."""
+
 
 class Agent:
     """A `patient` agent waits for a server for ever. Any other raises LinkError when it has none."""
@@ -66,9 +69,10 @@ class Agent:
 
 def at_recorded_pace(frames: Iterable[Frame]) -> Iterator[Frame]:
     """No frame is skipped, so a slow machine plays slowly."""
-    offset_s = None
+    due_s, recorded_s = 0.0, None
     for frame in frames:
-        if offset_s is None:
-            offset_s = time.monotonic() - frame.time_s
-        time.sleep(max(0.0, offset_s + frame.time_s - time.monotonic()))
+        if recorded_s is None:
+            due_s, recorded_s = time.monotonic(), frame.time_s
+        due_s, recorded_s = due_s + min(frame.time_s - recorded_s, LONGEST_PAUSE_S), frame.time_s
+        time.sleep(max(0.0, due_s - time.monotonic()))
         yield frame

@@ -22,7 +22,7 @@ _HOST_AND_PORT = re.compile(
 def parse_key(text: str) -> bytes:
     if not re.fullmatch(r"[0-9a-fA-F]{64}", text.strip()):
         raise UsageError(f"{text!r} is not a key, which has 64 hexadecimal digits")
-    return bytes.fromhex(text)
+    return bytes.fromhex(text.strip())
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -35,8 +36,9 @@ def binary_fields(body: bytes, row: Row, count: int) -> Fields:
 
 def text_fields(body: bytes, row: Row, count: int) -> Fields:
     starts = np.cumsum([0, *(kind.shape[0] if kind.shape else 1 for _, kind in row)])
-    with warnings.catch_warnings(action="ignore"):  # numpy warns of blank lines.
-        table = np.loadtxt(body.decode("utf-8", "replace").splitlines(), max_rows=count, ndmin=2)
+    lines = (line for line in body.decode("utf-8", "replace").splitlines() if line.partition("#")[0].strip())
+    with warnings.catch_warnings(action="ignore"):  # numpy warns if there are none.
+        table = np.loadtxt(islice(lines, count), ndmin=2)  # `max_rows` would allocate the declared count.
     if len(table) < count:
         raise ValueError(f"is cut short: it declares {count} points and holds {len(table)}")
     if count and table.shape[1] != starts[-1]:
