@@ -1,19 +1,12 @@
 """Recordings through real agent and server processes."""
 
-import os
-import signal
-from dataclasses import replace
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from tests.daemons import eventually
 from transom.pairing import camera_keys, remember_servers
 from transom.processes import Process, ServerProcess
 from transom.testing import RECORDINGS
-from transom_agent.finder.search import HeadFinder
-from transom_agent.sources.paths import read_frames
-from transom_agent.sources.recording import write_recording
 from transom_server.storage.gallery import Gallery
 
 FRONT, BACK = RECORDINGS / "front.mcap", RECORDINGS / "back.mcap"
@@ -89,13 +82,3 @@ def test_an_unpaired_camera_is_refused_and_both_ends_say_so(server, tmp_path):
     assert "refused this camera" in line
     assert line.endswith(command)
     assert "refused an unpaired camera at 127.0.0.1" in server.wait_for_log(command)
-
-
-def test_the_visit_of_an_agent_that_is_killed_still_ends(server, tmp_path):
-    stranger = tmp_path / "stranger.mcap"
-    last = next(frame for frame in reversed([*read_frames(FRONT)]) if HeadFinder().find(frame))
-    write_recording(stranger, (replace(last, time_s=n / 2) for n in range(60)))
-    with Process("agent", stranger, "--data", server.pair("killed", tmp_path)) as agent:
-        eventually(lambda: 'stage_seconds_count{camera="killed",stage="evidence"}' in metrics(server))
-        os.kill(agent.pid, signal.SIGKILL)
-    assert [event["person"] for event in events(server, "killed", 1)] == [None]

@@ -23,6 +23,17 @@ def sighting(track=1, mode=Mode.LIVE):
     return Sighting(track, mode, 0.0, b"")
 
 
+@contextmanager
+def bare_socket(server, keys, routing_id=None):
+    """For sending what a real agent never would."""
+    with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
+        socket.curve_secretkey, socket.curve_publickey = keys.secret, keys.public
+        socket.curve_serverkey, socket.routing_id = server.key, routing_id or keys.public.hex().encode()
+        socket.linger, socket.rcvtimeo, socket.sndtimeo, socket.sndhwm = 0, 60_000, 60_000, 16
+        socket.connect(f"tcp://{server.address}")
+        yield socket
+
+
 class Rig:
     def __init__(self, gallery):
         self.gallery, self.keys = gallery, KeyPair.generate()
@@ -56,16 +67,6 @@ class Rig:
 
     def connect(self, keys):
         return closing(Connection(self.contact, keys))
-
-    @contextmanager
-    def bare_socket(self, keys, routing_id=b"bare"):
-        """For sending what a real agent never would."""
-        with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
-            socket.curve_secretkey, socket.curve_publickey = keys.secret, keys.public
-            socket.curve_serverkey, socket.routing_id = self.keys.public, routing_id
-            socket.linger, socket.rcvtimeo, socket.sndtimeo = 0, 60_000, 60_000
-            socket.connect(f"tcp://{self.contact.address}")
-            yield socket
 
     def metric(self, name, **labels):
         return self.metrics.registry.get_sample_value(f"transom_{name}", labels)

@@ -8,7 +8,7 @@ import pytest
 from msgspec import msgpack
 
 from tests.daemons import eventually, free_port
-from tests.server.ingest.rig import HEALTH, Rig, sighting
+from tests.server.ingest.rig import HEALTH, Rig, bare_socket, sighting
 from transom_agent.link import uplink
 from transom_agent.link.connection import Connection, LinkError
 from transom_agent.link.uplink import Uplink
@@ -38,7 +38,7 @@ def linked(servers, keys, *, patient=True):
 def test_a_camera_is_known_by_its_key_whatever_it_calls_itself(rig):
     with rig.listening():
         rig.pair("front")
-        with rig.bare_socket(rig.pair("back"), routing_id=b"front") as back:
+        with bare_socket(rig.contact, rig.pair("back"), routing_id=b"front") as back:
             back.send(encode_message(sighting()))
             eventually(lambda: rig.metric("crops_total", camera="back"))
     assert rig.metric("crops_total", camera="front") is None
@@ -82,7 +82,7 @@ def test_bad_messages_are_refused_and_counted_and_the_server_carries_on(rig):
         "newer_version": msgpack.encode([99, {}]),
         "oversized": bytes(MAX_MESSAGE_BYTES + 1),
     }
-    with rig.listening(), rig.bare_socket(rig.pair("door")) as camera:
+    with rig.listening(), bare_socket(rig.contact, rig.pair("door")) as camera:
         for reason, data in bad.items():
             camera.send(data)
             assert decode_from_server(camera.recv()).reason == reason
@@ -92,7 +92,7 @@ def test_bad_messages_are_refused_and_counted_and_the_server_carries_on(rig):
 
 
 def test_a_message_of_several_parts_is_refused(rig):
-    with rig.listening(), rig.bare_socket(rig.pair("door")) as camera:
+    with rig.listening(), bare_socket(rig.contact, rig.pair("door")) as camera:
         camera.send_multipart([encode_message(sighting()), b"more"])
         eventually(lambda: rig.metric("messages_refused_total", camera="door", reason="malformed"))
     assert rig.metric("crops_total", camera="door") is None
@@ -101,7 +101,11 @@ def test_a_message_of_several_parts_is_refused(rig):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's TCP_INFO")
 def test_a_message_with_endless_parts_is_cut_off_before_it_ends(rig, monkeypatch):
     monkeypatch.setattr(peers, "MAX_UNFINISHED_BYTES", 2**20)
-    with rig.listening(), rig.connect(rig.pair("good")) as good, rig.bare_socket(rig.pair("bad")) as bad:
+    with (
+        rig.listening(),
+        rig.connect(rig.pair("good")) as good,
+        bare_socket(rig.contact, rig.pair("bad")) as bad,
+    ):
         assert ask(good) == [Alive()]
         bad.send_multipart([bytes(2**19)] * 400, copy=False)
         eventually(lambda: rig.metric("connections_refused_total", reason="endless_message"))
