@@ -6,8 +6,12 @@ import cv2
 import numpy as np
 
 from transom_protocol.arrays import DepthImage
-from transom_server.colour.square import Square
+from transom_server.colour.quality import blurred
+from transom_server.colour.square import INNER, Square
 
+NOSE_BLUR = 0.025
+"""In faces."""
+EDGE_ROWS = 3
 EDGE_MM = 40
 """A step in depth this high is the face's outline, not a part of it."""
 
@@ -22,28 +26,30 @@ class Alignment(StrEnum):
 
     def depth_square(self, depth_mm: DepthImage, detected: Square) -> Square:
         """`detected` is the colour square, carried into the crop as if the two cameras lined up."""
-        if self is Alignment.BASELINE or (nose := _nose_tip(depth_mm, detected)) is None:
+        if self is Alignment.BASELINE:
             return detected
-        return Square(*nose, detected.side if self is Alignment.A else _width_at(depth_mm, *nose))
+        depth_mm = np.asarray(cv2.medianBlur(depth_mm, 3), np.uint16)  # Without stray readings.
+        if (nose := _nose_tip(depth_mm, detected.inner())) is None:
+            return detected
+        return Square(*nose, detected.side if self is Alignment.A else _width_at(depth_mm, *nose) / INNER)
 
 
 def _nose_tip(depth_mm: DepthImage, within: Square) -> tuple[int, int] | None:
-    """The middle of the square's nearest readings, once a median has removed the stray ones."""
-    smooth = cv2.medianBlur(depth_mm, 3)
-    v, u = np.indices(smooth.shape)
-    inside = (smooth > 0) & (np.maximum(abs(u - within.u), abs(v - within.v)) <= within.side / 2)
+    """The square's nearest point, after a blur that evens out the sensor's steps."""
+    v, u = np.indices(depth_mm.shape)
+    inside = (depth_mm > 0) & (np.maximum(abs(u - within.u), abs(v - within.v)) <= within.side / 2)
     if not inside.any():
         return None
-    nearest = np.argwhere(inside & (smooth == smooth[inside].min()))
-    row, column = nearest[np.linalg.norm(nearest - np.median(nearest, axis=0), axis=1).argmin()].tolist()
-    return column, row
+    smooth_mm = blurred(depth_mm.astype(np.float32), depth_mm > 0, NOSE_BLUR * within.side)
+    nearest = smooth_mm[inside].argmin()
+    return int(u[inside][nearest]), int(v[inside][nearest])
 
 
 def _width_at(depth_mm: DepthImage, u: int, v: int) -> float:
-    smooth = cv2.medianBlur(depth_mm, 3)
-    behind_mm = (
-        np.where(smooth > 0, smooth.astype(int) - int(smooth[v, u]), 255).clip(0, 255).astype(np.uint8)
-    )
+    """The median of a few rows, since an edge may have a gap."""
+    behind_mm = np.where(depth_mm > 0, depth_mm.astype(int) - int(depth_mm[v, u]), 255).clip(0, 255)
     # Sobel's operator answers a step with four times its height.
-    edges = np.flatnonzero(cv2.Canny(behind_mm, 3 * EDGE_MM, 4 * EDGE_MM)[v])
-    return float(edges[edges > u].min(initial=depth_mm.shape[1]) - edges[edges < u].max(initial=-1))
+    edges = cv2.Canny(behind_mm.astype(np.uint8), 3 * EDGE_MM, 4 * EDGE_MM)
+    rows = map(np.flatnonzero, edges[max(v - EDGE_ROWS, 0) : v + EDGE_ROWS + 1])
+    widths = [row[row > u].min(initial=edges.shape[1]) - row[row < u].max(initial=-1) for row in rows]
+    return float(np.median(widths))

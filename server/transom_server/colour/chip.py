@@ -4,7 +4,6 @@ from functools import cache
 
 import cv2
 import numpy as np
-from scipy.interpolate import griddata
 
 from transom_protocol.arrays import ColourImage, Floats, Mask
 from transom_protocol.pose import transformed
@@ -52,6 +51,8 @@ def _sampled(image: ColourImage | Floats, pixels: Floats, interpolation: int) ->
 @cache
 def _relief() -> tuple[Floats, Floats, Mask]:
     """For each pixel of the chip: the generic face's point, its smoothed normal, and whether it is kept."""
+    from scipy.interpolate import griddata  # Slow to import, and only the colour model needs it.
+
     v, u = np.indices((SIDE_PX, SIDE_PX))
     x, y = (u - NOSE_PX[0]) * PIXEL_MM, (v - NOSE_PX[1]) * PIXEL_MM
     generic = generic_face().surface.points_mm

@@ -1,16 +1,15 @@
-"""The paper's ways to describe a face region, of colour or of depth. Each gives a vector of a fixed length."""
+"""The paper's ways to describe a face region, of colour or of depth. Each gives a vector of one length."""
 
 from functools import cache
 
 import cv2
 import numpy as np
-from scipy.fft import dctn
 from skimage.feature import hog, local_binary_pattern
 
 from transom_protocol.arrays import Floats
 from transom_server.colour.roi import SIDE_PX, Roi
 
-FREQUENCIES = 32
+FREQUENCIES = 64
 LBP_PATTERNS = 59
 LBP_CELLS = 6
 GABOR_DIRECTIONS = 7
@@ -23,10 +22,10 @@ KEYPOINT_VALUES = 2 + 128
 def pixels(roi: Roi) -> Floats:
     """For PCA and LDA, as the lowest frequencies of its cosine transform.
 
-    The transform is a rotation, which neither method notices, and a frame is stored in a sixteenth of the space.
+    The transform is a rotation, which neither method notices, and a frame takes a quarter of the space.
     """
-    spectrum: Floats = dctn(roi.image / (np.linalg.norm(roi.image) + 1e-6), norm="ortho")
-    return spectrum[:FREQUENCIES, :FREQUENCIES].ravel()
+    spectrum = cv2.dct(roi.image / (np.linalg.norm(roi.image) + 1e-6))
+    return np.asarray(spectrum[:FREQUENCIES, :FREQUENCIES], np.float32).ravel()
 
 
 def oriented_gradients(roi: Roi) -> Floats:
@@ -36,7 +35,7 @@ def oriented_gradients(roi: Roi) -> Floats:
 
 
 def binary_patterns(roi: Roi) -> Floats:
-    """Histograms of uniform 3 × 3 patterns. Their roots, so that a dot product is Bhattacharyya's coefficient."""
+    """Histograms of uniform 3 × 3 patterns; their roots, so that a dot product is Bhattacharyya's."""
     side = 10 * LBP_CELLS  # Near the sensor's own resolution; finer neighbours would compare interpolation.
     patterns = local_binary_pattern(_bytes(roi, side), 8, 1, "nri_uniform").astype(int)
     rows, columns = np.indices(patterns.shape) * LBP_CELLS // side

@@ -10,7 +10,7 @@ from transom_server.colour.descriptors import KEYPOINT_VALUES, KEYPOINTS
 from transom_server.experts.knn import chunks, unit
 
 KEPT_VARIANCE = 0.97
-MOST_TRAINING_FRAMES = 2000
+MOST_TRAINING_FRAMES = 1000
 """A large gallery's subspace is learned from its first looks."""
 SHRINKAGE = 0.1
 """Of LDA's within-person scatter, which a few frames a person leave singular."""

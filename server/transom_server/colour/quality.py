@@ -10,11 +10,13 @@ BRIGHTNESS = (BLACK, 30)
 """Of the upper quartile. Low, so that dark skin in ordinary light counts in full."""
 WHITE = 250
 BURNT_SHARE = (0.7, 0.3)
-SHARPNESS = (0.17, 0.27)
+SHARPNESS = (0.13, 0.24)
 GRAIN = (1.1, 0.8)
 """Both judge the finest detail against the next coarser: blur has too little of it, and noise too much."""
 PIXEL_MM = (8.0, 4.0)
 LEAST_CELLS = 300
+ROUNDING = 1 / 12
+"""The variance that whole grey levels add, which is no detail."""
 
 
 def picture_quality(grey: Floats, seen: Mask, pixel_mm: float) -> float:
@@ -38,7 +40,9 @@ def blurred(image: Floats, seen: Mask, sigma: float) -> Floats:
 
 def _fine_detail(grey: Floats, seen: Mask) -> float:
     fine, coarse = blurred(grey, seen, 0.8), blurred(grey, seen, 3)
-    return float(np.linalg.norm((grey - fine)[seen]) / (np.linalg.norm((fine - coarse)[seen]) + 1))
+    inner = cv2.erode(seen.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    finest, next_finest = (np.square(band[inner]).sum() for band in (grey - fine, fine - coarse))
+    return float(np.sqrt(max(finest - ROUNDING * np.count_nonzero(inner), 0) / (next_finest + 1)))
 
 
 def _ramp(value: float, limits: tuple[float, float]) -> float:

@@ -1,4 +1,4 @@
-"""Where each point of a face lies in its picture: by the sensor's registration, or failing that, by detection."""
+"""Where each point of a face lies in its picture: by the sensor's registration, or else by detection."""
 
 from dataclasses import dataclass
 from math import cos, radians

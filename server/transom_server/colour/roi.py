@@ -15,8 +15,6 @@ from transom_server.colour.window import decode
 from transom_server.gate.face import Face
 
 SIDE_PX = 128
-INNER = 0.8
-"""The share of the detector's square that is kept: the face, without hair and ears."""
 RELIEF_MM = 100
 """Depth further than this behind the nose is background."""
 LANDMARKS_MM = np.array(
@@ -42,13 +40,13 @@ class RoiPair:
 
 
 def roi_pair(face: Face, alignment: Alignment | None) -> RoiPair | None:
-    """Without an alignment, by registration. The paper's alignments have nothing to go on unless a face is detected."""
+    """Without an alignment, by registration. The paper's alignments need a detected face."""
     if alignment is None:
         in_depth = Square.around(face, face.nose_mm)
         if (picture := registered_picture(face)) is None:
             return RoiPair(_depth_roi(face, in_depth)[0])
-        in_colour = Square(*picture.locate(np.array(in_depth[:2])).tolist(), in_depth.side * picture.scale[0])
-        return _pair(face, in_depth, picture.pixels, in_colour)
+        u, v = picture.locate(np.array(in_depth[:2])).tolist()
+        return _pair(face, in_depth, picture.pixels, Square(u, v, in_depth.side * picture.scale[0]))
 
     window, detected = face.crop.colour, detected_square(face)
     if window is None or detected is None or (pixels := decode(window)) is None:
@@ -58,7 +56,7 @@ def roi_pair(face: Face, alignment: Alignment | None) -> RoiPair | None:
 
 def _pair(face: Face, in_depth: Square, pixels: ColourImage, in_colour: Square) -> RoiPair:
     depth, foreground = _depth_roi(face, in_depth)
-    grey = _inner(in_colour).cut(np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.float32), SIDE_PX)
+    grey = in_colour.inner().cut(np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.float32), SIDE_PX)
     quality = picture_quality(grey[::2, ::2].copy(), foreground[::2, ::2], FACE_SIDE_MM / in_colour.side)
     return RoiPair(
         depth,
@@ -69,7 +67,7 @@ def _pair(face: Face, in_depth: Square, pixels: ColourImage, in_colour: Square) 
 
 def _depth_roi(face: Face, square: Square) -> tuple[Roi, Mask]:
     """And the depth mask."""
-    depth_mm, square = face.crop.depth_mm, _inner(square)
+    depth_mm, square = face.crop.depth_mm, square.inner()
     filled_mm = np.where(depth_mm > 0, depth_mm, cv2.medianBlur(depth_mm, 3)).astype(np.float32)
     # A little headroom, for a chin or a brow that is nearer than the nose.
     nearness = np.clip(0.9 * (1 - (filled_mm - face.nose_mm[2]) / RELIEF_MM), 0, 1) * (filled_mm > 0)
@@ -78,10 +76,6 @@ def _depth_roi(face: Face, square: Square) -> tuple[Roi, Mask]:
     landmarks_px = (in_crop - square[:2]) * (SIDE_PX / square.side) + (SIDE_PX - 1) / 2
     image = _without_background(square.cut(nearness.astype(np.float32), SIDE_PX), foreground)
     return Roi(image, landmarks_px), foreground
-
-
-def _inner(square: Square) -> Square:
-    return square._replace(side=INNER * square.side)
 
 
 def _without_background(image: Floats, foreground: Mask) -> Floats:

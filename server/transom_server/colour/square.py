@@ -11,6 +11,8 @@ from transom_server.gate.face import Face
 
 FACE_SIDE_MM = 175
 """How much of a face the detector's square spans."""
+INNER = 0.8
+"""The share of that from cheek to cheek, without hair and ears."""
 
 Pixel = TypeVar("Pixel", np.uint8, np.float32)
 
@@ -27,6 +29,9 @@ class Square(NamedTuple):
         camera = face.crop.intrinsics
         u, v = camera.project(np.array(centre_mm)).tolist()
         return cls(u, v, FACE_SIDE_MM * camera.fx / face.nose_mm[2])
+
+    def inner(self) -> "Square":
+        return self._replace(side=INNER * self.side)
 
     def in_window(self, window: ColourWindow) -> "Square":
         """From the crop's pixels, by the mapping that the agent sent."""

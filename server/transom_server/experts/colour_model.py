@@ -48,7 +48,7 @@ class ColourModel:
             self._network = dlib.face_recognition_model_v1(str(file))
         except OSError as error:
             raise UsageError(
-                f"{file}: {error.strerror}; {VARIABLE} must name the folder where it is unpacked (see docs/colour.md)"
+                f"{file}: {error.strerror}; {VARIABLE} must name the folder that holds it, unpacked"
             ) from None
         except RuntimeError:
             raise UsageError(f"{file}: dlib cannot load it; download and unpack it again") from None

@@ -1,4 +1,4 @@
-"""The RGB-D paper's recogniser: one feature of colour, one of depth, a weighted sum, and the nearest neighbour.
+"""The RGB-D paper's recogniser: one feature of colour, one of depth, a weighted sum, the nearest frame.
 
 A template has a row for each frame: the colour's quality, its descriptor, then the depth's.
 """
@@ -87,8 +87,8 @@ class PairMatcher:
         self._depth = FEATURES[pair.depth].fit(depth, look_of_frame)
 
     def scores(self, probe: Template, among: Indices | None = None) -> Floats:
-        """The fused score of each look's nearest frame, averaged over the probe's frames."""
-        scores: Floats = np.mean(
+        """The fused score of each look's frame that is nearest to any of the probe's."""
+        scores: Floats = np.max(
             [np.maximum.reduceat(self._fused(row), self._starts) for row in probe], axis=0
         )
         return scores if among is None else scores[among]

@@ -76,7 +76,7 @@ class TextureMatcher:
         return self._parts(np.stack([self._looks[look] for look in looks]))
 
     def _parts(self, templates: Floats) -> tuple[Floats, ...]:
-        """Of each template: how its blocks depart from the mean, their energy, their weight, and its quality."""
+        """Of each: its blocks' departures from the mean, their energies and weights, and its quality."""
         weights = np.minimum(templates[..., 1], 1)
         departures = templates[..., 2:] / (templates[..., 1:2] + np.float32(1e-6)) - self._mean
         energies = weights * np.einsum("tbd,tbd->tb", departures, departures)

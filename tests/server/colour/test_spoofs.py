@@ -1,0 +1,75 @@
+"""Every attack carries the victim's own enrolment picture, pixel for pixel: no real print is as good."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+from tests.pictures import picture_of, seen_as
+from tests.recorded import detector, recogniser, walk_faces, walk_frames
+from transom_lab.simulator.props import picture
+from transom_lab.simulator.raster import render
+from transom_lab.simulator.sensors import KINECT_V1
+from transom_protocol.pose import HeadPose
+from transom_server.evidence.decision import Outcome
+from transom_server.evidence.visit import Visit, judge_stills
+
+VICTIM = "sim-a"
+
+
+@cache
+def attacker():
+    """The last frames of a stranger's walk, each with its face."""
+    return [(frame, detector().faces(frame)[0]) for frame in walk_frames("stranger")[-4:]]
+
+
+def held_up(sheet, in_front_mm):
+    """What the gate makes of each frame in which the attacker holds a sheet before their face."""
+    rng, answers = np.random.default_rng(0), []
+    for frame, face in attacker():
+        x, y, z = np.multiply(face.nose_mm, 1 - in_front_mm / face.nose_mm[2]).tolist()
+        T_camera_sheet = HeadPose((x, y, z), *rng.normal(0, 4, 3).tolist()).T_camera_face
+        view = render([sheet.moved(T_camera_sheet)], frame.intrinsics, frame.depth_mm.shape)
+        covered = (view.depth_mm > 0) & ((frame.depth_mm == 0) | (view.depth_mm < frame.depth_mm))
+        depth_mm = np.where(covered, KINECT_V1.measure(view, rng), frame.depth_mm)
+        colour = np.where(covered[..., None], picture_of(VICTIM, frame, (x, y, z)), frame.colour)
+        answers.append(detector().nearest(replace(frame, depth_mm=depth_mm, colour=colour)))
+    return [answer for answer in answers if answer]
+
+
+def outcomes(answers):
+    """Live, and as stills."""
+    visit = Visit()
+    live = [visit.observe(answer, number / 12, recogniser()) for number, answer in enumerate(answers)]
+    decisions = (*live, visit.close(recogniser()), judge_stills(answers, recogniser()))
+    return {(decision.outcome, decision.person) for decision in decisions if decision}
+
+
+def test_the_real_person_is_recognised():
+    assert outcomes(walk_faces(VICTIM)) == {(Outcome.RECOGNIZED, VICTIM)}
+
+
+@pytest.mark.parametrize(
+    ("sheet", "in_front_mm"),
+    [
+        pytest.param(picture(), 200, id="flat print"),
+        pytest.param(picture(95), 200, id="bent print"),
+        pytest.param(picture(size_mm=(170, 240)), 150, id="screen"),
+        pytest.param(picture(cut_out=True), 200, id="head-shaped cut-out"),
+        pytest.param(picture(120, cut_out=True), 200, id="bent cut-out"),
+        pytest.param(picture(85, size_mm=(190, 220)), 3, id="print held over a real face"),
+    ],
+)
+def test_a_picture_is_a_spoof(sheet, in_front_mm):
+    assert outcomes(held_up(sheet, in_front_mm)) == {(Outcome.SPOOF, None)}
+
+
+def test_a_print_with_a_real_nose_through_it_names_no_one():
+    found = outcomes(held_up(picture(85, size_mm=(190, 220)), -18))
+    assert {person for _, person in found} == {None}
+
+
+def test_the_victims_picture_on_another_shape_names_no_one():
+    painted = [seen_as(frame, face, picture_of(VICTIM, frame, face.nose_mm)) for frame, face in attacker()]
+    assert outcomes(painted) == {(Outcome.UNKNOWN, None)}
