@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from transom.faces import Detector
-from transom.sitting import people_in, sets_below
+from transom.gathering import people_in, sets_below
 from transom_agent.sources.files.folder import choose_layout, find_frames
 from transom_agent.sources.files.formats import layout_of
 from transom_agent.sources.limits import blaming

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from transom.faces import Detector
-from transom.sitting import Sitting
+from transom.gathering import Gathering
 from transom_agent.sources.options import ReadOptions
 from transom_protocol.errors import InputError
 from transom_server.gate.face import Face
@@ -12,13 +12,13 @@ MAX_FRAMES = 1000
 
 
 def uploaded_faces(folder: Path) -> list[Face]:
-    sitting = Sitting(Detector())
+    gathering = Gathering(Detector())
 
     def count() -> None:
-        if sitting.frames > MAX_FRAMES:
+        if gathering.frames > MAX_FRAMES:
             raise InputError(f"{folder}: holds more than {MAX_FRAMES} frames; a few seconds are enough")
 
-    sitting.read(folder, ReadOptions(), count)
-    if sitting.failures:
-        raise sitting.failures[0]
-    return sitting.usable_faces()
+    gathering.read(folder, ReadOptions(), count)
+    if gathering.failures:
+        raise gathering.failures[0]
+    return gathering.usable_faces()

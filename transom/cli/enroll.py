@@ -16,7 +16,7 @@ from transom_agent.sources.options import ReadOptions
 from transom_protocol.errors import InputError, UsageError
 
 if TYPE_CHECKING:
-    from transom.sitting import Sitting
+    from transom.gathering import Gathering
     from transom_server.registrar import Enrolment
     from transom_server.storage.consent import Consent
     from transom_server.storage.gallery import Gallery
@@ -74,25 +74,25 @@ def import_people(
 ) -> None:
     """Enrol everyone in a folder who has a usable frame, and say who was left out and why."""
     from transom.faces import Detector
-    from transom.sitting import Sitting, people_in
+    from transom.gathering import Gathering, people_in
     from transom_server.registrar import enrol
 
     look, consent_of = _typed(look, "look's name"), _consents(consent, expires, consent_csv)
     people, detector, batch, enrolments = people_in(folder), Detector(), Batch(), []
     with open_gallery(data) as gallery:
         for person in progress(people, "Enrolling"):
-            sitting = Sitting(detector)
+            gathering = Gathering(detector)
             with batch.attempt():
                 try:
                     given = consent_of(person.name)
-                    sitting.read(person, options, _heartbeat(person.name, sitting))
-                    for failure in sitting.failures:
+                    gathering.read(person, options, _heartbeat(person.name, gathering))
+                    for failure in gathering.failures:
                         with batch.attempt():
                             raise failure
-                    enrolments.append(enrol(gallery, person.name, given, sitting.usable_faces(), look))
+                    enrolments.append(enrol(gallery, person.name, given, gathering.usable_faces(), look))
                 except InputError as error:
                     raise InputError(f"left out {str(person)!r}: {error}") from error
-                _report(enrolments[-1], sitting)
+                _report(enrolments[-1], gathering)
         out.print(f"Enrolled {len(enrolments)} of {len(people)}.")
         _point_out_doubles(gallery, enrolments)
     batch.finish()
@@ -104,12 +104,12 @@ def _enrol_from(
     from transom_server.registrar import enrol
 
     with open_gallery(data) as gallery:
-        sitting = _sitting_of(name, paths, options)
+        gathering = _sitting_of(name, paths, options)
         try:
-            enrolment = enrol(gallery, name, consent, sitting.usable_faces(), look)
+            enrolment = enrol(gallery, name, consent, gathering.usable_faces(), look)
         except InputError as error:
             raise InputError(f"{_listed(paths)}: {error}") from error
-        _report(enrolment, sitting)
+        _report(enrolment, gathering)
         _point_out_doubles(gallery, [enrolment])
 
 
@@ -127,22 +127,22 @@ def _enrol_at(camera: str, name: str, consent: "Consent", look: str, data: Path)
         _warn_of_double(name, other)
 
 
-def _sitting_of(name: str, paths: Sequence[str], options: ReadOptions) -> "Sitting":
+def _sitting_of(name: str, paths: Sequence[str], options: ReadOptions) -> "Gathering":
     from transom.faces import Detector
-    from transom.sitting import Sitting
+    from transom.gathering import Gathering
     from transom_agent.sources.opening import SENSORS, open_source
 
-    sitting = Sitting(Detector())
-    on_frame = _heartbeat(name, sitting)
+    gathering = Gathering(Detector())
+    on_frame = _heartbeat(name, gathering)
     for path in paths:
         if path.partition(":")[0] in SENSORS:
             with open_source(path, options) as sensor:
-                sitting.pose_for(sensor, _prompt)
+                gathering.pose_for(sensor, _prompt)
         else:
-            sitting.read(Path(path), options, on_frame)
-        if sitting.failures:
-            raise sitting.failures[0]
-    return sitting
+            gathering.read(Path(path), options, on_frame)
+        if gathering.failures:
+            raise gathering.failures[0]
+    return gathering
 
 
 def _consents(text: str | None, expires: str | None, file: Path | None) -> Callable[[str], "Consent"]:
@@ -187,22 +187,22 @@ def _prompt(pose: str) -> None:
     err.print("Look at the camera." if pose == "front" else f"Turn your head a little: {pose}.")
 
 
-def _heartbeat(name: str, sitting: "Sitting") -> Callable[[], None]:
+def _heartbeat(name: str, gathering: "Gathering") -> Callable[[], None]:
     """Progress through frames whose number is not known beforehand."""
     reported = time.monotonic()
 
     def on_frame() -> None:
         nonlocal reported
         if time.monotonic() - reported > PLAIN_PROGRESS_EVERY_S:
-            err.print(f"Reading {name!r}: {sitting.frames} frames so far")
+            err.print(f"Reading {name!r}: {gathering.frames} frames so far")
             reported = time.monotonic()
 
     return on_frame
 
 
-def _report(enrolment: "Enrolment", sitting: "Sitting") -> None:
+def _report(enrolment: "Enrolment", gathering: "Gathering") -> None:
     person, look = enrolment.person, enrolment.look
-    frames = f"{len(sitting.faces)} of {sitting.frames} frames usable, {look.frames} kept"
+    frames = f"{len(gathering.faces)} of {gathering.frames} frames usable, {look.frames} kept"
     out.print(_summary(person.name, person.consent, look, frames))
 
 

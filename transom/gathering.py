@@ -21,7 +21,7 @@ LIVE_FACES_A_POSE = 5
 
 
 @dataclass
-class Sitting:
+class Gathering:
     detector: Detector
     faces: list[Face] = field(default_factory=list)
     refusals: Counter[str] = field(default_factory=Counter)
