@@ -104,7 +104,7 @@ def _enrol_from(
     from transom_server.registrar import enrol
 
     with open_gallery(data) as gallery:
-        gathering = _sitting_of(name, paths, options)
+        gathering = _gather(name, paths, options)
         try:
             enrolment = enrol(gallery, name, consent, gathering.usable_faces(), look)
         except InputError as error:
@@ -127,7 +127,7 @@ def _enrol_at(camera: str, name: str, consent: "Consent", look: str, data: Path)
         _warn_of_double(name, other)
 
 
-def _sitting_of(name: str, paths: Sequence[str], options: ReadOptions) -> "Gathering":
+def _gather(name: str, paths: Sequence[str], options: ReadOptions) -> "Gathering":
     from transom.faces import Detector
     from transom.gathering import Gathering
     from transom_agent.sources.opening import SENSORS, open_source

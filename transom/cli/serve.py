@@ -1,5 +1,7 @@
 """`transom serve`."""
 
+import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,6 +11,8 @@ from transom.cli.running import Config, until_stopped
 from transom.cli.terminal import err, print_json
 
 commands = typer.Typer()
+
+FIRST_TOKEN_FILE = "first-token.txt"
 
 
 @commands.command()
@@ -50,10 +54,20 @@ def serve(
             ) as running,
         ):
             if secret := gallery.tokens.create_first():
-                err.print(f"sign in to the console with this admin token, shown only now: {secret}")
+                _hand_over(secret, data / FIRST_TOKEN_FILE)
             err.print(f"to pair a camera, run on its host: transom pair {server.public_contact}")
             err.print(
                 f"ready: console on {running.api_url}, cameras on {server.contact.address}, "
                 f"metrics on http://{server.metrics_address}/metrics"
             )
             server.wait()
+
+
+def _hand_over(secret: str, file: Path) -> None:
+    """A log is kept, and read by others, so the secret is printed only to a terminal."""
+    if sys.stderr.isatty():
+        err.print(f"sign in to the console with this admin token, shown only now: {secret}")
+    else:
+        file.touch(mode=0o600)
+        file.write_text(f"{secret}\n", encoding="ascii")
+        err.print(f"sign in to the console with the admin token in {file}, then delete that file")

@@ -66,7 +66,9 @@ class Database:
                 hide_parameters=True,
             )
         except ImportError:
-            raise UsageError("PostgreSQL needs its driver: install transom[postgres]") from None
+            raise UsageError(
+                "PostgreSQL needs its driver: install Transom with its `postgres` extra"
+            ) from None
         return cls(engine, url.set(query={}).render_as_string(hide_password=True))
 
     @contextmanager

@@ -24,7 +24,7 @@ def kinect(device: str, options: ReadOptions) -> Sensor:
         raise UsageError(f"kinect:{device}: a Kinect is chosen by its number, as in kinect:0 or kinect:1")
     if not find_spec("freenect"):
         raise UsageError(
-            "a Kinect needs libfreenect-dev and the `kinect` extra: pip install 'transom[kinect]'"
+            "a Kinect needs libfreenect-dev and its binding (the `kinect` extra): pip install freenect"
         )
     # A fakenect dump holds raw depth, and older fakenects abort when asked for any other.
     usual = KinectDepth.RAW if "FAKENECT_PATH" in os.environ else KinectDepth.MILLIMETRES

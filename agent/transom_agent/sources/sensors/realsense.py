@@ -17,7 +17,7 @@ from transom_protocol.arrays import ColourImage, DepthImage
 from transom_protocol.camera import Intrinsics
 from transom_protocol.errors import UsageError
 
-NOT_INSTALLED = "a RealSense needs the `realsense` extra: pip install 'transom[realsense]'"
+NOT_INSTALLED = "a RealSense needs its driver (the `realsense` extra): pip install pyrealsense2"
 WAIT_MS = 15_000
 RGB_CHANNELS = {"rgb8": [0, 1, 2], "rgba8": [0, 1, 2], "bgr8": [2, 1, 0], "bgra8": [2, 1, 0]}
 

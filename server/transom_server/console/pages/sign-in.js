@@ -29,7 +29,7 @@ export function signIn(onSignedIn) {
       h(
         "p.muted",
         {},
-        "The server printed a token when it first started. To make another, run this on its host:",
+        "The server gave out a token when it first started. To make another, run this on its host:",
       ),
       command("transom tokens create NAME --admin"),
     ),
