@@ -34,7 +34,7 @@ def generic_face(out: Out, head_model: HeadModelPath) -> None:
 
 @train.command()
 def finder(
-    out: Out, head_model: HeadModelPath, cache: Cache, people: Count = 3000, epochs: Count = 12, seed: int = 1
+    out: Out, head_model: HeadModelPath, cache: Cache, people: Count = 3000, epochs: Count = 10, seed: int = 1
 ) -> None:
     """The agent's head finder."""
     _require_torch()
@@ -57,7 +57,7 @@ def shape(
     head_model: HeadModelPath,
     cache: Cache,
     people: Count = 35_000,
-    epochs: Count = 10,
+    epochs: Count = 5,
     seed: int = 2,
 ) -> None:
     """The server's shape expert."""

@@ -15,6 +15,9 @@ from transom_server.experts.interface import Expert, Template
 
 DEFAULT_STRANGER_RATE = 0.001
 
+REAL_MARGIN = 2.0
+"""Nats, for what the simulator leaves out of the shape expert's evidence. Set on real faces."""
+
 SHORTLIST = 16
 CANDIDATES = 5
 LEAST_LEAD = log(100)
@@ -95,7 +98,7 @@ class Recogniser:
 
 def threshold(looks: int, stranger_rate: float) -> float:
     """A stranger's likelihood ratio for one look averages 1, so it exceeds t at most once in t visits."""
-    return log(max(looks, 1) / stranger_rate)
+    return log(max(looks, 1) / stranger_rate) + REAL_MARGIN
 
 
 class _Panel:

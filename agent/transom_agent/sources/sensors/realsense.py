@@ -96,6 +96,6 @@ def _registered(picture: Any, to_colour: Any, depth_mm: DepthImage, camera: Intr
     v = np.rint((y + down_mm) / z * lens.fy + lens.cy).astype(np.int32)
     rows, columns, _ = pixels.shape
     seen = (depth_mm > 0) & (u >= 0) & (u < columns) & (v >= 0) & (v < rows)
-    colour: ColourImage = pixels.reshape(rows * columns, -1).take(v * columns + u, axis=0, mode="clip")
-    colour = colour.take(channels, axis=2) * seen[..., None]
+    sampled = pixels.reshape(rows * columns, -1).take(v * columns + u, axis=0, mode="clip")
+    colour: ColourImage = sampled.take(channels, axis=2) * seen[..., None]
     return colour
