@@ -90,7 +90,8 @@ def test_weight_falls_as_the_face_gets_smaller_in_the_picture():
 def test_nothing_but_the_face_reaches_the_template():
     frame, face = frontal("sim-a")
     far = np.linalg.norm(frame.intrinsics.unproject(frame.depth_mm) - face.nose_mm, axis=2) > 140
-    far = cv2.morphologyEx(far.astype(np.uint8), cv2.MORPH_OPEN, np.ones((25, 25)))  # Not holes in the face.
+    # Not the holes in the face, nor the few pixels along its outline that resampling blends with it.
+    far = cv2.dilate(cv2.erode(far.astype(np.uint8), np.ones((31, 31))), np.ones((23, 23)))
     elsewhere = seen_as(frame, face, np.where(far[..., None], np.uint8(255), frame.colour))
     np.testing.assert_allclose(
         TEXTURE.describe(elsewhere), TEXTURE.describe(seen_as(frame, face, frame.colour)), atol=0.05
