@@ -5,6 +5,7 @@ python -m transom_lab.soak transom/recordings
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -39,6 +40,8 @@ FREE_PORTS = ("--listen=127.0.0.1:0", "--api=127.0.0.1:0", "--metrics=127.0.0.1:
 class Usage(NamedTuple):
     minute: float
     resident_mb: float
+    heap_mb: float
+    """Anonymous, in memory or in swap. Libraries' pages come and go, and could hide a leak."""
     descriptors: int
     threads: int
     cpu_s: float
@@ -72,12 +75,12 @@ def soak(
 
 
 def growth_mb_per_hour(usages: Sequence[Usage]) -> float:
-    minutes, resident_mb = np.array([(each.minute, each.resident_mb) for each in _settled(usages)]).T
-    return 60 * float(np.polyfit(minutes, resident_mb, 1)[0])
+    minutes, heap_mb = np.array([(each.minute, each.heap_mb) for each in _settled(usages)]).T
+    return 60 * float(np.polyfit(minutes, heap_mb, 1)[0])
 
 
 def _settled(usages: Sequence[Usage]) -> Sequence[Usage]:
-    return usages[round(SETTLING_SHARE * len(usages)) :]
+    return [each for each in usages if each.minute >= SETTLING_SHARE * usages[-1].minute]
 
 
 def _playlist(recordings: Path, scratch: Path, minutes: float, gap_s: float) -> Path:
@@ -105,7 +108,7 @@ def _watch(
             usages[side].append(_usage(process.pid, minute))
         if int(minute) > reported:
             reported = int(minute)
-            sizes = ", ".join(f"{side} {usage[-1].resident_mb:.1f} MB" for side, usage in usages.items())
+            sizes = ", ".join(f"{side} {_size(usage[-1])}" for side, usage in usages.items())
             print(f"minute {reported}: {sizes}", flush=True)
         if 60 * minute // CHANGE_EVERY_S > changed:
             changed += 1
@@ -117,20 +120,26 @@ def _watch(
 def _usage(pid: int, minute: float) -> Usage:
     """The fields are numbered as in proc_pid_stat(5)."""
     field = dict(enumerate(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split(), 3))
+    kib = dict(re.findall(r"(\w+):\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text()))
     return Usage(
         minute,
-        resident_mb=int(field[24]) * os.sysconf("SC_PAGE_SIZE") / 1e6,
+        resident_mb=int(kib["VmRSS"]) * 1024 / 1e6,
+        heap_mb=(int(kib["RssAnon"]) + int(kib["VmSwap"])) * 1024 / 1e6,
         descriptors=len(list(Path(f"/proc/{pid}/fd").iterdir())),
         threads=int(field[20]),
         cpu_s=(int(field[14]) + int(field[15])) / os.sysconf("SC_CLK_TCK"),
     )
 
 
+def _size(usage: Usage) -> str:
+    return f"{usage.resident_mb:.1f} MB (heap {usage.heap_mb:.1f})"
+
+
 def _summary(side: str, usages: Sequence[Usage]) -> str:
     first, last = _settled(usages)[0], usages[-1]
     return (
-        f"{side}, from minute {first.minute:.0f}: {first.resident_mb:.1f} to {last.resident_mb:.1f} MB, "
-        f"slope {growth_mb_per_hour(usages):+.1f} MB an hour; "
+        f"{side}, from minute {first.minute:.0f}: {_size(first)} to {_size(last)}, "
+        f"heap slope {growth_mb_per_hour(usages):+.1f} MB an hour; "
         f"{first.descriptors} to {last.descriptors} descriptors; {first.threads} to {last.threads} threads; "
         f"{(last.cpu_s - first.cpu_s) / (60 * (last.minute - first.minute)):.1%} of a core"
     )

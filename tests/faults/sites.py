@@ -37,7 +37,7 @@ class Site:
         return self
 
     def __exit__(self, *_):
-        self.server.stop()
+        print("the server exited with", self.server.stop(), *self.server.log, sep="\n")  # Shown on a failure.
         self.gallery.close()
 
     def restart(self):
