@@ -41,8 +41,8 @@ def _nose_tip(depth_mm: DepthImage, within: Square) -> tuple[int, int] | None:
     if not inside.any():
         return None
     smooth_mm = blurred(depth_mm.astype(np.float32), depth_mm > 0, NOSE_BLUR * within.side)
-    nearest = smooth_mm[inside].argmin()
-    return int(u[inside][nearest]), int(v[inside][nearest])
+    row, column = np.argwhere(inside)[smooth_mm[inside].argmin()].tolist()
+    return column, row
 
 
 def _width_at(depth_mm: DepthImage, u: int, v: int) -> float:
