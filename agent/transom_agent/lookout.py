@@ -9,6 +9,7 @@ from transom_agent.finder.head import Head
 from transom_agent.finder.search import HeadFinder
 from transom_agent.frame import Frame
 from transom_agent.settings import AgentSettings
+from transom_agent.stillness import Scene
 from transom_agent.tracker import Changes, Tracker
 from transom_protocol.codec import encode_crop
 from transom_protocol.messages import AgentMessage, Mode, Sighting, TrackEnd, TrackStart
@@ -26,6 +27,7 @@ class Lookout:
         # Ids start anywhere, so that a restarted agent cannot add to a visit that it opened before.
         self._tracker = Tracker(lambda head: settings.zone.holds(head, self._mounting), secrets.randbits(52))
         self._cropped_s: dict[int, float] = {}
+        self._empty: Scene | None = None
 
     def see(self, frame: Frame) -> Iterator[AgentMessage]:
         frame = self._mounting.upright(frame)
@@ -49,7 +51,12 @@ class Lookout:
         followed = [head for last in known if (head := self._finder.follow(frame, last))]
         if known and len(followed) == len(known):
             return followed, False
-        return self._finder.find(frame), True
+        scene = Scene.of(frame)
+        if self._empty and scene.is_still(self._empty):
+            return [], False
+        heads = self._finder.find(frame)
+        self._empty = None if heads or self._tracker.is_following else scene
+        return heads, True
 
     def _announce(self, changes: Changes) -> Iterator[AgentMessage]:
         for track in changes.ended:

@@ -57,6 +57,11 @@ class Tracker:
         self._updated_s = -inf
         self._searched_s = -inf
 
+    @property
+    def is_following(self) -> bool:
+        """Whether a head was seen lately."""
+        return bool(self._followers)
+
     def to_follow(self, time_s: float) -> list[Head]:
         """The heads to look for where they just were. Empty when the whole frame is due for a search."""
         if not 0 <= time_s - self._searched_s < SEARCH_EVERY_S:

@@ -18,8 +18,14 @@ FURTHEST_TURN_DEG = 50
 KEPT_FACES = 15
 UNLIKE_DEG = 15
 """Two frames this far apart in pose each add something of their own."""
-TWO_PEOPLE = -10.0
-"""The log-likelihood ratio below which two sets of frames are not taken for one person's."""
+TWO_PEOPLE = -6.0
+TWO_PEOPLE_IN_FEW_FRAMES = -20.0
+"""The log-likelihood ratio below which two groups of frames are not one person's. A frame or two can be
+far off by a bad angle alone, so they need more."""
+FEW_FRAMES = 2
+MOST_COMPARED = 200
+COMPARED_WITHIN_DEG = 40
+"""Profiles of one person resemble each other more than they do the front, and would form a second group."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,8 @@ class Selection:
 def select_faces(faces: Sequence[Face]) -> Selection:
     if not faces:
         raise InputError("no frame shows a usable face; it should look at the camera from 0.4 to 1.5 m")
-    if _shows_two_people([SHAPE.describe(face) for face in faces]):
+    square_on = [face for face in faces if max(map(abs, _turn(face))) < COMPARED_WITHIN_DEG]
+    if _shows_two_people([SHAPE.describe(face) for face in square_on or faces]):
         raise InputError("the frames show more than one person")
     kept = _varied(faces)
     seen = {pose_name(face) for face in kept}
@@ -56,16 +63,23 @@ def same_person(ones: Sequence[Face], others: Sequence[Face]) -> bool:
 
 
 def _shows_two_people(templates: Sequence[Template]) -> bool:
-    """Split the frames between the two least alike, and see whether the halves match."""
-    sample = templates[:: len(templates) // 200 + 1]
+    """Split the frames between the two least alike, regroup them a few times, and see if the groups match."""
+    sample = templates[:: len(templates) // MOST_COMPARED + 1]
     matcher = SHAPE.fit(sample)
-    sameness = np.array([matcher.scores(template) for template in sample])
-    one, other = np.unravel_index(sameness.argmin(), sameness.shape)
-    if sameness[one, other] > 0:
-        return False
-    with_one = sameness[one] > sameness[other]
-    halves = [[t for t, side in zip(sample, with_one, strict=True) if side == half] for half in (True, False)]
-    return all(halves) and SHAPE.sameness(*map(SHAPE.pool, halves)) < TWO_PEOPLE
+    scores = np.array([matcher.scores(template) for template in sample])
+    closeness = scores + scores.T - np.add.outer(scores.diagonal(), scores.diagonal())
+    seeds = [sample[at] for at in np.unravel_index(closeness.argmin(), closeness.shape)]
+    for _ in range(3):
+        matcher = SHAPE.fit(seeds)
+        sides = [matcher.scores(template).argmax() for template in sample]
+        groups = [[t for t, side in zip(sample, sides, strict=True) if side == group] for group in (0, 1)]
+        if not all(groups):
+            break
+        seeds = [SHAPE.pool(group) for group in groups]
+        few = min(map(len, groups)) <= FEW_FRAMES
+        if SHAPE.sameness(*seeds) < (TWO_PEOPLE_IN_FEW_FRAMES if few else TWO_PEOPLE):
+            return True
+    return False
 
 
 def _varied(faces: Sequence[Face]) -> tuple[Face, ...]:

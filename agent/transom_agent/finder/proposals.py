@@ -7,6 +7,7 @@ import numpy as np
 
 from transom_agent.finder.features import CELL_MM, Window
 from transom_agent.frame import Frame
+from transom_protocol.arrays import Indices, Mask
 
 BANDS_MM = (430, 575, 770, 1030, 1380, 1700)
 BAND_RATIO = 1.17
@@ -20,7 +21,7 @@ MARGIN_MM = 75
 
 
 def proposals(frame: Frame) -> Iterator[Window]:
-    """For each distance band, a window around whatever has free space on two of its left, right and top."""
+    """For each distance band, windows around whatever has free space on two of its left, right and top."""
     camera = frame.intrinsics
     for band_mm in BANDS_MM:
         step = max(round(SAMPLE_MM * camera.fx / band_mm), 1)
@@ -35,10 +36,17 @@ def proposals(frame: Frame) -> Iterator[Window]:
         above = behind[:-reach, reach:-reach] > samples
         free = in_band & ((left & right) | (above & (left | right)))
         solid = free[:-1, :-1] & free[1:, :-1] & free[:-1, 1:] & free[1:, 1:]
-        if solid.any():
-            rows, columns = np.flatnonzero(solid.any(axis=1)), np.flatnonzero(solid.any(axis=0))
-            margin = MARGIN_MM * camera.fx / band_mm
+        margin = MARGIN_MM * camera.fx / band_mm
+        for columns in _runs(solid.any(axis=0)):
+            rows = np.flatnonzero(solid[:, columns].any(axis=1))
             top, left_px = (first * step + step // 2 - margin for first in (int(rows[0]), int(columns[0])))
             height_mm = ((rows[-1] - rows[0] + 1) * step + 2 * margin) * band_mm / camera.fy
             width_mm = ((columns[-1] - columns[0] + 1) * step + 2 * margin) * band_mm / camera.fx
             yield Window(band_mm, left_px, top, ceil(height_mm / CELL_MM), ceil(width_mm / CELL_MM))
+
+
+def _runs(occupied: Mask) -> list[Indices]:
+    """Its true positions, in groups far enough apart for windows of their own: two door posts, say."""
+    positions = np.flatnonzero(occupied)
+    gaps = np.flatnonzero(np.diff(positions) > CLEARANCE_CELLS)
+    return np.split(positions, gaps + 1) if len(positions) else []

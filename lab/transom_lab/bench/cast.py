@@ -49,7 +49,7 @@ class Cast:
     visitors: list[Visitor]
     walk: list[Frame]
     """One walk-up, as whole frames of a Kinect v1."""
-    empty: Frame
+    empty: list[Frame]
 
     @classmethod
     def simulate(cls, model: HeadModel, progress: Progress) -> Self:
@@ -63,7 +63,8 @@ class Cast:
             walk = film(person.dress(rng), walk_up(rng), KINECT_V1, rng, reach_mm=170)
             visitors.append(Visitor(faces_in(sitting), crops_in(walk)))
         whole = film(person.dress(rng), walk_up(rng), KINECT_V1, rng, scenery=DOORWAY)
-        return cls(visitors, list(whole), capture(DOORWAY, KINECT_V1, rng))
+        empty = [capture(DOORWAY, KINECT_V1, rng, time_s=number / 30) for number in range(60)]
+        return cls(visitors, list(whole), empty)
 
     def gallery(self, experts: Sequence[Expert], people: int) -> Iterator[NewLook]:
         """The enrolled visitors, then copies of them with faces of their own, as far as shape can tell."""

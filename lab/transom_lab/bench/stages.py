@@ -2,7 +2,6 @@
 
 import subprocess
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -61,8 +60,7 @@ def features(faces: Sequence[Face], kind: str, pcl: Path | None) -> Figure:
 def agent(cast: Cast) -> Iterator[Figure]:
     """Every crop is cut and encoded, as for a visit that is never decided."""
     lookout, hog_ms = Lookout(AgentSettings(), Mode.LIVE, lambda _: False), _dlib_hog_ms()
-    empty = [replace(cast.empty, time_s=frame.time_s) for frame in cast.walk]
-    for what, frames in (("one person walking up", cast.walk), ("an empty doorway", empty)):
+    for what, frames in (("one person walking up", cast.walk), ("an empty doorway", cast.empty)):
         total_ms = cpu_ms(lambda: [[*lookout.see(frame)] for frame in frames])  # noqa: B023 - called at once
         yield Figure(f"Agent, a 640 × 480 frame, {what}", total_ms / len(frames), "ms", "dlib's HOG", hog_ms)
 

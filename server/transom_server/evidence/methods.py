@@ -1,7 +1,7 @@
 """The methods that `--method` names: which experts take part, and in what role."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -49,6 +49,10 @@ def method_named(name: str) -> Method:
             return Method(name, ranker=SINGLE)
         case "experts":
             return Method(name, ranker=EXPERTS)
+        case "single:index":
+            return Method(name, ranker=replace(SINGLE, approximate=True))
+        case "experts:index":
+            return Method(name, ranker=replace(EXPERTS, approximate=True))
     return Method(name, ranker=_feature_pair(name))
 
 
