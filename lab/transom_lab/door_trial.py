@@ -15,6 +15,7 @@ from transom_lab.simulator.sensors import KINECT_V1, KINECT_V2
 from transom_lab.simulator.walks import Stance, enrolment, film, walk_up
 from transom_protocol import messages
 from transom_protocol.codec import decode_crop
+from transom_protocol.errors import InputError
 from transom_server.enrolment import select_faces
 from transom_server.evidence.methods import Method
 from transom_server.evidence.recogniser import Recogniser
@@ -86,7 +87,10 @@ def run_trial(
                 yield result
 
     def look(number: int) -> Look:
-        faces = select_faces(population.sitting(number)).faces
+        try:
+            faces = select_faces(population.sitting(number)).faces
+        except InputError:  # Whoever cannot be enrolled counts as missed.
+            faces = ()
         described = {
             expert: [t for t in map(expert.describe, faces) if t is not None] for expert in method.experts
         }

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-import numpy as np
+from msgspec.structs import replace
 
 from transom_protocol.arrays import Floats
 from transom_protocol.crop import Crop
@@ -29,8 +29,8 @@ class Face:
 
     @property
     def pose(self) -> HeadPose:
-        aligned = HeadPose.from_transform(np.linalg.inv(self.T_face_camera))
-        return HeadPose(self.nose_mm, aligned.yaw, aligned.pitch, aligned.roll)
+        """With the finder's angles, which are the truer: ICP tips an unusual face to fit the generic one."""
+        return replace(self.crop.pose, nose_mm=self.nose_mm)
 
 
 class Reason(StrEnum):

@@ -39,7 +39,7 @@ def test_a_face_passes_with_its_evidence(face):
 def test_a_poor_first_pose_ends_at_the_same_alignment(face):
     pose = face.crop.pose
     again = admit(replace(face.crop, pose=replace(pose, yaw=pose.yaw + 10, pitch=pose.pitch - 8)))
-    assert (again.pose.yaw, again.pose.pitch) == pytest.approx((face.pose.yaw, face.pose.pitch), abs=1)
+    assert again.points_mm == pytest.approx(face.points_mm, abs=2)
 
 
 @pytest.mark.parametrize(("distance_mm", "reason"), [(300, Reason.TOO_CLOSE), (1700, Reason.TOO_FAR)])
