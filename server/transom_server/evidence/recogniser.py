@@ -15,7 +15,7 @@ from transom_server.experts.interface import Expert, Template
 
 DEFAULT_STRANGER_RATE = 0.001
 
-REAL_MARGIN = 2.0
+REAL_MARGIN = 2.25
 """Nats, for what the simulator leaves out of the shape expert's evidence. Set on real faces."""
 
 SHORTLIST = 16

@@ -27,11 +27,13 @@ WEIGHTS = files(__package__) / "shape.onnx"
 REACH_MM = 26.0
 """Points further than this from the generic face are hair, hands or clothes."""
 
-SHARED_ERROR = 0.35
+SHARED_ERROR = 0.45
 """The share of a frame's error that the other frames of its sitting repeat. It makes evidence saturate."""
 SITE_SHARE = 0.5
 """The share of the traits' variance that everyone at one site may have in common, through their camera,
 their age or their ancestry. Brothers and sisters have about as much."""
+SITE_PRIOR_LOOKS = 30
+"""With this many enrolled, their own spread counts for as much as that expectation."""
 
 
 class ShapeExpert:
@@ -97,7 +99,9 @@ def _strangers(enrolled: Belief) -> Belief:
     """
     people = len(enrolled.mean) + (1 - SITE_SHARE) / SITE_SHARE
     site = enrolled.mean.sum(axis=0) / people
-    spread = np.full_like(site, (1 - SITE_SHARE) * (1 + 1 / people))
+    scatter = ((enrolled.mean - site) ** 2 + enrolled.variance).sum(axis=0)
+    spread = (SITE_PRIOR_LOOKS * (1 - SITE_SHARE) + scatter) / (SITE_PRIOR_LOOKS + len(enrolled.mean))
+    spread *= 1 + 1 / people  # The site's mean is itself uncertain.
     return Belief(np.stack([np.zeros_like(site), site]), np.stack([np.ones_like(site), spread]))
 
 

@@ -12,10 +12,11 @@ from transom_server.kernel import kernel
 
 MOST_STEPS = 50
 SETTLED_MM = 0.05
-FIRST_TOLERANCE_MM = 28.0
+REACH_MM = 28.0
+FIRST_TOLERANCE_MM = 13.0
 LAST_TOLERANCE_MM = 11.0
-"""A point further than the tolerance from the surface has no say. It tightens step by step."""
-TIGHTENING = 0.8
+"""A point further than the tolerance from the surface has no say. The finder's pose is good, and a
+looser start lets hair and hoods pull the face round."""
 VOXEL_MM = 3.0
 LEVER_MM = 60.0
 """A face's radius, which puts rotations on the scale of translations."""
@@ -33,12 +34,10 @@ class Surface(NamedTuple):
     @classmethod
     def of(cls, points_mm: Floats, normals: Floats, trust: Floats) -> Self:
         trusted = points_mm[trust > 0]
-        corner = trusted.min(axis=0) - FIRST_TOLERANCE_MM
-        shape = np.ceil((trusted.max(axis=0) + FIRST_TOLERANCE_MM - corner) / VOXEL_MM).astype(int)
+        corner = trusted.min(axis=0) - REACH_MM
+        shape = np.ceil((trusted.max(axis=0) + REACH_MM - corner) / VOXEL_MM).astype(int)
         centres = (np.moveaxis(np.indices(shape), 0, -1) + 0.5) * VOXEL_MM + corner
-        distance, closest = KDTree(points_mm).query(
-            centres, eps=0.02, distance_upper_bound=FIRST_TOLERANCE_MM
-        )
+        distance, closest = KDTree(points_mm).query(centres, eps=0.02, distance_upper_bound=REACH_MM)
         return cls(
             points_mm, normals, trust, np.where(np.isfinite(distance), closest, -1).astype(np.int32), corner
         )
@@ -85,8 +84,8 @@ def _match(points: Floats, target: Surface, T: Floats) -> tuple[Floats, Indices,
 
 @kernel
 def _iterate(points: Floats, target: Surface, T: Floats, steps: int) -> int:
-    tolerance = FIRST_TOLERANCE_MM
     for step in range(steps):
+        tolerance = LAST_TOLERANCE_MM if step else FIRST_TOLERANCE_MM
         moved, closest, distance = _match(points, target, T)
         # The damping keeps a ball or a sheet, which can slide freely, where it is.
         hessian, gradient = np.eye(6) * (1e-3 * len(points) + 1e-9), np.zeros(6)
@@ -103,9 +102,8 @@ def _iterate(points: Floats, target: Surface, T: Floats, steps: int) -> int:
                         hessian[a, b] += weight * row[a] * row[b]
         twist = np.linalg.solve(hessian, gradient)
         T[:] = _motion(twist) @ T
-        if tolerance == LAST_TOLERANCE_MM and sqrt(twist @ twist) < SETTLED_MM:
+        if step and sqrt(twist @ twist) < SETTLED_MM:
             return step + 1
-        tolerance = max(tolerance * TIGHTENING, LAST_TOLERANCE_MM)
     return steps
 
 
