@@ -14,6 +14,7 @@ from transom_server.storage import schema
 from transom_server.storage.consent import Consent
 from transom_server.storage.looks import NewLook
 from transom_server.storage.schema import now
+from transom_server.storage.visits import DecidedVisit
 
 STRANGER = Decision(Outcome.UNKNOWN, reason="no_match", faces=4)
 
@@ -57,8 +58,12 @@ def recognised(person):
     return Decision(Outcome.RECOGNIZED, person.id, None, (Candidate(person.id, 9.5),), 7.0, 2, trail)
 
 
+def decided(decision, camera="front", ago=timedelta(0), replayed=False):
+    return DecidedVisit(camera, decision, now() - ago, now() - ago, replayed)
+
+
 def visit(gallery, decision, camera="front", ago=timedelta(0), **options):
-    return gallery.visits.record(camera, decision, now() - ago, now() - ago, **options)
+    return gallery.visits.record(decided(decision, camera, ago), **options)
 
 
 def all_bytes(folder):

@@ -6,28 +6,18 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
 
 from transom_server.events import VisitEvent
-from transom_server.evidence.decision import Decision, Outcome
+from transom_server.evidence.decision import Outcome
 from transom_server.feed import Feed
 from transom_server.metrics import Metrics
 from transom_server.storage.errors import StorageError
-from transom_server.storage.schema import new_id
+from transom_server.storage.visits import DecidedVisit
 
 log = logging.getLogger(__name__)
 
 RETRY_S = 0.5
 MAX_WAITING_PER_CAMERA = 2000
-
-
-@dataclass(frozen=True)
-class DecidedVisit:
-    camera: str
-    decision: Decision
-    started_at: datetime
-    decided_at: datetime
-    replayed: bool
 
 
 @dataclass(frozen=True)
@@ -113,7 +103,7 @@ class Ledger:
         self._metrics.unstored_visits.labels(visit.camera).inc()
         is_named = visit.decision.outcome is Outcome.RECOGNIZED
         return VisitEvent(
-            id=new_id(),
+            id=visit.id,
             camera=visit.camera,
             started_at=visit.started_at,
             decided_at=visit.decided_at,

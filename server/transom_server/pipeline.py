@@ -20,11 +20,12 @@ from transom_server.gate.admission import admit
 from transom_server.gate.face import Face, Refusal
 from transom_server.ingest.backlog import Backlog, Job, Track
 from transom_server.ingest.complaints import Complaints
-from transom_server.ledger import DecidedVisit, Ledger
+from transom_server.ledger import Ledger
 from transom_server.metrics import Metrics
 from transom_server.snapshots import Snapshots
 from transom_server.storage.errors import StorageError
 from transom_server.storage.schema import now
+from transom_server.storage.visits import DecidedVisit
 
 log = logging.getLogger(__name__)
 

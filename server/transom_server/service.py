@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Self
 
+import cv2
 import zmq
 from prometheus_client import start_http_server
 from threadpoolctl import threadpool_limits
@@ -27,7 +28,7 @@ from transom_server.ingest.complaints import Complaints
 from transom_server.ingest.listener import Listener
 from transom_server.ingest.reception import Reception
 from transom_server.integrations.announcer import Announcer
-from transom_server.ledger import DecidedVisit, Ledger
+from transom_server.ledger import Ledger
 from transom_server.metrics import Metrics
 from transom_server.pipeline import Admission, Pipeline
 from transom_server.settings import DEFAULT_METRICS_PORT, ServerSettings
@@ -97,14 +98,14 @@ class Server:
 
     def _start(self, stack: ExitStack) -> None:
         backlog, complaints = Backlog(), Complaints(self.metrics)
-        ledger = Ledger(self._record, self.events, self.metrics, self.settings.integrations.fresh_s)
+        ledger = Ledger(self._announcer.record, self.events, self.metrics, self.settings.integrations.fresh_s)
         reception = Reception(backlog, self.doors, complaints, self.metrics)
         pipeline = Pipeline(self._snapshots, self.doors, ledger, self.admissions, complaints, self.metrics)
         address = Address.parse(self.settings.listen)
 
         self._serve_metrics(stack)
         warm_up(self.method, self._sample_crops)
-        stack.enter_context(threadpool_limits(1))  # The workers fill the cores already.
+        _keep_libraries_to_one_thread(stack)
         self._snapshots.refresh()
         self.doors.refresh()
 
@@ -125,11 +126,6 @@ class Server:
         self._repeat(stack, "housekeeping", chores, HOUSEKEEPING_EVERY_S)
         self._spawn(stack, "authenticator", partial(authenticator.run, self._stopping), self._stopping.set)
         self._spawn(stack, "listener", partial(listener.run, self._stopping), self._stopping.set)
-
-    def _record(self, visit: DecidedVisit) -> VisitEvent:
-        return self._announcer.record(
-            visit.camera, visit.decision, visit.started_at, visit.decided_at, replayed=visit.replayed
-        )
 
     def _serve_metrics(self, stack: ExitStack) -> None:
         self.metrics.people.set_function(lambda: self._snapshots.people)
@@ -170,6 +166,13 @@ class Server:
                 self._stopping.wait(every_s)
 
         self._spawn(stack, name, run, self._stopping.set)
+
+
+def _keep_libraries_to_one_thread(stack: ExitStack) -> None:
+    """The workers fill the cores already. OpenCV has a pool of its own, which threadpoolctl does not see."""
+    stack.enter_context(threadpool_limits(1))
+    stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+    cv2.setNumThreads(1)
 
 
 def _cores() -> int:

@@ -5,15 +5,16 @@ from contextlib import closing, contextmanager
 import pytest
 
 from tests.daemons import eventually
+from tests.galleries import decided
 from transom_server import ledger as ledger_module
 from transom_server.doors import Doors
 from transom_server.evidence.decision import Decision, Outcome
 from transom_server.feed import Feed
-from transom_server.ledger import DecidedVisit, Ledger
+from transom_server.ledger import Ledger
 from transom_server.metrics import Metrics
 from transom_server.storage import database
+from transom_server.storage.errors import StorageError
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.schema import now
 
 
 @pytest.fixture
@@ -34,14 +35,11 @@ def locked(gallery):
 def running(gallery, fresh_s=600):
     """A function that adds a decision, and the events announced."""
 
-    def record(visit):
-        return gallery.visits.record(visit.camera, visit.decision, visit.started_at, visit.decided_at)
-
     def add(camera, decision):
-        ledger.add(camera, DecidedVisit(camera, decision, now(), now(), replayed=False), lambda _: None)
+        ledger.add(camera, decided(decision, camera), lambda _: None)
 
     events, feed = [], Feed()
-    ledger = Ledger(record, feed, Metrics(Doors(gallery)), fresh_s)
+    ledger = Ledger(gallery.visits.record, feed, Metrics(Doors(gallery)), fresh_s)
     thread = threading.Thread(target=ledger.run)
     thread.start()
     with feed.subscription(lambda _: 1 / 0), feed.subscription(events.append):
@@ -90,3 +88,21 @@ def test_someone_erased_while_the_recogniser_still_knew_them_is_unknown(gallery)
     with running(gallery) as (add, events):
         add("door", Decision(Outcome.RECOGNIZED, person="erased id"))
     assert [(event.outcome, event.person_id) for event in events] == [("unknown", None)]
+
+
+def test_a_visit_whose_commit_was_never_acknowledged_is_stored_once(gallery, monkeypatch):
+    writing, lost = gallery.database.writing, [StorageError("the connection was lost")]
+
+    @contextmanager
+    def losing_one_reply():
+        with writing() as connection:
+            yield connection
+        if lost:
+            raise lost.pop()
+
+    monkeypatch.setattr(gallery.database, "writing", losing_one_reply)
+    with running(gallery) as (add, events):
+        add("door", Decision(Outcome.UNKNOWN))
+        eventually(lambda: events)
+    assert not lost
+    assert [visit.event for visit in gallery.visits.page()] == events

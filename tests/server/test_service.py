@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack, closing
 
+import cv2
 import pytest
 
 from tests.daemons import eventually
@@ -134,3 +135,7 @@ def test_neither_a_damaged_crop_nor_a_bug_stops_the_server(site, monkeypatch):
         assert site.show_face(1)[0].reason == "server_error"
     site.visit(1)
     assert site.outcomes == [("recognized", "Ada")]
+
+
+def test_opencv_starts_no_threads_beside_the_workers(site):
+    assert cv2.getNumThreads() == 1

@@ -4,10 +4,8 @@ import hashlib
 import logging
 import socket
 from collections.abc import Callable, Collection
-from datetime import datetime
 
 from transom_server.events import VisitEvent
-from transom_server.evidence.decision import Decision
 from transom_server.integrations.courier import Courier, Destination
 from transom_server.integrations.mqtt import Mqtt
 from transom_server.integrations.settings import IntegrationSettings
@@ -16,6 +14,7 @@ from transom_server.integrations.webhook import Webhook
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.housekeeping import PrivacySettings
 from transom_server.storage.names import folded
+from transom_server.storage.visits import DecidedVisit
 
 log = logging.getLogger(__name__)
 
@@ -50,24 +49,12 @@ class Announcer:
         for courier in self._couriers:
             courier.stop()
 
-    def record(
-        self,
-        camera: str,
-        decision: Decision,
-        started_at: datetime,
-        decided_at: datetime,
-        *,
-        replayed: bool = False,
-    ) -> VisitEvent:
+    def record(self, visit: DecidedVisit) -> VisitEvent:
         """Store the visit and queue its event, in one transaction. Never waits for a destination."""
-        couriers = [each for each in self._couriers if each.destination.takes_replayed or not replayed]
+        couriers = [each for each in self._couriers if each.destination.takes_replayed or not visit.replayed]
         event = self._gallery.visits.record(
-            camera,
-            decision,
-            started_at,
-            decided_at,
-            replayed=replayed,
-            tailgating=self._watch.observe(camera, decision, started_at, decided_at, replayed),
+            visit,
+            tailgating=self._watch.observe(visit),
             keep=self._privacy.keeps_visits,
             destinations=[courier.destination.key for courier in couriers],
         )

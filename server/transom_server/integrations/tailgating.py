@@ -2,10 +2,11 @@
 
 from datetime import datetime, timedelta
 
-from transom_server.evidence.decision import Decision, Outcome
+from transom_server.evidence.decision import Outcome
 from transom_server.gate.face import Reason
 from transom_server.integrations.settings import TailgatingSettings
 from transom_server.storage.names import folded
+from transom_server.storage.visits import DecidedVisit
 
 
 class TailgatingWatch:
@@ -14,16 +15,14 @@ class TailgatingWatch:
         self._within = timedelta(seconds=settings.within_s)
         self._named_at: dict[tuple[str, bool], datetime] = {}
 
-    def observe(
-        self, camera: str, decision: Decision, started_at: datetime, decided_at: datetime, replayed: bool
-    ) -> bool:
+    def observe(self, visit: DecidedVisit) -> bool:
         """Whether this visit is tailgating. A hidden face counts; someone who stayed far off does not."""
-        if folded(camera) not in self._cameras:
+        if folded(visit.camera) not in self._cameras:
             return False
-        if decision.outcome is Outcome.RECOGNIZED:
-            self._named_at[camera, replayed] = decided_at
+        if visit.decision.outcome is Outcome.RECOGNIZED:
+            self._named_at[visit.camera, visit.replayed] = visit.decided_at
             return False
-        named_at = self._named_at.get((camera, replayed))
-        if named_at is None or decision.reason == Reason.TOO_FAR:
+        named_at = self._named_at.get((visit.camera, visit.replayed))
+        if named_at is None or visit.decision.reason == Reason.TOO_FAR:
             return False
-        return started_at <= named_at + self._within and decided_at >= named_at
+        return visit.started_at <= named_at + self._within and visit.decided_at >= named_at

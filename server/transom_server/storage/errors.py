@@ -4,7 +4,7 @@ from transom_protocol.errors import InputError, TransomError
 
 
 class StorageError(TransomError):
-    """The database is locked, lost, full, corrupt or too new. The failed transaction changed nothing."""
+    """The database is locked, lost, full, corrupt or too new. A transaction is never half done."""
 
 
 class NotFound(InputError):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from math import ceil, isfinite
 from typing import Any
@@ -19,6 +19,16 @@ from transom_server.storage.schema import allowed, cameras, new_id, now, people,
 MAX_TRAIL_STEPS = 200
 EXPIRY_BATCH = 2000
 READ_BATCH = 500
+
+
+@dataclass(frozen=True)
+class DecidedVisit:
+    camera: str
+    decision: Decision
+    started_at: datetime
+    decided_at: datetime
+    replayed: bool = False
+    id: str = field(default_factory=new_id)
 
 
 @dataclass(frozen=True)
@@ -46,12 +56,8 @@ class Visits:
 
     def record(
         self,
-        camera: str,
-        decision: Decision,
-        started_at: datetime,
-        decided_at: datetime,
+        visit: DecidedVisit,
         *,
-        replayed: bool = False,
         tailgating: bool = False,
         keep: bool = True,
         destinations: Collection[str] = (),
@@ -59,17 +65,18 @@ class Visits:
         """Make a decision's event, log it if `keep`, and queue it for `destinations`: all or none.
 
         The name is looked up here, so someone just erased or expired is unknown, however stale the
-        gallery that recognised them.
+        gallery that recognised them. It is safe to repeat, as when a commit's reply was lost.
         """
+        camera, decision = visit.camera, visit.decision
         with self._database.writing() as connection:
             name = _name(connection, decision.person) if decision.person else None
             if decision.person and not name:
                 decision = Decision(Outcome.UNKNOWN, reason="no_match", faces=decision.faces)
             event = VisitEvent(
-                id=new_id(),
+                id=visit.id,
                 camera=camera,
-                started_at=started_at,
-                decided_at=decided_at,
+                started_at=visit.started_at,
+                decided_at=visit.decided_at,
                 outcome=decision.outcome,
                 reason=decision.reason,
                 person=name,
@@ -77,8 +84,10 @@ class Visits:
                 score=_finite(decision.candidates[0].score) if decision.candidates else None,
                 allowed=decision.person is not None and _is_allowed(connection, camera, decision.person),
                 tailgating=tailgating,
-                replayed=replayed,
+                replayed=visit.replayed,
             )
+            if connection.scalar(select(visits.c.id).where(visits.c.id == visit.id)):
+                return event
             if keep:
                 connection.execute(insert(visits), _row(event, decision))
             enqueue(connection, event, destinations)

@@ -11,10 +11,11 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from tests.daemons import Mosquitto, eventually
-from tests.galleries import STRANGER, recognised
+from tests.galleries import STRANGER, decided, recognised
 from transom_server.integrations.topics import slug
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.schema import now
+from transom_server.storage.visits import DecidedVisit
 
 DOOR = "transom/doors/front"
 CONFIG = "homeassistant/event/transom_front/config"
@@ -89,7 +90,7 @@ def test_entities_exist_before_the_first_visit_and_take_its_event(announce, mqtt
     assert visit["device"] == person["device"]
     assert visit["unique_id"] != person["unique_id"]
 
-    event = announcer.record("front", recognised(ada), now(), now())
+    event = announcer.record(decided(recognised(ada)))
     (heard,) = home.events(visit["state_topic"], 1)
     assert heard == {"event_type": "recognized", **event.model_dump(mode="json")}
     assert heard["event_type"] in visit["event_types"]
@@ -113,8 +114,8 @@ def test_events_survive_a_broker_restart_and_old_ones_come_as_late(announce, mqt
     eventually(lambda: CONFIG in retained(broker))
     broker.stop()
     long_ago = now() - timedelta(minutes=10)
-    old = announcer.record("front", recognised(ada), long_ago, long_ago)
-    recent = announcer.record("front", STRANGER, now(), now())
+    old = announcer.record(DecidedVisit("front", recognised(ada), long_ago, long_ago))
+    recent = announcer.record(decided(STRANGER))
     with ExitStack() as stack:
         with gallery.database.writing():  # Keeps the events back until someone is listening.
             broker.start()
@@ -129,7 +130,7 @@ def test_events_survive_a_broker_restart_and_old_ones_come_as_late(announce, mqt
 def test_an_erasure_resets_the_sensor_and_nothing_retained_was_about_the_person(
     announce, mqtt, broker, home, gallery, ada
 ):
-    announce(mqtt=mqtt).record("front", recognised(ada), now(), now())
+    announce(mqtt=mqtt).record(decided(recognised(ada)))
     eventually(lambda: home.on(f"{DOOR}/person"))
     kept = str(retained(broker))
     assert CONFIG in kept
@@ -183,7 +184,7 @@ def test_events_wait_for_a_trusted_broker_and_the_right_password(announce, tmp_p
         mqtt |= {"password": "right", "ca_file": tmp_path / "cert"}
         for fault, cause in [({"ca_file": None}, "verify failed"), ({"password": "wrong"}, "Not authorized")]:
             announcer = announce(mqtt=mqtt | fault)
-            announcer.record("front", STRANGER, now(), now())
+            announcer.record(decided(STRANGER))
             eventually(lambda cause=cause: cause in caplog.text)
             announcer.stop()
         assert gallery.outbox.waiting() == {"mqtt": 2}

@@ -6,6 +6,7 @@ from tests.galleries import STRANGER
 from transom_server.evidence.decision import Decision, Outcome
 from transom_server.integrations.settings import TailgatingSettings
 from transom_server.integrations.tailgating import TailgatingWatch
+from transom_server.storage.visits import DecidedVisit
 
 NAMED = Decision(Outcome.RECOGNIZED, "id")
 
@@ -34,5 +35,5 @@ def at(seconds):
 def test_who_counts_as_close_behind(camera, decision, started_s, decided_s, replayed, expected):
     watch = TailgatingWatch(TailgatingSettings(cameras=("Front", "back"), within_s=10))
     for door in ("front", "unwatched"):
-        watch.observe(door, NAMED, at(-1), at(0), replayed=False)
-    assert watch.observe(camera, decision, at(started_s), at(decided_s), replayed) is expected
+        watch.observe(DecidedVisit(door, NAMED, at(-1), at(0), replayed=False))
+    assert watch.observe(DecidedVisit(camera, decision, at(started_s), at(decided_s), replayed)) is expected

@@ -10,10 +10,11 @@ import pytest
 from pydantic import ValidationError
 
 from tests.daemons import eventually, free_port
-from tests.galleries import STRANGER, recognised
+from tests.galleries import STRANGER, decided, recognised
 from transom_server.integrations.settings import WebhookSettings
 from transom_server.integrations.webhook import signature
 from transom_server.storage.schema import now
+from transom_server.storage.visits import DecidedVisit
 
 KEY = bytes(range(32))
 SECRET = "whsec_" + base64.b64encode(KEY).decode()
@@ -56,7 +57,7 @@ def test_the_signature_is_that_of_the_specifications_own_example():
 
 
 def test_an_event_arrives_signed(announce, receiver, ada):
-    event = announce(webhooks=[receiver.settings]).record("front", recognised(ada), now(), now())
+    event = announce(webhooks=[receiver.settings]).record(decided(recognised(ada)))
     (message,) = receiver.messages(1)
     assert (message["type"], message["data"]) == ("visit.recognized", event.model_dump(mode="json"))
     assert (message["data"]["person"], message["data"]["allowed"]) == (ada.name, True)
@@ -70,7 +71,7 @@ def test_an_event_that_is_not_taken_is_sent_again_with_the_same_id(
     announce, receiver, gallery, caplog, status
 ):
     receiver.statuses.append(status)
-    event = announce(webhooks=[receiver.settings]).record("front", STRANGER, now(), now())
+    event = announce(webhooks=[receiver.settings]).record(decided(STRANGER))
     eventually(lambda: not gallery.outbox.waiting())
     assert [headers["webhook-id"] for headers, _ in receiver.requests] == [event.id] * 2
     assert f"answered {status}" in caplog.text
@@ -81,7 +82,7 @@ def test_an_event_survives_a_restart_but_an_old_one_opens_no_door(announce, rece
     before = announce(webhooks=[receiver.settings])
     before.stop()
     long_ago = now() - timedelta(minutes=10)
-    event = before.record("front", recognised(ada), long_ago, long_ago)
+    event = before.record(DecidedVisit("front", recognised(ada), long_ago, long_ago))
     assert event.allowed
     announce(webhooks=[receiver.settings])
     (message,) = receiver.messages(1)
@@ -91,7 +92,7 @@ def test_an_event_survives_a_restart_but_an_old_one_opens_no_door(announce, rece
 
 def test_a_dead_receiver_holds_up_no_other(announce, receiver, gallery):
     dead = {"url": f"http://127.0.0.1:{free_port()}/", "secret": SECRET}
-    announce(webhooks=[dead, receiver.settings]).record("front", STRANGER, now(), now())
+    announce(webhooks=[dead, receiver.settings]).record(decided(STRANGER))
     receiver.messages(1)
     eventually(lambda: list(gallery.outbox.waiting().values()) == [1])
 
@@ -100,7 +101,7 @@ def test_a_dead_receiver_holds_up_no_other(announce, receiver, gallery):
 def test_a_replayed_event_goes_only_where_it_is_asked_for(announce, receiver, gallery, asked, expected):
     announcer = announce(webhooks=[receiver.settings | {"replayed": asked}])
     for replayed in (True, False):
-        announcer.record("front", STRANGER, now(), now(), replayed=replayed)
+        announcer.record(decided(STRANGER, replayed=replayed))
     eventually(lambda: not gallery.outbox.waiting())
     assert [message["data"]["replayed"] for message in receiver.messages(1)] == expected
 
@@ -109,7 +110,7 @@ def test_tailgating_is_an_event_of_its_own_type(announce, receiver, ada, caplog)
     announcer = announce(webhooks=[receiver.settings], tailgating={"cameras": ["front", "frnot"]})
     assert caplog.messages == ["tailgating is turned on for 'frnot', but no camera of that name is paired"]
     for decision in (STRANGER, recognised(ada), STRANGER):
-        announcer.record("front", decision, now(), now())
+        announcer.record(decided(decision))
     types = [message["type"] for message in receiver.messages(3)]
     assert types == ["visit.unknown", "visit.recognized", "visit.tailgating"]
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.galleries import STRANGER, add, let_expire, recognised, visit
+from tests.galleries import STRANGER, add, decided, let_expire, recognised, visit
 from transom_server.evidence.decision import Candidate, Outcome, Step
 from transom_server.storage import visits
 from transom_server.storage.schema import now
@@ -94,3 +94,10 @@ def test_a_fresh_event_goes_before_the_backlog(gallery):
     visit(gallery, STRANGER, ago=10 * MINUTE, destinations=["mqtt"])
     fresh = visit(gallery, STRANGER, destinations=["mqtt"])
     assert gallery.outbox.claim("mqtt", MINUTE, now() - MINUTE).event == fresh
+
+
+def test_recording_a_visit_again_neither_logs_nor_queues_it_twice(gallery):
+    again = decided(recognised(add(gallery, "Ada")))
+    events = [gallery.visits.record(again, destinations=["mqtt"]) for _ in range(2)]
+    assert [stored.event for stored in gallery.visits.page()] * 2 == events
+    assert gallery.outbox.waiting() == {"mqtt": 1}
