@@ -10,13 +10,12 @@ from typing import Any
 from transom.faces import Detector
 from transom.looping import looping
 from transom.processes import Process, ServerProcess
+from transom.samples import RECORDINGS, SITTINGS
 from transom_agent.sources.paths import read_frames
 from transom_server.registrar import enrol
 from transom_server.storage.consent import Consent
 from transom_server.storage.gallery import Gallery
 
-RECORDINGS = Path(__file__).parent / "recordings"
-SITTINGS = tuple(sorted(RECORDINGS.glob("enrol/*.mcap")))
 BETWEEN_ROUNDS_S = 3.0
 
 

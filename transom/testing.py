@@ -11,9 +11,7 @@ from typing import Any
 import pytest
 
 from transom.processes import Process, ServerProcess
-
-RECORDINGS = Path(__file__).parent / "recordings"
-"""Simulated people: `enrol/NAME.mcap` for each, and their visits to a few doors."""
+from transom.samples import RECORDINGS as RECORDINGS
 
 CAMERA = "test door"
 

@@ -72,7 +72,8 @@ spec:
             - {name: key, mountPath: /data/server.key, subPath: server.key, readOnly: true}
             - {name: settings, mountPath: /etc/transom/settings, readOnly: true}
             - {name: tls, mountPath: /etc/transom/tls, readOnly: true}
-            - {name: scratch, mountPath: /tmp}
+            - {name: scratch, mountPath: /tmp, subPath: tmp}
+            - {name: scratch, mountPath: /data/scratch, subPath: data}
       volumes:
         - name: key
           secret: {secretName: transom-key, defaultMode: 0440}

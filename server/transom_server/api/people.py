@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path, PureWindowsPath
-from tempfile import TemporaryDirectory
 from typing import Annotated, Self
 
 from fastapi import APIRouter, Form, Response, UploadFile
@@ -20,6 +19,7 @@ from transom_server.storage.consent import Consent
 from transom_server.storage.export import export_person
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.looks import DEFAULT_LOOK, LookSummary
+from transom_server.storage.scratch import scratch_in
 
 MAX_UPLOAD_BYTES = 256 * 2**20
 MULTIPART = "multipart/form-data"
@@ -131,13 +131,13 @@ def erase_person(person_id: Id, site: Here) -> Erased:
 
 def _enrol(site: Site, applicant: Applicant, files: Sequence[UploadFile]) -> Enrolled:
     applicant.name_in(site.gallery)
-    with TemporaryDirectory(prefix="transom-upload-") as folder:
+    with scratch_in(site.gallery.folder) as folder:
         for file in files:
-            _save(file, Path(folder))
+            _save(file, folder)
         try:
-            faces = site.read_faces(Path(folder))
+            faces = site.read_faces(folder)
         except InputError as error:
-            raise InputError(str(error).replace(folder, "upload")) from error
+            raise InputError(str(error).replace(str(folder), "upload")) from error
     return Enrolled.of(applicant.enrol(site.gallery, faces), site.gallery)
 
 

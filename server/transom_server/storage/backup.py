@@ -15,6 +15,7 @@ from transom_server.storage.database import Database
 from transom_server.storage.errors import StorageError
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.progress import Progress, unreported
+from transom_server.storage.scratch import scratch_in
 from transom_server.storage.upgrade import stored_version, upgrade
 
 KEY_FILES = "*.key"
@@ -40,11 +41,11 @@ def back_up(gallery: Gallery, file: Path, progress: Progress = unreported) -> No
 
 
 @contextmanager
-def opened_backup(file: Path) -> Iterator[Database]:
+def opened_backup(file: Path, data: Path) -> Iterator[Database]:
     """A checked copy at today's schema. The file itself is only read."""
-    with tempfile.TemporaryDirectory(prefix="transom-") as scratch:
+    with scratch_in(data) as scratch:
         try:
-            copy = shutil.copyfile(file, Path(scratch, "backup.sqlite3"))
+            copy = shutil.copyfile(file, scratch / "backup.sqlite3")
         except OSError as error:
             raise InputError(f"{file}: {error.strerror or error}") from error
         with closing(Database.sqlite(copy)) as backup:

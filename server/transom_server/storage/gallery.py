@@ -14,6 +14,7 @@ from transom_server.storage.database import Database
 from transom_server.storage.looks import Looks
 from transom_server.storage.outbox import Outbox
 from transom_server.storage.people import People
+from transom_server.storage.scratch import sweep_scratch
 from transom_server.storage.tokens import Tokens
 from transom_server.storage.upgrade import upgrade
 from transom_server.storage.visits import Visits
@@ -26,7 +27,7 @@ class Gallery:
 
     with Gallery.open(data) as gallery:
         looks = gallery.looks(method.experts)
-        event = gallery.visits.record("front door", decision, started_at, decided_at)
+        event = gallery.visits.record(DecidedVisit("front door", decision, started_at, decided_at))
     """
 
     def __init__(self, database: Database, folder: Path) -> None:
@@ -53,6 +54,7 @@ class Gallery:
         except BaseException:
             database.close()
             raise
+        sweep_scratch(folder)
         return cls(database, folder)
 
     def revision(self) -> int:

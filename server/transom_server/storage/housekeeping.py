@@ -1,6 +1,7 @@
 """Removes what may no longer be kept. A server calls `keep_house` when it starts, then every minute."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -11,6 +12,7 @@ from transom_server.storage.audit import Action, note
 from transom_server.storage.consent import WARNING
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.schema import audit, now, people
+from transom_server.storage.scratch import sweep_scratch
 from transom_server.storage.upgrade import copies_before_upgrades
 
 log = logging.getLogger(__name__)
@@ -50,8 +52,10 @@ def keep_house(gallery: Gallery, privacy: PrivacySettings) -> Chores:
     if abandoned := gallery.outbox.expire(now() - OUTBOX_TERM):
         log.warning("gave up on %d events that could not be delivered for a day", abandoned)
     for copy in copies_before_upgrades(gallery.folder):
-        if copy.stat().st_mtime < (now() - UPGRADE_COPY_TERM).timestamp():
-            copy.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):  # An erasure removes these too.
+            if copy.stat().st_mtime < (now() - UPGRADE_COPY_TERM).timestamp():
+                copy.unlink()
+    sweep_scratch(gallery.folder)
     gallery.database.empty_journal()
     return Chores(len(erased), expiring, visits, abandoned)
 

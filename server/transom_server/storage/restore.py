@@ -55,7 +55,7 @@ def restore(
     gallery: Gallery, file: Path, privacy: PrivacySettings, progress: Progress = unreported
 ) -> Restored:
     restored = Restored()
-    with opened_backup(file) as backup, backup.reading() as source:
+    with opened_backup(file, gallery.folder) as backup, backup.reading() as source:
         _restore_keys(gallery.folder, source, restored)
         _restore_access(gallery, source, restored)
         _erase_withdrawn(gallery)

@@ -8,8 +8,9 @@ from PIL import Image
 
 from tests.galleries import add, all_bytes
 from transom import uploads
-from transom.demo import SITTINGS
+from transom.samples import SITTINGS
 from transom_agent.sources.paths import read_frames
+from transom_server.storage import scratch
 
 
 def frame_files(sitting, count=2):
@@ -93,3 +94,10 @@ def test_malformed_json_gets_one_line_and_changes_nothing(served, body):
     assert response.status_code in (400, 422)
     assert response.json()["detail"].isprintable()
     assert served.admin.get(path).json()["name"] == "Ada"
+
+
+def test_an_upload_lies_only_where_it_is_swept_away_after_a_crash(served, monkeypatch):
+    room, seen = served.gallery.folder / scratch.FOLDER, []
+    monkeypatch.setattr(uploads.Gathering, "read", lambda *_: seen.extend(room.rglob("*.mcap")))
+    upload(served, {"a.mcap": b"frames"}, name="Ada")
+    assert [(file.name, file.exists()) for file in seen] == [("a.mcap", False)]
