@@ -38,7 +38,8 @@ class Filter(Strict):
 
 
 class Paging(Filter):
-    before: int | None = Field(default=None, ge=0, lt=2**63, description="The `next` of the page before.")
+    # Restored visits are numbered below the oldest, and so below zero.
+    before: int | None = Field(None, gt=-(2**63), lt=2**63, description="The `next` of the page before.")
     limit: int = Field(default=100, ge=1, le=1000)
 
 

@@ -19,6 +19,10 @@ from transom_server.gate.face import Reason, Refusal
 from transom_server.live.glimpse import ADVICE
 from transom_server.pipeline import Admission
 from transom_server.storage import visits
+from transom_server.storage.backup import back_up
+from transom_server.storage.gallery import Gallery
+from transom_server.storage.housekeeping import PrivacySettings
+from transom_server.storage.restore import restore
 from transom_server.storage.schema import now
 
 
@@ -117,3 +121,17 @@ def test_the_csv_has_every_visit_and_no_name_in_it_is_a_formula(served, monkeypa
     rows = list(csv.DictReader(io.StringIO(sheet.decode("utf-8-sig"))))
     assert [row["person"] for row in reversed(rows)] == list(cells.values())
     assert {(row["camera"], row["score"]) for row in rows} == {("'@gate", "9.5")}
+
+
+def test_restored_visits_can_be_paged_to_the_end(served, tmp_path):
+    served.pair("lost")
+    with Gallery.open(tmp_path / "lost") as lost:
+        ids = [visit(lost, STRANGER, "lost").id for _ in range(4)]
+        back_up(lost, tmp_path / "backup")
+    restore(served.gallery, tmp_path / "backup", PrivacySettings())
+    cursor = {}
+    for expected in reversed(ids):
+        page = served.admin.get("/api/visits", params={"camera": "lost", "limit": 1, **cursor}).json()
+        assert [each["id"] for each in page["visits"]] == [expected]
+        cursor = {"before": page["next"]}
+    assert page["next"] is None

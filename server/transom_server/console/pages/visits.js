@@ -49,16 +49,17 @@ export async function visits({ server, admin, signal, options }) {
     if (chosen === id) show(detail, content);
   }
 
-  async function load(before) {
+  async function load(before = null) {
     const mine = ++loads;
-    const page = await get(`visits?${query(before ? { limit: PAGE, before } : { limit: PAGE })}`);
+    const page = await get(`visits?${query(before === null ? { limit: PAGE } : { limit: PAGE, before })}`);
     if (mine !== loads) return;
-    if (!before) {
+    if (before === null) {
       rows.clear();
       show(list);
     }
     list.append(...page.visits.map(rowOf));
-    older.hidden = !(next = page.next);
+    next = page.next;
+    older.hidden = next === null;
     show(body, rows.size ? split : nothingYet(query({}).size > 0));
     if (rows.size)
       await choose(mine === 1 && chosen ? chosen : rows.has(chosen) ? chosen : page.visits[0].id);
