@@ -11,6 +11,7 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 
 from transom.configuration import open_gallery
+from transom.install import is_agent_only
 from transom_agent.settings import AgentSettings
 from transom_protocol.errors import UsageError
 from transom_protocol.keys import Address, Contact, KeyPair
@@ -74,7 +75,8 @@ def servers_for(data: Path, settings: AgentSettings) -> list[Contact]:
     if paired := _read(data / PAIRED_FILE, _Paired):
         return [Contact.parse(server) for server in paired.servers]
     if running := running_server(data):
-        _pair_locally(data)
+        if not is_agent_only():  # That cannot open a gallery. Both ends will log how to pair it.
+            _pair_locally(data)
         return [Contact.parse(running.contact)]
     raise UsageError(
         f"{data}: not paired with a server, and none is running on this data folder; "

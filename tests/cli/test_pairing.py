@@ -3,6 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from transom import pairing
 from transom.cli.app import app
 from transom.pairing import CAMERA_KEY_FILE, advertised, camera_keys, server_keys, servers_for
 from transom_agent.settings import AgentSettings
@@ -48,3 +49,11 @@ def test_a_key_that_cannot_be_read_is_never_replaced(tmp_path, stored):
     with pytest.raises(UsageError, match=r"camera\.key: damaged, or from a newer"):
         camera_keys(tmp_path)
     assert (tmp_path / CAMERA_KEY_FILE).read_text() == stored
+
+
+def test_an_agent_only_install_finds_its_folders_server_but_opens_no_gallery(tmp_path, monkeypatch):
+    monkeypatch.setattr(pairing, "is_agent_only", lambda: True)
+    contact = Contact(server_keys(tmp_path).public, Address("127.0.0.1", 1))
+    with advertised(tmp_path, contact, Address("127.0.0.1", 2), Address("127.0.0.1", 3)):
+        assert servers_for(tmp_path, AgentSettings()) == [contact]
+    assert not list(tmp_path.glob("gallery*"))
