@@ -3,8 +3,8 @@
 from functools import cache
 from itertools import groupby
 
-from transom.demo import RECORDINGS
 from transom.faces import Detector
+from transom.samples import RECORDINGS
 from transom_agent.sources.paths import read_frames
 from transom_lab.demo_recordings import DOORS, ENROLLED
 from transom_server.evidence.methods import DEFAULT_METHOD, method_named

@@ -54,8 +54,13 @@ def camera_gauges(data: Path) -> dict[str, dict[str, float]]:
         text = httpx.get(url, trust_env=False, timeout=PATIENCE_S).raise_for_status().text
     except httpx.HTTPError as error:
         raise InputError(f"the server at {url} does not answer: {error}") from error
+    return gauges_in(text)
+
+
+def gauges_in(metrics: str) -> dict[str, dict[str, float]]:
+    """By camera, from the text that Prometheus scrapes."""
     gauges: dict[str, dict[str, float]] = {}
-    for family in text_string_to_metric_families(text):
+    for family in text_string_to_metric_families(metrics):
         for sample in family.samples if family.name.startswith(CAMERA_GAUGE) else ():
             gauges.setdefault(sample.labels["camera"], {})[family.name.removeprefix(CAMERA_GAUGE)] = (
                 sample.value

@@ -5,18 +5,17 @@ python -m transom_lab.soak transom/recordings
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, NamedTuple
+from typing import Annotated, TypeAlias
 
 import numpy as np
 import typer
@@ -24,6 +23,7 @@ import typer
 from transom_agent.agent import LONGEST_PAUSE_S
 from transom_agent.frame import Frame
 from transom_agent.sources.recording import write_recording
+from transom_lab.usage import Usage, usage_of
 from transom_protocol.camera import Intrinsics
 
 SAMPLE_EVERY_S = 5
@@ -37,14 +37,8 @@ TRANSOM = (sys.executable, "-P", "-m", "transom")
 FREE_PORTS = ("--listen=127.0.0.1:0", "--api=127.0.0.1:0", "--metrics=127.0.0.1:0")
 
 
-class Usage(NamedTuple):
-    minute: float
-    resident_mb: float
-    heap_mb: float
-    """Anonymous, in memory or in swap. Libraries' pages come and go, and could hide a leak."""
-    descriptors: int
-    threads: int
-    cpu_s: float
+History: TypeAlias = dict[float, Usage]
+"""By minute."""
 
 
 def soak(
@@ -65,22 +59,22 @@ def soak(
             while server.poll() is None and not (data / "running.json").exists():
                 time.sleep(0.5)
             with _running(data, Path(os.devnull), "agent", playlist) as agent:
-                usages = _watch({"server": server, "agent": agent}, data, people[0], minutes)
+                histories = _watch({"server": server, "agent": agent}, data, people[0], minutes)
         outcomes = Counter(json.loads(line)["outcome"] for line in events.read_text("utf-8").splitlines())
     print(f"{outcomes.total()} visits: {dict(outcomes)}")
-    for side, usage in usages.items():
-        print(_summary(side, usage))
-    if not outcomes["recognized"] or max(map(growth_mb_per_hour, usages.values())) > FLAT_MB_PER_HOUR:
+    for side, history in histories.items():
+        print(_summary(side, history))
+    if not outcomes["recognized"] or max(map(growth_mb_per_hour, histories.values())) > FLAT_MB_PER_HOUR:
         raise typer.Exit(1)
 
 
-def growth_mb_per_hour(usages: Sequence[Usage]) -> float:
-    minutes, heap_mb = np.array([(each.minute, each.heap_mb) for each in _settled(usages)]).T
+def growth_mb_per_hour(history: History) -> float:
+    minutes, heap_mb = np.array([(minute, usage.heap_mb) for minute, usage in _settled(history).items()]).T
     return 60 * float(np.polyfit(minutes, heap_mb, 1)[0])
 
 
-def _settled(usages: Sequence[Usage]) -> Sequence[Usage]:
-    return [each for each in usages if each.minute >= SETTLING_SHARE * usages[-1].minute]
+def _settled(history: History) -> History:
+    return {minute: usage for minute, usage in history.items() if minute >= SETTLING_SHARE * max(history)}
 
 
 def _playlist(recordings: Path, scratch: Path, minutes: float, gap_s: float) -> Path:
@@ -97,51 +91,38 @@ def _playlist(recordings: Path, scratch: Path, minutes: float, gap_s: float) -> 
 
 def _watch(
     sides: dict[str, subprocess.Popen[bytes]], data: Path, person: Path, minutes: float
-) -> dict[str, list[Usage]]:
-    usages: dict[str, list[Usage]] = {side: [] for side in sides}
+) -> dict[str, History]:
+    histories: dict[str, History] = {side: {} for side in sides}
     changes = cycle([("forget", person.stem), _enrolment(person)])
     started_s, reported, changed = time.monotonic(), 0, 0
     while (minute := (time.monotonic() - started_s) / 60) < minutes:
         for side, process in sides.items():
             if process.poll() is not None:
                 sys.exit(f"the {side} stopped with {process.returncode}")
-            usages[side].append(_usage(process.pid, minute))
+            histories[side][minute] = usage_of(process.pid)
         if int(minute) > reported:
             reported = int(minute)
-            sizes = ", ".join(f"{side} {_size(usage[-1])}" for side, usage in usages.items())
+            sizes = ", ".join(f"{side} {_size(history[minute])}" for side, history in histories.items())
             print(f"minute {reported}: {sizes}", flush=True)
         if 60 * minute // CHANGE_EVERY_S > changed:
             changed += 1
             _run(data, *next(changes))
         time.sleep(SAMPLE_EVERY_S)
-    return usages
-
-
-def _usage(pid: int, minute: float) -> Usage:
-    """The fields are numbered as in proc_pid_stat(5)."""
-    field = dict(enumerate(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split(), 3))
-    kib = dict(re.findall(r"(\w+):\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text()))
-    return Usage(
-        minute,
-        resident_mb=int(kib["VmRSS"]) * 1024 / 1e6,
-        heap_mb=(int(kib["RssAnon"]) + int(kib["VmSwap"])) * 1024 / 1e6,
-        descriptors=len(list(Path(f"/proc/{pid}/fd").iterdir())),
-        threads=int(field[20]),
-        cpu_s=(int(field[14]) + int(field[15])) / os.sysconf("SC_CLK_TCK"),
-    )
+    return histories
 
 
 def _size(usage: Usage) -> str:
     return f"{usage.resident_mb:.1f} MB (heap {usage.heap_mb:.1f})"
 
 
-def _summary(side: str, usages: Sequence[Usage]) -> str:
-    first, last = _settled(usages)[0], usages[-1]
+def _summary(side: str, history: History) -> str:
+    start, end = min(_settled(history)), max(history)
+    first, last = history[start], history[end]
     return (
-        f"{side}, from minute {first.minute:.0f}: {_size(first)} to {_size(last)}, "
-        f"heap slope {growth_mb_per_hour(usages):+.1f} MB an hour; "
+        f"{side}, from minute {start:.0f}: {_size(first)} to {_size(last)}, "
+        f"heap slope {growth_mb_per_hour(history):+.1f} MB an hour; "
         f"{first.descriptors} to {last.descriptors} descriptors; {first.threads} to {last.threads} threads; "
-        f"{(last.cpu_s - first.cpu_s) / (60 * (last.minute - first.minute)):.1%} of a core"
+        f"{(last.cpu_s - first.cpu_s) / (60 * (end - start)):.1%} of a core"
     )
 
 

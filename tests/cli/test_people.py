@@ -11,7 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.galleries import add, all_bytes, let_expire
-from transom import sitting
+from transom import gathering
 from transom.cli.app import app
 from transom.faces import Detector
 from transom.testing import RECORDINGS
@@ -153,14 +153,14 @@ def test_import_with_a_sheet_enrols_only_those_who_consent(transom, gallery, tmp
 
 
 def test_a_sitting_at_a_sensor_asks_for_each_pose_and_ends_by_itself(monkeypatch):
-    monkeypatch.setattr(sitting, "LIVE_FACES_A_POSE", 1)
-    live, asked = sitting.Sitting(Detector()), []
-    live.pose_for(Source("kinect", live=True, readings=cycle(frames_of(0))), asked.append)
+    monkeypatch.setattr(gathering, "LIVE_FACES_A_POSE", 1)
+    live, asked = gathering.Gathering(Detector()), []
+    live.pose_for(Source("kinect", cycle(frames_of(0))), asked.append)
     assert asked[0] == "front"
     assert {pose_name(face) for face in live.faces} >= set(POSES)
-    absent = Source("kinect", live=True, readings=cycle([Trouble("not plugged in", "plug it in")]))
+    absent = Source("kinect", cycle([Trouble("not plugged in", "plug it in")]))
     with pytest.raises(InputError, match="kinect: not plugged in"):
-        sitting.Sitting(Detector()).pose_for(absent, asked.append)
+        gathering.Gathering(Detector()).pose_for(absent, asked.append)
 
 
 def test_forget_leaves_no_byte_and_a_restore_does_not_undo_it(enroll, transom, gallery, tmp_path):

@@ -13,8 +13,8 @@ from tests.recorded import enrolment_faces
 from tests.served import serving
 from transom.cli.app import app
 from transom.cli.posing import PORTRAIT_COLUMNS, _in_characters
-from transom.demo import SITTINGS
 from transom.looping import looping
+from transom.samples import SITTINGS
 from transom_protocol.errors import UsageError
 from transom_server.live.glimpse import glimpse
 from transom_server.pipeline import Admission

@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from transom.demo import RECORDINGS, SITTINGS
 from transom.looping import looping
 from transom.pairing import camera_keys, remember_servers
 from transom.processes import Process, ServerProcess
+from transom.samples import RECORDINGS, SITTINGS
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.tokens import Role
 

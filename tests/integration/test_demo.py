@@ -1,5 +1,5 @@
-from transom.demo import RECORDINGS
 from transom.processes import Process
+from transom.samples import RECORDINGS
 from transom_agent.sources.recording import is_simulated
 
 

@@ -40,11 +40,11 @@ def agent(
     from transom.configuration import agent_settings
     from transom.pairing import camera_keys, servers_for
     from transom_agent.agent import Agent, at_recorded_pace
-    from transom_agent.sources.opening import SENSORS, open_source
+    from transom_agent.sources.opening import is_sensor, open_source
     from transom_protocol.messages import Mode
 
     settings = agent_settings(data, config, colour=colour)
-    live = source.partition(":")[0] in SENSORS
+    live = is_sensor(source)
     with (
         until_stopped(),
         open_source(source, replace(options, colour=settings.sends_colour(live=live))) as opened,
@@ -67,10 +67,10 @@ def record(
 ) -> None:
     """Save whole frames, with everyone in view, as a recording. Ctrl-C ends it."""
     from transom_agent.settings import AgentSettings
-    from transom_agent.sources.opening import SENSORS, open_source
+    from transom_agent.sources.opening import is_sensor, open_source
     from transom_agent.sources.recording import write_recording
 
-    wants_colour = AgentSettings(colour=colour).sends_colour(live=source.partition(":")[0] in SENSORS)
+    wants_colour = AgentSettings(colour=colour).sends_colour(live=is_sensor(source))
     with until_stopped(), open_source(source, replace(options, colour=wants_colour)) as opened:
         count = write_recording(out, _reported(opened.frames(), seconds))
         err.print(f"{out}: recorded {count} frames")

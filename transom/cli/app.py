@@ -15,6 +15,8 @@ COMMAND_MODULES = (
     "agent",
     "replay",
     "cameras",
+    "enroll",
+    "importing",
     "people",
     "visits",
     "inspect",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from transom.cli.gallery import open_gallery, server_settings
-from transom.cli.options import DEFAULT_DATA, Data, Json
+from transom.cli.options import DEFAULT_DATA, Data, Json, MethodName
 from transom.cli.reading import reads_frames
 from transom.cli.terminal import Batch, out, print_json, progress
 from transom_agent.sources.options import ReadOptions
@@ -49,10 +49,7 @@ def detect(paths: Paths, options: ReadOptions, as_json: Json = False, data: Data
 def identify(
     paths: Paths,
     options: ReadOptions,
-    method: Annotated[
-        str | None,
-        typer.Option(help="fused (the default), shape, single, experts, or a pair such as hog+lda."),
-    ] = None,
+    method: MethodName = None,
     stranger_rate: Annotated[
         float | None,
         typer.Option(min=1e-9, max=0.5, help="The accepted share of strangers' visits that get a name."),
@@ -91,7 +88,8 @@ def _face_json(face: "Face", intrinsics: "Intrinsics") -> dict[str, object]:
 
 def _face_text(face: "Face") -> str:
     pose = face.pose
-    return f"a face at {pose.nose_mm[2] / 1000:.2f} m (yaw {pose.yaw:.0f}°, pitch {pose.pitch:.0f}°, roll {pose.roll:.0f}°)"
+    angles = f"yaw {pose.yaw:.0f}°, pitch {pose.pitch:.0f}°, roll {pose.roll:.0f}°"
+    return f"a face at {pose.nose_mm[2] / 1000:.2f} m ({angles})"
 
 
 def _answer_json(answer: "Identification") -> dict[str, object]:

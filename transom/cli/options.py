@@ -12,6 +12,14 @@ Data = Annotated[
     typer.Option("--data", envvar="TRANSOM_DATA", help="The folder that holds the gallery and the keys."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+MethodName = Annotated[
+    str | None,
+    typer.Option(
+        "--method",
+        help="fused, shape, single, experts, single:index, experts:index, or a pair such as hog+lda.",
+        show_default="fused",
+    ),
+]
 HeadModelPath = Annotated[
     Path,
     typer.Option(

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
-from transom.cli import enroll, visits
 from transom.cli.consent import ConsentText, Expires, consent_from, local_day
 from transom.cli.gallery import hands_over, open_gallery, print_table
 from transom.cli.options import DEFAULT_DATA, Data, Json
@@ -21,8 +20,6 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 people = typer.Typer()
-commands.add_typer(enroll.commands)
-commands.add_typer(visits.commands)
 commands.add_typer(people, name="people")
 
 Name = Annotated[str, typer.Argument(help="As `transom people` lists it; case does not matter.")]

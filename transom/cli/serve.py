@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from transom.cli.options import DEFAULT_DATA, Data
+from transom.cli.options import DEFAULT_DATA, Data, MethodName
 from transom.cli.running import Config, until_stopped
 from transom.cli.terminal import err, print_json
 
@@ -26,7 +26,7 @@ def serve(
     metrics: Annotated[
         str | None, typer.Option(help="Where Prometheus scrapes.", metavar="HOST:PORT")
     ] = None,
-    method: Annotated[str | None, typer.Option(help="How to recognise people.")] = None,
+    method: MethodName = None,
     stranger_rate: Annotated[
         float | None, typer.Option(help="The share of strangers' visits that may be given a name.")
     ] = None,

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import httpx
-from prometheus_client.parser import text_string_to_metric_families
 
 from transom.configuration import server_settings
 from transom.doctor.folder import check_key
+from transom.local_api import gauges_in
 from transom.pairing import SERVER_KEY_FILE, running_server, server_keys
 from transom_agent.doctor.finding import Finding, Status
 from transom_protocol.errors import TransomError, UsageError
@@ -41,28 +41,23 @@ def check_server(data: Path) -> Iterator[Finding]:
 
 def check_cameras(metrics: str) -> Iterator[Finding]:
     """From the text that Prometheus scrapes."""
-    gauges = {
-        family.name.removeprefix("transom_camera_"): {s.labels["camera"]: s.value for s in family.samples}
-        for family in text_string_to_metric_families(metrics)
-        if family.name.startswith("transom_camera_")
-    }
-    if not gauges.get("connected"):
+    doors = gauges_in(metrics)
+    if not doors:
         yield Finding("cameras", Status.WARN, "no camera is paired", "run `transom pair` on a camera's host")
-    for camera, connected in gauges.get("connected", {}).items():
+    for camera, gauges in doors.items():
         advice = "run `transom doctor` on its host"
-        if not connected:
+        if not gauges["connected"]:
             yield Finding("cameras", Status.WARN, f"{camera!r} is not connected to this server", advice)
-        elif gauges["sensor_trouble"][camera]:
+        elif gauges["sensor_trouble"]:
             yield Finding("cameras", Status.FAIL, f"{camera!r} gets no frames from its sensor", advice)
         else:
-            rate = gauges["frames_per_second"][camera]
+            rate = gauges["frames_per_second"]
             yield Finding("cameras", Status.OK, f"{camera!r} handles {rate:.0f} frames a second")
 
 
 def _check_gallery(data: Path, database_url: str | None) -> Finding:
-    if not (
-        database_url or os.path.lexists(data / FILE)
-    ):  # Opening would make it, perhaps as the wrong user.
+    # Opening would make it, perhaps as the wrong user.
+    if not (database_url or os.path.lexists(data / FILE)):
         return Finding("gallery", Status.WARN, "there is no gallery yet", "run `transom enroll`")
     try:
         with Gallery.open(data, database_url) as gallery:

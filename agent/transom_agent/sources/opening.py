@@ -13,11 +13,15 @@ from transom_protocol.errors import InputError
 SENSORS = {"kinect": kinect, "realsense": realsense}
 
 
+def is_sensor(name: str) -> bool:
+    return name.partition(":")[0] in SENSORS
+
+
 def open_source(name: str, options: ReadOptions = DEFAULT_OPTIONS) -> Source:
     """Open a path, `kinect`, `kinect:NUMBER`, `realsense`, `realsense:NUMBER` or `realsense:SERIAL`."""
     model, _, device = name.partition(":")
     if model in SENSORS:
-        return Source(name, live=True, readings=keep_capturing(SENSORS[model](device, options)))
+        return Source(name, keep_capturing(SENSORS[model](device, options)))
     if not Path(name).exists():
         raise InputError(f"{name}: no such file or folder, nor a sensor ({' or '.join(SENSORS)})")
-    return Source(name, live=False, readings=read_frames(name, options))
+    return Source(name, read_frames(name, options))

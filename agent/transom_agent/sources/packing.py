@@ -67,6 +67,7 @@ def _pack_depth(depth_mm: DepthImage) -> tuple[int, bytes]:
     """The distinct depths, then each pixel's rank among them, as differences in two planes of bytes.
 
     A sensor's depths come in coarse steps, so neighbours differ far less in rank than in millimetres.
+    A whole frame has too many depths for the one byte a pixel that suits a crop.
     """
     occurs = np.bincount(depth_mm.ravel()) > 0
     levels = np.flatnonzero(occurs).astype(np.uint16)

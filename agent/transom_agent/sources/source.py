@@ -31,7 +31,6 @@ class Source:
     """
 
     name: str
-    live: bool
     readings: Generator[Frame | Trouble, None, None]
 
     def __iter__(self) -> Iterator[Frame | Trouble]:

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from tests.agent.sources.writers import WRITERS, dome
-from transom_agent.sources.opening import open_source
+from transom_agent.sources.opening import is_sensor, open_source
 from transom_agent.sources.options import Layout, Preset, ReadOptions
 from transom_agent.sources.paths import holds_frames, read_frames
 from transom_protocol.camera import Intrinsics
@@ -136,7 +136,7 @@ def test_a_folder_of_folders_holds_no_frames_itself(folder):
 def test_a_path_is_a_source_that_ends(folder):
     save(folder / "a_depth.png")
     with open_source(str(folder)) as source:
-        assert not source.live
+        assert not is_sensor(source.name)
         assert len(list(source)) == 1
     with pytest.raises(InputError, match="kinetc: no such file or folder, nor a sensor"):
         open_source("kinetc")

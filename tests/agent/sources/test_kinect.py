@@ -12,7 +12,7 @@ import pytest
 from tests.agent.sources.fakenect_rig import capture_processes, fakenect_environment
 from tests.agent.sources.writers import dome, fakenect
 from transom_agent.frame import Frame
-from transom_agent.sources.opening import open_source
+from transom_agent.sources.opening import is_sensor, open_source
 from transom_agent.sources.options import KinectDepth, ReadOptions
 from transom_agent.sources.paths import read_frames
 from transom_agent.sources.sensors.kinect import FrameAssembler
@@ -50,7 +50,7 @@ def test_the_binding_gives_the_frames_that_the_dump_holds(dump):
     with open_source("kinect") as source:
         frame = until(source, lambda reading: isinstance(reading, Frame) and reading.colour is not None)
     on_disk = next(read_frames(dump))
-    assert source.live
+    assert is_sensor(source.name)
     assert frame.intrinsics == on_disk.intrinsics
     np.testing.assert_array_equal(frame.depth_mm, on_disk.depth_mm)
     np.testing.assert_array_equal(frame.colour, on_disk.colour)
@@ -92,7 +92,7 @@ def test_a_second_kinect_is_missed_by_number(dump):
 
 def test_the_driver_ends_with_a_parent_that_is_killed(dump):
     script = (
-        "from transom_agent.sources.opening import open_source\n"
+        "from transom_agent.sources.opening import is_sensor, open_source\n"
         "for _ in open_source('kinect').frames(): print(flush=True)"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:

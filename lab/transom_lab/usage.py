@@ -1,0 +1,32 @@
+"""What a Linux process has used, from /proc."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Usage(NamedTuple):
+    cpu_s: float
+    resident_mb: float
+    peak_mb: float
+    heap_mb: float
+    """Anonymous, in memory or in swap. Libraries' pages come and go, and could hide a leak."""
+    descriptors: int
+    threads: int
+
+
+def usage_of(pid: int) -> Usage:
+    """The fields are numbered as in proc_pid_stat(5)."""
+    process = Path(f"/proc/{pid}")
+    field = dict(enumerate((process / "stat").read_text().rpartition(")")[2].split(), 3))
+    sizes = re.findall(r"(\w+):\s+(\d+) kB", (process / "status").read_text())
+    mb = {name: int(kib) * 1024 / 1e6 for name, kib in sizes}
+    return Usage(
+        cpu_s=(int(field[14]) + int(field[15])) / os.sysconf("SC_CLK_TCK"),
+        resident_mb=mb["VmRSS"],
+        peak_mb=mb["VmHWM"],
+        heap_mb=mb["RssAnon"] + mb["VmSwap"],
+        descriptors=len(list((process / "fd").iterdir())),
+        threads=int(field[20]),
+    )
