@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from transom.cli.serve import FIRST_TOKEN_FILE
 from transom.looping import looping
 from transom.pairing import camera_keys, remember_servers
 from transom.processes import Process, ServerProcess
@@ -95,7 +96,7 @@ def test_an_operator_enrols_someone_sees_them_recognised_erases_them_and_sees_th
         page.goto(server.api_url)
         sign_in(page, "transom_wrong")
         expect(page.get_by_role("alert")).to_have_text("The token is wrong or revoked.")
-        token = server.wait_for_log("admin token").split()[-1]
+        token = (server.data / FIRST_TOKEN_FILE).read_text().strip()
         sign_in(page, token)
         pair(page, server, camera)
         with looping(SITTINGS[0], camera):
