@@ -134,5 +134,5 @@ def test_an_operator_enrols_someone_sees_them_recognised_erases_them_and_sees_th
         with Gallery.open(server.data) as gallery:
             gallery.tokens.revoke("guard")
         expect(page.get_by_label("Token")).to_be_visible()
-    assert sum(token in line for line in server.log) == 1
+    assert not any(token in line for line in server.log)
     assert not [line for line in server.log if "李" in line or "Traceback" in line]
