@@ -20,7 +20,7 @@ EMPTY_FRAMES = 18
 """Between two people: long enough for a track to end."""
 
 ENROLLED = ("sim-a", "sim-b", "sim-c")
-DOORS = {
+DOORS: dict[str, tuple[Sensor, Light | None, tuple[str, ...]]] = {
     "front": (KINECT_V1, Light(), ("sim-a", "stranger")),
     "back": (KINECT_V2, None, ("sim-b", "sim-c")),
 }

@@ -1,4 +1,4 @@
-"""The open-set trial: simulated people walk up in the dark, through the live finder, tracker, gate and vote."""
+"""The open-set trial: simulated walk-ups in the dark, through the live finder, tracker, gate and vote."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import log
 
 import numpy as np
 
@@ -57,9 +58,10 @@ def pose_name(face: Face) -> str | None:
     return "up" if pitch > 0 else "down"
 
 
-def same_person(ones: Sequence[Face], others: Sequence[Face]) -> bool:
+def same_person(ones: Sequence[Face], others: Sequence[Face], *, odds: float = 1) -> bool:
+    """Whether one person is at least `odds` times likelier than two."""
     one, other = (SHAPE.pool([SHAPE.describe(face) for face in faces]) for faces in (ones, others))
-    return SHAPE.sameness(one, other) > 0
+    return SHAPE.sameness(one, other) > log(odds)
 
 
 def _shows_two_people(templates: Sequence[Template]) -> bool:

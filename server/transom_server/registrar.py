@@ -17,6 +17,9 @@ from transom_server.storage.looks import DEFAULT_LOOK, LookSummary, NewLook
 from transom_server.storage.people import Person
 from transom_server.storage.progress import Progress, unreported
 
+NAMESAKE_ODDS = 100
+"""Frames join a record only on this much evidence, or a namesake would inherit its doors."""
+
 
 @dataclass(frozen=True)
 class Enrolment:
@@ -35,7 +38,7 @@ def enrol(
         stored = {names.folded(each.name): gallery.looks.faces(each.id) for each in person.looks}
         # If none of their frames passes today's gate, there is nothing to compare with.
         if any(stored.values()) and not any(
-            same_person(old, selection.faces) for old in stored.values() if old
+            same_person(old, selection.faces, odds=NAMESAKE_ODDS) for old in stored.values() if old
         ):
             raise InputError(
                 f"not the face enrolled as {person.name!r}; choose another name, or forget that one first"

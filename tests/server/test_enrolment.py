@@ -28,4 +28,5 @@ def test_frames_of_two_people_are_refused(intruding):
 def test_one_person_on_two_days_and_cameras_is_one_person():
     assert select_faces([*enrolment_faces("sim-b"), *walk_faces("sim-b")]).faces
     assert same_person(enrolment_faces("sim-b"), walk_faces("sim-b"))
+    assert not same_person(enrolment_faces("sim-b"), walk_faces("sim-b"), odds=1e30)
     assert not same_person(enrolment_faces("sim-b"), walk_faces("sim-c"))

@@ -77,7 +77,8 @@ def _under_load(cast: "Cast", visits: int) -> Iterator["Figure"]:
     from transom.pairing import camera_keys
     from transom.processes import ServerProcess
     from transom_lab.bench.figure import Figure
-    from transom_lab.bench.load import CAMERAS, PEOPLE, VISIT_EVERY_S, load, usage
+    from transom_lab.bench.load import CAMERAS, PEOPLE, VISIT_EVERY_S, load
+    from transom_lab.usage import usage_of
     from transom_server.evidence.methods import DEFAULT_METHOD, method_named
     from transom_server.storage.consent import Consent
     from transom_server.storage.gallery import Gallery
@@ -93,8 +94,10 @@ def _under_load(cast: "Cast", visits: int) -> Iterator["Figure"]:
             yield Figure(f"Server start to ready, {PEOPLE:,} people", time.monotonic() - started_s, "s")
             cameras = [camera_keys(server.pair(f"door {n}", Path(scratch, str(n)))) for n in range(CAMERAS)]
             err.print(f"Running {CAMERAS} cameras for {visits * VISIT_EVERY_S} s")
-            before_s, _ = usage(server.pid)
+            before = usage_of(server.pid)
             yield from load(cast, server.contact, cameras, visits)
-            after_s, peak_mb = usage(server.pid)
-            yield Figure("  server's CPU for a visit", 1000 * (after_s - before_s) / (visits * CAMERAS), "ms")
-            yield Figure("  server's peak resident memory", peak_mb, "MB")
+            after = usage_of(server.pid)
+            yield Figure(
+                "  server's CPU for a visit", 1000 * (after.cpu_s - before.cpu_s) / (visits * CAMERAS), "ms"
+            )
+            yield Figure("  server's peak resident memory", after.peak_mb, "MB")

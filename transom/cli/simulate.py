@@ -47,11 +47,10 @@ def demo(folder: Folder, head_model: HeadModelPath, seed: Seed = 1) -> None:
 @simulate.command()
 def doors(
     head_model: HeadModelPath,
-    enrolled: Annotated[list[int], typer.Option(min=1, help="A gallery size; may be repeated.")] = [
-        1,
-        10,
-        1000,
-    ],  # noqa: B006
+    enrolled: Annotated[
+        list[int] | None,
+        typer.Option(min=1, help="A gallery size; may be repeated.", show_default="1, 10, 1000"),
+    ] = None,
     strangers: Annotated[int, typer.Option(min=0)] = 3000,
     method: Annotated[str, typer.Option()] = "fused",
     seed: Seed = 2027,
@@ -66,7 +65,9 @@ def doors(
 
     chosen, population = method_named(method), Population(load_head_model(head_model), seed)
     with threadpool_limits(1):
-        tallies = run_trial(population, chosen, enrolled, strangers, os.cpu_count() or 1, progress)
+        tallies = run_trial(
+            population, chosen, enrolled or (1, 10, 1000), strangers, os.cpu_count() or 1, progress
+        )
     out.print(f"Simulated walk-ups, seed {seed}, method {method}.")
     print_table(
         ("Enrolled", "Recognised", "Wrong names", "Strangers named"),

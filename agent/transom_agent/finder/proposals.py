@@ -7,7 +7,7 @@ import numpy as np
 
 from transom_agent.finder.features import CELL_MM, Window
 from transom_agent.frame import Frame
-from transom_protocol.arrays import Indices, Mask
+from transom_protocol.arrays import Indices
 
 BANDS_MM = (430, 575, 770, 1030, 1380, 1700)
 BAND_RATIO = 1.17
@@ -37,7 +37,7 @@ def proposals(frame: Frame) -> Iterator[Window]:
         free = in_band & ((left & right) | (above & (left | right)))
         solid = free[:-1, :-1] & free[1:, :-1] & free[:-1, 1:] & free[1:, 1:]
         margin = MARGIN_MM * camera.fx / band_mm
-        for columns in _runs(solid.any(axis=0)):
+        for columns in _runs(np.flatnonzero(solid.any(axis=0))):
             rows = np.flatnonzero(solid[:, columns].any(axis=1))
             top, left_px = (first * step + step // 2 - margin for first in (int(rows[0]), int(columns[0])))
             height_mm = ((rows[-1] - rows[0] + 1) * step + 2 * margin) * band_mm / camera.fy
@@ -45,8 +45,7 @@ def proposals(frame: Frame) -> Iterator[Window]:
             yield Window(band_mm, left_px, top, ceil(height_mm / CELL_MM), ceil(width_mm / CELL_MM))
 
 
-def _runs(occupied: Mask) -> list[Indices]:
-    """Its true positions, in groups far enough apart for windows of their own: two door posts, say."""
-    positions = np.flatnonzero(occupied)
+def _runs(positions: Indices) -> list[Indices]:
+    """Groups of positions far enough apart for windows of their own: two door posts, say."""
     gaps = np.flatnonzero(np.diff(positions) > CLEARANCE_CELLS)
     return np.split(positions, gaps + 1) if len(positions) else []

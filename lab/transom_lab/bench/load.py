@@ -1,12 +1,10 @@
 """Many cameras at once, against a real server: how long does a name take?"""
 
-import os
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
@@ -89,10 +87,3 @@ def load(cast: Cast, server: Contact, cameras: Sequence[KeyPair], visits_each: i
     if len(named_s):
         yield Figure("  first usable face to name, median", float(np.median(named_s)), "s")
         yield Figure("  first usable face to name, 95th percentile", float(np.percentile(named_s, 95)), "s")
-
-
-def usage(pid: int) -> tuple[float, float]:
-    """A Linux process's CPU seconds so far, and its peak resident megabytes."""
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    peak_kb = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK"), int(peak_kb) / 1000

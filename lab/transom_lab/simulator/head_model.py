@@ -35,8 +35,7 @@ class HeadModel:
     @cached_property
     def outward(self) -> Floats:
         """Unit vectors from the middle of the skull to each vertex."""
-        rays: Floats = self.mean_mm - SKULL_CENTRE_MM
-        return rays / np.linalg.norm(rays, axis=1, keepdims=True)
+        return _outward(self.mean_mm)
 
 
 def load_head_model(path: Path) -> HeadModel:
@@ -62,7 +61,7 @@ def _extra_identity(mean_mm: Floats) -> Floats:
     rng = np.random.default_rng(0)
     from_centre = mean_mm - SKULL_CENTRE_MM
     modes = [from_centre * stretch for stretch in (*np.eye(3) * 0.015, 0.02)]
-    outward = from_centre / np.linalg.norm(from_centre, axis=1, keepdims=True)
+    outward = _outward(mean_mm)
     mirrored = mean_mm.copy()
     mirrored[:, 0] = np.abs(mirrored[:, 0])
     front = mirrored[FACE][(mean_mm[FACE, 2] < 95) & (np.abs(mean_mm[FACE, 1]) < 90)]
@@ -73,6 +72,12 @@ def _extra_identity(mean_mm: Floats) -> Floats:
             bump = np.exp(-((vertices - centre) ** 2).sum(axis=1) / (2 * (0.6 * spacing_mm) ** 2))
             modes.append(height_mm * bump[:, None] * outward)
     return np.array(modes, np.float32)
+
+
+def _outward(mean_mm: Floats) -> Floats:
+    rays: Floats = mean_mm - SKULL_CENTRE_MM
+    rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+    return rays
 
 
 def _spread(points_mm: Floats, spacing_mm: float) -> list[Floats]:
@@ -93,7 +98,7 @@ def _read_checkout(path: Path) -> tuple[Floats, Indices, Floats, dict[str, Float
     folder = path / "FaceXModel" if (path / "FaceXModel").is_dir() else path
     neutral = folder / "generic_neutral_mesh.obj"
     mean = _obj_vertices_mm(neutral)
-    shapes = {
+    shapes: dict[str, Floats] = {
         obj.stem: _obj_vertices_mm(obj) - mean for obj in sorted(folder.glob("*.obj")) if obj != neutral
     }
     identity = np.stack([shapes.pop(name) for name in list(shapes) if name.startswith("identity")])

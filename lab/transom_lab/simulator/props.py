@@ -41,7 +41,7 @@ def hand(rng: np.random.Generator) -> Mesh:
 def picture(
     bend_radius_mm: float = np.inf, *, cut_out: bool = False, size_mm: tuple[float, float] = (210, 297)
 ) -> Mesh:
-    """A print or a screen, centred on the origin: flat or bent about its upright, whole or cut to a head's outline."""
+    """A print or a screen about the origin: flat or bent, whole or cut to a head's outline."""
     across, down = np.meshgrid(np.linspace(-0.5, 0.5, 41), np.linspace(-0.5, 0.5, 41))
     radius = np.clip(bend_radius_mm, -1e5, 1e5)
     angle = across * size_mm[0] / radius

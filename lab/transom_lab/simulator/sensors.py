@@ -46,10 +46,10 @@ class StructuredLight:
         depth = np.where(found, 1000 / np.maximum(np.round(matched / step) * step, 0.1), 0).astype(np.float32)
         v, u = np.indices(shape, np.float32)
         wobble_u, wobble_v = (self.jitter_px * _grain(rng, shape, 1.5) for _ in range(2))
-        depth = cv2.remap(
+        wobbled = cv2.remap(
             depth, u + wobble_u, v + wobble_v, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
         )
-        return np.rint(depth).astype(np.uint16)
+        return np.rint(wobbled).astype(np.uint16)
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class TimeOfFlight:
         light = infrared * (0.05 + view.facing) * (1000 / np.maximum(true_mm, 300)) ** 2
         around_px = self.intrinsics.fx * 0.011
         hollow_mm = true_mm - _weighted_blur(true_mm, light, around_px)
-        depth = true_mm + self.multipath * _blur(np.clip(hollow_mm, 0, 15), around_px / 2) * 2
+        depth: Floats = true_mm + self.multipath * _blur(np.clip(hollow_mm, 0, 15), around_px / 2) * 2
         depth -= self.glare * np.clip(hollow_mm, -15, 40) / np.maximum(view.facing, 0.4)
         depth += self.slant_bias_mm * (1 - view.facing) + self.dark_bias_mm * (1 - infrared)
         down, across = np.gradient(true_mm * (self.intrinsics.fx / 2000))
@@ -154,4 +154,5 @@ def _weighted_blur(image: Floats, weight: Floats, sigma_px: float) -> Floats:
 def _grain(rng: np.random.Generator, shape: tuple[int, ...], sigma_px: float) -> Floats:
     """Spatially correlated noise of unit variance."""
     noise = _blur(rng.random(shape, np.float32) - 0.5, sigma_px)
-    return noise / noise.std()
+    noise /= noise.std()
+    return noise

@@ -32,7 +32,7 @@ class Stance:
 
 
 def walk_up(rng: np.random.Generator, fps: float = 30) -> list[Stance]:
-    """From out of range to a short pause at 0.6 to 0.95 m, slowing down, glancing about and perhaps talking."""
+    """From out of range to a short pause at 0.6 to 0.95 m, glancing about and perhaps talking."""
     stop = np.array([rng.normal(0, 70), rng.normal(0, 60), rng.uniform(600, 950)])
     start = np.array([rng.normal(0, 200), stop[1], START_MM])
     walk_s = (START_MM - stop[2]) / rng.uniform(550, 900)

@@ -127,7 +127,7 @@ def _cut(frame: Frame, pose: HeadPose, subject: Subject, rng: np.random.Generato
     chance = rng.random()
     if chance > 0.3:
         return frame
-    points = frame.intrinsics.unproject(frame.depth_mm) - np.float32(pose.nose_mm)
+    points = frame.intrinsics.unproject(frame.depth_mm) - np.array(pose.nose_mm, np.float32)
     if chance < 0.07 and subject is Subject.FACE:
         kept = (np.abs(points - (0, rng.uniform(-20, 5), 35)) < rng.uniform(48, 90)).all(axis=2)
     else:

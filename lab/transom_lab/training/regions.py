@@ -37,7 +37,7 @@ def fit_regions(data: dict[str, Floats]) -> RegionModel:
 
 def _discriminants(descriptors: Floats) -> tuple[Floats, Floats, Floats]:
     """From people × views × SHOT. What two different views of a person share is their identity."""
-    seen = descriptors.any(axis=2)
+    seen = descriptors.max(axis=2) > 0
     mean = descriptors[seen].mean(axis=0)
     centred = (descriptors - mean) * seen[..., None]
     total, sums, counts = centred[seen].T @ centred[seen], centred.sum(axis=1), seen.sum(axis=1)

@@ -63,7 +63,7 @@ def random_view(figure: Figure, rng: np.random.Generator) -> Crop:
 
 
 def _miscalibrated(frame: Frame, pose: HeadPose, rng: np.random.Generator) -> tuple[Frame, HeadPose]:
-    """Focal lengths are often nominal, and a cropped file has lost its principal point, which shears the face."""
+    """Focal lengths are often nominal, and a cropped file's lost principal point shears the face."""
     true = frame.intrinsics
     zoom_u, zoom_v = rng.normal(1, 0.005, 2).tolist()
     shift_u, shift_v = (rng.normal(0, 0.07, 2) * true.fx * (rng.random() < 0.5)).tolist()

@@ -102,15 +102,14 @@ def threshold(looks: int, stranger_rate: float) -> float:
 
 
 class _Panel:
-    """An expert's matcher, addressed by the gallery's look numbers. Where it has no template it scores zero."""
+    """An expert's matcher, by the gallery's look numbers. Where it has no template it scores zero."""
 
     def __init__(self, expert: Expert, looks: Sequence[Look]) -> None:
         known = np.array([expert.name in look.templates for look in looks], bool)
         self.looks = np.flatnonzero(known)
         self._places = np.where(known, np.cumsum(known) - 1, -1)
-        self._matcher = (
-            expert.fit([looks[i].templates[expert.name] for i in self.looks]) if known.any() else None
-        )
+        templates = [look.templates[expert.name] for look in looks if expert.name in look.templates]
+        self._matcher = expert.fit(templates) if templates else None
 
     def scores(self, probe: Template | None, among: Indices | None = None) -> Floats:
         places = self._places if among is None else self._places[among]

@@ -39,7 +39,7 @@ REAL_WEIGHT = 0.15
 
 
 class RegionModel(NamedTuple):
-    """Per region: `(descriptor - mean) @ projection` has unit variance between people, and `noise` within one."""
+    """`(descriptor - mean) @ projection` has unit variance between people, and `noise` within one."""
 
     mean: Floats
     projection: Floats

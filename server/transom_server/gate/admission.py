@@ -80,7 +80,7 @@ def _rms(distances_mm: Floats) -> float:
 
 
 def _coverage(cells: Indices) -> float:
-    """The trusted share of the generic face in blocks that hold a point. Cells alone would count resolution."""
+    """The share of the generic face in blocks that hold a point. Single cells would measure resolution."""
     blocks = (chart.CELLS // _BLOCK, _BLOCK) * 2
     trust = generic_face().surface.trust.reshape(blocks)
     seen = np.zeros(chart.CELLS**2, bool)

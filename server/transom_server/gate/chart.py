@@ -34,7 +34,7 @@ def directions() -> Floats:
 
 @kernel
 def unwrap(points_mm: Floats, base_mm: Floats, reach_mm: float) -> Floats:
-    """Two charts of the points within `reach_mm` of a base surface: their height above it, and their number."""
+    """Two charts of the points within reach of a base surface: their height above it, and their number."""
     charts = np.zeros((2, CELLS, CELLS), np.float32)
     for i in range(len(points_mm)):
         x, y, z = (
