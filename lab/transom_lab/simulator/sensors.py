@@ -79,7 +79,7 @@ class TimeOfFlight:
     def measure(self, view: View, rng: np.random.Generator) -> DepthImage:
         shape, true_mm = view.depth_mm.shape, view.depth_mm
         infrared = view.albedo[..., INFRARED] / SKIN_INFRARED
-        light = infrared * (0.05 + view.facing) * (1000 / np.maximum(true_mm, 300)) ** 2
+        light: Floats = infrared * (0.05 + view.facing) * (1000 / np.maximum(true_mm, 300)) ** 2
         around_px = self.intrinsics.fx * 0.011
         hollow_mm = true_mm - _weighted_blur(true_mm, light, around_px)
         depth: Floats = true_mm + self.multipath * _blur(np.clip(hollow_mm, 0, 15), around_px / 2) * 2
