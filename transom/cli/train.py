@@ -56,7 +56,7 @@ def shape(
     out: Out,
     head_model: HeadModelPath,
     cache: Cache,
-    people: Count = 35_000,
+    people: Annotated[int, typer.Option(min=2000, help="About 900 are held out.")] = 35_000,
     epochs: Count = 5,
     seed: int = 2,
 ) -> None:
