@@ -34,10 +34,7 @@ def walk_faces(name):
 
 
 def look_of(person, faces, method=DEFAULT_METHOD):
-    described = {
-        e: [t for t in map(e.describe, faces) if t is not None] for e in method_named(method).experts
-    }
-    return Look(person, {expert.name: expert.pool(found) for expert, found in described.items() if found})
+    return Look.of(person, faces, method_named(method).experts)
 
 
 @cache

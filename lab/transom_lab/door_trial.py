@@ -91,12 +91,7 @@ def run_trial(
             faces = select_faces(population.sitting(number)).faces
         except InputError:  # Whoever cannot be enrolled counts as missed.
             faces = ()
-        described = {
-            expert: [t for t in map(expert.describe, faces) if t is not None] for expert in method.experts
-        }
-        return Look(
-            str(number), {expert.name: expert.pool(found) for expert, found in described.items() if found}
-        )
+        return Look.of(str(number), faces, method.experts)
 
     def names(number: int) -> dict[int, set[str]]:
         crops = [crop if isinstance(crop, Refusal) else Sighting.of(crop) for crop in population.walk(number)]

@@ -14,11 +14,7 @@ from transom_server.gate.face import Face
 def warm_up(method: Method, crops: Sequence[Crop]) -> None:
     """Enrols the crops in a gallery of their own, since the real one may be empty."""
     faces = [face for face in map(admit, crops) if isinstance(face, Face)]
-    templates = {}
-    for expert in method.experts:
-        if described := [template for template in map(expert.describe, faces) if template is not None]:
-            templates[expert.name] = expert.pool(described)
-    recogniser = Recogniser(method, [Look("warm-up", templates)] if templates else [])
+    recogniser = Recogniser(method, [Look.of("warm-up", faces, method.experts)])
     visit = Visit()
     for time_s, face in enumerate(faces):
         visit.observe(face, time_s / 10, recogniser)

@@ -8,6 +8,7 @@ from typing import TypeAlias, TypeVar
 from transom_server.evidence.methods import SHAPE, Method
 from transom_server.evidence.roster import Look
 from transom_server.evidence.sitting import Sighting
+from transom_server.experts.interface import pooled
 from transom_server.gate.face import Face, Refusal
 
 Key = TypeVar("Key", bound=Hashable)
@@ -73,9 +74,9 @@ def looks_of(groups: Iterable[Group], method: Method) -> list[Look]:
 
 
 def _look(person: str, seen: Sequence[Sighting], method: Method) -> Look:
-    pooled = {}
+    templates = {}
     for expert in method.experts:
         described = (one.shape if expert is SHAPE else one.template(expert) for one in seen)
-        if templates := [template for template in described if template is not None]:
-            pooled[expert.name] = expert.pool(templates)
-    return Look(person, pooled)
+        if (template := pooled(expert, described)) is not None:
+            templates[expert.name] = template
+    return Look(person, templates)

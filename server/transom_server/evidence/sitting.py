@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from transom_server.evidence.methods import SHAPE
-from transom_server.experts.interface import Expert, Template
+from transom_server.experts.interface import Expert, Template, pooled
 from transom_server.gate.face import Face
 
 RECENT_FRAMES = 24
@@ -54,5 +54,4 @@ class Sitting:
 
     def probe(self, expert: Expert) -> Template | None:
         """The expert's template of the best frames."""
-        templates = [template for s in self.best if (template := s.template(expert)) is not None]
-        return expert.pool(templates) if templates else None
+        return pooled(expert, (sighting.template(expert) for sighting in self.best))

@@ -1,6 +1,6 @@
 """The one interface of every expert, on shape or on colour."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol, TypeAlias
 
 import numpy as np
@@ -36,3 +36,9 @@ class Expert(Protocol):
 
     def fit(self, looks: Sequence[Template]) -> Matcher:
         """A matcher over one pooled template for each look; there is at least one."""
+
+
+def pooled(expert: Expert, described: Iterable[Template | None]) -> Template | None:
+    """One template for the faces that the expert could use, or None if it could use none."""
+    templates = [template for template in described if template is not None]
+    return expert.pool(templates) if templates else None

@@ -17,7 +17,7 @@ from sqlalchemy import Connection, delete, insert, select
 from transom_protocol.codec import decode_crop, encode_crop
 from transom_protocol.crop import Crop
 from transom_server.evidence.roster import Look
-from transom_server.experts.interface import Expert, Template
+from transom_server.experts.interface import Expert, Template, pooled
 from transom_server.gate.face import Face
 from transom_server.storage import names
 from transom_server.storage.database import Database
@@ -153,11 +153,7 @@ class Looks:
 
 
 def _describe(faces: Sequence[Face], experts: Sequence[Expert]) -> Templates:
-    built: Templates = {}
-    for expert in experts:
-        described = [template for template in map(expert.describe, faces) if template is not None]
-        built[expert.name, expert.version] = expert.pool(described) if described else None
-    return built
+    return {(expert.name, expert.version): pooled(expert, map(expert.describe, faces)) for expert in experts}
 
 
 def _look(person_id: str, built: Templates) -> Look:
