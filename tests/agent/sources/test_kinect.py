@@ -120,3 +120,17 @@ def test_millimetre_modes_copy_the_driver_s_buffers(mode, focal_px):
     buffer[:] = 0
     assert (frames[0].depth_mm == 900).all()
     assert frames[0].intrinsics.fx == focal_px
+
+
+def test_libfreenect_is_asked_for_the_camera_and_not_the_motor():
+    freenect = pytest.importorskip("freenect")
+    script = (
+        "import ctypes\n"
+        "from transom_agent.sources.sensors import kinect\n"
+        "if context := kinect.camera_context():\n"
+        "    print(ctypes.CDLL(None).freenect_enabled_subdevices(kinect.pointer(context)))"
+    )
+    enabled = subprocess.check_output([sys.executable, "-c", script])
+    if not enabled:
+        pytest.skip("libusb does not start here")
+    assert int(enabled) == freenect.DEVICE_CAMERA

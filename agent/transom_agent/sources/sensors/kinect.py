@@ -1,9 +1,11 @@
 """The Kinect v1, through libfreenect's Python binding."""
 
+import ctypes
 import os
 import time
 from functools import partial
 from importlib.util import find_spec
+from typing import Any
 
 from transom_agent.frame import Frame
 from transom_agent.sources.disparity import FOCAL_PX, REGISTERED_FOCAL_PX, raw_to_mm
@@ -20,7 +22,7 @@ FRESH_PICTURE_S = 0.1
 
 
 def kinect(device: str, options: ReadOptions) -> Sensor:
-    if not (device.isdecimal() and len(device) < 3) and device:
+    if device and not (device.isdecimal() and len(device) < 3):
         raise UsageError(f"kinect:{device}: a Kinect is chosen by its number, as in kinect:0 or kinect:1")
     if not find_spec("freenect"):
         raise UsageError(
@@ -35,7 +37,7 @@ def kinect(device: str, options: ReadOptions) -> Sensor:
 def stream(number: int, mode: KinectDepth, options: ReadOptions, publish: Publish) -> None:
     import freenect
 
-    context = freenect.init()
+    context = camera_context()
     if context is None or number >= freenect.num_devices(context):
         raise ConnectionError(f"numbered {number} was not found" if number else "was not found")
     device = freenect.open_device(context, number)
@@ -60,6 +62,26 @@ def stream(number: int, mode: KinectDepth, options: ReadOptions, publish: Publis
         freenect.set_video_mode(device, freenect.RESOLUTION_MEDIUM, freenect.VIDEO_RGB)
         freenect.start_video(device)
     freenect.base_runloop(context)
+
+
+def camera_context() -> Any:
+    """A context that opens cameras only, or None if USB is not available.
+
+    The binding also asks for the motor. Every model but the 1414 drives that through its microphones,
+    which lack their firmware, and then libfreenect can fail to open the Kinect at all.
+    """
+    import freenect
+
+    if context := freenect.init():
+        # The binding does not wrap this call. Among global symbols, a preloaded fakenect's comes first.
+        ctypes.CDLL(freenect.__file__, ctypes.RTLD_GLOBAL)
+        ctypes.CDLL(None).freenect_select_subdevices(pointer(context), freenect.DEVICE_CAMERA)
+    return context
+
+
+def pointer(context: object) -> ctypes.c_void_p:
+    """The binding gives it away only as `<Ctx Pointer 0x...>`."""
+    return ctypes.c_void_p(int(repr(context).split()[-1].rstrip(">"), 16))
 
 
 class FrameAssembler:
