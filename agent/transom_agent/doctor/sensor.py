@@ -6,13 +6,7 @@ from transom_agent.doctor.finding import Finding, Status
 from transom_agent.frame import Frame
 from transom_agent.sources.sensors.capture import Capture, CaptureError
 from transom_agent.sources.sensors.recovery import STALLED_TICKS, STARTING_TICKS, TICK_S, Sensor
-from transom_agent.sources.sensors.usb import (
-    GRANT_ACCESS,
-    KINECT_CAMERAS,
-    KINECT_OTHER_PARTS,
-    UNSUPPORTED,
-    UsbDevice,
-)
+from transom_agent.sources.sensors.usb import GRANT_ACCESS, KINECT_OTHER_PARTS, UsbDevice, absence
 from transom_protocol.errors import InputError
 
 
@@ -24,28 +18,24 @@ class SensorError(InputError):
 
 
 def plugged_in(devices: Sequence[UsbDevice]) -> str | None:
-    """The first supported sensor, as SOURCE names it."""
-    return next(filter(None, map(_source_name, devices)), None)
+    """The first supported sensor, as SOURCE names it. A Kinect without power shows only its base."""
+    bases = ["kinect" for device in devices if device.id in KINECT_OTHER_PARTS]
+    return next(iter([device.camera for device in devices if device.camera] + bases), None)
 
 
 def explain_absence(devices: Sequence[UsbDevice]) -> Finding:
-    for device in devices:
-        if model := UNSUPPORTED.get(device.id):
-            advice = "use a Kinect v1 (Xbox 360, or Kinect for Windows) or a RealSense"
-            return Finding("sensor", Status.FAIL, f"{model} is plugged in, which is not supported", advice)
     advice = "check its cable and a Kinect's 12 V adapter; or name it, or a recording: transom doctor SOURCE"
-    return Finding("sensor", Status.FAIL, "no Kinect v1 or RealSense is on USB", advice)
+    trouble = absence("Kinect v1 or RealSense", devices, advice)
+    return Finding("sensor", Status.FAIL, trouble.cause, trouble.advice)
 
 
 def check_access(devices: Sequence[UsbDevice], model: str) -> Iterator[Finding]:
-    """Only the cameras count: a Kinect's motor and microphones are never opened."""
     for device in devices:
-        if _source_name(device) == model and device.id not in KINECT_OTHER_PARTS:
-            if device.writable:
-                yield Finding("permissions", Status.OK, f"this user may open USB device {device.id}")
-            else:
-                detail = f"this user may not open USB device {device.id}"
-                yield Finding("permissions", Status.FAIL, detail, GRANT_ACCESS)
+        if device.camera == model and device.writable:
+            yield Finding("permissions", Status.OK, f"this user may open USB device {device.id}")
+        elif device.camera == model:
+            detail = f"this user may not open USB device {device.id}"
+            yield Finding("permissions", Status.FAIL, detail, GRANT_ACCESS)
 
 
 def frames_until_failure(sensor: Sensor) -> Generator[Frame, None, None]:
@@ -59,9 +49,3 @@ def frames_until_failure(sensor: Sensor) -> Generator[Frame, None, None]:
             raise CaptureError("did not start" if ticks == STARTING_TICKS else "hung")
     except CaptureError as symptom:
         raise SensorError(sensor, symptom) from symptom
-
-
-def _source_name(device: UsbDevice) -> str | None:
-    if device.id in KINECT_CAMERAS | KINECT_OTHER_PARTS:
-        return "kinect"
-    return "realsense" if "realsense" in device.product.lower() else None

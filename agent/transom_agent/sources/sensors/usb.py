@@ -32,6 +32,13 @@ class UsbDevice:
     """Those that hold one of its interfaces; `usbfs` stands for another program."""
     speed_mbit: float = 480
 
+    @property
+    def camera(self) -> str | None:
+        """Which supported camera this is, as SOURCE names it."""
+        if self.id in KINECT_CAMERAS:
+            return "kinect"
+        return "realsense" if "realsense" in self.product.lower() else None
+
 
 def usb_devices(root: Path = Path("/")) -> list[UsbDevice]:
     devices = []
@@ -44,11 +51,11 @@ def usb_devices(root: Path = Path("/")) -> list[UsbDevice]:
 
 
 def diagnose_kinect(devices: Sequence[UsbDevice]) -> Trouble:
-    cameras = [device for device in devices if device.id in KINECT_CAMERAS]
+    cameras = [device for device in devices if device.camera == "kinect"]
     if not cameras:
         if any(device.id in KINECT_OTHER_PARTS for device in devices):
             return Trouble("its base is on USB but its camera has no power", "plug in its 12 V adapter")
-        return _absent("Kinect v1", devices, "check its USB cable and its 12 V adapter")
+        return absence("Kinect v1", devices, "check its USB cable and its 12 V adapter")
     if not all(camera.writable for camera in cameras):
         return Trouble("this user has no permission to use it", GRANT_ACCESS)
     if any("kinect" in camera.drivers for camera in cameras):
@@ -64,9 +71,9 @@ def diagnose_kinect(devices: Sequence[UsbDevice]) -> Trouble:
 
 
 def diagnose_realsense(devices: Sequence[UsbDevice]) -> Trouble:
-    cameras = [device for device in devices if "realsense" in device.product.lower()]
+    cameras = [device for device in devices if device.camera == "realsense"]
     if not cameras:
-        return _absent("RealSense", devices, "check its cable, which must be a USB 3 one")
+        return absence("RealSense", devices, "check its cable, which must be a USB 3 one")
     if not all(camera.writable for camera in cameras):
         return Trouble("this user has no permission to use it", GRANT_ACCESS)
     if any(camera.speed_mbit < 5000 for camera in cameras):
@@ -74,7 +81,7 @@ def diagnose_realsense(devices: Sequence[UsbDevice]) -> Trouble:
     return Trouble("it is on USB, so it may be busy or short of power", "stop other programs that use it")
 
 
-def _absent(wanted: str, devices: Sequence[UsbDevice], advice: str) -> Trouble:
+def absence(wanted: str, devices: Sequence[UsbDevice], advice: str) -> Trouble:
     for device in devices:
         if model := UNSUPPORTED.get(device.id):
             return Trouble(f"{model} is plugged in, which is not supported", "use a Kinect v1 or a RealSense")
