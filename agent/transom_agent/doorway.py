@@ -21,9 +21,13 @@ class Mounting(BaseModel):
     """How far the camera looks down from level."""
 
     def upright(self, frame: Frame) -> Frame:
-        for _ in range(self.turn_deg // 90 % 4):
+        for _ in range(0 if frame.turned else self.turn_deg // 90 % 4):
             frame = _turned_clockwise(frame)
         return frame
+
+    def for_recording(self, frame: Frame) -> Frame:
+        """Upright for good, since the commands that read files know of no mounting."""
+        return replace(self.upright(frame), turned=True) if self.turn_deg % 360 else frame
 
     def levelled(self, point_mm: tuple[float, float, float]) -> tuple[float, float, float]:
         """A point of the upright frame as right, down and ahead, as if the camera were level."""

@@ -16,3 +16,5 @@ class Frame:
     colour_registered: bool = False
     name: str = ""
     """How messages and `transom detect` refer to this frame: its path, for a file."""
+    turned: bool = False
+    """Whether it was turned upright when it was recorded, and so must not be turned again."""

@@ -64,15 +64,19 @@ def record(
     options: ReadOptions,
     seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None,
     colour: Colour = None,
+    data: Data = DEFAULT_DATA,
+    config: Config = None,
 ) -> None:
-    """Save whole frames, with everyone in view, as a recording. Ctrl-C ends it."""
+    """Save whole frames, upright and with everyone in view, as a recording. Ctrl-C ends it."""
+    from transom.configuration import agent_settings
     from transom_agent.settings import AgentSettings
     from transom_agent.sources.opening import is_sensor, open_source
     from transom_agent.sources.recording import write_recording
 
+    mounting = agent_settings(data, config).mounting
     wants_colour = AgentSettings(colour=colour).sends_colour(live=is_sensor(source))
     with until_stopped(), open_source(source, replace(options, colour=wants_colour)) as opened:
-        count = write_recording(out, _reported(opened.frames(), seconds))
+        count = write_recording(out, map(mounting.for_recording, _reported(opened.frames(), seconds)))
         err.print(f"{out}: recorded {count} frames")
 
 

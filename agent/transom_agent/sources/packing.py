@@ -35,6 +35,7 @@ class PackedFrame(Struct, frozen=True):
     depth: bytes
     jpeg: bytes | None
     colour_registered: bool
+    turned: bool = False
 
 
 def pack_frame(frame: Frame) -> bytes:
@@ -46,7 +47,8 @@ def pack_frame(frame: Frame) -> bytes:
         jpeg = buffer.getvalue()
     intrinsics = Intrinsics(*map(float, msgspec.structs.astuple(frame.intrinsics)))
     level_count, depth = _pack_depth(frame.depth_mm)
-    packed = PackedFrame(rows, columns, intrinsics, level_count, depth, jpeg, bool(frame.colour_registered))
+    registered = bool(frame.colour_registered)
+    packed = PackedFrame(rows, columns, intrinsics, level_count, depth, jpeg, registered, frame.turned)
     return msgspec.msgpack.encode(packed)
 
 
@@ -60,7 +62,7 @@ def unpack_frame(data: bytes, time_s: float, name: str, *, colour: bool) -> Fram
         raise ValueError(str(error)) from error
     picture = read_picture(io.BytesIO(packed.jpeg), name) if colour and packed.jpeg else None
     registered = packed.colour_registered and picture is not None
-    return Frame(depth_mm, packed.intrinsics, time_s, picture, registered, name)
+    return Frame(depth_mm, packed.intrinsics, time_s, picture, registered, name, packed.turned)
 
 
 def _pack_depth(depth_mm: DepthImage) -> tuple[int, bytes]:
