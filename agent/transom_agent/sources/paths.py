@@ -13,8 +13,6 @@ from transom_agent.sources.recording import is_mcap
 from transom_agent.sources.source import FRAME_PERIOD_S
 from transom_protocol.errors import InputError
 
-__all__ = ["ReadOptions", "holds_frames", "read_frames"]
-
 
 def read_frames(path: Path | str, options: ReadOptions = DEFAULT_OPTIONS) -> Generator[Frame, None, None]:
     """The frames at a path, in order, read as they are asked for.

@@ -92,8 +92,9 @@ def test_a_tum_folder_needs_its_unit(tmp_path):
         np.pad(DEPTH_MM, 400),
         np.eye(90) * 9000,
         DEPTH_MM * 4 + (DEPTH_MM > 0),
+        np.where(DEPTH_MM, DEPTH_MM, 15_001),
     ],
-    ids=["sheet", "far wall", "padded crop", "a few stray readings", "nothing near"],
+    ids=["sheet", "far wall", "padded crop", "a few stray readings", "nothing near", "a street behind"],
 )
 def test_odd_but_real_scenes_pass(image, tmp_path):
     (frame,) = read_frames(saved(tmp_path, image.astype(np.uint16)), LENS)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy.ndimage import binary_fill_holes
@@ -96,6 +98,10 @@ HABITS = {
     "tabs": lambda text: text.replace(" ", "\t"),
     "semicolons and decimal commas": lambda text: text.replace(" ", ";").replace(".", ","),
     "decimal commas": lambda text: text.replace(".", ","),
+    "quoted decimal commas": lambda text: re.sub(r"(\S+)\.(\S+)", r'"\1,\2"', text).replace(" ", ","),
+    "quoted values": lambda text: re.sub(r"\S+", r'"\g<0>"', text),
+    "quoted lines": lambda text: re.sub(r".+", r'"\g<0>"', text.replace(" ", ",")),
+    "minus signs": lambda text: text.replace("-", "\N{MINUS SIGN}"),
     "nan rows": lambda text: "nan nan nan 0 0 0\n" + text.replace("\n", "\nNaN NaN NaN\n", 40),
     "windows nan rows": lambda text: text.replace("\n", "\n1.#QNAN 1.#QNAN -nan(ind) 0 0 0\n", 3),
     "empty cells": lambda text: text.replace(" ", ",").replace("\n", "\n,,,0,0,0\n\n", 3),
@@ -124,3 +130,19 @@ def test_a_bad_line_of_text_is_named(line, cause, tmp_path):
     (tmp_path / "a.xyz").write_text("0.1 0.2 0.8\n" * 6 + line)
     with pytest.raises(InputError, match=rf"a\.xyz: line 7 has {cause}"):
         list(read_frames(tmp_path / "a.xyz"))
+
+
+@pytest.mark.parametrize(
+    ("line", "value"),
+    [
+        ('-27.5,64.1,"1,277.0"', "1,277.0"),
+        ('-27.5,64.1,"1,277"', "1,277"),
+        ("-27.5;64.1;1,277", "1,277"),
+        ("-27,5;64,1;1.277,0", "-27,5"),
+        ("(27.5),64.1,977", "(27.5)"),
+    ],
+)
+def test_numbers_formatted_for_show_are_neither_guessed_nor_taken_for_a_title(line, value, tmp_path):
+    (tmp_path / "a.csv").write_text(f"{line}\n" * 200)
+    with pytest.raises(InputError, match=re.escape(f"a.csv: line 1 has {value!r}")):
+        list(read_frames(tmp_path))

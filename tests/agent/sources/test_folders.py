@@ -140,3 +140,9 @@ def test_a_path_is_a_source_that_ends(folder):
         assert len(list(source)) == 1
     with pytest.raises(InputError, match="kinetc: no such file or folder, nor a sensor"):
         open_source("kinetc")
+
+
+def test_an_azure_kinect_s_axis_is_below_the_middle_of_its_frames(folder):
+    file = save(folder / "a_depth.png", np.full((576, 640), 900, np.uint16))
+    frame = next(read_frames(file, ReadOptions(preset=Preset.AZURE_KINECT)))
+    assert frame.intrinsics == Intrinsics(504, 504, 319.5, 331.5)

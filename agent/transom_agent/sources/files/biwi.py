@@ -1,5 +1,6 @@
 """The BIWI Kinect Head Pose Database: run-length coded `.bin` frames beside a `depth.cal`."""
 
+import re
 import struct
 from pathlib import Path
 
@@ -9,12 +10,12 @@ import numpy as np
 from transom_agent.frame import Frame
 from transom_agent.sources.files.calibration import Calibration, nearest_camera_json
 from transom_agent.sources.files.grid import frame_from_grid
-from transom_agent.sources.files.text import NUMBER
 from transom_agent.sources.limits import MAX_SIDE_PX, blaming, check_size, read_bytes
 from transom_agent.sources.options import ReadOptions
 from transom_protocol.arrays import DepthImage
 
 PAIR = struct.Struct("<ii")
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def read(path: Path, options: ReadOptions) -> Frame:

@@ -46,6 +46,11 @@ class Sensor(NamedTuple):
     focal_px: float
     depth_unit_mm: float | None = None
     colour_registered: bool = False
+    axis_below_middle_px: float = 0
+
+    def calibration(self, rows: int) -> Calibration:
+        cy = (rows - 1) / 2 + self.axis_below_middle_px
+        return Calibration(self.focal_px, self.focal_px, None, cy, self.depth_unit_mm, self.colour_registered)
 
 
 SENSORS = {
@@ -53,7 +58,8 @@ SENSORS = {
     Preset.KINECT1_REGISTERED: Sensor(640, 480, disparity.REGISTERED_FOCAL_PX, colour_registered=True),
     Preset.KINECT1_RAW: Sensor(640, 480, disparity.FOCAL_PX),
     Preset.KINECT2: Sensor(512, 424, 365.0),
-    Preset.AZURE_KINECT: Sensor(640, 576, 504.0),
+    # Its narrow mode is rows 180 to 755 of a sensor that has 1,024.
+    Preset.AZURE_KINECT: Sensor(640, 576, 504.0, axis_below_middle_px=44),
     Preset.REALSENSE_D435: Sensor(848, 480, 425.0),
     Preset.TUM: Sensor(640, 480, 525.0, depth_unit_mm=0.2, colour_registered=True),
 }
@@ -75,12 +81,9 @@ def calibration_for(
     given: dict[str, object] = {}
     known: Calibration | None
     if options.preset:
-        sensor = SENSORS[options.preset]
         if not options.intrinsics:
             _check_not_resized(options.preset, shape)
-        known = Calibration(
-            sensor.focal_px, sensor.focal_px, None, None, sensor.depth_unit_mm, sensor.colour_registered
-        )
+        known = SENSORS[options.preset].calibration(rows=shape[0])
     else:
         known = on_file(frame)
     if options.intrinsics:

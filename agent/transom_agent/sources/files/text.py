@@ -1,5 +1,6 @@
 """Point clouds as text, X Y Z and perhaps RGB on each line, like the first paper's data set."""
 
+import csv
 import re
 from array import array
 from collections.abc import Callable
@@ -9,16 +10,19 @@ from pathlib import Path
 import numpy as np
 
 from transom_agent.frame import Frame
-from transom_agent.sources.files.cloud import FARTHEST_COORDINATE, frame_from_cloud
+from transom_agent.sources.files.cloud import frame_from_cloud
 from transom_agent.sources.files.points import COLOUR_FIELDS, cloud_from_fields, usual_names
 from transom_agent.sources.limits import check_points, read_bytes
 from transom_agent.sources.options import ReadOptions
 
 Splitter = Callable[[str], list[str]]
 
-NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+FIGURE = re.compile(r"[-+(]?\.?\d[\d.,\s]*(e[-+]?\d+)?[-)]?", re.IGNORECASE)
+"""Also as a spreadsheet may show it, so that such a line is refused and not taken for a title."""
+TIMESTAMP = re.compile(r"\d{7}")
 MISSING = re.compile(r"|-|[-+]?(nan|nan\(ind\)|inf|1\.#\w+)|#?n/?a|null|none", re.IGNORECASE)
 KNOWN_NAMES = {"x", "y", "z"}.union(*COLOUR_FIELDS)
+LONGEST_LINE = 10_000
 SNIFFED_BYTES = 8192
 FEWEST_SNIFFED_ROWS = 20
 
@@ -45,36 +49,45 @@ def is_frame(path: Path) -> bool:
 
 
 def _lines(data: bytes) -> list[str]:
-    return data.decode("utf-8-sig", "replace").replace('"', "").splitlines()
+    text = data.decode("utf-8-sig", "replace").replace("\N{MINUS SIGN}", "-")
+    return [line[:LONGEST_LINE] for line in text.splitlines()]
 
 
-def _splitter(line: str) -> Splitter:
-    """Beside another separator, a comma is a decimal comma."""
-    if "," in line and not re.search(r"[;\t|]|\d +[-+.\d]", line):
-        return lambda line: line.split(",")
-    separator = next((mark for mark in ";|" if mark in line), None)
-    if separator is None and "\t" in line and " " not in line.strip():
+def _splitter(sample: str) -> Splitter:
+    sample = sample.replace('"', "")
+    if "," in sample and not re.search(r"[;\t|]|\d +[-+.\d]", sample):
+        return lambda line: _with_decimal_points(_comma_separated(line), line)
+    separator = next((mark for mark in ";|" if mark in sample), None)
+    if separator is None and "\t" in sample and " " not in sample.strip():
         separator = "\t"
-    return lambda line: line.replace(",", ".").split(separator)
+    return lambda line: _with_decimal_points(line.replace('"', "").split(separator), line)
+
+
+def _comma_separated(line: str) -> list[str]:
+    """A spreadsheet quotes a whole line that it took for one cell."""
+    fields = next(csv.reader([line], skipinitialspace=True), [])
+    return fields[0].split(",") if len(fields) == 1 else fields
+
+
+def _with_decimal_points(fields: list[str], line: str) -> list[str]:
+    """On a line that has points too, a comma may mark thousands, and is left to be refused."""
+    return fields if "." in line else [field.replace(",", ".") for field in fields]
 
 
 def _is_point(line: str) -> bool:
-    numbers = [field for field in _splitter(line)(line[:1000]) if NUMBER.fullmatch(field.strip())]
-    return (
-        len(numbers) >= 3 and abs(float(numbers[0])) < FARTHEST_COORDINATE and line.lstrip()[0] not in "#/%"
-    )
+    figures = [figure for field in _splitter(line)(line) if FIGURE.fullmatch(figure := field.strip())]
+    return len(figures) >= 3 and not TIMESTAMP.match(figures[0]) and line.lstrip()[0] not in "#/%"
 
 
 def _is_gap(line: str) -> bool:
     """A point without a position."""
-    return all(
-        MISSING.fullmatch(field) for field in re.split(r"\s*[,;|]\s*|\s+", line.strip(" "), maxsplit=3)[:3]
-    )
+    fields = re.split(r"\s*[,;|]\s*|\s+", line.replace('"', "").strip(" "), maxsplit=3)
+    return all(map(MISSING.fullmatch, fields[:3]))
 
 
 def _named_columns(above: list[str], split: Splitter, width: int) -> dict[str, int]:
     for line in reversed(above):
-        bare = re.sub(r"\s*(\(.*?\)|\[.*?\])|_m+\b|^\s*(#|//|%) *", "", line[:1000].lower())
+        bare = re.sub(r"\s*(\(.*?\)|\[.*?\])|_m+\b|^\s*(#|//|%) *", "", line[:1000].lower().replace('"', ""))
         names = [name.strip() for name in split(bare)]
         if {"x", "y", "z"} <= set(names) and len(names) == width:
             return {name: column for column, name in enumerate(names) if name in KNOWN_NAMES}
@@ -106,4 +119,4 @@ def _number(field: str) -> float:
     except ValueError:
         if MISSING.fullmatch(field.strip()):
             return nan
-        raise ValueError(f"has {field[:40]!r}, which is not a number") from None
+        raise ValueError(f"has {field[:40]!r}, which is not a plain number") from None

@@ -45,7 +45,9 @@ def _check_distances(readings: NDArray[Any], unit_mm: float) -> None:
         return
     sample = np.sort(readings[:: 1 + readings.size // 5000]).astype(float) * unit_mm
     foreground_mm, median_mm = sample[len(sample) // 100], sample[len(sample) // 2]
-    if not NEAREST_SCENE_MM <= median_mm <= FARTHEST_SCENE_MM or foreground_mm > FARTHEST_FOREGROUND_MM:
+    # A street may lie behind someone at the door.
+    farthest_mm = OUT_OF_REACH_MM if median_mm > FARTHEST_SCENE_MM else FARTHEST_FOREGROUND_MM
+    if median_mm < NEAREST_SCENE_MM or foreground_mm > farthest_mm:
         raise ValueError(
             f"depth is in the wrong unit: at {unit_mm:g} mm a step, the scene is {median_mm / 1000:.3g} m "
             f"away; {UNIT_ADVICE}"
