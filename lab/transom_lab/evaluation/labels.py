@@ -32,10 +32,10 @@ class Selector:
     @classmethod
     def parse(cls, text: str) -> Self:
         terms = (term.split("=", 1) if "=" in term else (PATH, term) for term in text.split(","))
-        return cls(text, tuple((_column_name(column), _plain(glob)) for column, glob in terms))
+        return cls(text, tuple((_folded(column), _folded(glob)) for column, glob in terms))
 
     def matches(self, labels: Labels) -> bool:
-        return all(fnmatchcase(labels[column], glob) for column, glob in self.terms)
+        return all(fnmatchcase(labels[column].casefold(), glob) for column, glob in self.terms)
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ class Sorting:
             tuple(map(Selector.parse, enrol)),
             tuple(map(Selector.parse, probe)),
             tuple(map(_named_set, sets)),
-            set_by and _column_name(set_by),
-            tuple(map(_column_name, visit_by)),
+            set_by and _folded(set_by),
+            tuple(map(_folded, visit_by)),
         )
 
     def places(self, folder: Path, files: Mapping[Path, Place]) -> dict[Path, Place]:
@@ -98,7 +98,7 @@ def _named_set(text: str) -> tuple[str, Selector]:
     return name.strip(), Selector.parse(selector)
 
 
-def _column_name(text: str) -> str:
+def _folded(text: str) -> str:
     return _plain(text).casefold()
 
 
@@ -112,7 +112,7 @@ def _labels(folder: Path, files: Collection[Path], columns: set[str]) -> dict[Pa
     index = folder / INDEX
     if columns and not index.is_file():
         raise UsageError(f"{folder}: has no {INDEX} to take the column {min(columns)!r} from")
-    rows = read_index(index, set(paths.values())) if columns else {}
+    rows = _read_index(index, set(paths.values()), columns) if columns else {}
     for path in paths.values() if columns else ():
         if path not in rows:
             raise UsageError(f"{index}: has no row for {path}")
@@ -121,23 +121,21 @@ def _labels(folder: Path, files: Collection[Path], columns: set[str]) -> dict[Pa
     return {file: {**rows.get(path, {}), PATH: path.partition("/")[2]} for file, path in paths.items()}
 
 
-def read_index(index: Path, paths: Collection[str]) -> dict[str, Labels]:
-    """Each file's row. Any column may hold the paths, and titles may come above the headings."""
+def _read_index(index: Path, paths: Collection[str], columns: set[str]) -> dict[str, Labels]:
+    """Each file's row. Any column may hold the paths, and the headings are the row that names `columns`."""
     with blaming(index):
         try:
             text = read_bytes(index).decode("utf-8-sig")
             rows = list(csv.reader(StringIO(text, None), delimiter=max(",;\t|", key=text.count)))
         except (UnicodeDecodeError, csv.Error) as error:
             raise ValueError(f"not a CSV file in UTF-8: {error}") from error
+    folded = [list(map(_folded, row)) for row in rows]
+    headings = max(folded, key=lambda row: (len(columns & {*row}), sum(map(bool, row))), default=[])
     found: dict[str, Labels] = {}
-    headings: list[str] = []
-    for row in rows:
-        cells = list(map(_plain, row))
-        named = (PurePosixPath(cell.replace("\\", "/")).as_posix() for cell in cells)
+    for row, cells in zip(rows, folded, strict=True):
+        named = (PurePosixPath(_plain(cell).replace("\\", "/")).as_posix() for cell in row)
         if path := next((each for each in named if each in paths), None):
             labels = dict(zip(headings, cells, strict=False))
             if found.setdefault(path, labels) != labels:
                 raise UsageError(f"{index}: has two different rows for {path}")
-        elif not found and any(cells) and not any("/" in cell and "." in cell for cell in cells):
-            headings = list(map(_column_name, cells))
     return found

@@ -40,6 +40,8 @@ def test_files_that_neither_enrol_nor_probe_are_passed_over(sort):
         INDEX.replace(",", ";").replace("/", "\\"),
         INDEX.replace(",", "\t").replace("pose", "Pose "),
         "Our frames\n\n" + INDEX.replace("\nzoë", "\n\n./zoë") + "3 frames in all\n",
+        INDEX.replace("take\n", "take\n(name),(degrees),(count)\n"),
+        INDEX.replace(",front", ",Front").replace(",left,1", ",LEFT,1"),
         INDEX.replace("take\n", "take\nbob/gone.png,front,0\n"),
     ],
 )
