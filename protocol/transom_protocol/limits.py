@@ -8,6 +8,9 @@ MAX_TEXT_CHARACTERS = 300
 MAX_TRACKS_PER_CAMERA = 32
 MAX_PIXELS_PER_CAMERA = 2 * MAX_CROP_SIDE_PX**2
 """In the largest crops of its open tracks together. A visit keeps its best faces, at 14 bytes a pixel."""
+VISIT_EVERY_S = 1.0
+VISITS_IN_A_RUSH = 3600
+"""A camera that gets this far ahead of that pace, which is a crowd's through one door, is held to it."""
 
 MAX_UNANSWERED_CROPS = 4
 """An agent waits for receipts beyond this, so that crops cannot go stale in the network's buffers."""

@@ -65,6 +65,7 @@ class Pipeline:
 
     def __init__(
         self,
+        backlog: Backlog,
         snapshots: Snapshots,
         doors: Doors,
         ledger: Ledger,
@@ -72,13 +73,13 @@ class Pipeline:
         complaints: Complaints,
         metrics: Metrics,
     ) -> None:
-        self._snapshots, self._doors, self._ledger = snapshots, doors, ledger
+        self._backlog, self._snapshots, self._doors, self._ledger = backlog, snapshots, doors, ledger
         self._admissions, self._complaints, self._metrics = admissions, complaints, metrics
         self._open: dict[Track, _Progress] = {}
         self._making_room = threading.Lock()
 
-    def work(self, backlog: Backlog) -> None:
-        for job in backlog.jobs():
+    def work(self) -> None:
+        for job in self._backlog.jobs():
             if job.sighting:
                 self._see(job, job.sighting)
             else:
@@ -174,3 +175,5 @@ class Pipeline:
         visit = DecidedVisit(track.camera, decision, progress.started_at(track, decision), now(), replayed)
         self._ledger.add(track.camera, visit, announced)
         progress.reported_at = visit.decided_at
+        if self._backlog.count_visit(track.camera):
+            self._complaints.note_hold(track.camera)

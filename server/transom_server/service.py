@@ -100,7 +100,9 @@ class Server:
         backlog, complaints = Backlog(), Complaints(self.metrics)
         ledger = Ledger(self._announcer.record, self.events, self.metrics, self.settings.integrations.fresh_s)
         reception = Reception(backlog, self.doors, complaints, self.metrics)
-        pipeline = Pipeline(self._snapshots, self.doors, ledger, self.admissions, complaints, self.metrics)
+        pipeline = Pipeline(
+            backlog, self._snapshots, self.doors, ledger, self.admissions, complaints, self.metrics
+        )
         address = Address.parse(self.settings.listen)
 
         self._serve_metrics(stack)
@@ -119,7 +121,7 @@ class Server:
         stack.callback(self._announcer.stop)
         self._spawn(stack, "ledger", ledger.run, ledger.close)
         for _ in range(self.settings.workers or _cores()):
-            self._spawn(stack, "worker", partial(pipeline.work, backlog), backlog.close)
+            self._spawn(stack, "worker", pipeline.work, backlog.close)
         self._repeat(stack, "cameras", self.doors.refresh, POLL_EVERY_S)
         self._repeat(stack, "people", self._snapshots.refresh, POLL_EVERY_S)
         chores = partial(keep_house, self.gallery, self.settings.privacy)
@@ -144,7 +146,7 @@ class Server:
             try:
                 run()
             except Exception as crash:  # noqa: BLE001 - half a server must exit, for its supervisor to restart it
-                self._crash = crash
+                self._crash = self._crash or crash  # Later ones may only follow from the first.
                 self._stopping.set()
 
         thread = threading.Thread(target=guarded, name=name, daemon=True)

@@ -15,6 +15,7 @@ from transom_protocol.messages import Mode, Receipt, Sighting, TrackClosed, Trac
 from transom_server import doors, pipeline
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Face
+from transom_server.ingest import backlog
 from transom_server.service import Server
 from transom_server.settings import ServerSettings
 from transom_server.storage.consent import Consent
@@ -113,6 +114,19 @@ def test_visits_open_at_shutdown_get_their_outcomes(site):
     site.running.close()
     assert sorted(event.outcome for event in site.events) == ["no_face", "unknown"]
     assert len(site.gallery.visits.page()) == 2
+
+
+def test_a_camera_that_floods_the_log_is_held_to_a_pace_and_a_lossless_replay_only_waits(
+    site, monkeypatch, caplog
+):
+    monkeypatch.setattr(backlog, "VISITS_IN_A_RUSH", 10)
+    monkeypatch.setattr(backlog, "VISIT_EVERY_S", 0.2)
+    for track in range(20):
+        site.camera.send(TrackStart(track, Mode.LOSSLESS))
+        assert list(map(type, site.ask(TrackEnd(track), TrackClosed))) == [Verdict, TrackClosed]
+    assert len(site.events) == 20
+    assert (site.events[-1].decided_at - site.events[0].decided_at).total_seconds() > 1.5
+    assert caplog.text.count("camera 'door' has more visits than any door") == 1
 
 
 def test_a_watcher_sees_each_face_and_refusal_with_its_track(site):

@@ -1,12 +1,15 @@
 """The work that waits for a worker: each camera in turn, and each track in order."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from math import inf
 from typing import TypeAlias
 
+from transom_protocol.limits import VISIT_EVERY_S, VISITS_IN_A_RUSH
 from transom_protocol.messages import Mode, ServerMessage, Sighting
 from transom_server.storage.schema import now
 
@@ -41,6 +44,7 @@ class Backlog:
         self._changed = threading.Condition()
         self._queues: dict[str, deque[Job]] = {}
         self._busy: set[Track] = set()
+        self._held_until_s: dict[str, float] = {}
         self._closed = False
 
     def put(self, job: Job) -> Job | None:
@@ -60,6 +64,14 @@ class Backlog:
         with self._changed:
             return sum(job.sighting is None for job in self._queues.get(camera, ()))
 
+    def count_visit(self, camera: str) -> bool:
+        """Returns whether the camera has now had too many, so that its jobs wait. None is lost by that."""
+        with self._changed:
+            now_s = time.monotonic()
+            rested_s = now_s - VISITS_IN_A_RUSH * VISIT_EVERY_S
+            self._held_until_s[camera] = max(self._held_until_s.get(camera, -inf), rested_s) + VISIT_EVERY_S
+            return self._held_until_s[camera] > now_s
+
     def jobs(self) -> Iterator[Job]:
         """One worker's share, until closed and empty. It keeps a job's track until it asks again."""
         while job := self._take():
@@ -78,17 +90,23 @@ class Backlog:
     def _take(self) -> Job | None:
         with self._changed:
             while True:
-                ready = (
-                    job for queue in self._queues.values() for job in queue if job.track not in self._busy
+                holds_s = self._holds_s()
+                waiting = (
+                    job for camera in self._queues if camera not in holds_s for job in self._queues[camera]
                 )
-                if job := next(ready, None):
+                if job := next((job for job in waiting if job.track not in self._busy), None):
                     break
                 if self._closed:  # Whatever is left belongs to busy tracks, whose workers will be back.
                     return None
-                self._changed.wait()
+                self._changed.wait(min(holds_s.values(), default=None))
             queue = self._queues.pop(job.track.camera)
             queue.remove(job)
             if queue:
                 self._queues[job.track.camera] = queue  # To the back of the line.
             self._busy.add(job.track)
             return job
+
+    def _holds_s(self) -> dict[str, float]:
+        """How much longer each held camera has to wait."""
+        now_s = inf if self._closed else time.monotonic()
+        return {camera: until_s - now_s for camera, until_s in self._held_until_s.items() if until_s > now_s}

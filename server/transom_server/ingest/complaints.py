@@ -35,6 +35,12 @@ class Complaints:
         if self._is_news(line, reason):
             log.warning("%s", line)
 
+    def note_hold(self, camera: str) -> None:
+        if self._is_news(camera, "held"):
+            log.warning(
+                "camera %r has more visits than any door, and is being slowed; is its key stolen?", camera
+            )
+
     def _is_news(self, subject: str, reason: str) -> bool:
         with self._lock:
             if time.monotonic() - self._since_s > REPEAT_AFTER_S:

@@ -1,5 +1,7 @@
 from tests.server.ingest.rig import sighting
+from transom_protocol.limits import VISITS_IN_A_RUSH
 from transom_protocol.messages import Mode
+from transom_server.ingest import backlog as backlog_module
 from transom_server.ingest.backlog import MAX_CROPS_PER_CAMERA, Backlog, Job, Track
 
 
@@ -36,3 +38,16 @@ def test_a_track_is_with_one_worker_at_a_time():
     assert next(first) is ada[0]
     assert list(second) == bob
     assert list(first) == [ada[1]]
+
+
+def test_a_camera_with_too_many_visits_waits_while_others_are_served_but_not_at_shutdown(monkeypatch):
+    monkeypatch.setattr(backlog_module, "VISIT_EVERY_S", 600)
+    backlog, held, other = Backlog(), Job(track_at("flood"), None, 0), Job(track_at("quiet"), None, 0)
+    assert not any(backlog.count_visit("flood") for _ in range(VISITS_IN_A_RUSH))
+    assert backlog.count_visit("flood")
+    for job in (held, other):
+        backlog.put(job)
+    jobs = backlog.jobs()
+    assert next(jobs) is other
+    backlog.close()
+    assert list(jobs) == [held]
