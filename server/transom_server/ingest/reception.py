@@ -42,7 +42,8 @@ class Reception:
             return
         match message:
             case Health():
-                self._note_health(camera, message)
+                if not is_old:  # The camera may be at another server by now.
+                    self._note_health(camera, message)
                 reply(Alive())
             case TrackStart():
                 self._track(camera, message, reply, now_s)

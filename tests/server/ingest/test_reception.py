@@ -1,4 +1,4 @@
-from tests.server.ingest.rig import sighting
+from tests.server.ingest.rig import HEALTH, sighting
 from transom_protocol.codec import encode_message
 from transom_protocol.limits import MAX_TRACKS_PER_CAMERA, QUIET_AFTER_S
 from transom_protocol.messages import Health, Mode, Receipt, TrackClosed, TrackEnd, TrackStart
@@ -64,3 +64,11 @@ def test_health_becomes_metrics_and_a_restarted_agent_lowers_no_counter(rig):
     assert rig.metric("camera_frames_per_second", camera="door") == 29
     assert rig.metric("camera_sensor_trouble", camera="door") == 1
     assert rig.metric("crops_dropped_total", camera="door", reason="at_agent") == 7
+
+
+def test_heartbeats_that_lay_in_buffers_do_not_claim_a_camera_that_has_moved_on(rig):
+    rig.reception.end_silent_tracks(0)
+    send(rig, HEALTH, now_s=600)
+    assert not rig.doors.status("door").connected
+    send(rig, HEALTH, now_s=602)
+    assert rig.doors.status("door").connected
