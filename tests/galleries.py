@@ -1,10 +1,11 @@
 """Things to put in a gallery, for tests that need no real face."""
 
 import subprocess
+from collections import Counter
 from datetime import timedelta
 
 import numpy as np
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from transom_protocol.camera import Intrinsics
 from transom_protocol.crop import Crop
@@ -64,6 +65,12 @@ def decided(decision, camera="front", ago=timedelta(0), replayed=False):
 
 def visit(gallery, decision, camera="front", ago=timedelta(0), **options):
     return gallery.visits.record(decided(decision, camera, ago), **options)
+
+
+def undelivered(gallery):
+    """How many events each destination has yet to take."""
+    with gallery.database.reading() as connection:
+        return Counter(connection.scalars(select(schema.outbox.c.destination)))
 
 
 def all_bytes(folder):

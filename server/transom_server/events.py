@@ -1,6 +1,6 @@
 """What the world is told about a visit: on stdout, in the API, over MQTT and in webhooks."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
@@ -34,3 +34,6 @@ class VisitEvent(BaseModel):
     late: bool = Field(
         default=False, description="Delivered after an outage: history, not someone at the door."
     )
+
+    def as_late(self) -> Self:
+        return self.model_copy(update={"late": True, "allowed": False})

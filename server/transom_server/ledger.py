@@ -17,7 +17,8 @@ from transom_server.storage.visits import DecidedVisit
 log = logging.getLogger(__name__)
 
 RETRY_S = 0.5
-MAX_WAITING_PER_CAMERA = 2000
+MAX_WAITING_PER_CAMERA = 2 * 2000
+"""A visit takes one entry, and the end of its track another."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ class Ledger:
     def _announce(self, entry: _Entry, event: VisitEvent | None) -> None:
         if event:
             if time.monotonic() - entry.added_s > self._fresh_s:
-                event = event.model_copy(update={"late": True, "allowed": False})
+                event = event.as_late()
             self._metrics.visits.labels(event.camera, event.outcome).inc()
             self._events.publish(event)
         entry.then(event)

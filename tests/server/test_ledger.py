@@ -84,6 +84,15 @@ def test_the_wait_is_bounded_and_still_announces_every_outcome(gallery, monkeypa
     assert len(gallery.visits.page()) in (2, 3)
 
 
+def test_two_thousand_visits_wait_together_with_the_ends_of_their_tracks(gallery):
+    given_up = []
+    ledger = Ledger(gallery.visits.record, Feed(), Metrics(Doors(gallery)), 600)
+    for _ in range(2000):
+        ledger.add("door", decided(Decision(Outcome.UNKNOWN)), given_up.append)
+        ledger.add("door", None, given_up.append)
+    assert len(given_up) == 0
+
+
 def test_someone_erased_while_the_recogniser_still_knew_them_is_unknown(gallery):
     with running(gallery) as (add, events):
         add("door", Decision(Outcome.RECOGNIZED, person="erased id"))

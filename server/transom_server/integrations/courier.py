@@ -76,7 +76,6 @@ class Courier:
                     continue
             except (Unreachable, StorageError) as error:
                 self._report(str(error))
-                self._woken.wait(POLL_S)
             except Exception:  # A dead thread would hold up every later event, unnoticed.
                 log.exception("%s: delivery failed", self.destination.label)
                 self._stopping.wait(TIMEOUT_S)
@@ -89,11 +88,9 @@ class Courier:
         if delivery is None:
             return False
         event = delivery.event
-        fresh_for_s = (delivery.happened_at + self._fresh - now()).total_seconds()
-        if fresh_for_s <= 0:
-            event = event.model_copy(update={"late": True, "allowed": False})
+        fresh_for_s = (event.decided_at + self._fresh - now()).total_seconds()
         try:
-            self.destination.send(event, fresh_for_s)
+            self.destination.send(event if fresh_for_s > 0 else event.as_late(), fresh_for_s)
         except Unreachable:
             self._outbox.retry(delivery, timedelta(seconds=min(2 ** (delivery.attempts - 1), MAX_RETRY_S)))
             raise

@@ -51,10 +51,7 @@ class Mqtt:
         for topic, payload in wanted.items():
             overwritten = payload == ONLINE and session.heard.get(topic) == OFFLINE
             if overwritten or self._published.get(topic) != payload:
-                try:
-                    session.publish(topic, payload, retain=True)
-                except Refused as error:  # An account barred from discovery can still carry events.
-                    log.warning("%s: %s: %s", self.label, topic, error)
+                self._offer(session, topic, payload, retain=True)
         self._published = wanted
 
     def send(self, event: VisitEvent, fresh_for_s: float) -> None:
@@ -94,11 +91,20 @@ class Mqtt:
         if revision == self._revision:
             return
         self._cameras = [camera.name for camera in self._gallery.cameras.all() if not camera.revoked]
+        if self._revision is None:  # Whom the sensors were given before this start is not known.
+            self._shown = dict.fromkeys(map(slug, self._cameras), "")
         enrolled = self._gallery.people.names() if self._shown else {}
         for door in [door for door, person_id in self._shown.items() if person_id not in enrolled]:
-            session.publish(self._topics.door(door, "person"), NO_STATE)
+            self._offer(session, self._topics.door(door, "person"), NO_STATE)
             del self._shown[door]
         self._revision = revision
+
+    def _offer(self, session: BrokerSession, topic: str, payload: str, *, retain: bool = False) -> None:
+        """An account that is barred from this topic can still carry events."""
+        try:
+            session.publish(topic, payload, retain=retain)
+        except Refused as error:
+            log.warning("%s: %s: %s", self.label, topic, error)
 
     def _wanted(self, heard: dict[str, str]) -> dict[str, str]:
         """A door is described by the server that its camera last spoke to, whose will then covers it."""

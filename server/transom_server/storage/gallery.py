@@ -69,6 +69,8 @@ class Gallery:
         places = "backups, exports, recordings and frames, the server's output, other systems' history"
         if self.database.file:
             return places
+        if (self.folder / FILE).exists():
+            places += f", the unused {FILE} in the data folder"
         return f"{places}, and PostgreSQL's dead rows (until it vacuums), write-ahead log and replicas"
 
     def refuse_inside(self, file: Path) -> None:

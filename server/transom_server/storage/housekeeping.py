@@ -2,7 +2,6 @@
 
 import logging
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import timedelta
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -33,22 +32,12 @@ class PrivacySettings(BaseModel):
         return self.visit_days > 0
 
 
-@dataclass(frozen=True)
-class Chores:
-    people_erased: int
-    people_expiring: int
-    """Those whose consent ends within 30 days."""
-    visits_deleted: int
-    events_abandoned: int
-
-
-def keep_house(gallery: Gallery, privacy: PrivacySettings) -> Chores:
+def keep_house(gallery: Gallery, privacy: PrivacySettings) -> None:
     """Logs hold ids and no names, since an erasure cannot reach them."""
-    erased = gallery.people.erase_expired().person_ids
-    for person_id in erased:
+    for person_id in gallery.people.erase_expired().person_ids:
         log.warning("erased person %s, whose consent had expired", person_id)
-    expiring = _warn_of_expiry(gallery)
-    visits = gallery.visits.expire(now() - timedelta(days=privacy.visit_days))
+    _warn_of_expiry(gallery)
+    gallery.visits.expire(now() - timedelta(days=privacy.visit_days))
     if abandoned := gallery.outbox.expire(now() - OUTBOX_TERM):
         log.warning("gave up on %d events that could not be delivered for a day", abandoned)
     for copy in copies_before_upgrades(gallery.folder):
@@ -57,10 +46,9 @@ def keep_house(gallery: Gallery, privacy: PrivacySettings) -> Chores:
                 copy.unlink()
     sweep_scratch(gallery.folder)
     gallery.database.empty_journal()
-    return Chores(len(erased), expiring, visits, abandoned)
 
 
-def _warn_of_expiry(gallery: Gallery) -> int:
+def _warn_of_expiry(gallery: Gallery) -> None:
     expiring = select(people.c.id, people.c.expires_at).where(people.c.expires_at <= now() + WARNING)
     recent = select(audit.c.subject).where(
         audit.c.action == Action.EXPIRY_WARNED.value, audit.c.at > now() - WARN_EVERY
@@ -75,4 +63,3 @@ def _warn_of_expiry(gallery: Gallery) -> int:
                     person_id,
                     expires_at.astimezone().date(),
                 )
-    return len(rows)

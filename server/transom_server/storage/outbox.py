@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from transom_server.events import VisitEvent
 from transom_server.storage.database import Database
@@ -15,7 +15,6 @@ from transom_server.storage.schema import now, outbox, people
 class Delivery:
     number: int
     event: VisitEvent
-    happened_at: datetime
     attempts: int
     """This one included."""
 
@@ -23,7 +22,7 @@ class Delivery:
 def enqueue(connection: Connection, event: VisitEvent, destinations: Collection[str]) -> None:
     row = {
         "person_id": event.person_id,
-        "happened_at": now() if event.replayed else event.decided_at,  # A replay may keep recorded time.
+        "happened_at": event.decided_at,
         "due_at": now(),
         "attempts": 0,
         "event": event.model_dump_json(exclude={"person"}),
@@ -59,7 +58,7 @@ class Outbox:
             claimed = {"due_at": now() + lease, "attempts": row.attempts + 1}
             connection.execute(update(outbox).where(outbox.c.number == row.number), claimed)
         event = VisitEvent.model_validate_json(row.event).model_copy(update={"person": row.name})
-        return Delivery(row.number, event, row.happened_at, row.attempts + 1)
+        return Delivery(row.number, event, row.attempts + 1)
 
     def done(self, delivery: Delivery) -> None:
         with self._database.writing() as connection:
@@ -70,12 +69,6 @@ class Outbox:
             connection.execute(
                 update(outbox).where(outbox.c.number == delivery.number), {"due_at": now() + after}
             )
-
-    def waiting(self) -> dict[str, int]:
-        """How many events each destination has yet to take."""
-        with self._database.reading() as connection:
-            counts = select(outbox.c.destination, func.count()).group_by(outbox.c.destination)
-            return dict(connection.execute(counts).all())
 
     def expire(self, before: datetime) -> int:
         """Give up on older events. Returns how many."""

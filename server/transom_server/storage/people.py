@@ -123,7 +123,7 @@ class People:
             self._audit.keep_withdrawn(ids)
             # These have an older schema, so the person cannot be picked out of them.
             for copy in copies_before_upgrades(self._database.file.parent) if self._database.file else ():
-                copy.unlink()
+                copy.unlink(missing_ok=True)
         return Erasure(ids, self._database.empty_journal())
 
 

@@ -51,6 +51,8 @@ class Tokens:
 
     def create_first(self) -> str | None:
         """The secret of a new admin token, unless there has ever been a token."""
+        if self.all():  # Spares each later start a write, which a full disk would refuse.
+            return None
         with self._database.changing() as connection:
             return None if _read(connection) else _insert(connection, "first", Role.ADMIN)
 

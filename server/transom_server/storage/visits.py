@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from math import ceil, isfinite
+from math import isfinite
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, RowMapping, delete, insert, select
@@ -16,7 +16,6 @@ from transom_server.storage.errors import NotFound
 from transom_server.storage.outbox import enqueue
 from transom_server.storage.schema import allowed, cameras, new_id, now, people, visits
 
-MAX_TRAIL_STEPS = 200
 EXPIRY_BATCH = 2000
 READ_BATCH = 500
 
@@ -120,16 +119,13 @@ class Visits:
             return found[0]
         raise NotFound(f"no visit has the id {visit_id!r}")
 
-    def expire(self, before: datetime) -> int:
-        """Delete older visits, in batches so that new ones are not kept waiting. Returns how many."""
+    def expire(self, before: datetime) -> None:
+        """Delete older visits, in batches so that new ones are not kept waiting."""
         batch = select(visits.c.number).where(visits.c.decided_at < before).limit(EXPIRY_BATCH)
-        total = 0
-        while True:
+        deleted = EXPIRY_BATCH
+        while deleted == EXPIRY_BATCH:
             with self._database.writing() as connection:
                 deleted = connection.execute(delete(visits).where(visits.c.number.in_(batch))).rowcount
-            total += deleted
-            if deleted < EXPIRY_BATCH:
-                return total
 
     def _read(self, conditions: Sequence[ColumnElement[bool]], limit: int | None) -> list[StoredVisit]:
         consenting = (people.c.id == visits.c.person_id) & (people.c.expires_at > now())
@@ -156,13 +152,11 @@ def _finite(number: float | None) -> float | None:
 
 
 def _row(event: VisitEvent, decision: Decision) -> dict[str, Any]:
-    stride = max(1, ceil(len(decision.trail) / MAX_TRAIL_STEPS))
-    trail = decision.trail[::-stride][::-1]  # Thinned from the end, since the last step decided.
     return event.model_dump(exclude={"version", "person", "late"}) | {
         "outcome": event.outcome.value,
         "faces": decision.faces,
         "threshold": _finite(decision.threshold),
-        "trail": json.dumps([(step.time_s, dict(step.evidence)) for step in trail], default=float),
+        "trail": json.dumps([(step.time_s, dict(step.evidence)) for step in decision.trail], default=float),
     }
 
 

@@ -11,7 +11,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from tests.daemons import Mosquitto, eventually
-from tests.galleries import STRANGER, decided, recognised
+from tests.galleries import STRANGER, decided, recognised, undelivered
 from transom_server.integrations.topics import slug
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.schema import now
@@ -94,7 +94,7 @@ def test_entities_exist_before_the_first_visit_and_take_its_event(announce, mqtt
     (heard,) = home.events(visit["state_topic"], 1)
     assert heard == {"event_type": "recognized", **event.model_dump(mode="json")}
     assert heard["event_type"] in visit["event_types"]
-    assert eventually(lambda: home.on(person["state_topic"])) == [ada.name]
+    eventually(lambda: home.on(person["state_topic"])[-1:] == [ada.name])
 
 
 def test_a_door_is_available_while_its_camera_and_its_server_are(announce, mqtt, home):
@@ -123,7 +123,7 @@ def test_events_survive_a_broker_restart_and_old_ones_come_as_late(announce, mqt
         (late,) = home.events(f"{DOOR}/late", 1)
         assert [late[key] for key in ("id", "event_type", "allowed")] == [old.id, "late", False]
         assert [event["id"] for event in home.events(f"{DOOR}/visit", 1)] == [recent.id]
-        assert home.on(f"{DOOR}/person") == []
+        assert ada.name not in home.on(f"{DOOR}/person")
         assert home.available()
 
 
@@ -131,13 +131,24 @@ def test_an_erasure_resets_the_sensor_and_nothing_retained_was_about_the_person(
     announce, mqtt, broker, home, gallery, ada
 ):
     announce(mqtt=mqtt).record(decided(recognised(ada)))
-    eventually(lambda: home.on(f"{DOOR}/person"))
+    eventually(lambda: ada.name in home.on(f"{DOOR}/person"))
     kept = str(retained(broker))
     assert CONFIG in kept
     assert "Ada" not in kept
     assert ada.id not in kept
     gallery.people.erase(ada.id)
-    eventually(lambda: home.on(f"{DOOR}/person") == [ada.name, "None"])
+    eventually(lambda: home.on(f"{DOOR}/person")[-2:] == [ada.name, "None"])
+
+
+def test_a_name_shown_before_a_restart_does_not_outlast_its_erasure(announce, mqtt, home, gallery, ada):
+    before = announce(mqtt=mqtt)
+    before.record(decided(recognised(ada)))
+    eventually(lambda: ada.name in home.on(f"{DOOR}/person"))
+    before.stop()
+    gallery.people.erase(ada.id)
+    announce(mqtt=mqtt).record(decided(STRANGER))
+    home.events(f"{DOOR}/visit", 2)
+    assert home.on(f"{DOOR}/person")[-1] == "None"
 
 
 def test_a_camera_appears_when_paired_and_leaves_nothing_when_revoked(announce, mqtt, broker, gallery):
@@ -187,9 +198,9 @@ def test_events_wait_for_a_trusted_broker_and_the_right_password(announce, tmp_p
             announcer.record(decided(STRANGER))
             eventually(lambda cause=cause: cause in caplog.text)
             announcer.stop()
-        assert gallery.outbox.waiting() == {"mqtt": 2}
+        assert undelivered(gallery) == {"mqtt": 2}
         announce(mqtt=mqtt)
-        eventually(lambda: not gallery.outbox.waiting())
+        eventually(lambda: not undelivered(gallery))
     assert f"{CONFIG}: the broker refused" in caplog.text
 
 

@@ -10,7 +10,7 @@ import pytest
 from pydantic import ValidationError
 
 from tests.daemons import eventually, free_port
-from tests.galleries import STRANGER, decided, recognised
+from tests.galleries import STRANGER, decided, recognised, undelivered
 from transom_server.integrations.settings import WebhookSettings
 from transom_server.integrations.webhook import signature
 from transom_server.storage.schema import now
@@ -72,7 +72,7 @@ def test_an_event_that_is_not_taken_is_sent_again_with_the_same_id(
 ):
     receiver.statuses.append(status)
     event = announce(webhooks=[receiver.settings]).record(decided(STRANGER))
-    eventually(lambda: not gallery.outbox.waiting())
+    eventually(lambda: not undelivered(gallery))
     assert [headers["webhook-id"] for headers, _ in receiver.requests] == [event.id] * 2
     assert f"answered {status}" in caplog.text
     assert "private-path" not in caplog.text
@@ -94,7 +94,7 @@ def test_a_dead_receiver_holds_up_no_other(announce, receiver, gallery):
     dead = {"url": f"http://127.0.0.1:{free_port()}/", "secret": SECRET}
     announce(webhooks=[dead, receiver.settings]).record(decided(STRANGER))
     receiver.messages(1)
-    eventually(lambda: list(gallery.outbox.waiting().values()) == [1])
+    eventually(lambda: list(undelivered(gallery).values()) == [1])
 
 
 @pytest.mark.parametrize(("asked", "expected"), [(False, [False]), (True, [True, False])])
@@ -102,7 +102,7 @@ def test_a_replayed_event_goes_only_where_it_is_asked_for(announce, receiver, ga
     announcer = announce(webhooks=[receiver.settings | {"replayed": asked}])
     for replayed in (True, False):
         announcer.record(decided(STRANGER, replayed=replayed))
-    eventually(lambda: not gallery.outbox.waiting())
+    eventually(lambda: not undelivered(gallery))
     assert [message["data"]["replayed"] for message in receiver.messages(1)] == expected
 
 

@@ -49,6 +49,12 @@ def test_a_token_works_until_it_is_revoked_anywhere(gallery, other):
     assert gallery.tokens.create_first() is None
 
 
+def test_a_later_start_needs_no_write_to_learn_that_there_is_a_token(sqlite):
+    assert sqlite.tokens.create_first()
+    with sqlite.database.writing():
+        assert sqlite.tokens.create_first() is None
+
+
 def test_a_tokens_secret_is_not_stored(sqlite):
     secret = sqlite.tokens.create("wall panel", Role.ADMIN)
     stored = all_bytes(sqlite.folder)

@@ -12,12 +12,23 @@ import numpy as np
 from PIL import Image
 from sqlalchemy import bindparam, delete, func, insert, select
 
-from tests.galleries import STRANGER, add, all_bytes, let_expire, noise_crop, noise_look, recognised, visit
+from tests.galleries import (
+    STRANGER,
+    add,
+    all_bytes,
+    let_expire,
+    noise_crop,
+    noise_look,
+    recognised,
+    undelivered,
+    visit,
+)
 from transom_protocol.codec import encode_crop
 from transom_server.storage import database, schema
 from transom_server.storage.consent import Consent
 from transom_server.storage.export import export_person
-from transom_server.storage.housekeeping import Chores, PrivacySettings, keep_house
+from transom_server.storage.gallery import Gallery
+from transom_server.storage.housekeeping import PrivacySettings, keep_house
 
 SERVER = """
 import pathlib, sys
@@ -97,13 +108,20 @@ def test_an_erasure_leaves_only_an_unlinked_visit(gallery):
     assert gallery.visits.get(event.id).event == event.model_copy(update={"person": None, "person_id": None})
 
 
+def test_a_gallery_left_behind_by_a_move_to_postgresql_is_named_as_out_of_reach(sqlite, postgres):
+    assert "gallery.sqlite3" not in sqlite.out_of_reach
+    with Gallery.open(sqlite.folder, postgres.new_database()) as moved:
+        assert "gallery.sqlite3" in moved.out_of_reach
+
+
 def test_housekeeping_warns_once_then_erases(gallery, caplog):
-    soon, _ = add(gallery, "Ada", days=29), add(gallery, "Bo", days=31)
+    soon, later = add(gallery, "Ada", days=29), add(gallery, "Bo", days=31)
     for _ in range(2):
-        assert keep_house(gallery, PrivacySettings()) == Chores(0, 1, 0, 0)
+        keep_house(gallery, PrivacySettings())
     assert caplog.text.count(soon.id) == 1
     let_expire(gallery, soon)
-    assert keep_house(gallery, PrivacySettings()) == Chores(1, 0, 0, 0)
+    keep_house(gallery, PrivacySettings())
+    assert gallery.people.all() == [later]
     assert [entry.action for entry in gallery.audit.entries(soon.id)] == [
         "enrolled",
         "expiry_warned",
@@ -115,7 +133,8 @@ def test_housekeeping_warns_once_then_erases(gallery, caplog):
 def test_visits_last_thirty_days_or_not_at_all_and_undelivered_events_a_day(gallery):
     for days in (31, 29, 0):
         visit(gallery, STRANGER, ago=timedelta(days=days), destinations=["mqtt"])
-    assert keep_house(gallery, PrivacySettings()) == Chores(0, 0, 1, 2)
+    keep_house(gallery, PrivacySettings())
+    assert undelivered(gallery) == {"mqtt": 1}
     assert len(gallery.visits.page()) == 2
     keep_house(gallery, PrivacySettings(visit_days=0))
     assert gallery.visits.page() == []

@@ -4,9 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from tests.galleries import STRANGER, add, decided, let_expire, recognised, visit
-from transom_server.evidence.decision import Candidate, Outcome, Step
-from transom_server.storage import visits
+from tests.galleries import STRANGER, add, decided, let_expire, recognised, undelivered, visit
+from transom_server.evidence.decision import Candidate, Outcome
 from transom_server.storage.schema import now
 from transom_server.storage.visits import VisitFilter
 
@@ -26,13 +25,6 @@ def test_a_strangers_visit_names_no_candidate(gallery):
     event = visit(gallery, replace(STRANGER, candidates=(Candidate(ada.id, 2.0),)))
     assert event.score == 2.0
     assert ada.id not in repr(gallery.visits.get(event.id))
-
-
-def test_a_long_trail_is_thinned_but_keeps_its_end(sqlite):
-    trail = tuple(Step(step / 30, {"shape": step}) for step in range(5000))
-    stored = sqlite.visits.get(visit(sqlite, replace(STRANGER, trail=trail)).id)
-    assert 100 < len(stored.trail) <= visits.MAX_TRAIL_STEPS
-    assert stored.trail[-1] == trail[-1]
 
 
 @pytest.mark.parametrize("remove", [let_expire, lambda gallery, person: gallery.people.erase(person.id)])
@@ -85,9 +77,9 @@ def test_an_event_held_by_a_dead_server_returns_when_its_lease_ends(gallery, oth
     gallery.outbox.claim("mqtt", timedelta(0), now())
     again = other.outbox.claim("mqtt", MINUTE, now())
     assert (again.event, again.attempts) == (event, 2)
-    assert other.outbox.waiting() == {"mqtt": 1}
+    assert undelivered(other) == {"mqtt": 1}
     other.outbox.done(again)
-    assert other.outbox.waiting() == {}
+    assert undelivered(other) == {}
 
 
 def test_a_fresh_event_goes_before_the_backlog(gallery):
@@ -100,4 +92,4 @@ def test_recording_a_visit_again_neither_logs_nor_queues_it_twice(gallery):
     again = decided(recognised(add(gallery, "Ada")))
     events = [gallery.visits.record(again, destinations=["mqtt"]) for _ in range(2)]
     assert [stored.event for stored in gallery.visits.page()] * 2 == events
-    assert gallery.outbox.waiting() == {"mqtt": 1}
+    assert undelivered(gallery) == {"mqtt": 1}
