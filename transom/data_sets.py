@@ -83,8 +83,7 @@ class FolderReader:
 
 def read_gallery(gallery: Gallery, progress: Progress) -> DataSet:
     """Everyone whose consent holds, with a set for each name of a look. Nothing is written."""
-    consenting = gallery.people.names()
-    looks = [(one.name, look) for one in gallery.people.all() if one.id in consenting for look in one.looks]
+    looks = [(one.name, look) for one in gallery.people.all() for look in one.looks]
     samples = [
         Sample.of(Place(name, look.name), admit(crop))
         for name, look in progress(looks, "Reading the gallery")

@@ -51,27 +51,21 @@ def camera_gauges(data: Path) -> dict[str, dict[str, float]]:
     """Each paired camera's health, from the metrics, which take no token."""
     url = f"http://{_running(data).metrics}/metrics"
     try:
-        text = httpx.get(url, trust_env=False, timeout=PATIENCE_S).raise_for_status().text
+        text = httpx.get(url, trust_env=False).raise_for_status().text
     except httpx.HTTPError as error:
         raise InputError(f"the server at {url} does not answer: {error}") from error
-    return gauges_in(text)
-
-
-def gauges_in(metrics: str) -> dict[str, dict[str, float]]:
-    """By camera, from the text that Prometheus scrapes."""
     gauges: dict[str, dict[str, float]] = {}
-    for family in text_string_to_metric_families(metrics):
+    for family in text_string_to_metric_families(text):
         for sample in family.samples if family.name.startswith(CAMERA_GAUGE) else ():
-            gauges.setdefault(sample.labels["camera"], {})[family.name.removeprefix(CAMERA_GAUGE)] = (
-                sample.value
-            )
+            door = gauges.setdefault(sample.labels["camera"], {})
+            door[family.name.removeprefix(CAMERA_GAUGE)] = sample.value
     return gauges
 
 
 def _running(data: Path) -> Running:
     if running := running_server(data):
         return running
-    raise UsageError(f"{data}: no server is running on this data folder; start `transom serve`")
+    raise UsageError(f"no server is running on the data folder {data}; start `transom serve`")
 
 
 def _trust(running: Running) -> ssl.SSLContext:

@@ -3,9 +3,12 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
+from typer.testing import CliRunner
 
 from tests.recorded import enrolment_faces, walk_frames
+from transom.cli.app import app
 from transom.processes import Process
+from transom_protocol.errors import UsageError
 from transom_server.registrar import enrol
 from transom_server.storage.consent import Consent
 from transom_server.storage.gallery import Gallery
@@ -50,3 +53,9 @@ def test_identify_refuses_an_empty_gallery(frames):
     run = Process("identify", frames / "sim-a", "--data", frames / "data")
     assert (run.wait(), run.output, len(run.log)) == (2, [], 1)
     assert "the gallery is empty" in run.log[0]
+
+
+def test_a_stranger_rate_that_is_no_number_cannot_turn_the_threshold_off(tmp_path):
+    arguments = ["identify", "a.mcap", "--stranger-rate", "nan", "--data", str(tmp_path)]
+    with pytest.raises(UsageError, match="--stranger-rate"):
+        CliRunner().invoke(app, arguments, catch_exceptions=False)

@@ -7,7 +7,7 @@ from transom import pairing
 from transom.cli.app import app
 from transom.pairing import CAMERA_KEY_FILE, advertised, camera_keys, server_keys, servers_for
 from transom_agent.settings import AgentSettings
-from transom_protocol.errors import UsageError
+from transom_protocol.errors import InputError, UsageError
 from transom_protocol.keys import Address, Contact
 
 
@@ -28,6 +28,11 @@ def test_pairing_takes_one_command_on_each_side(tmp_path):
     assert servers_for(camera, AgentSettings()) == [contact]
     assert cameras(server) == [("Tür [1]", "paired", camera_keys(camera).public.hex())]
     assert (camera / CAMERA_KEY_FILE).stat().st_mode & 0o777 == 0o600
+
+
+def test_the_servers_own_key_is_not_taken_for_a_cameras(tmp_path):
+    with pytest.raises(InputError, match="the server's own key"):
+        transom(tmp_path, "cameras", "add", "hall", server_keys(tmp_path).public.hex())
 
 
 def test_the_servers_own_folder_pairs_itself_but_not_past_a_revocation(tmp_path):

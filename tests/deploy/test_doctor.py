@@ -144,14 +144,9 @@ def test_a_stopped_server_with_a_corrupt_gallery_is_told_both(tmp_path):
 
 
 def test_each_camera_is_judged_by_its_last_heartbeat():
-    gauges = {
-        "connected": {"well": 1, "blind": 1, "gone": 0},
-        "sensor_trouble": {"well": 0, "blind": 1},
-        "frames_per_second": {"well": 29.5, "blind": 0},
+    doors = {
+        "well": {"connected": 1, "sensor_trouble": 0, "frames_per_second": 29.5},
+        "blind": {"connected": 1, "sensor_trouble": 1, "frames_per_second": 0},
+        "gone": {"connected": 0},
     }
-    lines = (
-        f"# TYPE transom_camera_{name} gauge\n"
-        + "".join(f'transom_camera_{name}{{camera="{camera}"}} {value}\n' for camera, value in values.items())
-        for name, values in gauges.items()
-    )
-    assert [finding.status for finding in check_cameras("".join(lines))] == ["ok", "fail", "warn"]
+    assert [finding.status for finding in check_cameras(doors)] == ["ok", "fail", "warn"]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from transom.cli.gallery import open_gallery, server_settings
+from transom.cli.gallery import open_gallery
 from transom.cli.options import DEFAULT_DATA, Data
 from transom.cli.terminal import err, out, progress
 
@@ -27,6 +27,7 @@ def restore(
     file: Annotated[Path, typer.Argument(help="Made by `transom backup`.")], data: Data = DEFAULT_DATA
 ) -> None:
     """Add whatever a backup has and the gallery lacks, except what was erased or revoked since."""
+    from transom.configuration import server_settings
     from transom_server.storage import restore
 
     with open_gallery(data) as gallery:

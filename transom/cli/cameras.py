@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from transom.cli.gallery import open_gallery, print_table
 from transom.cli.options import DEFAULT_DATA, Data, Json
 from transom.cli.terminal import err, out, print_json
 
@@ -39,10 +40,10 @@ def add(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Let a camera connect."""
-    from transom.configuration import open_gallery
-    from transom_protocol.keys import parse_key
+    from transom.pairing import SERVER_KEY_FILE, server_keys
+    from transom_server.storage.cameras import camera_key
 
-    public_key = parse_key(key).hex()
+    public_key = camera_key(key, server_keys(data).public if (data / SERVER_KEY_FILE).exists() else None)
     with open_gallery(data) as gallery:
         out.print(f"paired {gallery.cameras.pair(name, public_key).name}")
 
@@ -50,8 +51,6 @@ def add(
 @cameras.command()
 def revoke(name: Name, data: Data = DEFAULT_DATA) -> None:
     """Cut a camera off, also from a running server."""
-    from transom.configuration import open_gallery
-
     with open_gallery(data) as gallery:
         out.print(f"revoked {gallery.cameras.revoke(name).name}")
 
@@ -59,8 +58,6 @@ def revoke(name: Name, data: Data = DEFAULT_DATA) -> None:
 @cameras.command("list")
 def list_cameras(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
     """Every camera that is paired or was revoked."""
-    from transom.configuration import open_gallery
-
     with open_gallery(data) as gallery:
         known = gallery.cameras.all()
     if not known:
@@ -78,7 +75,6 @@ def list_cameras(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
 @cameras.command()
 def health(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
     """How each paired camera is doing, as the running server sees it."""
-    from transom.cli.gallery import print_table
     from transom.local_api import camera_gauges
 
     doors = camera_gauges(data)

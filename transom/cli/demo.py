@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from transom.cli.gallery import print_table
 from transom.cli.running import until_stopped
 from transom.cli.terminal import err, out
 
@@ -39,7 +40,6 @@ def _stay_up() -> None:
 
 
 def _play_once() -> None:
-    from transom.cli.gallery import print_table
     from transom.demo import running_demo
 
     with running_demo(err.print) as running:

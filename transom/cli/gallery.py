@@ -12,14 +12,7 @@ from transom.cli.terminal import out
 from transom_protocol.errors import UsageError
 
 if TYPE_CHECKING:
-    from transom_server.settings import ServerSettings
     from transom_server.storage.gallery import Gallery
-
-
-def server_settings(data: Path) -> "ServerSettings":
-    from transom import configuration  # Loads pydantic, which `--help` has no use for.
-
-    return configuration.server_settings(data)
 
 
 @contextmanager

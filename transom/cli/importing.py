@@ -47,16 +47,15 @@ def import_people(
     with open_gallery(data) as gallery:
         for person in progress(people, "Enrolling"):
             gathering = Gathering(detector)
-            with batch.attempt():
-                try:
-                    given = consent_of(person.name)
-                    gathering.read(person, options, heartbeat(person.name, gathering))
-                    for failure in gathering.failures:
-                        with batch.attempt():
-                            raise failure
-                    enrolments.append(enrol(gallery, person.name, given, gathering.usable_faces(), look))
-                except InputError as error:
-                    raise InputError(f"left out {str(person)!r}: {error}") from error
+            try:
+                given = consent_of(person.name)
+                gathering.read(person, options, heartbeat(person.name, gathering))
+                for failure in gathering.failures:
+                    batch.fail(failure)
+                enrolments.append(enrol(gallery, person.name, given, gathering.usable_faces(), look))
+            except InputError as error:
+                batch.fail(InputError(f"left out {str(person)!r}: {error}"))
+            else:
                 report(enrolments[-1], gathering)
         out.print(f"Enrolled {len(enrolments)} of {len(people)}.")
         point_out_doubles(gallery, enrolments)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from transom.cli.gallery import open_gallery, server_settings
-from transom.cli.options import DEFAULT_DATA, Data, Json, MethodName
+from transom.cli.gallery import open_gallery
+from transom.cli.options import DEFAULT_DATA, Data, Json, MethodName, StrangerRate
 from transom.cli.reading import reads_frames
 from transom.cli.terminal import Batch, out, print_json, progress
 from transom_agent.sources.options import ReadOptions
@@ -50,21 +50,17 @@ def identify(
     paths: Paths,
     options: ReadOptions,
     method: MethodName = None,
-    stranger_rate: Annotated[
-        float | None,
-        typer.Option(min=1e-9, max=0.5, help="The accepted share of strangers' visits that get a name."),
-    ] = None,
+    stranger_rate: StrangerRate = None,
     as_json: Json = False,
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Say who is in each PATH, which is one visit by one person."""
+    from transom.configuration import server_settings
     from transom.identification import Identifier
 
-    settings, batch = server_settings(data), Batch()
+    settings, batch = server_settings(data, method=method, stranger_rate=stranger_rate), Batch()
     with open_gallery(data) as gallery:
-        identifier = Identifier(
-            gallery, method or settings.method, stranger_rate or settings.stranger_rate, progress
-        )
+        identifier = Identifier(gallery, settings.method, settings.stranger_rate, progress)
     for path in progress(paths, "Identifying"):
         with batch.attempt():
             answer = identifier.identify(path, options)

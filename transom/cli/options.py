@@ -20,6 +20,9 @@ MethodName = Annotated[
         show_default="fused",
     ),
 ]
+StrangerRate = Annotated[
+    float | None, typer.Option(help="The share of strangers' visits that may be given a name.")
+]
 HeadModelPath = Annotated[
     Path,
     typer.Option(

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from transom.cli.options import DEFAULT_DATA, Data, MethodName
+from transom.cli.options import DEFAULT_DATA, Data, MethodName, StrangerRate
 from transom.cli.running import Config, until_stopped
 from transom.cli.terminal import err, print_json
 
@@ -27,9 +27,7 @@ def serve(
         str | None, typer.Option(help="Where Prometheus scrapes.", metavar="HOST:PORT")
     ] = None,
     method: MethodName = None,
-    stranger_rate: Annotated[
-        float | None, typer.Option(help="The share of strangers' visits that may be given a name.")
-    ] = None,
+    stranger_rate: StrangerRate = None,
 ) -> None:
     """Recognise people at the paired cameras, and print each visit's outcome as a line of JSON."""
     from transom.configuration import server_settings

@@ -49,8 +49,11 @@ class Batch:
         try:
             yield
         except InputError as error:
-            err.print(f"error: {error}")
-            self.failed = True
+            self.fail(error)
+
+    def fail(self, error: InputError) -> None:
+        err.print(f"error: {error}")
+        self.failed = True
 
     def finish(self) -> None:
         if self.failed:

@@ -12,9 +12,9 @@ from transom.cli.gallery import open_gallery, print_table
 from transom.cli.options import DEFAULT_DATA, Data, Json
 from transom.cli.terminal import err, print_json
 from transom_protocol.errors import UsageError
+from transom_server.evidence.decision import Outcome
 
 if TYPE_CHECKING:
-    from transom_server.evidence.decision import Outcome
     from transom_server.storage.visits import StoredVisit
 
 TABLE_ROWS = 50
@@ -28,7 +28,7 @@ Moment = Annotated[datetime | None, typer.Option(metavar="YYYY-MM-DD[THH:MM:SS]"
 def visits(
     camera: Annotated[str | None, typer.Option(metavar="DOOR", help="Only at this camera.")] = None,
     person: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person's.")] = None,
-    outcome: Annotated[str | None, typer.Option(help="recognized, unknown, spoof or no_face.")] = None,
+    outcome: Annotated[Outcome | None, typer.Option(help="Only those that ended so.")] = None,
     since: Moment = None,
     until: Moment = None,
     limit: Annotated[
@@ -48,7 +48,7 @@ def visits(
         only = VisitFilter(
             camera and gallery.cameras.named(camera).name,
             person and gallery.people.named(person).id,
-            _outcome(outcome) if outcome else None,
+            outcome,
             since and since.astimezone(),
             until and until.astimezone(),
         )
@@ -65,14 +65,6 @@ def visits(
                 err.print("There are older ones: see --limit.")
         else:
             err.print("No visit is in the log, or none that matches.")
-
-
-def _outcome(word: str) -> "Outcome":
-    from transom_server.evidence.decision import Outcome
-
-    if word not in list(Outcome):
-        raise UsageError(f"--outcome takes {', '.join(Outcome)}; not {word!r}")
-    return Outcome(word)
 
 
 def _row(visit: "StoredVisit") -> tuple[str, ...]:

@@ -1,20 +1,18 @@
 """What a server needs: its settings, its key and its gallery, and cameras that are heard from."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-
-import httpx
 
 from transom.configuration import server_settings
 from transom.doctor.folder import check_key
-from transom.local_api import gauges_in
-from transom.pairing import SERVER_KEY_FILE, running_server, server_keys
+from transom.local_api import camera_gauges
+from transom.pairing import SERVER_KEY_FILE, server_keys
 from transom_agent.doctor.finding import Finding, Status
 from transom_protocol.errors import TransomError, UsageError
 from transom_server.storage.gallery import FILE, Gallery
 
-START = "start `transom serve`; if it has just started, wait until it says `ready`"
+START = "see that `transom serve` runs, and has said `ready`"
 
 
 def check_server(data: Path) -> Iterator[Finding]:
@@ -25,23 +23,15 @@ def check_server(data: Path) -> Iterator[Finding]:
     except UsageError as error:
         yield Finding("settings", Status.FAIL, str(error))
     try:
-        running = running_server(data)
-        metrics = (
-            running and httpx.get(f"http://{running.metrics}/metrics", trust_env=False).raise_for_status()
-        )
-    except (UsageError, httpx.HTTPError) as error:
-        yield Finding("serving", Status.FAIL, f"the server on this folder does not answer: {error}", START)
-        return
-    if not metrics:
-        yield Finding("serving", Status.FAIL, "no server is running on this folder", START)
+        doors = camera_gauges(data)
+    except TransomError as error:
+        yield Finding("serving", Status.FAIL, str(error), START)
         return
     yield Finding("serving", Status.OK, "a server is running on this folder")
-    yield from check_cameras(metrics.text)
+    yield from check_cameras(doors)
 
 
-def check_cameras(metrics: str) -> Iterator[Finding]:
-    """From the text that Prometheus scrapes."""
-    doors = gauges_in(metrics)
+def check_cameras(doors: Mapping[str, Mapping[str, float]]) -> Iterator[Finding]:
     if not doors:
         yield Finding("cameras", Status.WARN, "no camera is paired", "run `transom pair` on a camera's host")
     for camera, gauges in doors.items():

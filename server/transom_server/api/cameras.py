@@ -9,8 +9,6 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel, Field
 
-from transom_protocol.errors import InputError
-from transom_protocol.keys import parse_key
 from transom_server.api.access import ADMIN_ONLY, Welcome
 from transom_server.api.site import Here, Id, Site, Strict
 from transom_server.gate.face import Face
@@ -55,10 +53,8 @@ def list_cameras(site: Here) -> list[Camera]:
 
 @router.post("", status_code=201)
 def pair_camera(pairing: Pairing, site: Here) -> Camera:
-    key = parse_key(pairing.public_key)
-    if key == site.server.public_contact.key:
-        raise InputError("that is the server's own key: give the one that `transom pair` printed")
-    return _shown(site, site.gallery.cameras.pair(pairing.name, key.hex()))
+    key = cameras.camera_key(pairing.public_key, site.server.contact.key)
+    return _shown(site, site.gallery.cameras.pair(pairing.name, key))
 
 
 @router.get("/live", dependencies=ADMIN_ONLY, response_class=EventSourceResponse)

@@ -7,6 +7,8 @@ from datetime import datetime
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from transom_protocol.errors import InputError
+from transom_protocol.keys import parse_key
 from transom_server.storage import names
 from transom_server.storage.audit import Action, Audit, note
 from transom_server.storage.database import Database
@@ -28,6 +30,13 @@ class Camera:
     @property
     def revoked(self) -> bool:
         return self.revoked_at is not None
+
+
+def camera_key(typed: str, server_key: bytes | None) -> str:
+    """As it is stored. The server's key is shown in the step before, and is easily pasted in its place."""
+    if (key := parse_key(typed)) == server_key:
+        raise InputError("that is the server's own key: give the one that `transom pair` printed")
+    return key.hex()
 
 
 class Cameras:
