@@ -27,6 +27,7 @@ def bench(
     visits: Annotated[
         int, typer.Option(min=0, help="At each camera of the load test; 0 leaves it out.")
     ] = 10,
+    people: Annotated[int, typer.Option(min=1, help="Enrolled for the load test.")] = 1000,
     index: Annotated[
         bool, typer.Option("--index", help="Also compare pynndescent with exact search.")
     ] = False,
@@ -39,6 +40,7 @@ def bench(
     from transom_agent.sources.paths import read_frames
     from transom_lab.bench import stages
     from transom_lab.bench.cast import Cast
+    from transom_lab.bench.load import CAMERAS
     from transom_lab.bench.search import search
     from transom_lab.simulator.head_model import load_head_model
     from transom_protocol.errors import InputError
@@ -51,12 +53,12 @@ def bench(
             if not (faces := [face for frame in read_frames(frames) for face in detector.faces(frame)]):
                 raise InputError(f"{frames}: no frame shows a usable face")
             yield stages.features(faces, str(frames), pcl)
-        cast = Cast.simulate(model, progress)
+        cast = Cast.simulate(model, people, max(visits * CAMERAS, stages.TIMED_VISITS), progress)
         yield from stages.agent(cast)
         yield from stages.server(cast, near.peer_value)
         yield stages.wire(cast)
         if visits:
-            yield from _under_load(cast, visits)
+            yield from _under_load(cast)
         if index:
             yield from search(model, progress)
 
@@ -73,31 +75,31 @@ def bench(
                 out.print(f"{figure.what:68} {figure.value:7.3g} {figure.unit:3} {peer}".rstrip())
 
 
-def _under_load(cast: "Cast", visits: int) -> Iterator["Figure"]:
+def _under_load(cast: "Cast") -> Iterator["Figure"]:
     from transom.pairing import camera_keys
     from transom.processes import ServerProcess
     from transom_lab.bench.figure import Figure
-    from transom_lab.bench.load import CAMERAS, PEOPLE, VISIT_EVERY_S, load
+    from transom_lab.bench.load import CAMERAS, VISIT_EVERY_S, load
     from transom_lab.usage import usage_of
-    from transom_server.evidence.methods import DEFAULT_METHOD, method_named
     from transom_server.storage.consent import Consent
     from transom_server.storage.gallery import Gallery
 
     with TemporaryDirectory(prefix="transom-bench-") as scratch:
         data = Path(scratch, "server")
         with Gallery.open(data) as gallery:
-            looks = list(cast.gallery(method_named(DEFAULT_METHOD).experts, PEOPLE))
-            for number, look in enumerate(progress(looks, "Enrolling")):
-                gallery.people.add(f"sim-{number}", Consent.given("a simulated person"), look)
+            for name, look in progress([*cast.enrolled.items()], "Enrolling"):
+                gallery.people.add(name, Consent.given("a simulated person"), look)
         started_s = time.monotonic()
         with ServerProcess(data) as server:
-            yield Figure(f"Server start to ready, {PEOPLE:,} people", time.monotonic() - started_s, "s")
+            yield Figure(
+                f"Server start to ready, {len(cast.enrolled):,} people", time.monotonic() - started_s, "s"
+            )
             cameras = [camera_keys(server.pair(f"door {n}", Path(scratch, str(n)))) for n in range(CAMERAS)]
-            err.print(f"Running {CAMERAS} cameras for {visits * VISIT_EVERY_S} s")
+            err.print(f"Running {CAMERAS} cameras for {len(cast.visitors) * VISIT_EVERY_S // CAMERAS} s")
             before = usage_of(server.pid)
-            yield from load(cast, server.contact, cameras, visits)
+            yield from load(cast.visitors, server.contact, cameras)
             after = usage_of(server.pid)
             yield Figure(
-                "  server's CPU for a visit", 1000 * (after.cpu_s - before.cpu_s) / (visits * CAMERAS), "ms"
+                "  server's CPU for a visit", 1000 * (after.cpu_s - before.cpu_s) / len(cast.visitors), "ms"
             )
             yield Figure("  server's peak resident memory", after.peak_mb, "MB")

@@ -1,6 +1,5 @@
 """`transom simulate`: depth frames of people who do not exist."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -53,22 +52,22 @@ def doors(
     ] = None,
     strangers: Annotated[int, typer.Option(min=0)] = 3000,
     method: Annotated[str, typer.Option()] = "fused",
+    fps: Annotated[int, typer.Option(min=1, max=60, help="Frames a second of each walk.")] = 6,
     seed: Seed = 2027,
 ) -> None:
     """Count who is recognised and which strangers are named, over many walk-ups in the dark."""
     from threadpoolctl import threadpool_limits
 
     from transom.cli.gallery import print_table
-    from transom_lab.door_trial import Population, run_trial
+    from transom_lab.door_trial import run_trial
+    from transom_lab.population import Population
     from transom_lab.simulator.head_model import load_head_model
     from transom_server.evidence.methods import method_named
 
-    chosen, population = method_named(method), Population(load_head_model(head_model), seed)
+    chosen, population = method_named(method), Population(load_head_model(head_model), seed, fps)
     with threadpool_limits(1):
-        tallies = run_trial(
-            population, chosen, enrolled or (1, 10, 1000), strangers, os.cpu_count() or 1, progress
-        )
-    out.print(f"Simulated walk-ups, seed {seed}, method {method}.")
+        tallies = run_trial(population, chosen, enrolled or (1, 10, 1000), strangers, progress)
+    out.print(f"Simulated walk-ups, seed {seed}, {fps} frames a second, method {method}.")
     print_table(
         ("Enrolled", "Recognised", "Wrong names", "Strangers named"),
         (

@@ -1,34 +1,28 @@
 """The simulated people, frames and galleries that every benchmark works on."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from typing import Self
 
 import numpy as np
 
 from transom_agent.frame import Frame
-from transom_agent.lookout import Lookout
-from transom_agent.settings import AgentSettings
+from transom_lab.population import Population, for_each
 from transom_lab.simulator import props
 from transom_lab.simulator.head_model import HeadModel
 from transom_lab.simulator.mesh import ellipsoid
 from transom_lab.simulator.person import Person
 from transom_lab.simulator.sensors import KINECT_V1
 from transom_lab.simulator.shots import capture
-from transom_lab.simulator.walks import enrolment, film, walk_up
-from transom_protocol.codec import decode_crop
-from transom_protocol.messages import Mode, Sighting
-from transom_server.evidence.methods import SHAPE
-from transom_server.experts.interface import Expert
-from transom_server.gate.admission import admit
-from transom_server.gate.face import Face
+from transom_lab.simulator.walks import film, walk_up
+from transom_server.evidence.methods import DEFAULT_METHOD, SHAPE, method_named
 from transom_server.storage.looks import NewLook
 from transom_server.storage.progress import Progress
 
-PEOPLE = 10
-STRANGERS = 2
 SEED = 7
+FPS = 30
+STRANGER_EVERY = 5
 DOORWAY = (
     props.wall(2600),
     *(ellipsoid((x, 0, 1400), (60, 2000, 80), props.PAPER, roundness=0.1) for x in (-620, 620)),
@@ -38,51 +32,54 @@ DOORWAY = (
 
 @dataclass(frozen=True)
 class Visitor:
-    sitting: list[Face]
-    """Empty for a stranger."""
+    name: str | None
+    """None for a stranger."""
     walk: list[bytes]
-    """Encoded crops, 30 a second."""
+    """Encoded crops, at `FPS`."""
 
 
 @dataclass(frozen=True)
 class Cast:
+    """All before a Kinect v1, which sees less of a distant face than a Kinect v2 does."""
+
+    enrolled: dict[str, NewLook]
     visitors: list[Visitor]
     walk: list[Frame]
-    """One walk-up, as whole frames of a Kinect v1."""
+    """One walk-up, as whole frames."""
     empty: list[Frame]
 
     @classmethod
-    def simulate(cls, model: HeadModel, progress: Progress) -> Self:
+    def simulate(cls, model: HeadModel, people: int, visits: int, progress: Progress) -> Self:
+        population, experts = Population(model, SEED, FPS, [KINECT_V1]), method_named(DEFAULT_METHOD).experts
+
+        def enrol(number: int) -> tuple[str, NewLook]:
+            return _name(number), NewLook.of(population.sitting(number), experts)
+
+        def visitor(visit: int) -> Visitor:
+            if visit % STRANGER_EVERY == 0:
+                return Visitor(None, population.walk(people + visit))
+            return Visitor(_name(visit % people), population.walk(visit % people))
+
         rng = np.random.default_rng(SEED)
-        visitors = []
-        for number in progress(range(PEOPLE), "Simulating"):
-            person = Person.draw(model, rng)
-            sitting = film(
-                person.dress(rng), enrolment(rng) if number >= STRANGERS else [], KINECT_V1, rng, reach_mm=170
-            )
-            walk = film(person.dress(rng), walk_up(rng), KINECT_V1, rng, reach_mm=170)
-            visitors.append(Visitor(faces_in(sitting), crops_in(walk)))
-        whole = film(person.dress(rng), walk_up(rng), KINECT_V1, rng, scenery=DOORWAY)
-        empty = [capture(DOORWAY, KINECT_V1, rng, time_s=number / 30) for number in range(60)]
-        return cls(visitors, list(whole), empty)
+        figure = Person.draw(model, rng).dress(rng)
+        return cls(
+            dict(for_each(enrol, people, "Simulating enrolments", progress)),
+            list(for_each(visitor, visits, "Simulating visits", progress)),
+            list(film(figure, walk_up(rng, FPS), KINECT_V1, rng, scenery=DOORWAY)),
+            [capture(DOORWAY, KINECT_V1, rng, time_s=number / FPS) for number in range(2 * FPS)],
+        )
 
-    def gallery(self, experts: Sequence[Expert], people: int) -> Iterator[NewLook]:
-        """The enrolled visitors, then copies of them with faces of their own, as far as shape can tell."""
-        looks = [NewLook.of(visitor.sitting, experts) for visitor in self.visitors if visitor.sitting]
-        yield from looks
+    def gallery(self, people: int) -> Iterator[NewLook]:
+        """The enrolled, then copies of them with faces of their own, as far as shape can tell."""
         rng, shape = np.random.default_rng(SEED), (SHAPE.name, SHAPE.version)
-        for look in islice(cycle(looks), people - len(looks)):
+
+        def another(look: NewLook) -> NewLook:
             template = np.array(look.templates[shape])
-            template[0] = template[1] * rng.normal(0, np.sqrt(1 + 1 / template[1]))
-            yield NewLook(look.name, look.crops[:1], look.templates | {shape: template})
+            template[0] = template[1] * rng.standard_normal(template.shape[1])
+            return NewLook(look.name, look.crops, look.templates | {shape: template})
+
+        return islice(chain(self.enrolled.values(), map(another, cycle(self.enrolled.values()))), people)
 
 
-def crops_in(frames: Iterable[Frame]) -> list[bytes]:
-    lookout = Lookout(AgentSettings(), Mode.LIVE, lambda _: False)
-    return [
-        message.crop for frame in frames for message in lookout.see(frame) if isinstance(message, Sighting)
-    ]
-
-
-def faces_in(frames: Iterable[Frame]) -> list[Face]:
-    return [face for crop in crops_in(frames) if isinstance(face := admit(decode_crop(crop)), Face)]
+def _name(number: int) -> str:
+    return f"sim-{number}"

@@ -1,6 +1,7 @@
 """Many cameras at once, against a real server: how long does a name take?"""
 
 import time
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,7 +11,7 @@ import numpy as np
 
 from transom_agent.link.connection import Connection
 from transom_agent.lookout import SLOW_CROP_EVERY_S
-from transom_lab.bench.cast import Cast, Visitor
+from transom_lab.bench.cast import FPS, Visitor
 from transom_lab.bench.figure import Figure
 from transom_protocol.codec import decode_crop
 from transom_protocol.keys import Contact, KeyPair
@@ -19,9 +20,7 @@ from transom_server.gate.admission import admit
 from transom_server.gate.face import Face
 
 CAMERAS = 16
-PEOPLE = 1000
 VISIT_EVERY_S = 5
-FPS = 30
 
 
 @dataclass
@@ -30,7 +29,8 @@ class _Camera:
 
     connection: Connection
     slowed: set[int] = field(default_factory=set)
-    named_s: dict[int, float] = field(default_factory=dict)
+    names: dict[int, list[tuple[str, float]]] = field(default_factory=dict)
+    """By track: each name given, and when it was heard."""
 
     def visit(self, track: int, visitor: Visitor, start_s: float) -> None:
         sent_s = -np.inf
@@ -50,40 +50,43 @@ class _Camera:
                 if isinstance(reply, Receipt) and reply.slow_down:
                     self.slowed.add(reply.track)
                 elif isinstance(reply, Verdict) and reply.person:
-                    self.named_s.setdefault(reply.track, time.monotonic())
+                    self.names.setdefault(reply.track, []).append((reply.person, time.monotonic()))
 
 
-def load(cast: Cast, server: Contact, cameras: Sequence[KeyPair], visits_each: int) -> Iterator[Figure]:
-    """A name's time runs from when the first usable face was due to be sent until the camera hears it."""
-    usable_s = [
-        next(n for n, crop in enumerate(visitor.walk) if isinstance(admit(decode_crop(crop)), Face)) / FPS
-        for visitor in cast.visitors
-    ]
-    begin_s = time.monotonic() + 1
+def load(visitors: Sequence[Visitor], server: Contact, cameras: Sequence[KeyPair]) -> Iterator[Figure]:
+    """Each visitor comes once, to the next camera in turn.
 
-    def run(door: int) -> list[float]:
-        due_s = {}
+    A name's time runs from when the first usable face was due to be sent until the camera hears it.
+    """
+    usable_s = [_first_usable_s(visitor) for visitor in visitors]
+    starts_s = time.monotonic() + 1 + np.arange(len(visitors)) * VISIT_EVERY_S / len(cameras)
+
+    def run(door: int) -> dict[int, list[tuple[str, float]]]:
         with closing(Connection(server, cameras[door])) as connection:
             camera = _Camera(connection)
-            for track in range(visits_each):
-                who, start_s = (
-                    (door + track) % len(cast.visitors),
-                    begin_s + VISIT_EVERY_S * (track + door / len(cameras)),
-                )
-                camera.visit(track, cast.visitors[who], start_s)
-                if cast.visitors[who].sitting:
-                    due_s[track] = start_s + usable_s[who]
+            for track in range(door, len(visitors), len(cameras)):
+                camera.visit(track, visitors[track], starts_s[track])
             camera.listen(time.monotonic() + 2)
-        return [camera.named_s.get(track, np.inf) - since_s for track, since_s in due_s.items()]
+        return camera.names
 
+    waits_s, wrong = {}, 0
     with ThreadPoolExecutor(len(cameras)) as pool:
-        waits_s = np.concatenate(list(pool.map(run, range(len(cameras)))))
-    named_s = waits_s[np.isfinite(waits_s)]
-    yield Figure(
-        f"{len(cameras)} cameras, {PEOPLE:,} people: enrolled visits named",
-        100 * len(named_s) / len(waits_s),
-        "%",
-    )
-    if len(named_s):
-        yield Figure("  first usable face to name, median", float(np.median(named_s)), "s")
-        yield Figure("  first usable face to name, 95th percentile", float(np.percentile(named_s, 95)), "s")
+        for track, names in ChainMap(*pool.map(run, range(len(cameras)))).items():
+            for name, heard_s in names:
+                if name != visitors[track].name:
+                    wrong += 1
+                elif track not in waits_s:
+                    waits_s[track] = heard_s - starts_s[track] - usable_s[track]
+
+    enrolled = sum(visitor.name is not None for visitor in visitors)
+    yield Figure(f"{len(cameras)} cameras: named, of {enrolled} enrolled visitors", len(waits_s), "")
+    yield Figure(f"  wrong names, to them or to {len(visitors) - enrolled} strangers", wrong, "")
+    if waits_s:
+        for what, share in (("median", 0.5), ("95th percentile", 0.95)):
+            wait_s = float(np.quantile([*waits_s.values()], share, method="inverted_cdf"))
+            yield Figure(f"  first usable face to name, {what}", wait_s, "s")
+
+
+def _first_usable_s(visitor: Visitor) -> float:
+    usable = (n for n, crop in enumerate(visitor.walk) if isinstance(admit(decode_crop(crop)), Face))
+    return next(usable, 0) / FPS

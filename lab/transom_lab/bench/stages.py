@@ -10,8 +10,9 @@ import numpy as np
 
 from transom_agent.lookout import Lookout
 from transom_agent.settings import AgentSettings
-from transom_lab.bench.cast import Cast, faces_in
+from transom_lab.bench.cast import FPS, Cast
 from transom_lab.bench.figure import REPEATS, Figure, cpu_ms
+from transom_lab.population import faces_in
 from transom_lab.simulator.head_model import HeadModel
 from transom_lab.simulator.person import Person
 from transom_lab.simulator.sensors import KINECT_V1
@@ -31,6 +32,8 @@ from transom_server.features.sift import sift_keypoints
 from transom_server.features.surface import surface_of
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Face
+
+TIMED_VISITS = 10
 
 
 def near_faces(model: HeadModel) -> list[Face]:
@@ -83,18 +86,19 @@ def _crop_ms(cast: Cast, people: int) -> float:
     method = method_named(DEFAULT_METHOD)
     looks = [
         Look(str(number), {name: t for (name, _), t in look.templates.items() if t is not None})
-        for number, look in enumerate(cast.gallery(method.experts, people))
+        for number, look in enumerate(cast.gallery(people))
     ]
     recogniser = Recogniser(method, looks)
+    visitors = cast.visitors[:TIMED_VISITS]
 
     def judge() -> None:
-        for visitor in cast.visitors:
+        for visitor in visitors:
             visit = Visit()
             for number, crop in enumerate(visitor.walk):
-                visit.observe(admit(decode_crop(crop)), number / 30, recogniser)
+                visit.observe(admit(decode_crop(crop)), number / FPS, recogniser)
             visit.close(recogniser)
 
-    return cpu_ms(judge) / sum(len(visitor.walk) for visitor in cast.visitors)
+    return cpu_ms(judge) / sum(len(visitor.walk) for visitor in visitors)
 
 
 def _pcl_ms(program: Path, clouds_mm: Sequence[Floats]) -> float:

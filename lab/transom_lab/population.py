@@ -1,0 +1,65 @@
+"""Numbered simulated people, as an agent sends them: sitting to be enrolled, and walking up in the dark."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from transom_agent.frame import Frame
+from transom_agent.lookout import Lookout
+from transom_agent.settings import AgentSettings
+from transom_lab.simulator.head_model import HeadModel
+from transom_lab.simulator.person import Person
+from transom_lab.simulator.sensors import KINECT_V1, KINECT_V2, Sensor
+from transom_lab.simulator.walks import Stance, enrolment, film, walk_up
+from transom_protocol.codec import decode_crop
+from transom_protocol.messages import Mode, Sighting
+from transom_server.gate.admission import admit
+from transom_server.gate.face import Face
+from transom_server.storage.progress import Progress
+
+WINDOW_MM = 165
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Population:
+    """Person number n is the same for a seed. People take turns at the sensors, and each keeps to theirs."""
+
+    model: HeadModel
+    seed: int
+    fps: float = 30
+    sensors: Sequence[Sensor] = (KINECT_V1, KINECT_V2)
+
+    def sitting(self, number: int) -> list[Face]:
+        rng = np.random.default_rng([self.seed, number, 1])
+        return faces_in(self._filmed(number, enrolment(rng), rng))
+
+    def walk(self, number: int) -> list[bytes]:
+        """Encoded crops, from another day than the sitting."""
+        rng = np.random.default_rng([self.seed, number, 2])
+        return crops_in(self._filmed(number, walk_up(rng, self.fps), rng))
+
+    def _filmed(self, number: int, stances: Sequence[Stance], rng: np.random.Generator) -> Iterator[Frame]:
+        figure = Person.draw(self.model, np.random.default_rng([self.seed, number, 0])).dress(rng)
+        return film(figure, stances, self.sensors[number % len(self.sensors)], rng, reach_mm=WINDOW_MM)
+
+
+def crops_in(frames: Iterable[Frame]) -> list[bytes]:
+    lookout = Lookout(AgentSettings(), Mode.LIVE, lambda _: False)
+    return [sent.crop for frame in frames for sent in lookout.see(frame) if isinstance(sent, Sighting)]
+
+
+def faces_in(frames: Iterable[Frame]) -> list[Face]:
+    return [face for crop in crops_in(frames) if isinstance(face := admit(decode_crop(crop)), Face)]
+
+
+def for_each(work: Callable[[int], T], people: int, doing: str, progress: Progress) -> Iterator[T]:
+    """In order of their numbers, on every core."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for _, result in zip(progress(range(people), doing), pool.map(work, range(people)), strict=True):
+            yield result
