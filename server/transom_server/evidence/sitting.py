@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from transom_server.evidence.methods import SHAPE
 from transom_server.experts.interface import Expert, Template, pooled
+from transom_server.experts.shape import RunningPool
 from transom_server.gate.face import Face
 
 RECENT_FRAMES = 24
@@ -34,17 +35,19 @@ class Sighting:
 
 class Sitting:
     def __init__(self, first: Sighting, *rest: Sighting) -> None:
-        self.faces = 1
-        self.shape = first.shape
-        """Pooled over every frame."""
-        self.recent = deque([first.shape], RECENT_FRAMES)
-        self.best = [first]
-        for sighting in rest:
+        self.faces = 0
+        self.recent = deque[Template](maxlen=RECENT_FRAMES)
+        self.best: list[Sighting] = []
+        self._pool = RunningPool()
+        for sighting in (first, *rest):
             self.add(sighting)
 
     def add(self, sighting: Sighting) -> None:
         self.faces += 1
-        self.shape = SHAPE.pool([self.shape, sighting.shape])
+        self.is_learning = self._pool.add(sighting.shape)
+        """Whether the last frame was of a kind seldom seen so far, such as a nearer one."""
+        self.shape = self._pool.template()
+        """Pooled over every frame."""
         self.recent.append(sighting.shape)
         if (
             len(self.best) < BEST_FRAMES

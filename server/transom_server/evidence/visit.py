@@ -12,7 +12,7 @@ from transom_server.gate.face import Face, Reason, Refusal
 LEAST_FACES = 3
 """Before a live visit is named. One frame is never a walk up to a door."""
 SETTLED_FACES = 45
-"""Evidence has saturated by then, so a few crops a second are enough to notice anything new."""
+"""Evidence has saturated by then, so a few crops a second are enough to notice a better view."""
 ODD_FRAME = -2.0
 ANOTHER_FACE = -8.0
 """Log-likelihood ratios against the visit so far: of one frame, and of a run of odd ones together."""
@@ -37,8 +37,9 @@ class Visit:
     @property
     def decided(self) -> bool:
         """Whether a few crops a second will do."""
-        settled = self._named or (self._sitting is not None and self._sitting.faces >= SETTLED_FACES)
-        return settled and not self._odd
+        sitting = self._sitting
+        settled = sitting is not None and sitting.faces >= SETTLED_FACES and not sitting.is_learning
+        return (self._named or settled) and not self._odd
 
     def observe(
         self, admitted: Face | Sighting | Refusal, time_s: float, recogniser: Recogniser

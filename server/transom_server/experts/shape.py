@@ -5,12 +5,13 @@ its precision, so a profile or a distant face counts only for what it shows. A s
 how much likelier the probe is from that look's person than from someone unknown.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from importlib.resources import files
-from math import log
+from math import floor, log
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,11 @@ REACH_MM = 26.0
 
 SHARED_ERROR = 0.45
 """The share of a frame's error that the other frames of its sitting repeat. It makes evidence saturate."""
+PREFERENCE = 1.5
+"""A frame's weight is this power of its precision. 1 is best for independent errors; where they are shared,
+it lets many poor frames drown a good one."""
+MOST_ALIKE = 5
+"""Frames of about the same precision weigh no more than this many together."""
 SITE_SHARE = 0.5
 """The share of the traits' variance that everyone at one site may have in common, through their camera,
 their age or their ancestry. Brothers and sisters have about as much."""
@@ -37,13 +43,14 @@ SITE_PRIOR_LOOKS = 30
 
 
 class ShapeExpert:
-    """A template's rows: the sums of precision × measurement, of precision, and of its square root."""
+    """A template's rows are sums over frames: of weight × measurement, of weight, and of the weighted error's
+    variance and standard deviation."""
 
     name = "shape"
 
     @cached_property
     def version(self) -> str:
-        return sha256(WEIGHTS.read_bytes() + RADII.read_bytes()).hexdigest()[:12]
+        return sha256(WEIGHTS.read_bytes() + RADII.read_bytes() + str(PREFERENCE).encode()).hexdigest()[:12]
 
     @cached_property
     def _session(self) -> onnxruntime.InferenceSession:
@@ -54,7 +61,8 @@ class ShapeExpert:
     def describe(self, face: Face) -> Template:
         expected, log_precision = self._session.run(None, {"input": network_input(face)[None]})[0][0]
         precision = np.exp(log_precision)
-        return np.stack([expected * (1 + precision), precision, np.sqrt(precision)])
+        measured, weight = expected * (1 + precision) / precision, precision**PREFERENCE
+        return np.stack([weight * measured, weight, weight**2 / precision, weight / np.sqrt(precision)])
 
     def pool(self, templates: Sequence[Template]) -> Template:
         pooled: Template = np.sum(templates, axis=0)
@@ -68,6 +76,29 @@ class ShapeExpert:
     def sameness(self, one: Template, other: Template) -> float:
         """The log-likelihood ratio that two templates show one person."""
         return float(self.fit([one]).scores(other)[0])
+
+
+class RunningPool:
+    """Pools any number of frames in bounded space, by octave of precision.
+
+    So a long wait at the edge of the range cannot outweigh the first good look from close by.
+    """
+
+    def __init__(self) -> None:
+        self._sums: dict[int, Template] = {}
+        self._counts = Counter[int]()
+
+    def add(self, frame: Template) -> bool:
+        """Whether frames like this one were still few."""
+        octave = floor(-np.log2(_measurement(frame)[1]).mean())
+        self._sums[octave] = self._sums.get(octave, 0) + frame
+        self._counts[octave] += 1
+        return self._counts[octave] <= MOST_ALIKE
+
+    def template(self) -> Template:
+        shares = {octave: min(MOST_ALIKE / count, 1) for octave, count in self._counts.items()}
+        pooled: Template = np.sum([_scaled(self._sums[octave], share) for octave, share in shares.items()], 0)
+        return pooled
 
 
 class Belief(NamedTuple):
@@ -116,10 +147,14 @@ def network_input(face: Face) -> Floats:
 
 
 def _measurement(template: Template) -> tuple[Floats, Floats]:
-    """The precision-weighted mean of a template's frames, and its variance when their errors correlate."""
-    weighted, precision, root = template
-    variance = (1 - SHARED_ERROR) / precision + SHARED_ERROR * (root / precision) ** 2
-    return weighted / precision, variance
+    """The weighted mean of a template's frames, and its variance when their errors correlate."""
+    weighted, weight, variance, deviation = template
+    return weighted / weight, ((1 - SHARED_ERROR) * variance + SHARED_ERROR * deviation**2) / weight**2
+
+
+def _scaled(template: Template, share: float) -> Template:
+    """As if each frame had been given that share of its weight."""
+    return template * np.array([[share], [share], [share**2], [share]], np.float32)
 
 
 @kernel

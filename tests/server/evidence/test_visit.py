@@ -9,7 +9,8 @@ from transom_lab.demo_recordings import ENROLLED
 from transom_server.evidence.decision import Outcome
 from transom_server.evidence.methods import method_named
 from transom_server.evidence.recogniser import Recogniser
-from transom_server.evidence.visit import LEAST_FACES, LONGEST_TRAIL, Visit, judge_stills
+from transom_server.evidence.sitting import Sighting
+from transom_server.evidence.visit import LEAST_FACES, LONGEST_TRAIL, SETTLED_FACES, Visit, judge_stills
 from transom_server.gate.face import Reason, Refusal
 
 
@@ -73,6 +74,24 @@ def test_standing_there_adds_no_evidence_and_no_memory():
     assert [decision.outcome for decision in long] == [Outcome.UNKNOWN]
     assert long[0].candidates[0].score < brief[0].candidates[0].score + 1
     assert len(long[0].trail) == LONGEST_TRAIL
+
+
+@pytest.mark.parametrize("name", ENROLLED)
+def test_a_long_wait_far_off_does_not_drown_the_frames_from_close_by(name):
+    far, near = [Sighting.of(walk_faces(name)[0])], walk_faces(name)[-5:]
+    direct, waited = (judge_stills(far * n + near, recogniser("shape")).candidates[0] for n in (0, 300))
+    assert waited.person == name
+    assert waited.score > 0.8 * direct.score
+
+
+def test_a_settled_visit_asks_for_every_crop_again_when_the_face_comes_closer():
+    far, *_, near = walk_faces("stranger")
+    visit, decided = Visit(), []
+    for crop in (*[Sighting.of(far)] * SETTLED_FACES, *[near] * 10):
+        visit.observe(crop, 0, recogniser("shape"))
+        decided.append(visit.decided)
+    assert decided[SETTLED_FACES - 2 : SETTLED_FACES + 1] == [False, True, False]
+    assert decided[-1]
 
 
 def test_look_alikes_in_the_gallery_give_no_name_but_two_looks_of_one_person_do():

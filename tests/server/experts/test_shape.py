@@ -1,0 +1,41 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.recorded import enrolment_faces, walk_faces
+from transom_server.experts.shape import ShapeExpert
+
+SHAPE = ShapeExpert()
+
+
+def template(faces):
+    return SHAPE.pool([SHAPE.describe(face) for face in faces])
+
+
+def evidence(name, faces):
+    return SHAPE.sameness(template(enrolment_faces(name)), template(faces))
+
+
+def mirrored(face):
+    flip = np.diag(np.float32([-1, 1, 1, 1]))
+    return replace(
+        face, points_mm=face.points_mm * flip.diagonal()[:3], T_face_camera=flip @ face.T_face_camera @ flip
+    )
+
+
+@pytest.mark.parametrize("name", ["sim-a", "sim-b", "sim-c"])
+def test_a_near_frame_says_more_than_a_far_one(name):
+    far, *_, near = walk_faces(name)
+    assert evidence(name, [far]) < evidence(name, [near])
+
+
+def test_a_mirrored_camera_matches_an_unmirrored_one():
+    faces = walk_faces("sim-b")
+    assert evidence("sim-b", map(mirrored, faces)) == pytest.approx(evidence("sim-b", faces), rel=0.2)
+
+
+def test_a_frame_repeated_for_ever_counts_for_little_more_than_once():
+    once = SHAPE.describe(walk_faces("sim-b")[0])
+    matcher = SHAPE.fit([template(enrolment_faces("sim-b"))])
+    assert matcher.scores(1000 * once) == pytest.approx(matcher.scores(100 * once), abs=0.3)
