@@ -62,6 +62,11 @@ class Process:
         return self._child.pid
 
     @property
+    def exit_code(self) -> int | None:
+        """None while it runs."""
+        return self._child.poll()
+
+    @property
     def results(self) -> list[dict[str, Any]]:
         """The lines of JSON printed so far."""
         return [json.loads(line) for line in self.output]

@@ -28,7 +28,11 @@ class Site:
         self._token = self.gallery.tokens.create(folder.name, Role.ADMIN)
         self._earlier_events = []
         (folder / "sitecustomize.py").write_text(patch)
-        self.environment = {"PYTHONPATH": str(folder), "TRANSOM_SERVER_WORKERS": "2"}
+        self.environment = {
+            "PYTHONPATH": str(folder),
+            "PYTHONFAULTHANDLER": "1",
+            "TRANSOM_SERVER_WORKERS": "2",
+        }
         if database_url:
             self.environment["TRANSOM_SERVER_DATABASE_URL"] = database_url
 
@@ -37,7 +41,7 @@ class Site:
         return self
 
     def __exit__(self, *_):
-        print("the server exited with", self.server.stop(), *self.server.log, sep="\n")  # Shown on a failure.
+        self.server.stop()
         self.gallery.close()
 
     def restart(self):
