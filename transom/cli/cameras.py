@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from transom.cli.gallery import open_gallery, print_table
+from transom.cli.gallery import open_gallery
 from transom.cli.options import DEFAULT_DATA, Data, Json
-from transom.cli.terminal import err, out, print_json
+from transom.cli.terminal import err, out, print_json, print_table
 
 commands = typer.Typer()
 cameras = typer.Typer(help="List, pair and revoke the server's cameras.", no_args_is_help=True)

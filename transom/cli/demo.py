@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from transom.cli.gallery import print_table
 from transom.cli.running import until_stopped
-from transom.cli.terminal import err, out
+from transom.cli.terminal import err, out, print_table
 
 commands = typer.Typer()
 

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from transom.cli.gallery import print_table
 from transom.cli.options import DEFAULT_DATA, Data
 from transom.cli.reading import reads_frames
-from transom.cli.terminal import err, out, print_json, progress
+from transom.cli.terminal import err, out, print_json, print_table, progress
 from transom_agent.sources.options import DEFAULT_OPTIONS, ReadOptions
 from transom_lab.evaluation.choices import Comparison, Part
 from transom_protocol.errors import InputError, UsageError

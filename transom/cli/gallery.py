@@ -1,14 +1,12 @@
 """What the commands that work on the gallery share."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
-from rich.cells import cell_len
 
-from transom.cli.terminal import out
 from transom_protocol.errors import UsageError
 
 if TYPE_CHECKING:
@@ -31,14 +29,3 @@ def hands_over(context: typer.Context) -> bool:
     if context.invoked_subcommand and any(source and source.name == "COMMANDLINE" for source in sources):
         raise UsageError(f"put the options after `{context.info_name} {context.invoked_subcommand}`")
     return context.invoked_subcommand is not None
-
-
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """One line for each row, never wrapped or cut, so that it can be searched."""
-    lines = [headings, *rows]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    padded = (
-        (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
-        for line in lines
-    )
-    out.print("\n".join("  ".join(cells).rstrip() for cells in padded))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from transom.cli.options import HeadModelPath
-from transom.cli.terminal import out, progress
+from transom.cli.terminal import out, print_table, progress
 from transom_protocol.errors import UsageError
 
 commands = typer.Typer()
@@ -58,7 +58,6 @@ def doors(
     """Count who is recognised and which strangers are named, over many walk-ups in the dark."""
     from threadpoolctl import threadpool_limits
 
-    from transom.cli.gallery import print_table
     from transom_lab.door_trial import run_trial
     from transom_lab.population import Population
     from transom_lab.simulator.head_model import load_head_model

@@ -2,11 +2,12 @@
 
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
 import typer
+from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import track
 
@@ -23,6 +24,17 @@ err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr
 
 def print_json(line: object) -> None:
     print(json.dumps(line, ensure_ascii=False), flush=True)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """One line for each row, never wrapped or cut, so that it can be searched."""
+    lines = [headings, *rows]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    padded = (
+        (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+        for line in lines
+    )
+    out.print("\n".join("  ".join(cells).rstrip() for cells in padded))
 
 
 def progress(items: Sequence[T], doing: str) -> Iterator[T]:

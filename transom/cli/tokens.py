@@ -6,9 +6,9 @@ import msgspec
 import typer
 
 from transom.cli.consent import local_day
-from transom.cli.gallery import hands_over, open_gallery, print_table
+from transom.cli.gallery import hands_over, open_gallery
 from transom.cli.options import DEFAULT_DATA, Data, Json
-from transom.cli.terminal import err, out, print_json
+from transom.cli.terminal import err, out, print_json, print_table
 
 commands = typer.Typer()
 tokens = typer.Typer()

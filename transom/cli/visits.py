@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
-from transom.cli.gallery import open_gallery, print_table
+from transom.cli.gallery import open_gallery
 from transom.cli.options import DEFAULT_DATA, Data, Json
-from transom.cli.terminal import err, print_json
+from transom.cli.terminal import err, print_json, print_table
 from transom_protocol.errors import UsageError
 from transom_server.evidence.decision import Outcome
 
