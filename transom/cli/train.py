@@ -1,6 +1,6 @@
 """`transom train`: remakes the models that ship in the package."""
 
-import os
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -43,9 +43,7 @@ def finder(
     from transom_lab.training.finder_data import finder_patches
     from transom_lab.training.finder_network import train_finder
 
-    data = simulate(
-        finder_patches, load_head_model(head_model), people, seed, cache / "finder", os.cpu_count() or 1
-    )
+    data = simulate(load_head_model(head_model), cache / "finder", finder_patches, people, seed)
     train_finder(
         data, epochs, seed, out, f"transom train finder --people {people} --epochs {epochs} --seed {seed}"
     )
@@ -56,23 +54,19 @@ def shape(
     out: Out,
     head_model: HeadModelPath,
     cache: Cache,
-    people: Annotated[int, typer.Option(min=2000, help="About 900 are held out.")] = 35_000,
-    epochs: Count = 5,
+    people: Annotated[int, typer.Option(min=1000)] = 125_000,
+    epochs: Count = 6,
     seed: int = 2,
 ) -> None:
     """The server's shape expert."""
     _require_torch()
     from transom_lab.simulator.head_model import load_head_model
     from transom_lab.training.dataset import simulate
-    from transom_lab.training.shape_data import shape_examples
-    from transom_lab.training.shape_network import train_shape
+    from transom_lab.training.shape_fitting import train_shape
 
-    data = simulate(
-        shape_examples, load_head_model(head_model), people, seed, cache / "shape", os.cpu_count() or 1
-    )
-    train_shape(
-        data, epochs, seed, out, f"transom train shape --people {people} --epochs {epochs} --seed {seed}"
-    )
+    examples = partial(simulate, load_head_model(head_model), cache / "shape")
+    recipe = f"transom train shape --people {people} --epochs {epochs} --seed {seed}"
+    train_shape(examples, people, epochs, seed, out, recipe)
 
 
 @train.command()
@@ -84,9 +78,7 @@ def regions(out: Out, head_model: HeadModelPath, cache: Cache, people: Count = 1
     from transom_lab.training.dataset import simulate
     from transom_lab.training.regions import fit_regions, region_examples
 
-    data = simulate(
-        region_examples, load_head_model(head_model), people, seed, cache / "regions", os.cpu_count() or 1
-    )
+    data = simulate(load_head_model(head_model), cache / "regions", region_examples, people, seed)
     np.savez(out, allow_pickle=False, **fit_regions(data)._asdict())
 
 

@@ -1,6 +1,6 @@
 """A simulated person: a face that is theirs for good, and how they look on one day."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -33,10 +33,7 @@ class Figure:
         self, pose: HeadPose, expression: Expression, *, body_yaw: float = 0, tilt: float = 0
     ) -> list[Mesh]:
         """In the camera frame, with the nose tip exactly at the pose's. The camera looks down by `tilt`."""
-        vertices = self.head.vertices_mm.copy()
-        for name, shape in self.model.expressions_mm.items():
-            if weight := expression.get(name.partition("_")[0]):
-                vertices += np.float32(weight) * shape
+        vertices = self.head.vertices_mm + self._movement_mm(expression)
         T_camera_head = pose.T_camera_face
         T_camera_head[:3, 3] -= T_camera_head[:3, :3] @ vertices[NOSE_TIP]
         T_camera_body = np.eye(4)
@@ -50,6 +47,21 @@ class Figure:
         placed += with_body * (transformed(T_camera_body, vertices) - placed)
         head = Mesh(placed, self.head.triangles, self.head.albedo)
         return [head, *(item.moved(T_camera_head) for item in self.worn), self.body.moved(T_camera_body)]
+
+    def in_own_manner(self, expression: Expression, rng: np.random.Generator) -> Self:
+        """Ready to pull this face as no one else does: where the skin moves, it bulges and creases."""
+        mean = self.model.mean_mm
+        folds = lumps(rng, rng.uniform(45, 90))(np.column_stack([np.abs(mean[:, 0]), mean[:, 1:]]))
+        stirred = np.tanh(np.linalg.norm(self._movement_mm(expression), axis=1) / 5)
+        bulge_mm = (rng.uniform(0.5, 2.5) * folds * stirred)[:, None] * self.model.outward
+        return replace(self, head=replace(self.head, vertices_mm=self.head.vertices_mm + bulge_mm))
+
+    def _movement_mm(self, expression: Expression) -> Floats:
+        movement = np.zeros_like(self.head.vertices_mm)
+        for name, shape in self.model.expressions_mm.items():
+            if weight := expression.get(name.partition("_")[0]):
+                movement += np.float32(weight) * shape
+        return movement
 
 
 @dataclass(frozen=True, eq=False)

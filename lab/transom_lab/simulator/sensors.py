@@ -112,10 +112,13 @@ KINECT_V1 = StructuredLight()
 KINECT_V2 = TimeOfFlight()
 
 
-def draw_sensor(rng: np.random.Generator) -> Sensor:
-    """Any plausible camera, better or worse than a Kinect, so that a network depends on none."""
+def draw_sensor(rng: np.random.Generator, structured: float = 0.3) -> Sensor:
+    """Any plausible camera, better or worse than a Kinect, so that a network depends on none.
+
+    `structured` is the chance that it works by structured light.
+    """
     between = rng.uniform
-    if rng.random() < 0.3:
+    if rng.random() < structured:
         focal = between(420, 640)
         return StructuredLight(
             Intrinsics(focal, focal, 319.5, 239.5),

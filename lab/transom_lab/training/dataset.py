@@ -1,6 +1,7 @@
 """Simulated examples, made on every core and kept on disk in shards, so that a stopped run resumes."""
 
 import logging
+import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,10 +20,8 @@ Recipe: TypeAlias = Callable[[HeadModel, np.random.Generator], Sequence[Mapping[
 """Makes the examples of one new person."""
 
 
-def simulate(
-    recipe: Recipe, model: HeadModel, people: int, seed: int, cache: Path, workers: int
-) -> dict[str, Floats]:
-    """Each field of the recipe's examples, stacked. The result does not depend on `workers`."""
+def simulate(model: HeadModel, cache: Path, recipe: Recipe, people: int, seed: int) -> dict[str, Floats]:
+    """Each field of the recipe's examples, stacked. The result does not depend on the number of cores."""
     cache.mkdir(parents=True, exist_ok=True)
     shards = [cache / f"{seed}-{number:04d}.npz" for number in range(-(-people // PEOPLE_PER_SHARD))]
 
@@ -40,8 +39,9 @@ def simulate(
         unfinished.rename(shards[number])
         log.info("simulated shard %d of %d", number + 1, len(shards))
 
-    with ThreadPoolExecutor(workers) as pool:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(make, range(len(shards))))
-    return {
-        field: np.concatenate([np.load(shard)[field] for shard in shards]) for field in np.load(shards[0])
+    return {  # Unlike concatenating, this never holds the examples twice.
+        field: np.fromiter((row for shard in shards for row in np.load(shard)[field]), (a.dtype, a.shape[1:]))
+        for field, a in np.load(shards[0]).items()
     }

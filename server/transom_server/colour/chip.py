@@ -28,8 +28,7 @@ def frontal_chip(face: Face, picture: Picture) -> ColourImage:
     chip = _sampled(picture.pixels, picture.locate(crop_px), cv2.INTER_CUBIC) - GREY
     chip *= _sampled(_on_head(face), crop_px.astype(np.float32), cv2.INTER_LINEAR)[..., None]
 
-    to_camera = face.T_face_camera[:3, 3]
-    facing = normals @ to_camera / np.linalg.norm(to_camera)
+    facing = normals @ face.towards_camera
     hidden = np.clip((0.45 - facing) / 0.25, 0, 1) * np.clip((facing[:, ::-1] - facing - 0.2) / 0.3, 0, 1)
     chip += hidden[..., None] * (chip[:, ::-1] - chip)
     return np.rint(GREY + chip * in_oval[..., None]).astype(np.uint8)

@@ -30,12 +30,12 @@ class Portrait:
 
 
 def portrait(face: Face, picture: Picture) -> Portrait:
-    generic, to_camera = generic_face().surface, face.T_face_camera[:3, 3]
+    generic = generic_face().surface
     cells_mm = transformed(np.linalg.inv(face.T_face_camera), generic.points_mm).reshape(
         chart.CELLS, chart.CELLS, 3
     )
     cells_px = face.crop.intrinsics.project(cells_mm).astype(np.float32)
-    facing = (generic.normals @ to_camera).reshape(skin().shape) > LEAST_FACING * np.linalg.norm(to_camera)
+    facing = (generic.normals @ face.towards_camera).reshape(skin().shape) > LEAST_FACING
     unhidden = np.abs(_sampled(face.crop.depth_mm, cells_px, cv2.INTER_NEAREST) - cells_mm[..., 2]) < REACH_MM
 
     pixel_mm = picture.pixel_mm(face)

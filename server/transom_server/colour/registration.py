@@ -63,8 +63,8 @@ def detected_square(face: Face) -> Square | None:
 
 
 def _detect(face: Face) -> Square | None:
-    window, to_camera = face.crop.colour, face.T_face_camera[:3, 3]
-    frontal = -to_camera[2] >= cos(radians(MOST_TURN_DEG)) * np.linalg.norm(to_camera)
+    window = face.crop.colour
+    frontal = -face.towards_camera[2] >= cos(radians(MOST_TURN_DEG))
     if window is None or not frontal or (pixels := decode(window)) is None:
         return None
     return own_face(pixels, _expected_square(face).in_window(window))

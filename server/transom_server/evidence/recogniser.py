@@ -15,8 +15,8 @@ from transom_server.experts.interface import Expert, Template
 
 DEFAULT_STRANGER_RATE = 0.001
 
-REAL_MARGIN = 2.25
-"""Nats, for what the simulator leaves out of the shape expert's evidence. Set on real faces."""
+RESERVE = 10
+"""A factor on the threshold: a visit is weighed after every frame, and no model of strangers is exact."""
 
 SHORTLIST = 16
 CANDIDATES = 5
@@ -98,7 +98,7 @@ class Recogniser:
 
 def threshold(looks: int, stranger_rate: float) -> float:
     """A stranger's likelihood ratio for one look averages 1, so it exceeds t at most once in t visits."""
-    return log(max(looks, 1) / stranger_rate) + REAL_MARGIN
+    return log(RESERVE * max(looks, 1) / stranger_rate)
 
 
 class _Panel:

@@ -71,8 +71,7 @@ class ColourModel:
 
 
 def model_template(face: Face, quality: float, embedding: Floats) -> Template:
-    to_camera = face.T_face_camera[:3, 3]
-    weight = quality * max(-to_camera[2] / np.linalg.norm(to_camera), 0.1) ** 6  # Half at 27° from the front.
+    weight = quality * max(-face.towards_camera[2], 0.1) ** 6  # Half at 27° from the front.
     return np.hstack(
         [quality, weight, weight * (embedding @ embedding), weight * embedding], dtype=np.float32
     )[None]

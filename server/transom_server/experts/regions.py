@@ -99,9 +99,8 @@ def site_descriptors(face: Face) -> Floats:
     """SHOT's square root at each site, or zeros where the camera did not see it."""
     generic = generic_face().surface
     points_mm = face.points_mm[np.linalg.norm(face.points_mm - (0, -10, 35), axis=1) < FACE_RADIUS_MM]
-    camera_mm = face.T_face_camera[:3, 3]
-    surface = surface_of(points_mm[:: len(points_mm) // MOST_POINTS + 1], camera_mm)
-    facing = generic.normals[SITES] @ camera_mm / np.linalg.norm(camera_mm) > LEAST_FACING
+    surface = surface_of(points_mm[:: len(points_mm) // MOST_POINTS + 1], face.T_face_camera[:3, 3])
+    facing = generic.normals[SITES] @ face.towards_camera > LEAST_FACING
     descriptors: Floats = (
         np.sqrt(shot_descriptors(surface, generic.points_mm[SITES], axes=np.eye(3))) * facing[:, None]
     )

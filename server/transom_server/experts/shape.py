@@ -28,7 +28,10 @@ WEIGHTS = files(__package__) / "shape.onnx"
 REACH_MM = 26.0
 """Points further than this from the generic face are hair, hands or clothes."""
 
-SHARED_ERROR = 0.45
+REAL_MARGIN = 2.0
+"""The variance added to a profile's traits, falling with the fourth power of the turn's sine: a real face
+changes more with its pose than a simulated one. Set on real faces."""
+SHARED_ERROR = 0.35
 """The share of a frame's error that the other frames of its sitting repeat. It makes evidence saturate."""
 PREFERENCE = 1.5
 """A frame's weight is this power of its precision. 1 is best for independent errors; where they are shared,
@@ -50,7 +53,8 @@ class ShapeExpert:
 
     @cached_property
     def version(self) -> str:
-        return sha256(WEIGHTS.read_bytes() + RADII.read_bytes() + str(PREFERENCE).encode()).hexdigest()[:12]
+        weighting = str((REAL_MARGIN, PREFERENCE)).encode()
+        return sha256(WEIGHTS.read_bytes() + RADII.read_bytes() + weighting).hexdigest()[:12]
 
     @cached_property
     def _session(self) -> onnxruntime.InferenceSession:
@@ -60,9 +64,11 @@ class ShapeExpert:
 
     def describe(self, face: Face) -> Template:
         expected, log_precision = self._session.run(None, {"input": network_input(face)[None]})[0][0]
-        precision = np.exp(log_precision)
-        measured, weight = expected * (1 + precision) / precision, precision**PREFERENCE
-        return np.stack([weight * measured, weight, weight**2 / precision, weight / np.sqrt(precision)])
+        noise = np.exp(-log_precision)
+        measured = expected * (1 + noise)
+        noise += REAL_MARGIN * (1 - face.towards_camera[2] ** 2) ** 2
+        weight = noise**-PREFERENCE
+        return np.stack([weight * measured, weight, weight**2 * noise, weight * np.sqrt(noise)])
 
     def pool(self, templates: Sequence[Template]) -> Template:
         pooled: Template = np.sum(templates, axis=0)
@@ -139,8 +145,7 @@ def _strangers(enrolled: Belief) -> Belief:
 def network_input(face: Face) -> Floats:
     """Three charts: height above the generic face, points per cell, and how squarely the camera saw it."""
     generic = generic_face()
-    camera = face.T_face_camera[:3, 3]
-    facing = (generic.surface.normals @ camera / np.linalg.norm(camera)).reshape(1, chart.CELLS, chart.CELLS)
+    facing = (generic.surface.normals @ face.towards_camera).reshape(1, chart.CELLS, chart.CELLS)
     return np.concatenate(
         [chart.unwrap(face.points_mm, generic.radius_mm, REACH_MM), facing], dtype=np.float32
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+import numpy as np
 from msgspec.structs import replace
 
 from transom_protocol.arrays import Floats
@@ -31,6 +32,12 @@ class Face:
     def pose(self) -> HeadPose:
         """With the finder's angles, which are the truer: ICP tips an unusual face to fit the generic one."""
         return replace(self.crop.pose, nose_mm=self.nose_mm)
+
+    @property
+    def towards_camera(self) -> Floats:
+        """A unit vector in the face frame."""
+        direction: Floats = self.T_face_camera[:3, 3] / np.linalg.norm(self.T_face_camera[:3, 3])
+        return direction
 
 
 class Reason(StrEnum):

@@ -39,3 +39,12 @@ def test_a_frame_repeated_for_ever_counts_for_little_more_than_once():
     once = SHAPE.describe(walk_faces("sim-b")[0])
     matcher = SHAPE.fit([template(enrolment_faces("sim-b"))])
     assert matcher.scores(1000 * once) == pytest.approx(matcher.scores(100 * once), abs=0.3)
+
+
+def test_a_profile_is_never_sure_of_any_trait():
+    front = enrolment_faces("sim-a")[0]
+    T_face_camera = front.T_face_camera.copy()
+    T_face_camera[:3, 3] = (800, 0, -200)
+    views = (front, replace(front, T_face_camera=T_face_camera))
+    surest = [(variance / weight**2).min() for _, weight, variance, _ in map(SHAPE.describe, views)]
+    assert surest[0] < 0.2 < 1 < surest[1]

@@ -1,0 +1,151 @@
+"""Trains the shape expert's network. Needs the `train` extra.
+
+A simulated face is a known, standard normal vector of identity weights. The network predicts the
+part of it that a camera can see, and its own error. That is a contrastive loss against every other
+possible person at once, and it leaves each frame with a likelihood rather than a bare embedding.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils.data import ConcatDataset, TensorDataset, default_collate
+
+from transom_lab.training.dataset import Recipe
+from transom_lab.training.fitting import export, fit, in_half_precision
+from transom_lab.training.shape_data import FRAMES_PER_SITTING, sitting_examples, view_examples
+from transom_lab.training.shape_network import TRAITS, Mirrored, ShapeNetwork
+from transom_protocol.arrays import Floats
+from transom_server.experts.shape import PREFERENCE
+from transom_server.gate.chart import CELLS
+
+Examples: TypeAlias = dict[str, Floats]
+
+SHARED_ERROR = 0.45
+"""Within a sitting. The expert's own is less: what recurs in every sitting of a person cancels in a match."""
+
+
+def train_shape(
+    simulate: Callable[[Recipe, int, int], Examples],
+    people: int,
+    epochs: int,
+    seed: int,
+    path: Path,
+    recipe: str,
+) -> None:
+    """`simulate` takes a number of people and a seed. Four in five of the people are for the first stage."""
+    torch.manual_seed(seed)
+    network, share = ShapeNetwork(), people // 25
+    traits = learn_frames(
+        network,
+        simulate(view_examples, 14 * share, seed),
+        simulate(sitting_examples, 6 * share, seed + 1),
+        epochs,
+    )
+    learn_sittings(
+        network,
+        traits,
+        simulate(partial(view_examples, mannered=True), share, seed + 2),
+        simulate(partial(sitting_examples, mannered=True), 4 * share, seed + 3),
+    )
+    export(Mirrored(network), torch.zeros(1, 3, CELLS, CELLS), {0: "faces"}, path, recipe)
+
+
+def learn_frames(network: ShapeNetwork, views: Examples, sittings: Examples, epochs: int) -> Tensor:
+    """Returns the traits: orthonormal directions of identity.
+
+    They are learned too: a frame gives each its own precision, which works best if hair spoils only a few.
+    """
+    frames = ConcatDataset([_frames(views), _frames(sittings)])
+    start = torch.from_numpy(visible_traits(views))
+    turn = nn.ParameterList([torch.zeros(start.numel())])
+
+    def traits() -> Tensor:
+        directions, triangle = torch.linalg.qr(start + turn[0].view_as(start) / 2)
+        return directions * triangle.diagonal().sign()
+
+    def loss_of(chosen: Tensor) -> Tensor:
+        charts, identity = default_collate([frames[number] for number in chosen.tolist()])
+        return _surprise(
+            in_half_precision(network, _varied(charts.float()))[:, None], identity.float() @ traits()
+        )
+
+    fit(nn.ModuleList([network, turn]), loss_of, len(frames), epochs=epochs, batch=512, rate=3e-3, decay=0.25)
+    return traits().detach()
+
+
+def learn_sittings(network: ShapeNetwork, traits: Tensor, views: Examples, sittings: Examples) -> None:
+    """Teaches it to read frames so that they add up, and keep signs too faint to matter in any one.
+
+    It meets each person once: a network grows too sure of faces that it has seen before.
+    """
+    charts, identity = (torch.from_numpy(sittings[field]) for field in ("charts", "identity"))
+    stills = _frames(views)
+    shares = torch.randperm(len(stills)).tensor_split(len(charts))
+
+    def loss_of(chosen: Tensor) -> Tensor:
+        seen, whose = stills[torch.cat([shares[number] for number in chosen.tolist()])]
+        sat, sitters = charts[chosen].flatten(0, 1), identity[chosen].float() @ traits
+        output = in_half_precision(network, torch.cat([_varied(sat.float()), _varied(seen.float())]))
+        alone = torch.cat([sitters.repeat_interleave(FRAMES_PER_SITTING, 0), whose.float() @ traits])
+        together = output[: len(sat)].unflatten(0, (-1, FRAMES_PER_SITTING))
+        return _surprise(output[:, None], alone) + _surprise(together, sitters)
+
+    fit(network, loss_of, len(charts), epochs=1, batch=64, rate=2.5e-4, decay=0)
+
+
+def _frames(examples: Examples) -> TensorDataset:
+    """Charts and identities, a row for each frame, whether an example is one frame or several."""
+    charts, identity = (torch.from_numpy(examples[field]) for field in ("charts", "identity"))
+    charts = charts.flatten(0, -4)
+    return TensorDataset(charts, identity.repeat_interleave(len(charts) // len(identity), 0))
+
+
+def _surprise(output: Tensor, traits: Tensor) -> Tensor:
+    """Of the true traits, relative to knowing nothing: minus the information in a sitting, in nats.
+
+    The output is sittings × frames, which are pooled as the expert pools them.
+    """
+    expected, log_precision = output.unbind(2)
+    weight, deviation = torch.softmax(PREFERENCE * log_precision, 1), torch.exp(-log_precision / 2)
+    measured = (weight * expected * (1 + deviation**2)).sum(1)
+    errors = weight * deviation
+    variance = (1 - SHARED_ERROR) * (errors**2).sum(1) + SHARED_ERROR * errors.sum(1) ** 2
+    misfit = (1 + 1 / variance) * (measured / (1 + variance) - traits) ** 2
+    return (misfit - torch.log1p(1 / variance) - traits**2).sum(1).mean() / 2
+
+
+def _varied(charts: Tensor) -> Tensor:
+    """Mirror half of the batch, and hide a patch of some, so that no example is ever seen twice alike."""
+    count, cells = len(charts), torch.arange(charts.shape[-1])
+    charts[: count // 2] = charts[: count // 2].flip(3)
+    middle, reach = torch.rand(2, count, 1) * len(cells), torch.rand(2, count, 1) * 26 - 10
+    rows, columns = (cells - middle).abs() < reach
+    charts[:, :2] *= ~(rows[:, None, :, None] & columns[:, None, None, :])
+    return charts
+
+
+def visible_traits(data: Examples, examples: int = 100_000) -> Floats:
+    """The orthonormal directions of identity that ridge regression recovers best from a chart, best first.
+
+    Charts are folded left onto right, so traits survive a mirror, as some cameras' drivers apply one.
+    """
+    height, count = (data["charts"][:examples, plane].astype(np.float32) for plane in (0, 1))
+    weight = np.tanh(2 * count) * (np.abs(height) < 12)
+
+    def folded(plane: Floats) -> Floats:
+        halves = plane[..., :32] + plane[..., :31:-1]
+        cells: Floats = halves.reshape(-1, 32, 2, 16, 2).sum(axis=(2, 4)).reshape(len(plane), -1)
+        return cells
+
+    relief = folded(height * weight) / (folded(weight) + 0.5)
+    relief -= relief.mean(axis=0)
+    covariance = relief.T @ data["identity"][:examples].astype(np.float32)
+    explained = covariance.T @ np.linalg.solve(
+        relief.T @ relief + 0.05 * len(relief) * np.eye(512), covariance
+    )
+    return np.linalg.eigh(explained).eigenvectors[:, : -TRAITS - 1 : -1].astype(np.float32)
