@@ -13,7 +13,7 @@ LEAST_FACES = 3
 """Before a live visit is named. One frame is never a walk up to a door."""
 SETTLED_FACES = 45
 """Evidence has saturated by then, so a few crops a second are enough to notice a better view."""
-ODD_FRAME = -2.0
+ODD_FRAME = 0.0
 ANOTHER_FACE = -8.0
 """Log-likelihood ratios against the visit so far: of one frame, and of a run of odd ones together."""
 ODD_RUN = 3
