@@ -73,7 +73,8 @@ class Visit:
 
     def _vote(self, sitting: Sitting, elapsed_s: float, recogniser: Recogniser) -> Decision | None:
         verdict = recogniser.weigh(sitting, thorough=False)
-        self._trail[LONGEST_TRAIL - 1 :] = [Step(elapsed_s, verdict.evidence)]
+        if verdict.evidence:
+            self._trail[LONGEST_TRAIL - 1 :] = [Step(elapsed_s, verdict.evidence)]
         if verdict.doubt or sitting.faces < LEAST_FACES or _mostly_flat(sitting, self._refusals):
             return None
         self._named = True

@@ -110,6 +110,14 @@ def test_a_gallery_of_one_or_none_still_tells_strangers():
     assert decisions(walk_faces("sim-a"), recogniser(names=()))[0].reason == "empty_gallery"
 
 
+def test_frames_seen_before_the_first_enrolment_leave_no_empty_steps_in_the_trail():
+    visit = Visit()
+    for face in walk_faces("stranger"):
+        visit.observe(face, 0, recogniser(names=()))
+    decision = visit.close(recogniser())
+    assert (len(decision.candidates), decision.trail) == (3, ())
+
+
 def test_the_threshold_rises_with_the_gallery_and_with_strictness():
     look, method = look_of("one", enrolment_faces("sim-a"), "shape"), method_named("shape")
     easy, crowded, strict = (
