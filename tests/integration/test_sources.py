@@ -23,7 +23,7 @@ VISITOR = "sim-a"
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
     data = tmp_path_factory.mktemp("gallery")
-    for path in sorted((RECORDINGS / "enrol").glob("*.mcap"))[:2]:
+    for path in sorted((RECORDINGS / "enrol").glob("*.mcap")):
         Process("enroll", path.stem, path, "--consent", "simulated", "--data", data).finish()
     return data
 
