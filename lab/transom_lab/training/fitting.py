@@ -51,6 +51,7 @@ def fit(
         torch.optim.AdamW(others, rate, weight_decay=0, fused=True),
     )
     losses: list[float] = []
+    network.train()
     for _ in range(epochs):
         for chosen in torch.randperm(examples)[: examples // batch * batch].split(batch):
             loss = loss_of(chosen)
