@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from importlib.resources import files
 
 import numpy as np
-import onnxruntime
 
 from transom_agent.finder.features import Window, features
 from transom_agent.finder.head import Head
 from transom_agent.frame import Frame
 from transom_protocol.arrays import Floats
+from transom_protocol.inference import OnnxModel
 from transom_protocol.pose import HeadPose, line_of_sight, rotation
 
 WEIGHTS = files(__package__) / "finder.onnx"
@@ -25,13 +25,11 @@ NOSE_REACH_MM = 9
 
 class Network:
     def __init__(self) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(WEIGHTS.read_bytes(), options, ["CPUExecutionProvider"])
+        self._model = OnnxModel(WEIGHTS.read_bytes())
 
     def heads(self, frame: Frame, window: Window) -> Iterator[Head]:
         """Every peak of the output, faces first and the surest first. One head may give several."""
-        output = self._session.run(None, {"input": features(frame, window)[None]})[0][0]
+        output = self._model(features(frame, window))
         scores = (1 + np.tanh(output[:2] / 2)) / 2
         across, down = window.pitch_px(frame)
         for shows_face, plane, least in (

@@ -15,9 +15,9 @@ from math import floor, log
 from typing import NamedTuple
 
 import numpy as np
-import onnxruntime
 
 from transom_protocol.arrays import Floats, Indices
+from transom_protocol.inference import OnnxModel
 from transom_server.experts.interface import Template
 from transom_server.gate import chart
 from transom_server.gate.face import Face
@@ -57,13 +57,11 @@ class ShapeExpert:
         return sha256(WEIGHTS.read_bytes() + RADII.read_bytes() + weighting).hexdigest()[:12]
 
     @cached_property
-    def _session(self) -> onnxruntime.InferenceSession:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        return onnxruntime.InferenceSession(WEIGHTS.read_bytes(), options, ["CPUExecutionProvider"])
+    def _model(self) -> OnnxModel:
+        return OnnxModel(WEIGHTS.read_bytes())
 
     def describe(self, face: Face) -> Template:
-        expected, log_precision = self._session.run(None, {"input": network_input(face)[None]})[0][0]
+        expected, log_precision = self._model(network_input(face))
         noise = np.exp(-log_precision)
         measured = expected * (1 + noise)
         noise += REAL_MARGIN * (1 - face.towards_camera[2] ** 2) ** 2
