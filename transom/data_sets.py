@@ -7,10 +7,10 @@ from transom.faces import Detector
 from transom.gathering import people_in, sets_below
 from transom_agent.sources.files.folder import choose_layout, find_frames
 from transom_agent.sources.files.formats import layout_of
+from transom_agent.sources.files.recording import is_simulated
 from transom_agent.sources.limits import blaming
 from transom_agent.sources.options import Layout, ReadOptions
 from transom_agent.sources.paths import read_frames
-from transom_agent.sources.recording import is_simulated
 from transom_lab.evaluation.labels import NO_SET, Sorting
 from transom_lab.evaluation.misregistration import Misregistration
 from transom_lab.evaluation.report import DataSet

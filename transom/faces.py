@@ -1,9 +1,8 @@
 """Faces in still frames, by the same path as live ones: finder, cube crop, codec and gate."""
 
-from transom_agent.cube import cube_crop
 from transom_agent.finder.search import HeadFinder
 from transom_agent.frame import Frame
-from transom_protocol.codec import decode_crop, encode_crop
+from transom_agent.pipeline import still_crops
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Face, Refusal
 
@@ -14,11 +13,7 @@ class Detector:
 
     def admit_all(self, frame: Frame) -> list[Face | Refusal]:
         """The gate's answer for every head, nearest first."""
-        heads = self._finder.find(frame)
-        crops = (
-            cube_crop(frame, head, colour=True, others=[h for h in heads if h is not head]) for head in heads
-        )
-        return [admit(decode_crop(encode_crop(crop))) for crop in crops]
+        return [admit(crop) for crop in still_crops(frame, self._finder)]
 
     def faces(self, frame: Frame) -> list[Face]:
         """Those that pass the gate, nearest first."""

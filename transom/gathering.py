@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from transom.faces import Detector
-from transom_agent.frame import Frame
+from transom_agent.frame import Frame, Trouble
+from transom_agent.sources.opening import Source
 from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.paths import holds_frames, read_frames
-from transom_agent.sources.source import Source, Trouble
 from transom_protocol.errors import InputError
 from transom_server.enrolment import POSES, pose_name
 from transom_server.gate.face import Face

@@ -1,15 +1,14 @@
-"""The agent's loop: readings from a source go through the lookout and up the link."""
+"""The agent's loop: readings from a source go through the pipeline and up the link."""
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
-from transom_agent.frame import Frame
+from transom_agent.frame import Frame, Trouble
+from transom_agent.health import HealthMonitor, Watchdog
 from transom_agent.link.uplink import Uplink
-from transom_agent.lookout import Lookout
+from transom_agent.pipeline import FramePipeline
 from transom_agent.settings import AgentSettings
-from transom_agent.sources.source import Trouble
-from transom_agent.vitals import Vitals, Watchdog
 from transom_protocol.errors import InputError
 from transom_protocol.keys import Contact, KeyPair
 from transom_protocol.messages import AgentMessage, Mode, Verdict
@@ -25,17 +24,17 @@ class Agent:
         self, settings: AgentSettings, servers: Sequence[Contact], keys: KeyPair, *, mode: Mode, patient: bool
     ) -> None:
         self._mode = mode
-        self._vitals = Vitals()
+        self._monitor = HealthMonitor()
         self._watchdog = Watchdog()
-        self._link = Uplink(servers, keys, self._vitals.report, mode=mode, patient=patient)
-        self._lookout = Lookout(settings, mode, self._link.is_slowed)
+        self._link = Uplink(servers, keys, self._monitor.report, mode=mode, patient=patient)
+        self._pipeline = FramePipeline(settings, mode, self._link.is_slowed)
 
     def __enter__(self) -> Self:
         self._link.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._send(self._lookout.finish())
+        self._send(self._pipeline.finish())
         self._link.stop()
 
     def watch(self, readings: Iterable[Frame | Trouble]) -> Iterator[Verdict]:
@@ -44,9 +43,9 @@ class Agent:
             self._link.wait_until_connected()
         try:
             for reading in readings:
-                self._vitals.note(reading, time.monotonic())
+                self._monitor.note(reading, time.monotonic())
                 self._send(
-                    self._lookout.see(reading) if isinstance(reading, Frame) else self._lookout.finish()
+                    self._pipeline.see(reading) if isinstance(reading, Frame) else self._pipeline.finish()
                 )
                 if self._mode is Mode.LOSSLESS:
                     self._link.wait_until_settled()
@@ -58,7 +57,7 @@ class Agent:
         yield from self._last_verdicts()
 
     def _last_verdicts(self) -> list[Verdict]:
-        self._send(self._lookout.finish())
+        self._send(self._pipeline.finish())
         self._link.wait_until_settled()
         return self._link.take_verdicts()
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from transom_agent.sources.recording import write_recording
+from transom_agent.sources.files.recording import write_recording
 from transom_lab.simulator.expression import blend, draw_expression
 from transom_lab.simulator.head_model import HeadModel
 from transom_lab.simulator.person import Person

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from transom_agent.frame import Frame
-from transom_agent.lookout import Lookout
+from transom_agent.pipeline import FramePipeline
 from transom_agent.settings import AgentSettings
 from transom_lab.simulator.head_model import HeadModel
 from transom_lab.simulator.person import Person
@@ -50,8 +50,8 @@ class Population:
 
 
 def crops_in(frames: Iterable[Frame]) -> list[bytes]:
-    lookout = Lookout(AgentSettings(), Mode.LIVE, lambda _: False)
-    return [sent.crop for frame in frames for sent in lookout.see(frame) if isinstance(sent, Sighting)]
+    pipeline = FramePipeline(AgentSettings(), Mode.LIVE, lambda _: False)
+    return [sent.crop for frame in frames for sent in pipeline.see(frame) if isinstance(sent, Sighting)]
 
 
 def faces_in(frames: Iterable[Frame]) -> list[Face]:

@@ -22,7 +22,7 @@ import typer
 
 from transom_agent.agent import LONGEST_PAUSE_S
 from transom_agent.frame import Frame
-from transom_agent.sources.recording import write_recording
+from transom_agent.sources.files.recording import write_recording
 from transom_lab.usage import Usage, usage_of
 from transom_protocol.camera import Intrinsics
 

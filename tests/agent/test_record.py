@@ -2,7 +2,7 @@ import numpy as np
 
 from tests.agent.sources.writers import WRITERS, dome
 from transom.processes import Process
-from transom_agent.doorway import Mounting
+from transom_agent.settings import Mounting
 from transom_agent.sources.paths import read_frames
 
 

@@ -6,9 +6,8 @@ import pytest
 
 from transom.testing import RECORDINGS
 from transom_agent.doctor.walk import Walk
-from transom_agent.doorway import Mounting, Zone
 from transom_agent.finder.search import HeadFinder
-from transom_agent.settings import AgentSettings
+from transom_agent.settings import AgentSettings, Mounting, Zone
 from transom_agent.sources.paths import read_frames
 from transom_protocol.camera import Intrinsics
 

@@ -10,8 +10,8 @@ from tests.galleries import let_expire
 from tests.recorded import enrolment_faces
 from transom.cli.app import app
 from transom.samples import RECORDINGS
+from transom_agent.sources.files.recording import write_recording
 from transom_agent.sources.paths import read_frames
-from transom_agent.sources.recording import write_recording
 from transom_lab.demo_recordings import ENROLLED
 from transom_protocol.errors import TransomError
 from transom_server.registrar import enrol

@@ -15,9 +15,10 @@ from transom import gathering
 from transom.cli.app import app
 from transom.faces import Detector
 from transom.testing import RECORDINGS
+from transom_agent.frame import Trouble
+from transom_agent.sources.files.recording import write_recording
+from transom_agent.sources.opening import Source
 from transom_agent.sources.paths import read_frames
-from transom_agent.sources.recording import write_recording
-from transom_agent.sources.source import Source, Trouble
 from transom_protocol.codec import encode_crop
 from transom_protocol.errors import InputError, UsageError
 from transom_server.enrolment import POSES, pose_name

@@ -13,11 +13,11 @@ from tests.recorded import detector
 from tests.server.ingest.rig import HEALTH
 from transom.testing import RECORDINGS
 from transom_agent.agent import Agent
+from transom_agent.frame import Trouble
 from transom_agent.link.connection import Connection
 from transom_agent.settings import AgentSettings
+from transom_agent.sources.files.recording import write_recording
 from transom_agent.sources.paths import read_frames
-from transom_agent.sources.recording import write_recording
-from transom_agent.sources.source import Trouble
 from transom_protocol.codec import encode_crop
 from transom_protocol.messages import Alive, Mode, Receipt, Sighting, TrackEnd
 

@@ -9,8 +9,8 @@ from tests.agent.sources.writers import dome
 from tests.faults.parsers import parsers
 from transom.consent_sheet import Row
 from transom_agent import agent
+from transom_agent.sources.files.recording import write_recording
 from transom_agent.sources.paths import read_frames
-from transom_agent.sources.recording import write_recording
 from transom_protocol.errors import InputError, TransomError
 from transom_protocol.keys import parse_key
 

@@ -1,6 +1,6 @@
 from transom.processes import Process
 from transom.samples import RECORDINGS
-from transom_agent.sources.recording import is_simulated
+from transom_agent.sources.files.recording import is_simulated
 
 
 def test_the_demo_shows_who_came_to_which_door():

@@ -70,8 +70,8 @@ def record(
     """Save whole frames, upright and with everyone in view, as a recording. Ctrl-C ends it."""
     from transom.configuration import agent_settings
     from transom_agent.settings import AgentSettings
+    from transom_agent.sources.files.recording import write_recording
     from transom_agent.sources.opening import is_sensor, open_source
-    from transom_agent.sources.recording import write_recording
 
     mounting = agent_settings(data, config).mounting
     wants_colour = AgentSettings(colour=colour).sends_colour(live=is_sensor(source))

@@ -7,11 +7,10 @@ from enum import Enum
 import numpy as np
 
 from transom_agent.doctor.finding import Finding, Status
-from transom_agent.doorway import Mounting
 from transom_agent.finder.head import Head
 from transom_agent.finder.search import HeadFinder
 from transom_agent.frame import Frame
-from transom_agent.settings import AgentSettings
+from transom_agent.settings import AgentSettings, Mounting
 
 NEAREST_MM, FURTHEST_MM = 400, 1500
 MOST_TURN_DEG = 45

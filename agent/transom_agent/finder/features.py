@@ -8,9 +8,11 @@ from transom_agent.frame import Frame
 from transom_protocol.arrays import Floats
 
 CELL_MM = 6.0
+"""A nose is then six cells wide, and a head with its shoulders fits in 64."""
 BACKGROUND_MM = 330
 """Whatever is this far behind the window reads as empty, so that a wall looks like no wall."""
 SLOPE_SCALE_MM = 14
+"""A slope of about 50° over two cells reads as 1, so a face's own slopes are not squashed."""
 
 
 @dataclass(frozen=True)
@@ -25,22 +27,15 @@ class Window:
 
     def pitch_px(self, frame: Frame) -> tuple[float, float]:
         """The distance between cells, across and down."""
-        return (
-            CELL_MM * frame.intrinsics.fx / self.distance_mm,
-            CELL_MM * frame.intrinsics.fy / self.distance_mm,
-        )
+        camera = frame.intrinsics
+        return CELL_MM * camera.fx / self.distance_mm, CELL_MM * camera.fy / self.distance_mm
 
 
 def window_around(frame: Frame, point_mm: tuple[float, float, float], cells: int) -> Window:
     camera, (x, y, z) = frame.intrinsics, point_mm
     reach_mm = CELL_MM * cells / 2
-    return Window(
-        z,
-        camera.cx + camera.fx * (x - reach_mm) / z,
-        camera.cy + camera.fy * (y - reach_mm) / z,
-        cells,
-        cells,
-    )
+    left, top = camera.cx + camera.fx * (x - reach_mm) / z, camera.cy + camera.fy * (y - reach_mm) / z
+    return Window(z, left, top, cells, cells)
 
 
 def features(frame: Frame, window: Window) -> Floats:

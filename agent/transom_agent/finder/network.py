@@ -20,7 +20,9 @@ ANGLE_UNIT = 45
 
 LEAST_FACE_SCORE = 0.65
 LEAST_FACELESS_SCORE = 0.6
+"""Only a little over even odds: the gate can refuse a false face, but nothing finds a missed one."""
 NOSE_REACH_MM = 9
+"""About the radius of a nose's tip."""
 
 
 class Network:

@@ -11,13 +11,15 @@ from transom_protocol.arrays import Indices
 
 BANDS_MM = (430, 575, 770, 1030, 1380, 1700)
 BAND_RATIO = 1.17
-"""A band takes in distances within this ratio of its own. The last lets the gate say "too far"."""
+"""A band takes in distances within this ratio of its own. The network is trained on as much.
+The last band lets the gate say "too far"."""
 
-SAMPLE_MM = 24
-CLEARANCE_CELLS = 8
-STANDS_OUT_MM = 45
-LEAST_SAMPLES = 6
+SAMPLE_MM, LEAST_SAMPLES = 24, 6
+"""Even a face cropped to its middle has this many samples."""
+CLEARANCE_CELLS, STANDS_OUT_MM = 8, 45
+"""A little over a head's width to the side, the scene must lie further back than a sensor's noise."""
 MARGIN_MM = 75
+"""Half a head, so that the network sees the outline too."""
 
 
 def proposals(frame: Frame) -> Iterator[Window]:

@@ -1,5 +1,6 @@
 """Finds every head in a frame, or follows one from the frame before."""
 
+from collections.abc import Iterable
 from math import dist
 
 from transom_agent.finder.features import window_around
@@ -9,12 +10,11 @@ from transom_agent.finder.proposals import proposals
 from transom_agent.frame import Frame
 
 CLOSE_LOOK_CELLS = 64
+"""The size of the patches that the network is trained on."""
 FOLLOW_MM = 130
-SAME_FACE_MM = 110
-"""Two noses are never this close."""
-SAME_HEAD_MM = 220
-SURE_SCORE = 0.9
-"""An ear or a collar can pass for a doubtful face beside the real one."""
+"""A head further off has left the middle of its close look, and may be a neighbour's."""
+SAME_FACE_MM, SAME_HEAD_MM, SURE_SCORE = 110, 220, 0.9
+"""Two noses never come within the first. Within the second, a face that is not sure is an ear or a collar."""
 
 
 class HeadFinder:
@@ -23,18 +23,19 @@ class HeadFinder:
 
     def find(self, frame: Frame) -> list[Head]:
         """Nearest first. Each head of the coarse search must survive a close look at its true size."""
-        glimpsed = [head for window in proposals(frame) for head in self._network.heads(frame, window)]
-        confirmed = [head for glimpse in _distinct(glimpsed) if (head := self.follow(frame, glimpse))]
-        return sorted(_distinct(confirmed), key=lambda head: head.pose.nose_mm[2])
+        coarse = _distinct(head for window in proposals(frame) for head in self._network.heads(frame, window))
+        return sorted(self.follow(frame, coarse), key=lambda head: head.pose.nose_mm[2])
 
-    def follow(self, frame: Frame, head: Head) -> Head | None:
-        """The head that is now about where this one was."""
-        window = window_around(frame, head.pose.nose_mm, CLOSE_LOOK_CELLS)
-        heads = self._network.heads(frame, window)
-        return next((now for now in heads if dist(now.pose.nose_mm, head.pose.nose_mm) < FOLLOW_MM), None)
+    def follow(self, frame: Frame, heads: Iterable[Head]) -> list[Head]:
+        """The heads that are now about where these were, each once."""
+        return _distinct(filter(None, (self._close_look(frame, head.pose.nose_mm) for head in heads)))
+
+    def _close_look(self, frame: Frame, nose_mm: tuple[float, float, float]) -> Head | None:
+        heads = self._network.heads(frame, window_around(frame, nose_mm, CLOSE_LOOK_CELLS))
+        return next((head for head in heads if dist(head.pose.nose_mm, nose_mm) < FOLLOW_MM), None)
 
 
-def _distinct(heads: list[Head]) -> list[Head]:
+def _distinct(heads: Iterable[Head]) -> list[Head]:
     kept: list[Head] = []
     for head in sorted(heads, key=lambda head: -head.score):
         apart_mm = SAME_FACE_MM if head.score > SURE_SCORE else SAME_HEAD_MM

@@ -4,13 +4,12 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from transom_agent.frame import Frame
+from transom_agent.frame import FRAME_PERIOD_S, Frame
 from transom_agent.sources.files.folder import choose_layout, find_frames, frame_layout
 from transom_agent.sources.files.formats import FORMATS, layout_of
+from transom_agent.sources.files.recording import is_mcap
 from transom_agent.sources.limits import blaming
 from transom_agent.sources.options import DEFAULT_OPTIONS, Layout, ReadOptions
-from transom_agent.sources.recording import is_mcap
-from transom_agent.sources.source import FRAME_PERIOD_S
 from transom_protocol.errors import InputError
 
 

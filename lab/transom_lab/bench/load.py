@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from transom_agent.link.connection import Connection
-from transom_agent.lookout import SLOW_CROP_EVERY_S
+from transom_agent.pipeline import SLOW_CROP_EVERY_S
 from transom_lab.bench.cast import FPS, Visitor
 from transom_lab.bench.figure import Figure
 from transom_protocol.codec import decode_crop

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from transom_agent.lookout import Lookout
+from transom_agent.pipeline import FramePipeline
 from transom_agent.settings import AgentSettings
 from transom_lab.bench.cast import FPS, Cast
 from transom_lab.bench.figure import REPEATS, Figure, cpu_ms
@@ -62,9 +62,9 @@ def features(faces: Sequence[Face], kind: str, pcl: Path | None) -> Figure:
 
 def agent(cast: Cast) -> Iterator[Figure]:
     """Every crop is cut and encoded, as for a visit that is never decided."""
-    lookout, hog_ms = Lookout(AgentSettings(), Mode.LIVE, lambda _: False), _dlib_hog_ms()
+    pipeline, hog_ms = FramePipeline(AgentSettings(), Mode.LIVE, lambda _: False), _dlib_hog_ms()
     for what, frames in (("one person walking up", cast.walk), ("an empty doorway", cast.empty)):
-        total_ms = cpu_ms(lambda: [[*lookout.see(frame)] for frame in frames])  # noqa: B023 - called at once
+        total_ms = cpu_ms(lambda: [[*pipeline.see(frame)] for frame in frames])  # noqa: B023 - called at once
         yield Figure(f"Agent, a 640 × 480 frame, {what}", total_ms / len(frames), "ms", "dlib's HOG", hog_ms)
 
 

@@ -34,7 +34,8 @@ def degrees_between(one, other):
 def test_a_head_is_followed_to_where_a_search_finds_it():
     finder, (before, after) = HeadFinder(), walk_frames("sim-a")[-6:-4]
     (earlier,), (found,) = finder.find(before), finder.find(after)
-    assert dist(finder.follow(after, earlier).pose.nose_mm, found.pose.nose_mm) < 8
+    (followed,) = finder.follow(after, [earlier, found])  # Two looks that land on one head give one.
+    assert dist(followed.pose.nose_mm, found.pose.nose_mm) < 8
 
 
 @both_sensors

@@ -11,12 +11,11 @@ import pytest
 
 from tests.agent.sources.fakenect_rig import capture_processes, fakenect_environment
 from tests.agent.sources.writers import dome, fakenect
-from transom_agent.frame import Frame
+from transom_agent.frame import Frame, Trouble
 from transom_agent.sources.opening import is_sensor, open_source
 from transom_agent.sources.options import KinectDepth, ReadOptions
 from transom_agent.sources.paths import read_frames
 from transom_agent.sources.sensors.kinect import FrameAssembler
-from transom_agent.sources.source import Trouble
 from transom_protocol.errors import UsageError
 
 PATIENCE_S = 90

@@ -7,10 +7,10 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from mcap.reader import make_reader
 
 from tests.agent.sources.writers import dome
-from transom_agent.sources import recording
-from transom_agent.sources.packing import pack_frame, unpack_frame
+from transom_agent.sources.files import recording
+from transom_agent.sources.files.packing import pack_frame, unpack_frame
+from transom_agent.sources.files.recording import is_simulated, write_recording
 from transom_agent.sources.paths import read_frames
-from transom_agent.sources.recording import is_simulated, write_recording
 from transom_protocol.errors import InputError, UsageError
 
 FRAMES = [replace(dome(distance_mm=800 + n), time_s=500 + n / 10) for n in range(5)]

@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 from transom_agent.frame import Frame
-from transom_agent.sources.disparity import FOCAL_PX, MILLIMETRES_BY_RAW, NO_READING
-from transom_agent.sources.recording import write_recording
+from transom_agent.sources.files.recording import write_recording
+from transom_agent.sources.units import FOCAL_PX, MILLIMETRES_BY_RAW, NO_READING
 from transom_protocol.camera import Intrinsics
 
 KINECT = Intrinsics(FOCAL_PX, FOCAL_PX, 319.5, 239.5)

@@ -11,9 +11,9 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from transom_agent.sources import disparity
 from transom_agent.sources.limits import blaming, read_bytes
 from transom_agent.sources.options import Preset, ReadOptions
+from transom_agent.sources.units import FOCAL_PX, REGISTERED_FOCAL_PX
 from transom_protocol.camera import FocalLength, Intrinsics, PrincipalPoint
 
 # Other tools' keys, such as width, are ignored. These would change the result if they were understood.
@@ -40,7 +40,7 @@ class Calibration(Struct, frozen=True):
 FindCalibration = Callable[[Path], Calibration | None]
 
 
-class Sensor(NamedTuple):
+class Nominal(NamedTuple):
     columns: int
     rows: int
     focal_px: float
@@ -53,15 +53,15 @@ class Sensor(NamedTuple):
         return Calibration(self.focal_px, self.focal_px, None, cy, self.depth_unit_mm, self.colour_registered)
 
 
-SENSORS = {
-    Preset.KINECT1: Sensor(640, 480, disparity.FOCAL_PX),
-    Preset.KINECT1_REGISTERED: Sensor(640, 480, disparity.REGISTERED_FOCAL_PX, colour_registered=True),
-    Preset.KINECT1_RAW: Sensor(640, 480, disparity.FOCAL_PX),
-    Preset.KINECT2: Sensor(512, 424, 365.0),
+PRESETS = {
+    Preset.KINECT1: Nominal(640, 480, FOCAL_PX),
+    Preset.KINECT1_REGISTERED: Nominal(640, 480, REGISTERED_FOCAL_PX, colour_registered=True),
+    Preset.KINECT1_RAW: Nominal(640, 480, FOCAL_PX),
+    Preset.KINECT2: Nominal(512, 424, 365.0),
     # Its narrow mode is rows 180 to 755 of a sensor that has 1,024.
-    Preset.AZURE_KINECT: Sensor(640, 576, 504.0, axis_below_middle_px=44),
-    Preset.REALSENSE_D435: Sensor(848, 480, 425.0),
-    Preset.TUM: Sensor(640, 480, 525.0, depth_unit_mm=0.2, colour_registered=True),
+    Preset.AZURE_KINECT: Nominal(640, 576, 504.0, axis_below_middle_px=44),
+    Preset.REALSENSE_D435: Nominal(848, 480, 425.0),
+    Preset.TUM: Nominal(640, 480, 525.0, depth_unit_mm=0.2, colour_registered=True),
 }
 VIDEO_MODES = {(320, 240), (424, 240), (480, 270), (512, 424), (512, 512), (640, 360), (640, 480)}
 
@@ -83,7 +83,7 @@ def calibration_for(
     if options.preset:
         if not options.intrinsics:
             _check_not_resized(options.preset, shape)
-        known = SENSORS[options.preset].calibration(rows=shape[0])
+        known = PRESETS[options.preset].calibration(rows=shape[0])
     else:
         known = on_file(frame)
     if options.intrinsics:
@@ -115,7 +115,7 @@ def read_camera_json(path: Path) -> Calibration:
 
 def _check_not_resized(preset: Preset, shape: tuple[int, ...]) -> None:
     """A crop keeps its sensor's focal length. Another resolution does not."""
-    sensor, (rows, columns) = SENSORS[preset], shape
+    sensor, (rows, columns) = PRESETS[preset], shape
     rescaled = columns != sensor.columns and columns * sensor.rows == rows * sensor.columns
     video_mode = columns != sensor.columns and (columns, rows) in VIDEO_MODES
     if rescaled or video_mode or max(shape) > sensor.columns:

@@ -6,9 +6,9 @@ from transom_agent.frame import Frame
 from transom_agent.sources.files.lattice import camera_of_grid, camera_of_points
 from transom_agent.sources.files.points import Cloud
 from transom_agent.sources.files.render import WIDEST_RAY, render, sample_spacing
-from transom_agent.sources.files.units import to_millimetres
 from transom_agent.sources.limits import check_size
 from transom_agent.sources.options import Axes, ReadOptions
+from transom_agent.sources.units import to_millimetres
 from transom_protocol.arrays import ColourImage, Floats
 from transom_protocol.camera import Intrinsics
 

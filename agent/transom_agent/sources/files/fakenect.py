@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from transom_agent.frame import Frame
-from transom_agent.sources.disparity import FOCAL_PX, NO_READING, raw_to_mm
 from transom_agent.sources.files.calibration import Calibration, calibration_for, nearest_camera_json
 from transom_agent.sources.files.pictures import read_picture
 from transom_agent.sources.limits import blaming, check_size, read_bytes
 from transom_agent.sources.options import ReadOptions
+from transom_agent.sources.units import FOCAL_PX, NO_READING, raw_to_mm
 from transom_protocol.errors import InputError
 
 log = logging.getLogger(__name__)

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from transom_agent.frame import Frame
-from transom_agent.sources import recording
-from transom_agent.sources.files import bag, biwi, fakenect, image, npy, pcd, ply, text
+from transom_agent.sources.files import bag, biwi, fakenect, image, npy, pcd, ply, recording, text
 from transom_agent.sources.options import Layout, ReadOptions
 
 Loader = Callable[[Path, ReadOptions], Frame | Iterator[Frame]]

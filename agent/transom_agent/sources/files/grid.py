@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from transom_agent.frame import Frame
-from transom_agent.sources.disparity import NO_READING, raw_to_mm
 from transom_agent.sources.files.calibration import FindCalibration, calibration_for, nearest_camera_json
 from transom_agent.sources.files.pictures import picture_for
-from transom_agent.sources.files.units import UNIT_ADVICE, to_millimetres
 from transom_agent.sources.options import Preset, ReadOptions
+from transom_agent.sources.units import NO_READING, UNIT_ADVICE, raw_to_mm, to_millimetres
 
 
 def frame_from_grid(

@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from transom_agent.frame import Frame
+from transom_agent.frame import FRAME_PERIOD_S, Frame
 from transom_agent.sources.files.cloud import FEWEST_POINTS, frame_from_cloud
 from transom_agent.sources.files.grid import frame_from_grid
 from transom_agent.sources.files.points import MOST_COLUMNS, Cloud, cloud_from_fields, usual_names
 from transom_agent.sources.limits import check_points, check_size
 from transom_agent.sources.options import ReadOptions
-from transom_agent.sources.source import FRAME_PERIOD_S
 
 
 def read(path: Path, options: ReadOptions) -> Frame | Iterator[Frame]:

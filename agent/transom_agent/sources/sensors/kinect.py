@@ -8,11 +8,11 @@ from importlib.util import find_spec
 from typing import Any
 
 from transom_agent.frame import Frame
-from transom_agent.sources.disparity import FOCAL_PX, REGISTERED_FOCAL_PX, raw_to_mm
 from transom_agent.sources.options import KinectDepth, ReadOptions
 from transom_agent.sources.sensors.capture import Publish
 from transom_agent.sources.sensors.recovery import Sensor
 from transom_agent.sources.sensors.usb import diagnose_kinect, usb_devices
+from transom_agent.sources.units import FOCAL_PX, REGISTERED_FOCAL_PX, raw_to_mm
 from transom_protocol.arrays import ColourImage, DepthImage
 from transom_protocol.camera import Intrinsics
 from transom_protocol.errors import UsageError

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from transom_agent.frame import Frame
-from transom_agent.sources.files.units import SATURATED
 from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.sensors.capture import Publish
 from transom_agent.sources.sensors.recovery import Sensor
 from transom_agent.sources.sensors.usb import diagnose_realsense, usb_devices
+from transom_agent.sources.units import SATURATED
 from transom_protocol.arrays import ColourImage, DepthImage
 from transom_protocol.camera import Intrinsics
 from transom_protocol.errors import UsageError

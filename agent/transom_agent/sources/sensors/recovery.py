@@ -5,9 +5,8 @@ import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
-from transom_agent.frame import Frame
+from transom_agent.frame import Frame, Trouble
 from transom_agent.sources.sensors.capture import Capture, CaptureError, Driver
-from transom_agent.sources.source import Trouble
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from transom_agent.sources.source import Trouble
+from transom_agent.frame import Trouble
 
 KINECT_CAMERAS = {"045e:02ae", "045e:02bf"}
 KINECT_OTHER_PARTS = {"045e:02b0", "045e:02c2", "045e:02ad", "045e:02be"}

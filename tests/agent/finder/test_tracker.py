@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from transom_agent.finder.head import Head
-from transom_agent.tracker import GAP_S, MAX_HEADS, SEARCH_EVERY_S, Tracker
+from transom_agent.finder.tracker import GAP_S, MAX_HEADS, SEARCH_EVERY_S, Tracker
 from transom_protocol.pose import HeadPose
 
 FRAME_S = 1 / 30
@@ -56,10 +56,6 @@ def test_a_flicker_of_a_faceless_head_opens_nothing_but_a_passing_one_does():
 def test_a_head_has_a_track_only_while_it_is_in_the_zone():
     walk = [1300, 1250, 1200, 1150, 1250, *[1300] * 30, 1200]
     assert tracks_of([[head(z=z)] for z in walk]) == [[head(z=1200), head(z=1150)], [head(z=1200)]]
-
-
-def test_one_head_reported_twice_is_one_track():
-    assert tracks_of([[head(0, score=0.6), head(15)]]) == [[head(15)]]
 
 
 def test_the_whole_frame_is_searched_now_and_then_and_whenever_no_one_is_in_it():

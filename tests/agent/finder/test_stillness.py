@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 
 from tests.recorded import walk_frames
-from transom_agent.lookout import Lookout
+from transom_agent.finder.stillness import LONGEST_REST_S, Scene
+from transom_agent.pipeline import FramePipeline
 from transom_agent.settings import AgentSettings
-from transom_agent.stillness import LONGEST_REST_S, Scene
 from transom_protocol.messages import Mode, TrackStart
 
 
@@ -24,6 +24,6 @@ def test_flicker_is_still_but_not_for_ever():
 
 
 def test_someone_is_found_in_the_first_frame_after_a_rest():
-    lookout = Lookout(AgentSettings(), Mode.LIVE, lambda _: False)
-    assert not [message for number in range(3) for message in lookout.see(doorway(number / 30, number))]
-    assert isinstance(next(lookout.see(replace(walk_frames("sim-a")[-1], time_s=0.1))), TrackStart)
+    pipeline = FramePipeline(AgentSettings(), Mode.LIVE, lambda _: False)
+    assert not [message for number in range(3) for message in pipeline.see(doorway(number / 30, number))]
+    assert isinstance(next(pipeline.see(replace(walk_frames("sim-a")[-1], time_s=0.1))), TrackStart)

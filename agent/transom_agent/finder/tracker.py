@@ -12,12 +12,10 @@ GAP_S = 0.7
 """A head unseen for longer may be someone else's when it is back."""
 SEARCH_EVERY_S = 0.3
 """How long a second person can go unnoticed while the first is followed."""
-SAME_HEAD_MM = 100
-"""No two noses come closer."""
 JITTER_MM = 140
 """How far a head's reported place can move in no time: from the nose to the middle of a turned head."""
-WALKING_MM_PER_S = 1500
-MAX_STEP_MM = 400
+WALKING_MM_PER_S, MAX_STEP_MM = 1500, 400
+"""A brisk walk, but never as far as the next person in a queue."""
 FACELESS_SIGHTINGS = 3
 """Clutter can look like the back of a head for a frame or two."""
 MAX_HEADS = MAX_TRACKS_PER_CAMERA // 2
@@ -31,8 +29,6 @@ class Changes:
     ended: list[int] = field(default_factory=list)
     started: list[int] = field(default_factory=list)
     seen: dict[int, Head] = field(default_factory=dict)
-    heads: list[Head] = field(default_factory=list)
-    """Every head in the frame, once, with a track or without."""
 
 
 @dataclass(eq=False)
@@ -69,8 +65,8 @@ class Tracker:
         return [follower.head for follower in self._followers if follower.seen_s == self._updated_s]
 
     def update(self, heads: Sequence[Head], time_s: float, *, searched: bool = True) -> Changes:
-        changes = Changes(ended=self._expire(time_s), heads=_distinct(heads))
-        for follower in self._assign(changes.heads, time_s):
+        changes = Changes(ended=self._expire(time_s))
+        for follower in self._assign(heads, time_s):
             if not self._in_zone(follower.head):
                 continue
             follower.inside_s = time_s
@@ -100,7 +96,7 @@ class Tracker:
         self._followers = [each for each in self._followers if 0 <= time_s - each.seen_s <= GAP_S]
         return ended
 
-    def _assign(self, heads: list[Head], time_s: float) -> list[_Follower]:
+    def _assign(self, heads: Sequence[Head], time_s: float) -> list[_Follower]:
         """The followers of these heads: closest pairs first, then a new one for each head left over."""
         taken: dict[Head, _Follower] = {}
         for follower, head in sorted(
@@ -115,15 +111,6 @@ class Tracker:
                 taken[head] = _Follower(head, time_s)
                 self._followers.append(taken[head])
         return [taken[head] for head in heads if head in taken]
-
-
-def _distinct(heads: Sequence[Head]) -> list[Head]:
-    """Two local searches can land on one head; keep the surer."""
-    kept: list[Head] = []
-    for head in sorted(heads, key=lambda head: -head.score):
-        if all(_apart_mm(head, other) > SAME_HEAD_MM for other in kept):
-            kept.append(head)
-    return kept
 
 
 def _apart_mm(one: Head, other: Head) -> float:

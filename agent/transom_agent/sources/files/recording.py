@@ -18,9 +18,9 @@ from mcap.stream_reader import StreamReader
 from mcap.writer import MCAP0_MAGIC, Writer
 
 from transom_agent.frame import Frame
+from transom_agent.sources.files.packing import pack_frame, unpack_frame
 from transom_agent.sources.limits import blaming
 from transom_agent.sources.options import DEFAULT_OPTIONS, ReadOptions
-from transom_agent.sources.packing import pack_frame, unpack_frame
 from transom_protocol.errors import InputError, UsageError
 
 log = logging.getLogger(__name__)

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from transom.testing import RECORDINGS
-from transom_agent.doorway import Mounting, Zone
 from transom_agent.finder.search import HeadFinder
-from transom_agent.lookout import SLOW_CROP_EVERY_S, Lookout
-from transom_agent.settings import AgentSettings
+from transom_agent.pipeline import SLOW_CROP_EVERY_S, FramePipeline
+from transom_agent.settings import AgentSettings, Mounting, Zone
 from transom_agent.sources.paths import read_frames
 from transom_protocol.codec import decode_crop
 from transom_protocol.messages import Mode, Sighting, TrackEnd, TrackStart
@@ -21,8 +20,8 @@ def walk():
 
 
 def messages(frames, mode=Mode.LIVE, slowed=False, **settings):
-    lookout = Lookout(AgentSettings(**settings), mode, lambda _: slowed)
-    return [*(message for frame in frames for message in lookout.see(frame)), *lookout.finish()]
+    pipeline = FramePipeline(AgentSettings(**settings), mode, lambda _: slowed)
+    return [*(message for frame in frames for message in pipeline.see(frame)), *pipeline.finish()]
 
 
 def crops(*arguments, **settings):

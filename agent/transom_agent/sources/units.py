@@ -1,11 +1,10 @@
-"""From a file's numbers to millimetres, refusing those that cannot be what they claim."""
+"""From a sensor's or a file's numbers to millimetres, refusing those that cannot be what they claim."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from transom_agent.sources import disparity
 from transom_protocol.arrays import DepthImage
 
 NEAREST_SCENE_MM = 200
@@ -24,6 +23,17 @@ UNIT_ADVICE = (
     "give the unit with --depth-unit-mm or as depth_unit_mm in camera.json "
     "(1000 for metres, 10 for centimetres, 0.2 for TUM's 5000 a metre)"
 )
+
+# The Kinect v1's raw 11-bit depth is a disparity. This is libfreenect's conversion, for a typical device.
+NO_READING = 2047
+_BY_RAW = 9000 / (7.5 - 0.1042 * (np.arange(NO_READING + 1) / 4 - 200.375))
+MILLIMETRES_BY_RAW = np.where((_BY_RAW > 0) & (_BY_RAW <= 10_000), _BY_RAW, 0).round().astype(np.uint16)
+FOCAL_PX, REGISTERED_FOCAL_PX = 575.8, 525.0
+"""A Kinect v1's. Registered depth is seen through the colour camera, whose view is wider."""
+
+
+def raw_to_mm(raw: DepthImage) -> DepthImage:
+    return MILLIMETRES_BY_RAW.take(raw, mode="clip")
 
 
 def to_millimetres(values: NDArray[Any], unit_mm: float | None) -> DepthImage:
@@ -59,7 +69,7 @@ def _check_undeclared(readings: NDArray[Any], pixels: int) -> None:
     if readings.size < FEWEST_READINGS:
         return
     nearest, farthest = readings.min(), readings.max()
-    if farthest == disparity.NO_READING and readings.size == pixels:
+    if farthest == NO_READING and readings.size == pixels:
         below = readings[readings < farthest]
         if below.size and below.max() < 1200:
             raise ValueError("depth looks like a Kinect's raw 11-bit values; pass --preset kinect1-raw")

@@ -9,8 +9,8 @@ from transom_agent.frame import Frame
 from transom_protocol.arrays import Indices
 
 SAMPLES_ACROSS = 80
-IGNORED_BEYOND_MM = 2100
-MOVED_MM = 35
+IGNORED_BEYOND_MM, MOVED_MM = 2100, 35
+"""Just past the finder's last band, and more than a Kinect's flicker there."""
 LONGEST_REST_S = 1.0
 """A head that turns to the camera on the spot moves too little to notice."""
 
@@ -26,16 +26,13 @@ class Scene:
     def of(cls, frame: Frame) -> Self:
         step = frame.depth_mm.shape[1] // SAMPLES_ACROSS or 1
         sample = frame.depth_mm[::step, ::step].astype(np.int32)
-        return cls(
-            np.where(sample == 0, IGNORED_BEYOND_MM, np.minimum(sample, IGNORED_BEYOND_MM)), frame.time_s
-        )
+        sample[(sample == 0) | (sample > IGNORED_BEYOND_MM)] = IGNORED_BEYOND_MM
+        return cls(sample, frame.time_s)
 
     def is_still(self, before: Self) -> bool:
         """Edges flicker, so a change must fill a square of four samples."""
-        if (
-            before.depth_mm.shape != self.depth_mm.shape
-            or not 0 <= self.time_s - before.time_s < LONGEST_REST_S
-        ):
+        rested_s = self.time_s - before.time_s
+        if before.depth_mm.shape != self.depth_mm.shape or not 0 <= rested_s < LONGEST_REST_S:
             return False
         moved = np.abs(self.depth_mm - before.depth_mm) > MOVED_MM
         return not (moved[:-1, :-1] & moved[1:, :-1] & moved[:-1, 1:] & moved[1:, 1:]).any()

@@ -9,8 +9,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from transom_agent.frame import Frame
-from transom_agent.sources.source import Trouble
+from transom_agent.frame import Frame, Trouble
 from transom_protocol.limits import MAX_TEXT_CHARACTERS
 from transom_protocol.messages import Health
 
@@ -18,7 +17,7 @@ RATE_WINDOW_S = 2.0
 SAMPLE_EVERY_PX = 8
 
 
-class Vitals:
+class HealthMonitor:
     """One thread notes the readings, and another reports them."""
 
     def __init__(self) -> None:

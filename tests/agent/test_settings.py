@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from transom_agent.doorway import Mounting, Zone
 from transom_agent.finder.head import Head
 from transom_agent.frame import Frame
+from transom_agent.settings import Mounting, Zone
 from transom_protocol.camera import Intrinsics
 from transom_protocol.pose import HeadPose
 

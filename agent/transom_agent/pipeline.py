@@ -7,17 +7,18 @@ from math import inf
 from transom_agent.cube import cube_crop
 from transom_agent.finder.head import Head
 from transom_agent.finder.search import HeadFinder
+from transom_agent.finder.stillness import Scene
+from transom_agent.finder.tracker import Changes, Tracker
 from transom_agent.frame import Frame
 from transom_agent.settings import AgentSettings
-from transom_agent.stillness import Scene
-from transom_agent.tracker import Changes, Tracker
-from transom_protocol.codec import encode_crop
+from transom_protocol.codec import decode_crop, encode_crop
+from transom_protocol.crop import Crop
 from transom_protocol.messages import AgentMessage, Mode, Sighting, TrackEnd, TrackStart
 
 SLOW_CROP_EVERY_S = 0.3
 
 
-class Lookout:
+class FramePipeline:
     """Turns frames into messages. `is_slowed` says of a track whether the server has heard enough."""
 
     def __init__(self, settings: AgentSettings, mode: Mode, is_slowed: Callable[[int], bool]) -> None:
@@ -36,10 +37,9 @@ class Lookout:
         yield from self._announce(changes)
         for track, head in changes.seen.items():
             if self._wants_crop(track, head, frame.time_s):
-                others = [other for other in changes.heads if other != head]
-                crop = cube_crop(frame, head, colour=self._colour, others=others)
                 self._cropped_s[track] = frame.time_s
-                yield Sighting(track, self._mode, float(frame.time_s), encode_crop(crop))
+                crop = _encoded_crop(frame, head, heads, colour=self._colour)
+                yield Sighting(track, self._mode, float(frame.time_s), crop)
 
     def finish(self) -> Iterator[AgentMessage]:
         """The frames have stopped, for now or for good."""
@@ -48,7 +48,7 @@ class Lookout:
     def _find_heads(self, frame: Frame) -> tuple[list[Head], bool]:
         """The heads, and whether it took a search of the whole frame."""
         known = self._tracker.to_follow(frame.time_s)
-        followed = [head for last in known if (head := self._finder.follow(frame, last))]
+        followed = self._finder.follow(frame, known)
         if known and len(followed) == len(known):
             return followed, False
         scene = Scene.of(frame)
@@ -70,3 +70,13 @@ class Lookout:
         if head.shows_face and not self._is_slowed(track):
             return True
         return time_s - self._cropped_s.get(track, -inf) >= SLOW_CROP_EVERY_S
+
+
+def still_crops(frame: Frame, finder: HeadFinder) -> list[Crop]:
+    """Every head of a frame that stands alone, nearest first, exactly as a server would receive it."""
+    heads = finder.find(frame)
+    return [decode_crop(_encoded_crop(frame, head, heads, colour=True)) for head in heads]
+
+
+def _encoded_crop(frame: Frame, head: Head, heads: list[Head], *, colour: bool) -> bytes:
+    return encode_crop(cube_crop(frame, head, colour=colour, others=[h for h in heads if h is not head]))
