@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import timedelta
 
 import numpy as np
-from sqlalchemy import select, update
+from sqlalchemy import func, insert, select, update
 
 from transom_protocol.camera import Intrinsics
 from transom_protocol.crop import Crop
@@ -52,6 +52,17 @@ def let_expire(gallery, person):
     with gallery.database.writing() as connection:
         whom = schema.people.c.id == person.id
         connection.execute(update(schema.people).where(whom), {"expires_at": now() - timedelta(seconds=1)})
+
+
+def let_servers_run(gallery, time, until=None):
+    """As if they had run for that long and the host's clock now said `until`."""
+    with gallery.database.writing() as connection:
+        readings = schema.clock_readings.c
+        running_s = connection.scalar(select(func.max(readings.running_s))) + time.total_seconds()
+        connection.execute(
+            insert(schema.clock_readings),
+            {"running_s": running_s, "offset_s": (until or now()).timestamp() - running_s},
+        )
 
 
 def recognised(person):

@@ -30,11 +30,14 @@ def server_settings(data: Path, file: Path | None = None, **options: object) -> 
     return _load(ServerSettings, "server", data, file, options)
 
 
-def open_gallery(data: Path) -> "Gallery":
-    """The gallery that `transom serve` would use with this data folder."""
+def open_gallery(data: Path, *, create: bool = False) -> "Gallery":
+    """The gallery that `transom serve` would use with this data folder.
+
+    Only what adds something may `create` it, so that a mistyped folder is not taken for an empty gallery.
+    """
     from transom_server.storage.gallery import Gallery
 
-    return Gallery.open(data, server_settings(data).database_url)
+    return Gallery.open(data, server_settings(data).database_url, create=create)
 
 
 def _load(

@@ -1,4 +1,7 @@
-"""Each person's consent, from a CSV file with the columns name, consent and expires."""
+"""Each person's consent, from a CSV file with the columns name, consented, consent and expires.
+
+Free text cannot be judged, so only a plain yes or a date of signing counts as consent.
+"""
 
 import csv
 import io
@@ -8,7 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from transom.expiry import parse_expiry
+from transom.expiry import is_past_day, parse_expiry
 from transom_protocol.errors import InputError, UsageError
 from transom_server.storage import names
 
@@ -17,36 +20,79 @@ DELIMITERS = ",;\t|"
 HEADINGS = {
     "name": r"(full |person |folder )?name|person|folder",
     "consent": r"consent( text| record| reference)?",
+    "consented": r"(has )?(consented|agreed|signed)|consent (given|y n|yes no)",
+    "signed on": r"(consented|agreed|signed|(consent )?given) (on|at|date)"
+    r"|date (signed|of (signing|signature|consent))|(signing|signature|consent) date",
+    "withdrawn": r"(.* )?(withdr\w*|revoked|refused|declined|opt(ed)? out)( .*)?",
     "expires": r"(.* )?(expir\w*|until)( .*)?",
 }
-# In a column headed "consent", these mean that there is none.
+# English, a tick, and yes and TRUE as spreadsheets in some other languages save them.
+YES = re.compile(
+    "(yes|y|true|1|[✓✔☑✅]\ufe0f?|ja|wahr|waar|oui|vrai|s[iíì]|sim|verdadero|verdadeiro|vero|是|同意|はい)[.!。]?",
+    re.IGNORECASE,
+)
+# These only ever leave someone out: a text that is not among them is no consent for that.
 REFUSAL = re.compile(
     r"\W*+(0|n|n/?a|null|nan|false|nein|non|nee)?\W*|no\b(?!\W*\d).*"
     r"|(not|none|declined|denied|pending|refused|revoked|withdrawn)\b.*",
     re.IGNORECASE,
 )
+NO = re.compile("|-|0|n|no|n/a|false", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Row:
     line: int
     name: str
-    consent: str | None
-    """None if the sheet has no such column."""
+    reference: str | None
+    """The free text in the column `consent`. None if the sheet has no such column."""
+    answers: tuple[str, ...]
+    """The cell of each column that says whether they consented."""
+    withdrawn: str
     expires_at: datetime | None
 
     @property
-    def refuses(self) -> bool:
-        return self.consent is not None and bool(REFUSAL.fullmatch(self.consent))
+    def doubt(self) -> str | None:
+        """What speaks against their consent. A sheet with no `answers` needs the operator's word too."""
+        for answer in self.answers:
+            if not (YES.fullmatch(answer) or is_past_day(answer)):
+                return f"{answer!r} is neither yes nor a past date of signing"
+        if not NO.fullmatch(self.withdrawn):
+            return f"it is marked as withdrawn ({self.withdrawn!r})"
+        is_needless = self.reference is None or (self.answers and not self.reference)
+        return (
+            None
+            if is_needless or not REFUSAL.fullmatch(self.reference or "")
+            else f"its consent is {self.reference!r}"
+        )
+
+    def record(self, otherwise: str) -> str:
+        """The text to store: the reference, and the date of signing if there is one."""
+        signed = (f"signed {answer}" for answer in self.answers if is_past_day(answer))
+        return ", ".join((self.reference or otherwise, *signed))
 
 
 def read_sheet(file: Path) -> dict[str, Row]:
     """By folded name. Any doubt is a UsageError, so that no one is enrolled on a misread consent."""
     rows: dict[str, Row] = {}
-    for line, cells in _records(file):
+    records = list(_records(file))
+    # One plain yes shows that the column `consent` holds answers, and not references.
+    holds_answers = any(
+        YES.fullmatch(cells.get("consent", "")) and cells["consent"] != "1" for _, cells in records
+    )
+    asking = ("consented", "signed on", "consent") if holds_answers else ("consented", "signed on")
+    for line, cells in records:
+        answers = tuple(cells.pop(key) for key in asking if key in cells)
         try:
             expires_at = parse_expiry(cells["expires"]) if cells.get("expires") else None
-            row = Row(line, names.clean(cells["name"]), cells.get("consent"), expires_at)
+            row = Row(
+                line,
+                names.clean(cells["name"]),
+                cells.get("consent"),
+                answers,
+                cells.get("withdrawn", ""),
+                expires_at,
+            )
         except InputError as error:
             raise UsageError(f"{file}, line {line}: {error}") from error
         first = rows.setdefault(names.folded(row.name), row)
@@ -76,7 +122,7 @@ def _records(file: Path) -> Iterator[tuple[int, dict[str, str]]]:
             return
         except csv.Error as error:
             raise UsageError(f"{file}, line {reader.line_num}: {error}") from error
-    raise UsageError(f"{file}: has no header line such as name,consent,expires")
+    raise UsageError(f"{file}: has no header line such as name,consented,expires")
 
 
 def _columns(row: list[str], file: Path) -> dict[str, int]:
@@ -91,8 +137,9 @@ def _columns(row: list[str], file: Path) -> dict[str, int]:
         return {}
     if "expires" not in found:
         # A misnamed expiry would be passed over, and consent would outlast what was agreed.
-        for cell, heading in zip(row, headings, strict=True):
-            if re.search(r"\b(date|ends?|valid|to)\b", heading):
+        known = {place for places in found.values() for place in places}
+        for place, (cell, heading) in enumerate(zip(row, headings, strict=True)):
+            if place not in known and re.search(r"\b(date|ends?|valid|to)\b", heading):
                 raise UsageError(
                     f"{file}: if {cell!r} is when consent ends, call it expires; if not, add that"
                 )

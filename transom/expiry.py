@@ -1,4 +1,4 @@
-"""The end of a consent, as people type it and as spreadsheets save it."""
+"""The dates of a consent, as people type them and as spreadsheets save them."""
 
 import re
 from contextlib import suppress
@@ -8,9 +8,12 @@ from transom_protocol.errors import InputError
 
 DAYS_IN = {"d": 1, "w": 7, "m": 30, "y": 365}
 LAST_YEAR = 2200
+FIRST_YEAR = 2000
+"""A spreadsheet shows an empty date as a day in 1899, 1900, 1904 or 1970."""
 
 _TERM = re.compile(r"(\d{1,5}) ?(d|days?|w|weeks?|months?|y|years?)", re.IGNORECASE)
 _MIDNIGHT = re.compile(r"[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? ?AM)$", re.IGNORECASE)
+_TIME_OF_DAY = re.compile(r"[ T]\d\d?:\d\d[\d:.]*( ?[AP]M)?(Z| ?[+-][\d:]+)?$", re.IGNORECASE)
 _DAY_FORMATS = (
     "%Y %m %d",
     "%d %m %Y",
@@ -29,6 +32,14 @@ def parse_expiry(text: str) -> datetime:
     raise InputError(f"{text!r} is not a date or a term: write it as YYYY-MM-DD, or as 90d or 2y")
 
 
+def is_past_day(text: str) -> bool:
+    """Whether it is a date on which something may have been signed, however its day and month are read."""
+    days = _readings(_TIME_OF_DAY.sub("", text))
+    return bool(days) and all(
+        date(FIRST_YEAR, 1, 1) <= day <= datetime.now().astimezone().date() for day in days
+    )
+
+
 def _moment(text: str) -> datetime:
     if term := _TERM.fullmatch(text):
         return datetime.now().astimezone() + timedelta(days=int(term[1]) * DAYS_IN[term[2][0].lower()])
@@ -39,11 +50,16 @@ def _moment(text: str) -> datetime:
 
 
 def _day(text: str) -> date:
-    words = " ".join(re.findall(r"[^\s./,-]+", text))
-    readings = set()
-    for form in _DAY_FORMATS:
-        with suppress(ValueError):
-            readings.add(datetime.strptime(words, form).astimezone().date())
+    readings = _readings(text)
     if len(readings) > 1:
         raise InputError(f"{text!r} could be {' or '.join(sorted(map(str, readings)))}: write it that way")
     return readings.pop() if readings else date.fromisoformat(text)
+
+
+def _readings(text: str) -> set[date]:
+    words = " ".join(re.findall(r"[^\s./,-]+", text))
+    readings = set()
+    for form in _DAY_FORMATS:
+        with suppress(ValueError, OverflowError):
+            readings.add(datetime.strptime(words, form).astimezone().date())
+    return readings

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from transom.faces import Detector
+from transom_agent.finder.head import Head
 from transom_agent.frame import Frame, Trouble
+from transom_agent.settings import AgentSettings
 from transom_agent.sources.opening import Source
 from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.paths import holds_frames, read_frames
@@ -43,11 +45,11 @@ class Gathering:
             except InputError as error:
                 self.failures.append(error)
 
-    def pose_for(self, sensor: Source, prompt: Callable[[str], None]) -> None:
-        """Ask for each pose in turn, until all are covered or time is up."""
+    def pose_for(self, sensor: Source, settings: AgentSettings, prompt: Callable[[str], None]) -> None:
+        """Ask for each pose in turn, until all are covered or time is up. Sees as an agent would."""
         deadline = time.monotonic() + LIVE_LIMIT_S
         seen: Counter[str | None] = Counter()
-        asked = None
+        asked, mounting, zone = None, settings.mounting, settings.zone
         for reading in sensor:
             wanted = next((pose for pose in POSES if seen[pose] < LIVE_FACES_A_POSE), None)
             if wanted is None or time.monotonic() > deadline:
@@ -58,7 +60,7 @@ class Gathering:
                 continue
             if wanted != asked:
                 prompt(asked := wanted)
-            if face := self._see(reading):
+            if face := self._see(mounting.upright(reading), lambda head: zone.holds(head, mounting)):
                 seen[pose_name(face)] += 1
 
     def usable_faces(self) -> list[Face]:
@@ -67,8 +69,8 @@ class Gathering:
         reasons = ", ".join(f"{count} {reason}" for reason, count in self.refusals.most_common())
         raise InputError(f"no usable face (frames: {reasons})" if reasons else "no frame could be read")
 
-    def _see(self, frame: Frame) -> Face | None:
-        found = self.detector.nearest(frame)
+    def _see(self, frame: Frame, wanted: Callable[[Head], bool] | None = None) -> Face | None:
+        found = self.detector.nearest(frame, wanted)
         if isinstance(found, Face):
             self.faces.append(found)
             return found

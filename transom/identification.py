@@ -9,8 +9,9 @@ from transom_agent.sources.paths import read_frames
 from transom_protocol.errors import UsageError
 from transom_server.evidence.decision import Outcome
 from transom_server.evidence.methods import DEFAULT_METHOD, method_named
-from transom_server.evidence.recogniser import DEFAULT_STRANGER_RATE, Recogniser
+from transom_server.evidence.recogniser import DEFAULT_STRANGER_RATE
 from transom_server.evidence.visit import judge_stills
+from transom_server.snapshots import Snapshots
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.progress import Progress, unreported
 
@@ -26,7 +27,7 @@ class Identification:
 
 
 class Identifier:
-    """Knows the people who were enrolled when it was made."""
+    """Follows the gallery: each answer heeds every enrolment, erasure and expiry so far, by any process."""
 
     def __init__(
         self,
@@ -35,19 +36,25 @@ class Identifier:
         stranger_rate: float | None = None,
         progress: Progress = unreported,
     ) -> None:
-        chosen = method_named(method or DEFAULT_METHOD)
-        looks = gallery.looks(chosen.experts, progress)
-        self._names = gallery.people.names()
-        looks = [look for look in looks if look.person in self._names]
-        if not looks:
+        self._gallery, self._progress = gallery, progress
+        chosen, rate = method_named(method or DEFAULT_METHOD), stranger_rate or DEFAULT_STRANGER_RATE
+        self._snapshots = Snapshots(gallery, chosen, rate, on_change=lambda _: None)
+        self._snapshots.refresh(progress)
+        if not self._snapshots.people:
             raise UsageError(f"{gallery.folder}: the gallery is empty; add someone with `transom enroll`")
-        self._recogniser = Recogniser(chosen, looks, stranger_rate or DEFAULT_STRANGER_RATE)
         self._detector = Detector()
 
     def identify(self, path: Path | str, options: ReadOptions = DEFAULT_OPTIONS) -> Identification:
         """A frame, a folder or a recording, taken as one visit by one person."""
+        self._snapshots.refresh(self._progress)
         nearest = (self._detector.nearest(frame) for frame in read_frames(path, options))
-        decision = judge_stills(filter(None, nearest), self._recogniser)
-        candidates = tuple((self._names[each.person], each.score) for each in decision.candidates)
-        person = self._names[decision.person] if decision.person else None
-        return Identification(decision.outcome, person, decision.reason, candidates)
+        decision = judge_stills(filter(None, nearest), self._snapshots.recogniser)
+        names = self._gallery.people.names()  # Only now, since a long recording leaves time for an erasure.
+        candidates = tuple(
+            (names[each.person], each.score) for each in decision.candidates if each.person in names
+        )
+        if decision.person and decision.person not in names:
+            return Identification(Outcome.UNKNOWN, None, "no_match", candidates)
+        return Identification(
+            decision.outcome, decision.person and names[decision.person], decision.reason, candidates
+        )

@@ -1,15 +1,13 @@
 """Cuts the colour that goes with a depth crop."""
 
-from io import BytesIO
-
 import numpy as np
 from PIL import Image
 
 from transom_agent.frame import Frame
 from transom_protocol.arrays import DepthImage
-from transom_protocol.crop import LEAST_SCALE, MOST_SCALE, ColourWindow
+from transom_protocol.crop import ColourWindow
+from transom_protocol.head_picture import encode_window
 
-JPEG_QUALITY = 92
 LONGEST_SIDE_PX = 400
 UNREGISTERED_PADDING = 0.5
 """On each side, as a share of the crop's size."""
@@ -37,8 +35,5 @@ def colour_window(
     shrink = picture.size / (end - start)
     scale_u, scale_v = (scale * shrink).tolist()
     offset_u, offset_v = ((corner - start + scale / 2) * shrink - 0.5).tolist()
-    if not LEAST_SCALE <= min(scale_u, scale_v) <= max(scale_u, scale_v) <= MOST_SCALE:
-        return None
-    jpeg = BytesIO()
-    picture.save(jpeg, "JPEG", quality=JPEG_QUALITY, subsampling=0)
-    return ColourWindow(jpeg.getvalue(), frame.colour_registered, (scale_u, scale_v), (offset_u, offset_v))
+    head_mm = crop_mm if frame.colour_registered else None
+    return encode_window(np.asarray(picture), (scale_u, scale_v), (offset_u, offset_v), head_mm)

@@ -5,7 +5,7 @@ import os
 import socket
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from typing import Self
 
@@ -36,6 +36,7 @@ from transom_server.snapshots import Snapshots
 from transom_server.storage.errors import StorageError
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.housekeeping import HOUSEKEEPING_EVERY_S, keep_house
+from transom_server.storage.rescue import Rescue
 from transom_server.warm_up import warm_up
 
 log = logging.getLogger(__name__)
@@ -83,7 +84,12 @@ class Server:
 
     @property
     def is_ready(self) -> bool:
-        return self._started and self.doors.is_current and not self._stopping.is_set()
+        return (
+            self._started
+            and self.gallery.database.is_in_place
+            and self.doors.is_current
+            and not self._stopping.is_set()
+        )
 
     @property
     def public_contact(self) -> Contact:
@@ -105,6 +111,7 @@ class Server:
         )
         address = Address.parse(self.settings.listen)
 
+        self._guard_the_folder(stack)
         self._serve_metrics(stack)
         warm_up(self.method, self._sample_crops)
         _keep_libraries_to_one_thread(stack)
@@ -128,6 +135,11 @@ class Server:
         self._repeat(stack, "housekeeping", chores, HOUSEKEEPING_EVERY_S)
         self._spawn(stack, "authenticator", partial(authenticator.run, self._stopping), self._stopping.set)
         self._spawn(stack, "listener", partial(listener.run, self._stopping), self._stopping.set)
+
+    def _guard_the_folder(self, stack: ExitStack) -> None:
+        rescue = stack.enter_context(closing(Rescue(self.gallery.database)))
+        self._repeat(stack, "gallery file", rescue.check, POLL_EVERY_S)
+        self._repeat(stack, "withdrawals", self.gallery.copy_withdrawn, POLL_EVERY_S)
 
     def _serve_metrics(self, stack: ExitStack) -> None:
         self.metrics.people.set_function(lambda: self._snapshots.people)

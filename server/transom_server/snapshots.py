@@ -2,13 +2,19 @@
 
 import logging
 import threading
+from collections.abc import Callable
 
 from transom_server.evidence.methods import Method
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.roster import Look
 from transom_server.storage.gallery import Gallery
+from transom_server.storage.progress import Progress, unreported
 
 log = logging.getLogger(__name__)
+
+
+def _log_people(count: int) -> None:
+    log.info("people in the gallery: %d", count)
 
 
 class Snapshots:
@@ -17,7 +23,15 @@ class Snapshots:
     The old one may still match someone just erased. The ledger's look-up turns that into `unknown`.
     """
 
-    def __init__(self, gallery: Gallery, method: Method, stranger_rate: float) -> None:
+    def __init__(
+        self,
+        gallery: Gallery,
+        method: Method,
+        stranger_rate: float,
+        on_change: Callable[[int], None] = _log_people,
+    ) -> None:
+        """`on_change` is told how many people each new recogniser knows."""
+        self._on_change = on_change
         self._gallery, self._method, self._stranger_rate = gallery, method, stranger_rate
         self._refreshing = threading.Lock()
         self._revision: int | None = None
@@ -25,15 +39,15 @@ class Snapshots:
         self.nobody = self.recogniser = Recogniser(method, [], stranger_rate=stranger_rate)
         self.people = 0
 
-    def refresh(self) -> None:
+    def refresh(self, progress: Progress = unreported) -> None:
         """On return, the recogniser knows every change made before the call."""
         with self._refreshing:
             revision = self._gallery.revision()
             if revision == self._revision:
                 return
-            looks = self._gallery.looks(self._method.experts)
+            looks = self._gallery.looks(self._method.experts, progress)
             if looks != self._looks:
                 self.recogniser = Recogniser(self._method, looks, stranger_rate=self._stranger_rate)
                 self.people = len({look.person for look in looks})
-                log.info("people in the gallery: %d", self.people)
+                self._on_change(self.people)
             self._revision, self._looks = revision, looks

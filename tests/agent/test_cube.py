@@ -1,4 +1,7 @@
+from io import BytesIO
+
 import numpy as np
+from PIL import Image
 
 from transom_agent.cube import cube_crop
 from transom_agent.finder.head import Head
@@ -21,6 +24,18 @@ def test_only_the_cube_leaves_the_frame():
     crop = cube_crop(Frame(depth_mm, CAMERA), HEAD, colour=False)
     assert set(crop.depth_mm.flat) == {1050}
     assert CUBE_EDGE_MM - 5 < np.ptp(points_of(crop)[:, 1]) <= CUBE_EDGE_MM
+
+
+def test_registered_colour_shows_the_head_with_its_holes_and_nothing_around_it():
+    v, u = np.indices((480, 640))
+    from_centre = np.hypot(u - 320, v - 240)
+    depth_mm = np.where(from_centre < 50, 1050, 2000).astype(np.uint16) * (from_centre > 8)
+    colour = np.where(from_centre[..., None] < 50, np.uint8([200, 0, 0]), np.uint8([0, 255, 0]))
+    colour[from_centre <= 8] = (0, 0, 255)
+    crop = cube_crop(Frame(depth_mm, CAMERA, colour=colour, colour_registered=True), HEAD, colour=True)
+    pixels = np.asarray(Image.open(BytesIO(crop.colour.jpeg)))
+    assert pixels[..., 1].max() < 60
+    assert pixels[50, 50, 2] > 200
 
 
 def test_a_neighbour_is_cut_away():

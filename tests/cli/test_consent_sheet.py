@@ -51,24 +51,55 @@ def test_what_is_no_date_is_refused(text):
 )
 def test_a_sheet_reads_the_same_however_it_was_saved(sheet, text):
     (row,) = sheet(text).values()
-    assert (row.name, row.consent, row.expires_at, row.refuses) == (
+    assert (row.name, row.reference, row.expires_at, row.doubt) == (
         "Zoë",
         "form 7, signed",
         END_OF_DAY,
-        False,
+        None,
     )
 
 
 @pytest.mark.parametrize(
     "cell", ["", "No", "FALSE", "withdrawn", "n/a", "No.", "not yet", "Withdrawn in May"]
 )
-def test_a_cell_that_says_no_is_no_consent(sheet, cell):
-    assert sheet(f"name,consent\nAda,{cell}\n")["ada"].refuses
+def test_a_reference_that_says_no_outweighs_the_operators_word(sheet, cell):
+    assert sheet(f"name,consent\nAda,{cell}\n")["ada"].doubt
 
 
-@pytest.mark.parametrize("cell", ["yes", "No. 12", "Noted on form 7", "form 7"])
-def test_a_reference_is_consent(sheet, cell):
-    assert not sheet(f"name,consent\nAda,{cell}\n")["ada"].refuses
+@pytest.mark.parametrize("cell", ["No. 12", "Noted on form 7", "form 7", "Did not consent", "2026-05-02"])
+def test_a_reference_is_no_answer(sheet, cell):
+    row = sheet(f"name,consent\nAda,{cell}\n")["ada"]
+    assert (row.answers, row.doubt) == ((), None)
+
+
+@pytest.mark.parametrize("heading", ["Consented?", "consent", "Date signed"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("", "Did not consent", "Opted out", "FALSCH", "#REF!", "不同意", "yes but withdrew", "x", "form 7"),
+        *("2090-03-25", "1899-12-30", "01/01/1970"),
+    ],
+)
+def test_all_but_a_yes_or_a_date_of_signing_is_no_consent(sheet, heading, cell):
+    rows = sheet(f"name,{heading}\nAda,{cell}\nBo,Yes\n")
+    assert repr(cell) in rows["ada"].doubt
+    assert (rows["bo"].answers, rows["bo"].doubt) == (("Yes",), None)
+
+
+@pytest.mark.parametrize(
+    "cell", ["y", "TRUE", "WAHR", "Oui", "✔️", "同意", "2024-05-02", "03/04/2024", "5/2/2024 10:11 AM"]
+)
+def test_a_yes_or_a_date_of_signing_is_consent(sheet, cell):
+    assert sheet(f"name,consented,consent\nAda,{cell},\n")["ada"].doubt is None
+
+
+def test_every_column_that_answers_must_agree(sheet):
+    rows = sheet(
+        "name,consented,signed on,withdrawn on\nAda,yes,2024-05-02,\n"
+        "Bo,no,2024-05-02,\nCy,yes,2024-05-02,2024-06-01\n"
+    )
+    assert [bool(row.doubt) for row in rows.values()] == [False, True, True]
+    assert rows["ada"].record("form 7") == "form 7, signed 2024-05-02"
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,7 @@ def test_identify_answers_for_each_path_in_order(frames):
 
 
 def test_identify_refuses_an_empty_gallery(frames):
+    Gallery.open(frames / "data").close()
     run = Process("identify", frames / "sim-a", "--data", frames / "data")
     assert (run.wait(), run.output, len(run.log)) == (2, [], 1)
     assert "the gallery is empty" in run.log[0]

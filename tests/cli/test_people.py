@@ -2,25 +2,33 @@
 
 import json
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import cycle
 
 import numpy as np
 import pytest
+from scipy.ndimage import binary_fill_holes
 from typer.testing import CliRunner
 
+from tests.agent.sources.fakenect_rig import fakenect_environment
+from tests.agent.sources.writers import fakenect
 from tests.galleries import add, all_bytes, let_expire
 from transom import gathering
 from transom.cli.app import app
 from transom.faces import Detector
+from transom.identification import Identifier
+from transom.processes import Process
 from transom.testing import RECORDINGS
 from transom_agent.frame import Trouble
+from transom_agent.settings import AgentSettings, Mounting
 from transom_agent.sources.files.recording import write_recording
 from transom_agent.sources.opening import Source
 from transom_agent.sources.paths import read_frames
 from transom_protocol.codec import encode_crop
 from transom_protocol.errors import InputError, UsageError
+from transom_server.colour.window import decode
 from transom_server.enrolment import POSES, pose_name
 from transom_server.evidence.methods import DEFAULT_METHOD, method_named
 from transom_server.storage.gallery import Gallery
@@ -118,7 +126,8 @@ def test_bad_input_enrols_no_one(enroll, transom, gallery, tmp_path):
     for name, options in [("a\tb", ()), ("Ada", ("--expires", "2001-01-01")), ("Ada", ("--consent", " "))]:
         with pytest.raises(UsageError):
             enroll(name, few(0), *options)
-    assert transom("enroll", "Ada", tmp_path).exit_code == 2
+    with pytest.raises(UsageError, match="without consent"):
+        transom("enroll", "Ada", tmp_path)
     assert gallery.revision() == 0
 
 
@@ -143,7 +152,9 @@ def test_import_enrols_whom_it_can_and_says_who_was_left_out(transom, gallery, t
 def test_import_with_a_sheet_enrols_only_those_who_consent(transom, gallery, tmp_path):
     for number, name in enumerate(("Zoe\u0308", "Bo", "Cy")):
         recorded(tmp_path / "staff" / name / "1.mcap", few(number))
-    (sheet := tmp_path / "consent.csv").write_text("Name;Consent;Expires\nzoë;form 9;25.03.2090\nBo;no;\n")
+    (sheet := tmp_path / "consent.csv").write_text(
+        "Name;Consented;Consent;Expires\nzoë;yes;form 9;25.03.2090\nBo;Opted out;form 10;\n"
+    )
     result = transom("import", tmp_path / "staff", "--consent-csv", sheet, *CONSENT)
     (zoe,) = gallery.people.all()
     assert (zoe.name, zoe.consent.text, zoe.consent.expires_at.year) == ("Zoë", "form 9", 2090)
@@ -153,15 +164,96 @@ def test_import_with_a_sheet_enrols_only_those_who_consent(transom, gallery, tmp
         transom("import", tmp_path / "staff")
 
 
+def test_a_sheet_of_references_enrols_no_one_until_the_operator_says_that_all_consented(
+    transom, gallery, tmp_path
+):
+    recorded(tmp_path / "staff/Ada/1.mcap", few(0))
+    (sheet := tmp_path / "consent.csv").write_text("name,consent\nAda,form 9\n")
+    command = ("import", tmp_path / "staff", "--consent-csv", sheet, *CONSENT)
+    with pytest.raises(UsageError, match="--all-consented"):
+        transom(*command)
+    transom(*command, "--all-consented")
+    assert gallery.people.named("Ada").consent.text == "form 9"
+
+
+def test_a_further_look_leaves_the_consent_alone(enroll, transom, gallery, tmp_path):
+    enroll("Ada", few(0), "--expires", "2090-03-25")
+    before = gallery.people.named("Ada").consent
+    assert (
+        "stay as they were" in enroll("Ada", few(0, start=1), "--look", "hat", "--consent", "form 8").stderr
+    )
+    file = recorded(tmp_path / "staff/Ada/1.mcap", few(0))
+    assert transom("enroll", "Ada", file, "--look", "beard").stderr == ""
+    transom("import", tmp_path / "staff", *CONSENT, "--look", "glasses")
+    ada = gallery.people.named("Ada")
+    assert (ada.consent, len(ada.looks)) == (before, 4)
+
+
+@pytest.mark.parametrize("command", [("enroll", "Ada"), ("import",)])
+def test_someone_erased_while_their_look_is_read_stays_erased(
+    command, transom, gallery, tmp_path, monkeypatch
+):
+    recorded(tmp_path / "staff/Ada/1.mcap", few(0))
+    arguments = (*command, tmp_path / "staff", *CONSENT)
+    transom(*arguments)
+
+    def erasing(*how):
+        Process("forget", "Ada", "--data", gallery.folder).finish()
+        return read_frames(*how)
+
+    monkeypatch.setattr(gathering, "read_frames", erasing)
+    with suppress(InputError):
+        transom(*arguments)
+    assert gallery.people.all() == []
+
+
+@pytest.mark.parametrize("registered", [True, False])
+def test_no_background_is_stored(enroll, gallery, registered):
+    frame = few(0)[0]
+    person = binary_fill_holes(
+        (frame.depth_mm > 0) & (frame.depth_mm < Detector().faces(frame)[0].nose_mm[2] + 400)
+    )
+    room = np.where(person[..., None], frame.colour, np.uint8([0, 255, 0]))
+    enroll("Ada", [replace(frame, colour=room, colour_registered=registered)])
+    (crop,) = gallery.looks.crops(gallery.people.named("Ada").looks[0].id)
+    red, green, _ = np.moveaxis(decode(crop.colour).astype(int), 2, 0)
+    assert np.mean(green > red + 100) < 0.03  # Gaps in the depth that the outline spans.
+
+
 def test_a_sitting_at_a_sensor_asks_for_each_pose_and_ends_by_itself(monkeypatch):
     monkeypatch.setattr(gathering, "LIVE_FACES_A_POSE", 1)
     live, asked = gathering.Gathering(Detector()), []
-    live.pose_for(Source("kinect", cycle(frames_of(0))), asked.append)
+    live.pose_for(Source("kinect", cycle(frames_of(0))), AgentSettings(), asked.append)
     assert asked[0] == "front"
     assert {pose_name(face) for face in live.faces} >= set(POSES)
     absent = Source("kinect", cycle([Trouble("not plugged in", "plug it in")]))
     with pytest.raises(InputError, match="kinect: not plugged in"):
-        gathering.Gathering(Detector()).pose_for(absent, asked.append)
+        gathering.Gathering(Detector()).pose_for(absent, AgentSettings(), asked.append)
+
+
+def test_a_sitting_at_a_sensor_heeds_its_mounting_and_zone():
+    lying = [replace(Mounting(turn_deg=-90).upright(frame), colour=None) for frame in few(0)]
+    for far_mm, count in ((2000, len(lying)), (300, 0)):
+        live, settings = (
+            gathering.Gathering(Detector()),
+            AgentSettings(mounting={"turn_deg": 90}, zone={"far_mm": far_mm}),
+        )
+        live.pose_for(Source("kinect", iter(lying)), settings, lambda _: None)
+        assert len(live.faces) == count
+
+
+@pytest.mark.parametrize(("options", "has_colour"), [((), False), (("--colour",), True)])
+def test_a_kinects_colour_is_stored_only_when_asked_for(
+    options, has_colour, transom, gallery, tmp_path, monkeypatch
+):
+    (dump := tmp_path / "dump").mkdir()
+    for name, value in fakenect_environment(dump).items():
+        monkeypatch.setenv(name, value)
+    fakenect(dump, few(0)[:1], repeats=900)
+    monkeypatch.setattr(gathering, "POSES", ("front",))
+    transom("enroll", "Ada", "kinect", *CONSENT, *options)
+    crops = gallery.looks.crops(gallery.people.named("Ada").looks[0].id)
+    assert any(crop.colour for crop in crops) == has_colour
 
 
 def test_forget_leaves_no_byte_and_a_restore_does_not_undo_it(enroll, transom, gallery, tmp_path):
@@ -171,7 +263,7 @@ def test_forget_leaves_no_byte_and_a_restore_does_not_undo_it(enroll, transom, g
     transom("backup", tmp_path / "backup")
     before = all_bytes(gallery.folder)
     assert "Out of reach: backups" in transom("forget", "ada lovelace").stdout
-    assert "erased or expired since: 1" in transom("restore", tmp_path / "backup").stdout
+    assert "erased since: 1" in transom("restore", tmp_path / "backup").stdout
     after = all_bytes(gallery.folder)
     assert sum(trace in before for trace in traces) >= len(traces) - 1  # One may straddle two pages.
     assert not any(trace in after for trace in traces)
@@ -181,7 +273,7 @@ def test_forget_leaves_no_byte_and_a_restore_does_not_undo_it(enroll, transom, g
 
 def test_renaming_renewing_and_exporting_are_audited(transom, gallery, tmp_path):
     ada = add(gallery, "Ada", days=10)
-    assert "Ada will be erased on" in transom("people").stderr
+    assert "Ada will be suspended on" in transom("people").stderr
     transom("people", "rename", "ada", "Augusta")
     transom("people", "renew", "augusta", "--consent", "form 8", "--expires", "2y")
     assert transom("people").stderr == ""
@@ -193,10 +285,46 @@ def test_renaming_renewing_and_exporting_are_audited(transom, gallery, tmp_path)
     assert {entry["subject"] for entry in entries} == {ada.id}
 
 
-def test_with_no_server_any_command_erases_the_expired(transom, gallery):
+def test_with_no_server_the_expired_are_erased_only_on_request(transom, gallery):
     let_expire(gallery, add(gallery, "Ada Lovelace"))
-    assert transom("people").stdout == ""
+    bo = add(gallery, "Bo")
+    assert "Ada Lovelace is suspended" in transom("people").stderr
+    assert "Erased Ada Lovelace" in transom("forget", "--expired").stdout
     assert b"Ada Lovelace" not in all_bytes(gallery.folder)
+    assert gallery.people.all() == [bo]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "people",
+        "people audit",
+        "people renew Ada --consent form",
+        "forget Ada",
+        "backup copy",
+        "visits",
+        "tokens",
+        "cameras list",
+        "identify a.png",
+        "enroll Ada a.png",
+    ],
+)
+def test_a_mistyped_data_folder_is_refused_and_not_made(command, transom, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UsageError, match="dtaa: holds no gallery"):
+        transom(*command.split(), data="dtaa")
+    assert [each.name for each in tmp_path.iterdir()] == ["data"]
+
+
+def test_an_identifier_follows_erasures_and_enrolments_by_other_processes(enroll, gallery, tmp_path):
+    enroll("Ada", few(0))
+    identifier, visit = Identifier(gallery), recorded(tmp_path / "visit.mcap", few(0, start=1))
+    assert identifier.identify(visit).person == "Ada"
+    Process("forget", "Ada", "--data", gallery.folder).finish()
+    answer = identifier.identify(visit)
+    assert (answer.person, answer.candidates) == (None, ())
+    enroll("Augusta", few(0))
+    assert identifier.identify(visit).person == "Augusta"
 
 
 def test_options_before_a_sub_command_are_not_passed_over(transom, tmp_path):

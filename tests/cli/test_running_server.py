@@ -18,6 +18,7 @@ from transom.samples import SITTINGS
 from transom_protocol.errors import UsageError
 from transom_server.live.glimpse import glimpse
 from transom_server.pipeline import Admission
+from transom_server.storage.gallery import Gallery
 
 ENROL = ("enroll", "Ada", "--camera", "Hall", "--consent", "form 7")
 
@@ -49,6 +50,7 @@ def test_enrolling_needs_frames_or_a_camera_and_a_camera_needs_a_server(tmp_path
     for arguments in (ENROL[:2] + ENROL[4:], (*ENROL, "a.mcap")):
         with pytest.raises(UsageError, match="either"):
             transom(tmp_path, *arguments)
+    Gallery.open(tmp_path).close()
     with pytest.raises(UsageError, match="no server is running"):
         transom(tmp_path, *ENROL)
 

@@ -57,7 +57,7 @@ def parsers(folder: Path) -> dict[str, Parser]:
         "contact": Parser(_contact, [b"ab" * 32 + host for host in (b"@hall:7357", b"@tcp://[::1]")]),
         "key-file": file(CAMERA_KEY_FILE, KEY_FILE, read=lambda path: camera_keys(path.parent).public),
         "consent-sheet": file(
-            "a.csv", *SHEETS, read=lambda path: [row.refuses for row in read_sheet(path).values()]
+            "a.csv", *SHEETS, read=lambda path: [row.doubt for row in read_sheet(path).values()]
         ),
     }
 
@@ -78,7 +78,7 @@ PLY_ENCODINGS = ("ascii", "binary_little_endian", "binary_big_endian")
 KEY_FILE = b'{"version":1,"secret":"%s"}\n' % (b"ab" * 32)
 SHEETS = (
     b'name,consent,expires\nAda,"form 1, signed",2090-01-31\nBo,no,90d\n',
-    b"Full name;Valid until\r\nAda;31 Jan 2090\r\nBo;2090-01-31T10:00:00+01:00\r\n",
+    b"Full name;Signed;Valid until\r\nAda;yes;31 Jan 2090\r\nBo;2 May 2024;2090-01-31T10:00:00+01:00\r\n",
 )
 
 

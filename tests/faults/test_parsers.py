@@ -44,7 +44,7 @@ def test_a_declared_count_of_points_is_not_allocated(name, tmp_path):
 
 def test_a_long_rule_of_dashes_in_a_consent_cell_is_read():
     """A pattern that backtracked would need hours."""
-    assert not Row(2, "Ada", "-" * 10**6 + "form", None).refuses
+    assert not Row(2, "Ada", "-" * 10**6 + "form", (), "", None).doubt
 
 
 def test_a_jump_in_a_recordings_clock_is_not_waited_out(tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ import typer
 from transom.cli.gallery import open_gallery
 from transom.cli.options import DEFAULT_DATA, Data
 from transom.cli.terminal import err, out, progress
+from transom_protocol.errors import InputError
 
 commands = typer.Typer()
 
@@ -19,7 +20,11 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.")], data: Data
 
     with open_gallery(data) as gallery:
         back_up(gallery, file, progress)
-    out.print(f"Wrote {file}. It holds faces and the server's key, and `transom forget` cannot reach it.")
+        people, cameras = len(gallery.people.all(suspended_too=True)), len(gallery.cameras.all())
+    out.print(
+        f"Wrote {file}, with people: {people}, cameras: {cameras}. "
+        "It holds faces and the server's key, and `transom forget` cannot reach it."
+    )
 
 
 @commands.command()
@@ -30,14 +35,18 @@ def restore(
     from transom.configuration import server_settings
     from transom_server.storage import restore
 
-    with open_gallery(data) as gallery:
+    if not file.exists():
+        raise InputError(f"{file}: no such file")
+    with open_gallery(data, create=True) as gallery:
         restored = restore.restore(gallery, file, server_settings(data).privacy, progress)
     out.print(
         f"Restored people: {len(restored.person_ids)}, cameras: {len(restored.cameras)}, "
         f"tokens: {restored.tokens}, visits: {restored.visits}. What the gallery had already is unchanged."
     )
     if restored.people_withheld:
-        out.print(f"People left out, having been erased or expired since: {restored.people_withheld}.")
+        out.print(f"People left out, having been erased since: {restored.people_withheld}.")
+    if restored.people_suspended:
+        out.print(f"People suspended, as expired by this host's clock: {restored.people_suspended}.")
     for name in restored.names_taken:
         out.print(f"Left out {name}: that name has been enrolled anew.")
     for key in restored.keys_differing:

@@ -44,7 +44,7 @@ def add(
     from transom_server.storage.cameras import camera_key
 
     public_key = camera_key(key, server_keys(data).public if (data / SERVER_KEY_FILE).exists() else None)
-    with open_gallery(data) as gallery:
+    with open_gallery(data, create=True) as gallery:
         out.print(f"paired {gallery.cameras.pair(name, public_key).name}")
 
 

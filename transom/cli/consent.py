@@ -14,12 +14,15 @@ if TYPE_CHECKING:
 CONSENT_HELP = "How consent was given, such as the reference of a signed form."
 
 ConsentText = Annotated[str, typer.Option("--consent", metavar="TEXT", help=CONSENT_HELP)]
+ConsentIfNew = Annotated[
+    str | None, typer.Option("--consent", metavar="TEXT", help=f"For someone new. {CONSENT_HELP}")
+]
 Expires = Annotated[
     str | None,
     typer.Option(
         "--expires",
         metavar="WHEN",
-        help="When consent ends and the person is erased: YYYY-MM-DD, or a term such as 90d.",
+        help="When consent ends: YYYY-MM-DD, or a term such as 90d.",
         show_default="1y",
     ),
 ]

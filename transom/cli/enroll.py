@@ -1,15 +1,18 @@
 """`transom enroll`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from transom.cli.consent import ConsentText, Expires, consent_from
+from transom.cli.agent import Colour
+from transom.cli.consent import ConsentIfNew, Expires, consent_from
 from transom.cli.enrolling import (
     LookName,
     heartbeat,
+    note_unused_consent,
     point_out_doubles,
     report,
     summary,
@@ -25,7 +28,8 @@ from transom_protocol.errors import InputError, UsageError
 
 if TYPE_CHECKING:
     from transom.gathering import Gathering
-    from transom_server.storage.consent import Consent
+    from transom_server.registrar import Applicant
+    from transom_server.storage.gallery import Gallery
 
 commands = typer.Typer()
 
@@ -34,7 +38,6 @@ commands = typer.Typer()
 @reads_sensors
 def enroll(
     name: Annotated[str, typer.Argument(help="Free text, in any script.")],
-    consent: ConsentText,
     options: ReadOptions,
     paths: Annotated[
         list[str] | None,
@@ -43,50 +46,68 @@ def enroll(
     camera: Annotated[
         str | None, typer.Option(metavar="DOOR", help="In place of paths: a camera of the running server.")
     ] = None,
+    consent: ConsentIfNew = None,
     expires: Expires = None,
     look: LookName = "default",
+    colour: Colour = None,
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Enrol one person, or add frames or a look to someone enrolled."""
-    name, look, given = typed(name, "name"), typed(look, "look's name"), consent_from(consent, expires)
-    if paths and camera is None:
-        _enrol_from(paths, options, name, given, look, data)
-    elif camera is not None and not paths:
-        _enrol_at(camera, name, given, look, data)
-    else:
+    from transom_server.registrar import Applicant
+
+    name, look = typed(name, "name"), typed(look, "look's name")
+    given = None if consent is None else consent_from(consent, expires)
+    if bool(paths) == (camera is not None):
         raise UsageError("give either the frames to enrol from, or --camera DOOR")
+    with open_gallery(data, create=bool(paths and given)) as gallery:
+        known = gallery.people.find(name)
+        if not (known or given):
+            raise UsageError(
+                f"no one called {name!r} is enrolled, and no one is without consent: pass --consent TEXT"
+            )
+        applicant = Applicant(look, name, given, known.id if known else None)
+        applicant.check(gallery)
+        if paths:
+            _enrol_from(paths, _gather(name, paths, options, colour, data), applicant, gallery)
+        elif camera is not None:
+            _enrol_at(camera, applicant, gallery)
+    if known and (given or expires):
+        note_unused_consent(known.name)
 
 
 def _enrol_from(
-    paths: Sequence[str], options: ReadOptions, name: str, consent: "Consent", look: str, data: Path
+    paths: Sequence[str], gathering: "Gathering", applicant: "Applicant", gallery: "Gallery"
 ) -> None:
-    from transom_server.registrar import enrol
-
-    with open_gallery(data) as gallery:
-        gathering = _gather(name, paths, options)
-        try:
-            enrolment = enrol(gallery, name, consent, gathering.usable_faces(), look)
-        except InputError as error:
-            raise InputError(f"{_listed(paths)}: {error}") from error
-        report(enrolment, gathering)
-        point_out_doubles(gallery, [enrolment])
+    try:
+        enrolment = applicant.enrol(gallery, gathering.usable_faces())
+    except InputError as error:
+        raise InputError(f"{_listed(paths)}: {error}") from error
+    report(enrolment, gathering)
+    point_out_doubles(gallery, [enrolment])
 
 
-def _enrol_at(camera: str, name: str, consent: "Consent", look: str, data: Path) -> None:
+def _enrol_at(camera: str, applicant: "Applicant", gallery: "Gallery") -> None:
     from transom.cli.posing import pose_at
     from transom.local_api import local_api
 
-    with open_gallery(data) as gallery, local_api(gallery) as call:
-        known = gallery.people.find(name)
-        application = {"person_id": known.id} if known else {"name": name}
-        application |= {"consent": consent.text, "expires_at": consent.expires_at.isoformat()}
-        enrolled = pose_at(call, application | {"camera": camera, "look": look}, name)
-    out.print(summary(enrolled.person.name, consent, enrolled.look, f"{enrolled.look.frames} frames kept"))
+    name, consent = applicant.name, applicant.consent
+    application = {"camera": camera, "look": applicant.look}
+    if applicant.person_id:
+        application |= {"person_id": applicant.person_id}
+    elif consent:
+        application |= {"name": name, "consent": consent.text, "expires_at": consent.expires_at.isoformat()}
+    with local_api(gallery) as call:
+        enrolled = pose_at(call, application, name)
+    person, look = enrolled.person, enrolled.look
+    out.print(summary(person.name, person.consent, look, f"{look.frames} frames kept"))
     for other in enrolled.same_face_as:
         warn_of_double(name, other)
 
 
-def _gather(name: str, paths: Sequence[str], options: ReadOptions) -> "Gathering":
+def _gather(
+    name: str, paths: Sequence[str], options: ReadOptions, colour: bool | None, data: Path
+) -> "Gathering":
+    from transom.configuration import agent_settings
     from transom.faces import Detector
     from transom.gathering import Gathering
     from transom_agent.sources.opening import is_sensor, open_source
@@ -95,10 +116,11 @@ def _gather(name: str, paths: Sequence[str], options: ReadOptions) -> "Gathering
     on_frame = heartbeat(name, gathering)
     for path in paths:
         if is_sensor(path):
-            with open_source(path, options) as sensor:
-                gathering.pose_for(sensor, _prompt)
+            settings = agent_settings(data, colour=colour)
+            with open_source(path, replace(options, colour=settings.sends_colour(live=True))) as sensor:
+                gathering.pose_for(sensor, settings, _prompt)
         else:
-            gathering.read(Path(path), options, on_frame)
+            gathering.read(Path(path), replace(options, colour=colour is not False), on_frame)
         if gathering.failures:
             raise gathering.failures[0]
     return gathering

@@ -55,6 +55,13 @@ def summary(name: str, consent: "Consent", look: "LookSummary", frames: str) -> 
     return f"Enrolled {name} ({look.name} look) until {local_day(consent.expires_at)}: {frames}; {missing}."
 
 
+def note_unused_consent(name: str) -> None:
+    err.print(
+        f"note: {name!r} was enrolled already, so their consent and expiry stay as they were; "
+        "`transom people renew` changes them"
+    )
+
+
 def point_out_doubles(gallery: "Gallery", enrolments: Sequence["Enrolment"]) -> None:
     from transom_server.registrar import doubles
 

@@ -102,13 +102,9 @@ def evaluate(
 
 
 def _gallery(data: Path) -> "DataSet":
-    """Unlike other commands, this neither creates a gallery nor erases the expired."""
-    from transom.configuration import open_gallery, server_settings
+    from transom.configuration import open_gallery
     from transom.data_sets import read_gallery
-    from transom_server.storage.gallery import FILE
 
-    if not (server_settings(data).database_url or (data / FILE).exists()):
-        raise UsageError(f"{data}: holds no gallery; add people with `transom enroll`")
     with open_gallery(data) as gallery:
         return read_gallery(gallery, progress)
 

@@ -1,7 +1,5 @@
 """What the commands that work on the gallery share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,14 +11,10 @@ if TYPE_CHECKING:
     from transom_server.storage.gallery import Gallery
 
 
-@contextmanager
-def open_gallery(data: Path) -> Iterator["Gallery"]:
-    """The server's gallery, with the expired erased first, since no server may be running to do that."""
-    from transom import configuration
+def open_gallery(data: Path, *, create: bool = False) -> "Gallery":
+    from transom import configuration  # Slow to import, and `--help` has no use for it.
 
-    with configuration.open_gallery(data) as gallery:
-        gallery.people.erase_expired()
-        yield gallery
+    return configuration.open_gallery(data, create=create)
 
 
 def hands_over(context: typer.Context) -> bool:

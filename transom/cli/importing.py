@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from transom.cli.consent import CONSENT_HELP, Expires, consent_from, expiry_from
-from transom.cli.enrolling import LookName, heartbeat, point_out_doubles, report, typed
+from transom.cli.enrolling import LookName, heartbeat, note_unused_consent, point_out_doubles, report, typed
 from transom.cli.gallery import open_gallery
 from transom.cli.options import DEFAULT_DATA, Data
 from transom.cli.reading import reads_frames
@@ -31,39 +31,57 @@ def import_people(
     consent_csv: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="Columns name, consent and expires. Only those in it are enrolled."
+            metavar="FILE",
+            help="Columns name, consented (yes, or a date), consent (a reference) and expires.",
         ),
     ] = None,
+    all_consented: Annotated[
+        bool,
+        typer.Option(
+            "--all-consented", help="Everyone in the sheet consented, though it has no column that says so."
+        ),
+    ] = False,
     look: LookName = "default",
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Enrol everyone in a folder who has a usable frame, and say who was left out and why."""
     from transom.faces import Detector
     from transom.gathering import Gathering, people_in
-    from transom_server.registrar import enrol
+    from transom_server.registrar import Applicant
+    from transom_server.storage.names import folded
 
-    look, consent_of = typed(look, "look's name"), _consents(consent, expires, consent_csv)
+    look, consent_of = typed(look, "look's name"), _consents(consent, expires, consent_csv, all_consented)
     people, detector, batch, enrolments = people_in(folder), Detector(), Batch(), []
-    with open_gallery(data) as gallery:
+    with open_gallery(data, create=True) as gallery:
+        # As of the start, so that someone who is erased before their turn is not enrolled anew.
+        ids = {folded(known.name): known.id for known in gallery.people.all(suspended_too=True)}
         for person in progress(people, "Enrolling"):
             gathering = Gathering(detector)
             try:
-                given = consent_of(person.name)
+                applicant = Applicant(
+                    look, person.name, consent_of(person.name), ids.get(folded(person.name))
+                )
+                applicant.check(gallery)
                 gathering.read(person, options, heartbeat(person.name, gathering))
                 for failure in gathering.failures:
                     batch.fail(failure)
-                enrolments.append(enrol(gallery, person.name, given, gathering.usable_faces(), look))
+                enrolments.append(applicant.enrol(gallery, gathering.usable_faces()))
             except InputError as error:
                 batch.fail(InputError(f"left out {str(person)!r}: {error}"))
             else:
                 report(enrolments[-1], gathering)
+                ids[folded(person.name)] = enrolments[-1].person.id
+                if applicant.person_id:
+                    note_unused_consent(person.name)
         out.print(f"Enrolled {len(enrolments)} of {len(people)}.")
         point_out_doubles(gallery, enrolments)
     batch.finish()
 
 
-def _consents(text: str | None, expires: str | None, file: Path | None) -> Callable[[str], "Consent"]:
-    """A name's consent. With a sheet, the options stand in for a column that it lacks, or a blank expiry."""
+def _consents(
+    text: str | None, expires: str | None, file: Path | None, all_consented: bool
+) -> Callable[[str], "Consent"]:
+    """A name's consent. With a sheet, the options stand in for what a row leaves out."""
     from transom.consent_sheet import read_sheet
     from transom_server.storage.consent import Consent
     from transom_server.storage.names import folded
@@ -74,14 +92,19 @@ def _consents(text: str | None, expires: str | None, file: Path | None) -> Calla
         for_all = consent_from(text, expires)
         return lambda _: for_all
     rows, expires_at = read_sheet(file), expiry_from(expires)
-    if text is None and any(row.consent is None for row in rows.values()):
-        raise UsageError(f"{file}: has no consent column; add one, or pass --consent TEXT")
+    if not all_consented and not any(row.answers for row in rows.values()):
+        raise UsageError(
+            f"{file}: does not say who consented. Add a column `consented`, with yes or the date of signing; "
+            "or, if everyone in it did, pass --all-consented"
+        )
 
     def from_sheet(name: str) -> Consent:
         if not (row := rows.get(folded(name))):
             raise InputError(f"not in {file}")
-        if row.refuses:
-            raise InputError(f"{file}, line {row.line}, gives no consent")
-        return Consent.given(row.consent or text or "", row.expires_at or expires_at)
+        if doubt := row.doubt:
+            raise InputError(f"{file}, line {row.line}, gives no consent: {doubt}")
+        return Consent.given(
+            row.record(text or f"{file.name}, line {row.line}"), row.expires_at or expires_at
+        )
 
     return from_sheet

@@ -61,13 +61,13 @@ def identify(
     settings, batch = server_settings(data, method=method, stranger_rate=stranger_rate), Batch()
     with open_gallery(data) as gallery:
         identifier = Identifier(gallery, settings.method, settings.stranger_rate, progress)
-    for path in progress(paths, "Identifying"):
-        with batch.attempt():
-            answer = identifier.identify(path, options)
-            if as_json:
-                print_json({"source": path, **_answer_json(answer)})
-            else:
-                out.print(f"{path}: {_answer_text(answer)}")
+        for path in progress(paths, "Identifying"):
+            with batch.attempt():
+                answer = identifier.identify(path, options)
+                if as_json:
+                    print_json({"source": path, **_answer_json(answer)})
+                else:
+                    out.print(f"{path}: {_answer_text(answer)}")
     batch.finish()
 
 

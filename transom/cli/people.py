@@ -12,7 +12,7 @@ from transom.cli.consent import ConsentText, Expires, consent_from, local_day
 from transom.cli.gallery import hands_over, open_gallery
 from transom.cli.options import DEFAULT_DATA, Data, Json
 from transom.cli.terminal import err, out, print_json, print_table
-from transom_protocol.errors import InputError
+from transom_protocol.errors import InputError, UsageError
 
 if TYPE_CHECKING:
     from transom_server.storage.gallery import Gallery
@@ -22,7 +22,9 @@ commands = typer.Typer()
 people = typer.Typer()
 commands.add_typer(people, name="people")
 
-Name = Annotated[str, typer.Argument(help="As `transom people` lists it; case does not matter.")]
+NAME_HELP = "As `transom people` lists it; case does not matter."
+
+Name = Annotated[str, typer.Argument(help=NAME_HELP)]
 Names = Annotated[list[str] | None, typer.Argument(show_default=False)]
 
 
@@ -32,18 +34,19 @@ def list_people(context: typer.Context, as_json: Json = False, data: Data = DEFA
     if hands_over(context):
         return
     with open_gallery(data) as gallery:
-        everyone = gallery.people.all()
+        everyone = gallery.people.all(suspended_too=True)
     if as_json:
         for person in everyone:
-            print_json(msgspec.to_builtins(asdict(person)))
+            print_json(msgspec.to_builtins(asdict(person)) | {"suspended": person.consent.has_expired})
     elif everyone:
         print_table(("Name", "Looks (frames)", "Expires", "Id", "Consent"), map(_row, everyone))
     else:
         err.print("No one is enrolled. See `transom enroll --help`.")
     for person in everyone:
         if person.consent.expires_soon:
+            state = "is suspended since" if person.consent.has_expired else "will be suspended on"
             day = local_day(person.consent.expires_at)
-            err.print(f"warning: {person.name} will be erased on {day}; see `transom people renew --help`")
+            err.print(f"warning: {person.name} {state} {day}; see `transom people renew --help`")
 
 
 @people.command()
@@ -56,7 +59,7 @@ def rename(name: Name, new_name: str, data: Data = DEFAULT_DATA) -> None:
 
 @people.command()
 def renew(name: Name, consent: ConsentText, expires: Expires = None, data: Data = DEFAULT_DATA) -> None:
-    """Record a new consent, with a new expiry."""
+    """Record a new consent, with a new expiry. That also ends a suspension."""
     given = consent_from(consent, expires)
     with open_gallery(data) as gallery:
         person = gallery.people.renew(gallery.people.named(name).id, given)
@@ -116,14 +119,34 @@ def audit(as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
 
 
 @commands.command()
-def forget(name: Name, data: Data = DEFAULT_DATA) -> None:
+def forget(
+    name: Annotated[str | None, typer.Argument(help=NAME_HELP, show_default=False)] = None,
+    expired: Annotated[
+        bool,
+        typer.Option(
+            "--expired", help="In place of a name: all whose consent has expired by this host's clock."
+        ),
+    ] = False,
+    data: Data = DEFAULT_DATA,
+) -> None:
     """Erase someone for good, also from a running server."""
+    if (name is not None) == expired:
+        raise UsageError("give either a name, or --expired")
     with open_gallery(data) as gallery:
-        person = gallery.people.named(name)
-        erasure = gallery.people.erase(person.id)
-        out.print(
-            f"Erased {person.name} ({person.id}): crops, templates, consent, and their name in all visits."
+        known = {person.id: person.name for person in gallery.people.all(suspended_too=True)}
+        erasure = (
+            gallery.people.erase_expired()
+            if name is None
+            else gallery.people.erase(gallery.people.named(name).id)
         )
+        if not erasure.person_ids:
+            err.print("No one's consent has expired.")
+            return
+        for person_id in erasure.person_ids:
+            out.print(
+                f"Erased {known.get(person_id, 'someone')} ({person_id}): "
+                "crops, templates, consent, and their name in all visits."
+            )
         out.print(f"Out of reach: {gallery.out_of_reach}.")
     if not erasure.journal_emptied:
         raise InputError(

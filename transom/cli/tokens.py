@@ -49,7 +49,7 @@ def create(
     from transom_server.storage.tokens import Role
 
     role = Role.ADMIN if admin else Role.READ_ONLY
-    with open_gallery(data) as gallery:
+    with open_gallery(data, create=True) as gallery:
         out.print(gallery.tokens.create(name, role))
     err.print(f"Keep this {role} token now: it cannot be shown again.")
 

@@ -74,6 +74,6 @@ def _row(visit: "StoredVisit") -> tuple[str, ...]:
         time,
         event.camera,
         event.outcome,
-        event.person or event.reason or "(erased)",
+        event.person or event.reason or ("(suspended)" if event.person_id else "(erased)"),
         "yes" * event.allowed,
     )

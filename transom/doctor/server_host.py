@@ -46,11 +46,10 @@ def check_cameras(doors: Mapping[str, Mapping[str, float]]) -> Iterator[Finding]
 
 
 def _check_gallery(data: Path, database_url: str | None) -> Finding:
-    # Opening would make it, perhaps as the wrong user.
     if not (database_url or os.path.lexists(data / FILE)):
         return Finding("gallery", Status.WARN, "there is no gallery yet", "run `transom enroll`")
     try:
-        with Gallery.open(data, database_url) as gallery:
+        with Gallery.open(data, database_url, create=False) as gallery:
             people, label = len(gallery.people.names()), gallery.database.label
     except TransomError as error:
         advice = "check `database_url` and that the database is up, or restore a backup"

@@ -12,6 +12,7 @@ from transom_protocol.errors import TransomError
 from transom_server.api import cameras, enrolments, people, visits
 from transom_server.api.access import PRIVATE, Doorkeeper, bearer
 from transom_server.api.site import Here, Site
+from transom_server.storage.audit import Action
 from transom_server.storage.errors import Conflict, NotFound, StorageError
 from transom_server.storage.tokens import Role
 
@@ -33,6 +34,10 @@ class About(BaseModel):
     contact: str = Field(description="What `transom pair` takes, on a camera's host.")
     visit_days: float = Field(description="How long visits are kept; 0 if they are not.")
     out_of_reach: str = Field(description="What an erasure cannot remove.")
+    erasures: int = Field(
+        description="How many people were ever erased. When it changes, drop the names that you hold."
+    )
+    suspended: int = Field(description="How many people's consent has expired, who are not erased yet.")
     token: str = Field(description="The name of the token in use.")
     role: Role
 
@@ -58,6 +63,8 @@ def describe_server(request: Request, site: Here) -> About:
         contact=str(site.server.public_contact),
         visit_days=site.server.settings.privacy.visit_days,
         out_of_reach=site.gallery.out_of_reach,
+        erasures=site.gallery.audit.count(Action.ERASED, Action.EXPIRED),
+        suspended=site.gallery.people.count_suspended(),
         token=request.state.token.name,
         role=request.state.token.role,
     )

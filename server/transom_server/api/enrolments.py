@@ -6,27 +6,38 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field, model_validator
 
 from transom_server.api.access import ADMIN_ONLY
-from transom_server.api.people import Consenting, Enrolled
-from transom_server.api.site import Here, Id, Strict
-from transom_server.live.desk import Applicant, Appointment
+from transom_server.api.people import UNUSED_FOR_A_LOOK, Enrolled
+from transom_server.api.site import Here, Id, Moment, Strict
+from transom_server.live.desk import Appointment
 from transom_server.live.glimpse import Glimpse, glimpse
 from transom_server.live.posing import Stage
+from transom_server.registrar import Applicant
+from transom_server.storage.consent import Consent
 from transom_server.storage.looks import DEFAULT_LOOK
 
 router = APIRouter(prefix="/enrolments", tags=["enrolments"], dependencies=ADMIN_ONLY)
 
 
-class Application(Consenting):
+class Application(Strict):
     camera: str = Field(description="Its name.")
     name: str | None = Field(default=None, description="Of someone new.")
     person_id: Id | None = Field(default=None, description="In place of a name, to add a look.")
     look: str = DEFAULT_LOOK
+    consent: str = Field(default="", description=f"How someone new gave it. {UNUSED_FOR_A_LOOK}")
+    expires_at: Moment | None = Field(
+        default=None, description=f"A year from now, unless given. {UNUSED_FOR_A_LOOK}"
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (self.name is None) == (self.person_id is None):
             raise ValueError("give either a name or a person_id")
         return self
+
+    def applicant(self) -> Applicant:
+        if self.name is None:
+            return Applicant(self.look, person_id=self.person_id)
+        return Applicant(self.look, self.name, Consent.given(self.consent, self.expires_at))
 
 
 class Confirmation(Strict):
@@ -62,10 +73,7 @@ class Progress(BaseModel):
 
 @router.post("", status_code=201)
 def start_enrolment(application: Application, site: Here) -> Progress:
-    applicant = Applicant(
-        application.given(), application.look, application.name or "", application.person_id
-    )
-    return Progress.of(site.desk.open(application.camera, applicant))
+    return Progress.of(site.desk.open(application.camera, application.applicant()))
 
 
 @router.get("/{enrolment_id}")

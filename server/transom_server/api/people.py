@@ -12,8 +12,7 @@ from pydantic import BaseModel, Field
 from transom_protocol.errors import InputError
 from transom_server.api.access import ADMIN_ONLY
 from transom_server.api.site import Here, Id, Moment, Site, Strict
-from transom_server.live.desk import Applicant
-from transom_server.registrar import Enrolment, doubles
+from transom_server.registrar import Applicant, Enrolment, doubles
 from transom_server.storage import people
 from transom_server.storage.consent import Consent
 from transom_server.storage.export import export_person
@@ -23,6 +22,7 @@ from transom_server.storage.scratch import scratch_in
 
 MAX_UPLOAD_BYTES = 256 * 2**20
 MULTIPART = "multipart/form-data"
+UNUSED_FOR_A_LOOK = "Not used for a further look: only a renewal changes a consent."
 
 router = APIRouter(prefix="/people", tags=["people"])
 
@@ -32,12 +32,15 @@ class Person(BaseModel):
     name: str
     enrolled_at: datetime
     consent: Consent
-    expires_soon: bool = Field(description="The consent ends within 30 days, and they are then erased.")
+    earlier_consents: tuple[Consent, ...] = Field(description="Those that a renewal replaced, oldest first.")
+    expires_soon: bool = Field(description="The consent ends within 30 days, or has ended.")
+    suspended: bool = Field(description="The consent has ended. They are not recognised, and will be erased.")
     looks: tuple[LookSummary, ...]
 
     @classmethod
     def of(cls, person: people.Person) -> Self:
-        return cls(**vars(person), expires_soon=person.consent.expires_soon)
+        consent = person.consent
+        return cls(**vars(person), expires_soon=consent.expires_soon, suspended=consent.has_expired)
 
 
 class Enrolled(BaseModel):
@@ -68,23 +71,28 @@ class Consenting(Strict):
         return Consent.given(self.consent, self.expires_at)
 
 
-class LookUpload(Consenting):
+class Upload(Strict):
     look: str = DEFAULT_LOOK
     files: list[UploadFile] = Field(description="A recording, or frames with their camera.json.")
 
 
-class PersonUpload(LookUpload):
+class LookUpload(Upload):
+    consent: str | None = Field(default=None, description=UNUSED_FOR_A_LOOK)
+    expires_at: Moment | None = Field(default=None, description=UNUSED_FOR_A_LOOK)
+
+
+class PersonUpload(Upload, Consenting):
     name: str
 
 
 @router.get("")
 def list_people(site: Here) -> list[Person]:
-    return [Person.of(person) for person in site.gallery.people.all()]
+    return [Person.of(person) for person in site.gallery.people.all(suspended_too=True)]
 
 
 @router.post("", status_code=201, max_body_size=MAX_UPLOAD_BYTES)
 def add_person(upload: Annotated[PersonUpload, Form(media_type=MULTIPART)], site: Here) -> Enrolled:
-    return _enrol(site, Applicant(upload.given(), upload.look, name=upload.name), upload.files)
+    return _enrol(site, Applicant(upload.look, upload.name, upload.given()), upload.files)
 
 
 @router.get("/{person_id}")
@@ -101,8 +109,8 @@ def rename_person(person_id: Id, renaming: Renaming, site: Here) -> Person:
 def add_look(
     person_id: Id, upload: Annotated[LookUpload, Form(media_type=MULTIPART)], site: Here
 ) -> Enrolled:
-    """Frames for a look that exists are added to it. The consent is renewed."""
-    return _enrol(site, Applicant(upload.given(), upload.look, person_id=person_id), upload.files)
+    """Frames for a look that exists are added to it. The consent stays as it is."""
+    return _enrol(site, Applicant(upload.look, person_id=person_id), upload.files)
 
 
 @router.put("/{person_id}/consent")
@@ -130,7 +138,7 @@ def erase_person(person_id: Id, site: Here) -> Erased:
 
 
 def _enrol(site: Site, applicant: Applicant, files: Sequence[UploadFile]) -> Enrolled:
-    applicant.name_in(site.gallery)
+    applicant.check(site.gallery)
     with scratch_in(site.gallery.folder) as folder:
         for file in files:
             _save(file, folder)

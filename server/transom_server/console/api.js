@@ -53,9 +53,10 @@ export async function download(path, filename) {
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Run `chore` now and then until the signal. The banner says when the server is out of reach. */
-export async function repeat(chore, everyMs, signal) {
+export async function repeat(chore, everyMs, signal, { whileHidden = false } = {}) {
   while (!signal.aborted) {
-    if (!document.hidden) await chore().catch((error) => error.name === "AbortError" || console.warn(error));
+    if (whileHidden || !document.hidden)
+      await chore().catch((error) => error.name === "AbortError" || console.warn(error));
     await pause(everyMs);
   }
 }

@@ -44,7 +44,7 @@ async function route() {
   }
   if (signal.aborted) return;
   document.title = `${title} · Transom`;
-  show(root, navigation(name, server), h("main", {}, banner(signal), content));
+  show(root, navigation(name, server), h("main", {}, banner(server, signal), content));
   root.querySelector("h1").focus();
 }
 
@@ -80,14 +80,22 @@ function navigation(current, server) {
   );
 }
 
-function banner(signal) {
+/** Says when the server is out of reach. After an erasure or an expiry it draws the page anew, to drop the name. */
+function banner(server, signal) {
   const element = h("p.problem", { role: "alert" });
-  const check = () =>
-    get("server").then(
-      () => say(element, ""),
-      (error) => say(element, `${error.message} What you see may be out of date.`),
-    );
-  repeat(check, CHECK_EVERY_MS, signal);
+  const departures = (state) => `${state.erasures} ${state.suspended}`;
+  let shown = server && departures(server);
+  async function check() {
+    const now = await get("server").catch((error) => {
+      say(element, `${error.message} What you see may be out of date.`);
+    });
+    if (!now || signal.aborted) return;
+    say(element, "");
+    if (departures(now) === shown) return;
+    shown = departures(now);
+    if (dispatchEvent(new Event("erasure", { cancelable: true }))) route();
+  }
+  repeat(check, CHECK_EVERY_MS, signal, { whileHidden: true });
   return element;
 }
 

@@ -25,7 +25,7 @@ export const consentFields = () => [
       min: daysAhead(0),
       max: "2199-12-31",
     }),
-    "They are erased at the end of this day, unless it is renewed.",
+    "After this day they are no longer recognised, and are later erased, unless it is renewed.",
   ),
 ];
 

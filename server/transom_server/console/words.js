@@ -26,7 +26,8 @@ const REASONS = {
 };
 
 export function who(visit) {
-  if (visit.outcome === "recognized") return visit.person ?? "Erased person";
+  if (visit.outcome === "recognized")
+    return visit.person ?? (visit.person_id ? "Suspended person" : "Erased person");
   return { unknown: "Unknown person", spoof: "Not a real face", no_face: "No usable face" }[visit.outcome];
 }
 

@@ -2,9 +2,8 @@
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from queue import Empty, Full, Queue
 
 from transom_protocol.errors import InputError
@@ -13,9 +12,7 @@ from transom_server.feed import Feed
 from transom_server.gate.face import Face
 from transom_server.live.posing import Cue, Posing
 from transom_server.pipeline import Admission
-from transom_server.registrar import Enrolment, enrol
-from transom_server.storage import names
-from transom_server.storage.consent import Consent
+from transom_server.registrar import Applicant, Enrolment
 from transom_server.storage.errors import Conflict, NotFound
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.schema import new_id
@@ -24,28 +21,6 @@ LIMIT_S = 300.0
 ABANDONED_AFTER_S = 60.0
 WAKE_EVERY_S = 0.2
 WAITING_CROPS = 16
-
-
-@dataclass(frozen=True)
-class Applicant:
-    """Someone new with a `name`, or someone with a `person_id` who wants another look."""
-
-    consent: Consent
-    look: str
-    name: str = ""
-    person_id: str | None = None
-
-    def name_in(self, gallery: Gallery) -> str:
-        """Asked again at the end, since they may have been renamed, erased or enrolled meanwhile."""
-        names.clean(self.look, "look's name")
-        if self.person_id:
-            return gallery.people.get(self.person_id).name
-        if namesake := gallery.people.find(self.name):
-            raise Conflict(f"someone called {namesake.name!r} is enrolled already: add a look to them")
-        return self.name
-
-    def enrol(self, gallery: Gallery, faces: Sequence[Face]) -> Enrolment:
-        return enrol(gallery, self.name_in(gallery), self.consent, faces, self.look)
 
 
 class Appointment:
@@ -96,7 +71,7 @@ class Desk:
         self._open: dict[str, Appointment] = {}
 
     def open(self, camera: str, applicant: Applicant) -> Appointment:
-        applicant.name_in(self._gallery)
+        applicant.check(self._gallery)
         paired = self._gallery.cameras.named(camera)
         if paired.revoked:
             raise InputError(f"the camera {paired.name!r} has been revoked")

@@ -1,7 +1,7 @@
 """What was done to whom, by opaque id. It is also what keeps a restore from undoing an erasure."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -9,25 +9,30 @@ from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, func, insert, select
 
 from transom_server.storage.database import Database
 from transom_server.storage.errors import StorageError
 from transom_server.storage.schema import audit, new_id, now
 
 WITHDRAWN_FILE = "withdrawn.txt"
+FINAL = " final"
+"""Follows each id in that file. Schema 1 wrote bare ids, of the expired and the withdrawn alike."""
 
 _actor: ContextVar[str | None] = ContextVar("actor", default=None)
 
 
 class Action(StrEnum):
     ENROLLED = "enrolled"
+    LOOK_ADDED = "look_added"
     RENAMED = "renamed"
     CONSENT_RENEWED = "consent_renewed"
     EXPORTED = "exported"
     ERASED = "erased"
     EXPIRY_WARNED = "expiry_warned"
+    SUSPENDED = "suspended"
     EXPIRED = "expired"
+    """Erased because the consent had expired."""
     CAMERA_PAIRED = "camera_paired"
     CAMERA_REVOKED = "camera_revoked"
     ALLOWED_CHANGED = "allowed_changed"
@@ -35,9 +40,13 @@ class Action(StrEnum):
     TOKEN_REVOKED = "token_revoked"
     BACKED_UP = "backed_up"
     RESTORED = "restored"
+    WITHDRAWN = "withdrawn"
+    """Erased or revoked according to a server's file, which this database had not heard of."""
 
-
-WITHDRAWALS = (Action.ERASED, Action.EXPIRED, Action.CAMERA_REVOKED, Action.TOKEN_REVOKED)
+    @classmethod
+    def withdrawals(cls) -> tuple["Action", ...]:
+        """What no restore undoes. An expiry is not among them, since the clock may have been wrong."""
+        return cls.ERASED, cls.CAMERA_REVOKED, cls.TOKEN_REVOKED, cls.WITHDRAWN
 
 
 @dataclass(frozen=True)
@@ -65,6 +74,10 @@ def note(connection: Connection, action: Action, subject: str | None = None) -> 
     connection.execute(insert(audit), entry)
 
 
+def subjects(connection: Connection, *actions: Action) -> set[str]:
+    return set(connection.scalars(select(audit.c.subject).where(audit.c.action.in_(actions))))
+
+
 class Audit:
     def __init__(self, database: Database, folder: Path) -> None:
         self._database = database
@@ -81,17 +94,46 @@ class Audit:
         with self._database.writing() as connection:
             note(connection, action, subject)
 
-    def keep_withdrawn(self, ids: Sequence[str]) -> None:
+    def count(self, *actions: Action) -> int:
+        with self._database.reading() as connection:
+            return connection.execute(select(func.count()).where(audit.c.action.in_(actions))).scalar_one()
+
+    def keep_withdrawn(self, ids: Collection[str]) -> None:
         """List erased and revoked ids in a file too: a restore often follows the loss of the database."""
+        if not ids:
+            return
         try:
+            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with open(self._file, "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                file.write("".join(f"\n{withdrawn}" for withdrawn in ids))
+                file.write("".join(f"\n{withdrawn}{FINAL}" for withdrawn in ids))
                 file.flush()
                 os.fsync(file.fileno())
         except OSError as error:
             raise StorageError(f"{self._file}: {error.strerror}") from error
 
+    def copy_withdrawn(self) -> None:
+        """Add to this folder's file what was erased or revoked through another."""
+        with self._database.reading() as connection:
+            audited = subjects(connection, *Action.withdrawals())
+        self.keep_withdrawn(audited - self.listed())
+
     def withdrawn(self, connection: Connection) -> set[str]:
-        """The id of every person ever erased, and of every camera and token ever revoked."""
-        audited = connection.scalars(select(audit.c.subject).where(audit.c.action.in_(WITHDRAWALS)))
-        return {*audited, *(self._file.read_text().split() if self._file.exists() else ())}
+        """The id of every person ever erased on request, and of every camera and token ever revoked."""
+        return subjects(connection, *Action.withdrawals()) | self.listed()
+
+    def listed(self) -> set[str]:
+        """The withdrawn ids in the file."""
+        return {line.removesuffix(FINAL) for line in self._lines() if line.endswith(FINAL)}
+
+    def settle_bare_ids(self, connection: Connection) -> None:
+        """Take each for withdrawn, unless the audit shows that it only expired."""
+        bare = {line for line in self._lines() if line and not line.endswith(FINAL)}
+        self.keep_withdrawn(bare - subjects(connection, Action.EXPIRED) - self.listed())
+
+    def _lines(self) -> list[str]:
+        try:
+            return [line.strip() for line in self._file.read_text("utf-8-sig", "ignore").splitlines()]
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise StorageError(f"{self._file}: {error.strerror}") from error

@@ -1,7 +1,6 @@
 """A backup is one SQLite file, whichever database it came from: the gallery, and the server's key."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -15,7 +14,7 @@ from transom_server.storage.database import Database
 from transom_server.storage.errors import StorageError
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.progress import Progress, unreported
-from transom_server.storage.scratch import scratch_in
+from transom_server.storage.scratch import scratch_beside, scratch_in
 from transom_server.storage.upgrade import stored_version, upgrade
 
 KEY_FILES = "*.key"
@@ -29,10 +28,13 @@ def back_up(gallery: Gallery, file: Path, progress: Progress = unreported) -> No
     if file.exists():
         raise UsageError(f"{file}: exists already; name a new file")
     gallery.refuse_inside(file)
-    gallery.people.erase_expired()
+    if not gallery.folder.is_dir():
+        raise UsageError(
+            f"{gallery.folder}: no such data folder, so a backup would lack the keys; check --data"
+        )
     try:
-        with tempfile.TemporaryDirectory(prefix=".transom-", dir=file.parent) as scratch:
-            with closing(Database.sqlite(partial := Path(scratch, file.name))) as backup:
+        with scratch_beside(file, gallery.folder) as scratch:
+            with closing(Database.sqlite(partial := scratch / file.name)) as backup:
                 _fill(backup, gallery, progress)
             partial.rename(file)
     except OSError as error:
@@ -60,7 +62,7 @@ def opened_backup(file: Path, data: Path) -> Iterator[Database]:
 def _fill(backup: Database, gallery: Gallery, progress: Progress) -> None:
     upgrade(backup)
     tables = {table.name: table for table in schema.metadata.sorted_tables}
-    del tables["revision"], tables["outbox"]
+    del tables["revision"], tables["outbox"], tables["suspensions"], tables["clock_readings"]
     with gallery.database.reading() as source, backup.writing() as target:
         for name in progress(list(tables), "Backing up"):
             query = select(*schema.stored_columns(tables[name])).execution_options(yield_per=ROWS_AT_ONCE)

@@ -10,6 +10,8 @@ from transom_server.storage.schema import now
 
 DEFAULT_TERM = timedelta(days=365)
 WARNING = timedelta(days=30)
+GRACE = timedelta(days=30)
+"""From an expiry to the erasure, in running time: see `clock`."""
 MAX_TEXT_LENGTH = 2000
 
 
@@ -27,6 +29,10 @@ class Consent:
             raise InputError(f"the consent's expiry, {expires_at:%Y-%m-%d}, is in the past")
         one_line = " ".join(text.split())
         return cls(clean(one_line, "consent", MAX_TEXT_LENGTH), expires_at or now() + DEFAULT_TERM)
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at <= now()
 
     @property
     def expires_soon(self) -> bool:

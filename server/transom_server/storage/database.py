@@ -35,13 +35,16 @@ class Database:
         self.label = label
         """For messages: holds no password."""
         self.file = file
+        self._inode = _inode(file) if file else None
 
     @classmethod
     def sqlite(cls, file: Path) -> Self:
         """SQLite gives its journal the permissions of this file."""
-        file.touch(mode=0o600)
+        if not file.exists():
+            file.touch(mode=0o600)
         engine = create_engine(
-            URL.create("sqlite", database=str(file.absolute())),
+            # With mode=rw, a new connection cannot make an empty file in place of one that was removed.
+            URL.create("sqlite", database=file.absolute().as_uri(), query={"mode": "rw", "uri": "true"}),
             connect_args={"timeout": PATIENCE_S, "isolation_level": None},
             max_overflow=-1,
             hide_parameters=True,
@@ -71,6 +74,16 @@ class Database:
             ) from None
         return cls(engine, url.set(query={}).render_as_string(hide_password=True))
 
+    @property
+    def is_in_place(self) -> bool:
+        """False once the file is removed or replaced. SQLite would go on using it, unseen by anyone else."""
+        return not self.file or _inode(self.file) == self._inode
+
+    def reopen(self) -> None:
+        """Go on with the file that has this one's name now."""
+        self._engine.dispose()
+        self._inode = _inode(self.file) if self.file else None
+
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """One consistent view, which holds up no writer."""
@@ -83,11 +96,13 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
+        inode = self._inode
         with self._connect() as connection:
             if self.file:
                 # A reader that later turns writer would fail at once instead of waiting its turn.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+            self._check_file(inode)
             connection.commit()
 
     @contextmanager
@@ -130,8 +145,13 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
+    def _check_file(self, inode: int | None) -> None:
+        if self.file and _inode(self.file) != inode:
+            raise StorageError(f"{self.label}: was removed or replaced while in use")
+
     @contextmanager
     def _connect(self) -> Iterator[Connection]:
+        self._check_file(self._inode)
         try:
             with self._engine.connect() as connection:
                 yield connection
@@ -139,6 +159,13 @@ class Database:
             # PostgreSQL's further lines may quote a row.
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise StorageError(f"{self.label}: {cause}") from error
+
+
+def _inode(file: Path) -> int | None:
+    try:
+        return file.stat().st_ino
+    except OSError:
+        return None
 
 
 def _set_pragmas(connection: sqlite3.Connection) -> None:

@@ -10,13 +10,16 @@ from transom_protocol.errors import UsageError
 from transom_server.storage import schema
 from transom_server.storage.audit import Audit
 from transom_server.storage.cameras import Cameras
+from transom_server.storage.clock import Clock
 from transom_server.storage.database import Database
+from transom_server.storage.errors import StorageError
 from transom_server.storage.looks import Looks
 from transom_server.storage.outbox import Outbox
-from transom_server.storage.people import People
+from transom_server.storage.people import People, count_suspended
+from transom_server.storage.rescue import rescued_copies
 from transom_server.storage.scratch import sweep_scratch
 from transom_server.storage.tokens import Tokens
-from transom_server.storage.upgrade import upgrade
+from transom_server.storage.upgrade import stored_version, upgrade
 from transom_server.storage.visits import Visits
 
 FILE = "gallery.sqlite3"
@@ -40,33 +43,56 @@ class Gallery:
         self.visits = Visits(database)
         self.tokens = Tokens(database, self.audit)
         self.outbox = Outbox(database)
+        self.clock = Clock(database)
+        self._copied_revision: int | None = None
 
     @classmethod
-    def open(cls, folder: Path, database_url: str | None = None) -> Self:
-        """Create or upgrade as needed: an SQLite file in the folder, or PostgreSQL if there is a URL."""
+    def open(cls, folder: Path, database_url: str | None = None, *, create: bool = True) -> Self:
+        """An SQLite file in the folder, or PostgreSQL if there is a URL, upgraded as needed."""
         try:
-            _make_private(folder)
+            if create:
+                _make_private(folder)
+            elif not (database_url or (folder / FILE).exists()):
+                raise _no_gallery(folder)
             database = Database.postgresql(database_url) if database_url else Database.sqlite(folder / FILE)
         except OSError as error:
             raise UsageError(f"{folder}: cannot be used as the data folder: {error.strerror}") from error
         try:
+            with database.reading() as connection:
+                if not (create or stored_version(connection)):
+                    raise _no_gallery(database.label)
             upgrade(database)
         except BaseException:
             database.close()
             raise
         sweep_scratch(folder)
-        return cls(database, folder)
+        gallery = cls(database, folder)
+        if database_url and folder.exists():
+            with suppress(StorageError):  # A full disk must not stop a command that only reads.
+                gallery.copy_withdrawn()
+        return gallery
 
     def revision(self) -> int:
-        """Differs after any change to people, cameras or tokens, by any process. Cheap enough to poll."""
+        """Differs after any change to people, cameras or tokens, by any process. Cheap enough to poll.
+
+        A consent expires, or holds again by a corrected clock, with no write, so the expired are counted in.
+        """
+        expired = count_suspended().scalar_subquery()
         with self.database.reading() as connection:
-            number: int = connection.execute(select(schema.revision.c.number)).scalar_one()
-        return number
+            changes, suspended = connection.execute(select(schema.revision.c.number, expired)).one()
+        return int(changes) + (int(suspended) << 64)
+
+    def copy_withdrawn(self) -> None:
+        """Keep this folder's list of what was erased or revoked whole, should a restore be run here."""
+        if (revision := self.revision()) != self._copied_revision:
+            self.audit.copy_withdrawn()
+            self._copied_revision = revision
 
     @property
     def out_of_reach(self) -> str:
         """What an erasure cannot remove, to tell whoever asked for one."""
         places = "backups, exports, recordings and frames, the server's output, other systems' history"
+        places += "".join(f", {copy.name} in the data folder" for copy in rescued_copies(self.folder))
         if self.database.file:
             return places
         if (self.folder / FILE).exists():
@@ -88,6 +114,10 @@ class Gallery:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _no_gallery(place: object) -> UsageError:
+    return UsageError(f"{place}: holds no gallery; check --data, or start one with `transom enroll`")
 
 
 def _make_private(folder: Path) -> None:

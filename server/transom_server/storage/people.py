@@ -1,10 +1,11 @@
 """Who is enrolled. A name is stored here and nowhere else; all other tables hold the opaque id."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, true, update
+from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, true, update
 
 from transom_server.storage import names
 from transom_server.storage.audit import Action, Audit, note
@@ -12,7 +13,7 @@ from transom_server.storage.consent import Consent
 from transom_server.storage.database import Database
 from transom_server.storage.errors import Conflict, NotFound
 from transom_server.storage.looks import LookSummary, NewLook, insert_look
-from transom_server.storage.schema import looks, new_id, now, people
+from transom_server.storage.schema import earlier_consents, looks, new_id, now, people, suspensions
 from transom_server.storage.upgrade import copies_before_upgrades
 
 
@@ -23,6 +24,8 @@ class Person:
     consent: Consent
     enrolled_at: datetime
     looks: tuple[LookSummary, ...]
+    earlier_consents: tuple[Consent, ...]
+    """Those that a renewal replaced, oldest first."""
 
 
 @dataclass(frozen=True)
@@ -33,22 +36,27 @@ class Erasure:
 
 
 class People:
-    """Someone whose consent has expired is absent from every answer, even before they are erased."""
+    """Someone whose consent has expired is suspended: never named, but there to be renewed or erased."""
 
     def __init__(self, database: Database, audit: Audit) -> None:
         self._database = database
         self._audit = audit
 
-    def all(self) -> list[Person]:
+    def all(self, *, suspended_too: bool = False) -> list[Person]:
         """In order of name."""
+        whom = true() if suspended_too else people.c.expires_at > now()
         with self._database.reading() as connection:
-            return sorted(_read(connection, true()), key=lambda person: names.folded(person.name))
+            return sorted(_read(connection, whom), key=lambda person: names.folded(person.name))
 
     def names(self) -> dict[str, str]:
-        """Everyone's name, by id."""
+        """The name of everyone whose consent holds, by id."""
         with self._database.reading() as connection:
             rows = connection.execute(select(people.c.id, people.c.name).where(people.c.expires_at > now()))
             return {row.id: row.name for row in rows}
+
+    def count_suspended(self) -> int:
+        with self._database.reading() as connection:
+            return connection.execute(count_suspended()).scalar_one()
 
     def get(self, person_id: str) -> Person:
         with self._database.reading() as connection:
@@ -65,7 +73,6 @@ class People:
 
     def add(self, name: str, consent: Consent, look: NewLook) -> Person:
         name, person_id = names.clean(name), new_id()
-        self.erase_expired()
         with self._database.changing() as connection:
             row = {"id": person_id, "enrolled_at": now(), **_free_name(connection, name, person_id)}
             connection.execute(insert(people), row | _consent_columns(consent))
@@ -73,20 +80,18 @@ class People:
             note(connection, Action.ENROLLED, person_id)
             return _one(connection, person_id)
 
-    def add_look(self, person: Person, consent: Consent, look: NewLook) -> Person:
-        """Renews the consent, and replaces a look of the same name."""
+    def add_look(self, person: Person, look: NewLook) -> Person:
+        """Replaces a look of the same name."""
         with self._database.changing() as connection:
             if _one(connection, person.id).looks != person.looks:
                 raise Conflict(f"{person.name} was enrolled from elsewhere in the meantime: try again")
             replaced = [old.id for old in person.looks if names.folded(old.name) == names.folded(look.name)]
             connection.execute(delete(looks).where(looks.c.id.in_(replaced)))
-            connection.execute(update(people).where(people.c.id == person.id), _consent_columns(consent))
             insert_look(connection, person.id, look)
-            note(connection, Action.ENROLLED, person.id)
+            note(connection, Action.LOOK_ADDED, person.id)
             return _one(connection, person.id)
 
     def rename(self, person_id: str, name: str) -> Person:
-        self.erase_expired()
         with self._database.changing() as connection:
             _one(connection, person_id)
             columns = _free_name(connection, names.clean(name), person_id)
@@ -96,20 +101,33 @@ class People:
 
     def renew(self, person_id: str, consent: Consent) -> Person:
         with self._database.changing() as connection:
-            _one(connection, person_id)
+            before = _one(connection, person_id)
+            row = {"person_id": person_id, "number": len(before.earlier_consents)}
+            connection.execute(insert(earlier_consents), row | _consent_columns(before.consent))
+            connection.execute(delete(suspensions).where(suspensions.c.person_id == person_id))
             connection.execute(update(people).where(people.c.id == person_id), _consent_columns(consent))
             note(connection, Action.CONSENT_RENEWED, person_id)
             return _one(connection, person_id)
 
     def erase(self, person_id: str) -> Erasure:
         """Remove their name, consent, crops, templates and waiting events, and unlink their visits."""
-        erasure = self._erase(people.c.id == person_id, Action.ERASED)
+        erasure = self.erase_all([person_id], Action.ERASED)
         if not erasure.person_ids:
             raise NotFound(f"no one has the id {person_id!r}")
         return erasure
 
-    def erase_expired(self) -> Erasure:
-        return self._erase(people.c.expires_at <= now(), Action.EXPIRED)
+    def erase_all(self, person_ids: Collection[str], action: Action) -> Erasure:
+        """Those of them who are here."""
+        return self._erase(people.c.id.in_(person_ids), action)
+
+    def erase_expired(self, suspended_by_s: float | None = None) -> Erasure:
+        """Everyone whose consent has expired, or only those suspended at that running time or before."""
+        whom = people.c.expires_at <= now()
+        if suspended_by_s is not None:
+            whom &= people.c.id.in_(
+                select(suspensions.c.person_id).where(suspensions.c.since_s <= suspended_by_s)
+            )
+        return self._erase(whom, Action.EXPIRED)
 
     def _erase(self, whom: ColumnElement[bool], action: Action) -> Erasure:
         with self._database.reading() as connection:
@@ -117,14 +135,25 @@ class People:
                 return Erasure(())
         with self._database.changing() as connection:
             ids = tuple(connection.scalars(select(people.c.id).where(whom)))
+            # An expiry is final if the consent had been cut short: a backup may hold the longer one.
+            longer = (
+                select(people.c.id)
+                .join(earlier_consents)
+                .where(earlier_consents.c.expires_at > people.c.expires_at)
+            )
+            final = set(connection.scalars(longer.where(whom))) if action is Action.EXPIRED else ids
             connection.execute(delete(people).where(whom))
             for person_id in ids:
                 note(connection, action, person_id)
-            self._audit.keep_withdrawn(ids)
+            self._audit.keep_withdrawn(final)
             # These have an older schema, so the person cannot be picked out of them.
             for copy in copies_before_upgrades(self._database.file.parent) if self._database.file else ():
                 copy.unlink(missing_ok=True)
         return Erasure(ids, self._database.empty_journal())
+
+
+def count_suspended() -> Select[int]:
+    return select(func.count()).where(people.c.expires_at <= now())
 
 
 def _consent_columns(consent: Consent) -> dict[str, object]:
@@ -141,12 +170,14 @@ def _free_name(connection: Connection, name: str, person_id: str) -> dict[str, o
 def _one(connection: Connection, person_id: str) -> Person:
     if found := _read(connection, people.c.id == person_id):
         return found[0]
-    raise NotFound(f"no one has the id {person_id!r}")
+    raise NotFound(f"no one has the id {person_id!r}; they may have been erased")
 
 
 def _read(connection: Connection, whom: ColumnElement[bool]) -> list[Person]:
-    whom &= people.c.expires_at > now()
-    summaries = defaultdict(list)
+    summaries, earlier = defaultdict(list), defaultdict(list)
+    query = select(*earlier_consents.c["person_id", "consent", "expires_at", "consented_at"]).join(people)
+    for person_id, *consent in connection.execute(query.where(whom).order_by(earlier_consents.c.number)):
+        earlier[person_id].append(Consent(*consent))
     columns = looks.c["person_id", "id", "name", "frames", "missing_poses", "enrolled_at"]
     for look in connection.execute(select(*columns).join(people).where(whom).order_by(looks.c.enrolled_at)):
         summaries[look.person_id].append(
@@ -160,6 +191,7 @@ def _read(connection: Connection, whom: ColumnElement[bool]) -> list[Person]:
             Consent(row.consent, row.expires_at, row.consented_at),
             row.enrolled_at,
             tuple(summaries[row.id]),
+            tuple(earlier[row.id]),
         )
         for row in connection.execute(select(*columns).where(whom))
     ]

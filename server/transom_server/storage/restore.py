@@ -1,7 +1,8 @@
 """A restore adds what the gallery lacks. What the gallery has is newer, so it stays as it is.
 
 So a restore loses nothing, can be run again if it is cut short, and never undoes an erasure, a revocation,
-a shortened consent or a removal from a camera's list.
+a shortened consent or a removal from a camera's list. Someone erased as expired does come back if their
+consent turns out to hold, since the clock was then wrong.
 """
 
 from collections.abc import Sequence
@@ -10,11 +11,11 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, func, insert, select
 
 from transom_protocol.errors import InputError
 from transom_server.storage import names
-from transom_server.storage.audit import Action
+from transom_server.storage.audit import Action, note, subjects
 from transom_server.storage.backup import KEY_FILES, keys, opened_backup
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.housekeeping import PrivacySettings
@@ -23,6 +24,7 @@ from transom_server.storage.schema import (
     allowed,
     audit,
     cameras,
+    earlier_consents,
     looks,
     now,
     people,
@@ -31,6 +33,7 @@ from transom_server.storage.schema import (
     tokens,
     visits,
 )
+from transom_server.storage.withdrawals import apply_withdrawals, revoke_withdrawn
 
 # Each batch is one transaction, short enough that a running server's visits do not wait long.
 PEOPLE_AT_ONCE = 50
@@ -44,7 +47,9 @@ class Restored:
     tokens: int = 0
     visits: int = 0
     people_withheld: int = 0
-    """Erased or expired since the backup."""
+    """Erased since the backup."""
+    people_suspended: int = 0
+    """Restored, but their consent has expired."""
     names_taken: list[str] = field(default_factory=list)
     """Enrolled anew since the backup; the newer enrolment stays."""
     keys_differing: list[str] = field(default_factory=list)
@@ -57,15 +62,29 @@ def restore(
     restored = Restored()
     with opened_backup(file, gallery.folder) as backup, backup.reading() as source:
         _restore_keys(gallery.folder, source, restored)
+        with gallery.database.reading() as target:
+            outdated_here, outdated_there = _outdated(target, source), _outdated(source, target)
+        gallery.people.erase_all(outdated_here, Action.EXPIRED)
         _restore_access(gallery, source, restored)
-        _erase_withdrawn(gallery)
-        ids = sorted(_ids(source, people))
+        apply_withdrawals(gallery)
+        ids = sorted(_ids(source, people) - outdated_there)
+        restored.people_withheld = len(outdated_there)
         batches = [ids[start : start + PEOPLE_AT_ONCE] for start in range(0, len(ids), PEOPLE_AT_ONCE)]
         for batch in progress(batches, "Restoring"):
             _restore_people(gallery, source, batch, restored)
         _restore_visits(gallery, source, privacy, restored)
     gallery.audit.note(Action.RESTORED)
     return restored
+
+
+def _outdated(holder: Connection, other: Connection) -> set[str]:
+    """Those in `holder` whom `other` erased as expired, after a change of consent that `holder` missed."""
+    # Under schema 1, a further look was audited as an enrolment, and replaced the consent.
+    changes = select(audit.c.id, audit.c.subject).where(
+        audit.c.action.in_((Action.CONSENT_RENEWED, Action.ENROLLED))
+    )
+    missed = {subject for _, subject in set(other.execute(changes)) - set(holder.execute(changes))}
+    return (missed & subjects(other, Action.EXPIRED) & _ids(holder, people)) - _ids(other, people)
 
 
 def _restore_keys(folder: Path, source: Connection, restored: Restored) -> None:
@@ -96,37 +115,29 @@ def _restore_access(gallery: Gallery, source: Connection, restored: Restored) ->
             if names.folded(row["name"]) not in names_taken and row["public_key"] not in keys_taken
         ]
         _add(target, cameras, new_cameras)
-        withdrawn = gallery.audit.withdrawn(target)
-        for table in (cameras, tokens):
-            revoked = table.c.id.in_(withdrawn & _ids(target, table)) & table.c.revoked_at.is_(None)
-            target.execute(update(table).where(revoked), {"revoked_at": now()})
+        gallery.audit.settle_bare_ids(target)
+        withdrawn = revoke_withdrawn(gallery.audit, target)
     restored.tokens = sum(row["id"] not in withdrawn for row in new_tokens)
     restored.cameras = {row["name"] for row in new_cameras if row["id"] not in withdrawn}
 
 
-def _erase_withdrawn(gallery: Gallery) -> None:
-    """The backup may know of erasures that the gallery does not, if that came from an older backup."""
-    with gallery.database.reading() as target:
-        withdrawn = gallery.audit.withdrawn(target) & _ids(target, people)
-    for person_id in withdrawn:
-        gallery.people.erase(person_id)
-    gallery.people.erase_expired()
-
-
 def _restore_people(gallery: Gallery, source: Connection, ids: Sequence[str], restored: Restored) -> None:
     with gallery.database.changing() as target:
-        withdrawn = gallery.audit.withdrawn(target)
+        withdrawn, expired = gallery.audit.withdrawn(target), subjects(target, Action.EXPIRED)
         present = set(target.scalars(select(people.c.id).where(people.c.id.in_(ids))))
         for row in _rows(source, people, people.c.id.in_(set(ids) - present)):
-            if row["id"] in withdrawn or row["expires_at"] <= now():
+            has_expired = row["expires_at"] <= now()
+            if row["id"] in withdrawn or (has_expired and row["id"] in expired):
                 restored.people_withheld += 1
             elif _rows(target, people, people.c.name_digest == row["name_digest"]):
                 # Or erasing the newer enrolment would let this one in at the next restore.
                 gallery.audit.keep_withdrawn([row["id"]])
+                note(target, Action.WITHDRAWN, row["id"])
                 restored.names_taken.append(row["name"])
             else:
                 _copy_person(source, target, row)
                 restored.person_ids.add(row["id"])
+                restored.people_suspended += has_expired
                 present.add(row["id"])
         paired = set(target.scalars(select(cameras.c.name)))
         listed = _rows(target, allowed, allowed.c.person_id.in_(present))
@@ -138,6 +149,11 @@ def _restore_people(gallery: Gallery, source: Connection, ids: Sequence[str], re
 
 def _copy_person(source: Connection, target: Connection, person: dict[str, Any]) -> None:
     _add(target, people, [person])
+    _add(
+        target,
+        earlier_consents,
+        _rows(source, earlier_consents, earlier_consents.c.person_id == person["id"]),
+    )
     for look in _rows(source, looks, looks.c.person_id == person["id"]):
         _add(target, looks, [look])
         _add(target, templates, _rows(source, templates, templates.c.look_id == look["id"]))

@@ -22,7 +22,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-VERSION = "0001"
+VERSION = "0002"
 
 
 def new_id() -> str:
@@ -57,6 +57,8 @@ def spacer() -> Column[bytes]:
     SQLite keeps the start of a row in its B-tree, and rebalancing can leave copies there that
     `secure_delete` never sees. The rest of a row is in overflow pages, which never move and are zeroed
     when freed. So erasure is complete without a VACUUM, which would lock a large gallery for many seconds.
+
+    In PostgreSQL those columns need `SET STATISTICS 0`, or `pg_stats` keeps samples of them.
     """
     return Column("spacer", LargeBinary, server_default=FetchedValue())
 
@@ -78,6 +80,31 @@ people = Table(
     spacer(),
     Column("name", Text, nullable=False),
     Column("consent", Text, nullable=False),
+)
+
+earlier_consents = Table(
+    "earlier_consents",
+    metadata,
+    Column("person_id", Text, ForeignKey("people.id", ondelete="CASCADE"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("consented_at", Moment, nullable=False),
+    Column("expires_at", Moment, nullable=False),
+    spacer(),
+    Column("consent", Text, nullable=False),
+)
+
+suspensions = Table(
+    "suspensions",
+    metadata,
+    Column("person_id", Text, ForeignKey("people.id", ondelete="CASCADE"), primary_key=True),
+    Column("since_s", Double, nullable=False),  # The running time at which a server found them expired.
+)
+
+clock_readings = Table(
+    "clock_readings",
+    metadata,
+    Column("running_s", Double, nullable=False, index=True),
+    Column("offset_s", Double, nullable=False),  # The host's Unix time, less the running time.
 )
 
 looks = Table(

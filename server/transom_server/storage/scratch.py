@@ -11,6 +11,8 @@ from tempfile import TemporaryDirectory
 from transom_server.storage.errors import StorageError
 
 FOLDER = "scratch"
+UNFINISHED = "transom-unfinished-"
+POINTER = "elsewhere"
 
 
 @contextmanager
@@ -27,11 +29,27 @@ def scratch_in(data: Path) -> Iterator[Path]:
         yield Path(folder)
 
 
+@contextmanager
+def scratch_beside(file: Path, data: Path) -> Iterator[Path]:
+    """The same on the disk where `file` is to be. A link in the data folder leads the sweep to it."""
+    with ExitStack() as stack:
+        own = None
+        with suppress(StorageError):  # A full data disk is no reason to refuse a backup.
+            own = stack.enter_context(scratch_in(data))
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix=UNFINISHED, dir=file.absolute().parent)))
+        if own:
+            with suppress(OSError):
+                (own / POINTER).symlink_to(folder)
+        yield folder
+
+
 def sweep_scratch(data: Path) -> None:
     """Does nothing while any process is at work there. A lock dies with its process."""
     room = data / FOLDER
     with suppress(OSError), _locked(room, fcntl.LOCK_EX | fcntl.LOCK_NB):
         for abandoned in room.iterdir():
+            if (elsewhere := (abandoned / POINTER).resolve()).name.startswith(UNFINISHED):
+                shutil.rmtree(elsewhere, ignore_errors=True)
             shutil.rmtree(abandoned, ignore_errors=True)
 
 

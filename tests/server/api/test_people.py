@@ -6,7 +6,7 @@ from itertools import islice
 import pytest
 from PIL import Image
 
-from tests.galleries import add, all_bytes
+from tests.galleries import add, all_bytes, let_expire
 from transom import uploads
 from transom.samples import SITTINGS
 from transom_agent.sources.paths import read_frames
@@ -40,6 +40,7 @@ def test_someone_is_enrolled_from_a_recording_and_given_a_look_from_frames(serve
     looks = f"/api/people/{person['id']}/looks"
     assert "not the face" in upload(served, frame_files(SITTINGS[1]), looks, look="hat").json()["detail"]
     person = upload(served, frame_files(SITTINGS[0]), looks, look="hat").json()["person"]
+    assert person["consent"] == enrolled.json()["person"]["consent"]
     assert [(look["name"], look["frames"]) for look in person["looks"]] == [("default", 10), ("hat", 2)]
     assert upload(served, frame_files(SITTINGS[0]), name="李明").status_code == 409
     assert upload(served, frame_files(SITTINGS[0]), name="Twin").json()["same_face_as"] == ["李明"]
@@ -63,6 +64,15 @@ def test_a_bad_upload_is_refused_with_its_cause(served, files, fields, cause):
     response = upload(served, files, **{"name": "Ada", **fields})
     assert (response.status_code, served.gallery.people.all()) == (422, [])
     assert cause in response.json()["detail"]
+
+
+def test_someone_suspended_is_listed_and_takes_no_look_until_renewed(served):
+    let_expire(served.gallery, ada := add(served.gallery, "Ada"))
+    path = f"/api/people/{ada.id}"
+    assert [person["suspended"] for person in served.admin.get("/api/people").json()] == [True]
+    assert "renew it first" in upload(served, {"a.mcap": b""}, f"{path}/looks").json()["detail"]
+    renewed = served.admin.put(f"{path}/consent", json={"consent": "form 8"}).json()
+    assert (renewed["suspended"], renewed["earlier_consents"][0]["text"]) == (False, "form 7")
 
 
 def test_an_upload_of_too_many_frames_is_cut_short(served, monkeypatch):

@@ -1,20 +1,33 @@
+import signal
+import subprocess
+import sys
 from datetime import timedelta
 
 import numpy as np
 import pytest
 
-from tests.galleries import STRANGER, MeanDepth, add, noise_crop, recognised, visit
+from tests.daemons import eventually
+from tests.galleries import STRANGER, MeanDepth, add, all_bytes, let_expire, noise_crop, recognised, visit
+from transom.processes import Process, ServerProcess
 from transom_protocol.errors import InputError, UsageError
 from transom_server.storage import restore as restoring
 from transom_server.storage.backup import back_up
 from transom_server.storage.consent import Consent
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.housekeeping import PrivacySettings
+from transom_server.storage.housekeeping import PrivacySettings, keep_house
 from transom_server.storage.restore import Restored, restore
 from transom_server.storage.schema import now
 from transom_server.storage.tokens import Role
 
 PRIVACY = PrivacySettings()
+KILLED_WHILE_BACKING_UP = """
+import os, pathlib, signal, sys
+from transom_server.storage.backup import back_up
+from transom_server.storage.gallery import Gallery
+
+pathlib.Path.rename = lambda *_: os.kill(os.getpid(), signal.SIGKILL)  # The last step.
+back_up(Gallery.open(pathlib.Path(sys.argv[1])), pathlib.Path(sys.argv[2]))
+"""
 
 
 @pytest.fixture
@@ -24,6 +37,7 @@ def file(tmp_path):
 
 def furnish(gallery):
     ada, bo = add(gallery, "Ada", 1), add(gallery, "Bo", 2)
+    ada = gallery.people.renew(ada.id, Consent.given("form 8"))
     gallery.cameras.pair("front", "key")
     gallery.cameras.allow("front", [ada.id, bo.id])
     for decision in (recognised(ada), STRANGER, recognised(bo)):
@@ -122,12 +136,80 @@ def test_a_name_enrolled_anew_stays_and_once_erased_does_not_return(gallery, sql
     assert gallery.people.all() == []
 
 
-def test_what_has_expired_since_is_not_restored(sqlite, tmp_path, file, monkeypatch):
-    visit(sqlite, recognised(add(sqlite, "Ada", days=35)))
+def test_whoever_has_expired_since_is_restored_as_suspended_and_old_visits_are_not(
+    sqlite, tmp_path, file, monkeypatch
+):
+    visit(sqlite, recognised(ada := add(sqlite, "Ada", days=35)))
     back_up(sqlite, file)
     monkeypatch.setattr(restoring, "now", lambda: now() + timedelta(days=40))
     with Gallery.open(tmp_path / "new") as anew:
-        assert restore(anew, file, PRIVACY) == Restored(people_withheld=1)
+        assert restore(anew, file, PRIVACY) == Restored({ada.id}, people_suspended=1)
+
+
+def test_someone_erased_as_expired_returns_only_if_their_consent_holds(gallery, file):
+    wrongly, rightly, cut_short = (add(gallery, name) for name in ("Ada", "Bo", "Cy"))
+    let_expire(gallery, rightly)
+    back_up(gallery, file)
+    gallery.people.renew(cut_short.id, Consent.given("until tomorrow", now() + timedelta(days=1)))
+    for person in (wrongly, cut_short):
+        let_expire(gallery, person)
+    gallery.people.erase_expired()
+    for _ in range(2):
+        restore(gallery, file, PRIVACY)
+        keep_house(gallery, PRIVACY)
+        assert gallery.people.all(suspended_too=True) == [wrongly]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_consent_that_was_cut_short_and_ran_out_stays_so_in_either_order(sqlite, tmp_path, order):
+    ada, files = add(sqlite, "Ada"), [tmp_path / "monday", tmp_path / "tuesday"]
+    back_up(sqlite, files[0])
+    let_expire(sqlite, sqlite.people.renew(ada.id, Consent.given("until tomorrow")))
+    sqlite.people.erase_expired()
+    back_up(sqlite, files[1])
+    with Gallery.open(tmp_path / "new") as anew:
+        for file in files[::order]:
+            restore(anew, file, PRIVACY)
+        assert anew.people.all(suspended_too=True) == []
+
+
+def test_a_second_server_keeps_an_erasure_through_the_loss_of_the_database(tmp_path, postgres, file):
+    url, second = postgres.new_database(), tmp_path / "second"
+    with Gallery.open(tmp_path / "first", url) as first:
+        ada, bo = add(first, "Ada"), add(first, "Bo")
+        back_up(first, file)
+        with ServerProcess(second, environment={"TRANSOM_SERVER_DATABASE_URL": url}):
+            first.people.erase(ada.id)
+            eventually(lambda: any(ada.id in each.read_text() for each in second.glob("withdrawn.txt")))
+    with Gallery.open(second, postgres.new_database()) as anew:
+        restore(anew, file, PRIVACY)
+        assert anew.people.all() == [bo]
+
+
+def test_a_server_that_knew_of_an_erasure_repeats_it_after_a_restore_on_one_that_did_not(
+    tmp_path, postgres, file
+):
+    with Gallery.open(tmp_path / "first", postgres.new_database()) as first:
+        ada, bo, secret = furnish(first)
+        back_up(first, file)
+        first.people.erase(ada.id)
+        first.tokens.revoke("panel")
+    url = postgres.new_database()
+    with Gallery.open(tmp_path / "second", url) as second, Gallery.open(first.folder, url) as first:
+        restore(second, file, PRIVACY)
+        keep_house(first, PRIVACY)
+        restore(second, file, PRIVACY)
+        assert (second.people.all(), second.tokens.verify(secret)) == ([bo], None)
+
+
+def test_an_erasure_reaches_what_a_killed_backup_left(sqlite, tmp_path):
+    add(sqlite, "Ada Lovelace")
+    (disk := tmp_path / "disk").mkdir()
+    command = [sys.executable, "-c", KILLED_WHILE_BACKING_UP, sqlite.folder, disk / "monday"]
+    assert subprocess.call(command) == -signal.SIGKILL
+    assert b"Ada Lovelace" in all_bytes(disk)
+    Process("forget", "Ada Lovelace", "--data", sqlite.folder).finish()
+    assert list(disk.iterdir()) == []
 
 
 @pytest.mark.parametrize(

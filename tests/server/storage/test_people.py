@@ -89,13 +89,13 @@ def test_of_two_enrolments_of_one_name_at_once_one_wins(gallery, other):
 
 def test_a_look_is_replaced_by_name_but_not_from_a_stale_view(gallery):
     first = add(gallery, "Ada")
-    ada = gallery.people.add_look(first, Consent.given("second form"), noise_look(1, "glasses"))
-    ada = gallery.people.add_look(ada, ada.consent, noise_look(2, "Glasses"))
+    ada = gallery.people.add_look(first, noise_look(1, "glasses"))
+    ada = gallery.people.add_look(ada, noise_look(2, "Glasses"))
     assert [look.name for look in ada.looks] == ["default", "Glasses"]
     assert np.array_equal(gallery.looks.crops(ada.looks[1].id)[0].depth_mm, noise_crop(2).depth_mm)
-    assert ada.consent.text == "second form"
+    assert ada.consent == first.consent
     with pytest.raises(Conflict):
-        gallery.people.add_look(first, first.consent, noise_look(3))
+        gallery.people.add_look(first, noise_look(3))
 
 
 def test_renaming_keeps_the_id_and_refuses_a_taken_name(gallery):
@@ -164,12 +164,20 @@ def test_someone_erased_during_a_rebuild_stays_erased(gallery, other, open_gate)
     assert [look.person for look in gallery.looks([MeanDepth(version="2")], erasing)] == [bo.id]
 
 
-def test_an_expired_person_is_gone_before_anything_erases_them(gallery):
+def test_an_expiry_suspends_at_once_and_a_renewal_undoes_it_and_keeps_the_earlier_consent(gallery):
     ada = add(gallery, "Ada")
-    assert gallery.looks([MeanDepth()])
+    revision = gallery.revision()
     let_expire(gallery, ada)
     assert gallery.looks([MeanDepth()]) == gallery.people.all() == []
     assert gallery.people.names() == {}
-    with pytest.raises(NotFound):
-        gallery.people.renew(ada.id, Consent.given("too late"))
-    assert add(gallery, "Ada").id != ada.id
+    assert gallery.revision() != revision
+    with pytest.raises(Conflict):
+        add(gallery, "Ada")
+    for text in ("form 8", "form 9"):
+        renewed = gallery.people.renew(ada.id, Consent.given(text))
+    assert [consent.text for consent in (*renewed.earlier_consents, renewed.consent)] == [
+        "form 7",
+        "form 8",
+        "form 9",
+    ]
+    assert [look.person for look in gallery.looks([MeanDepth()])] == [ada.id]

@@ -17,6 +17,7 @@ from tests.galleries import (
     add,
     all_bytes,
     let_expire,
+    let_servers_run,
     noise_crop,
     noise_look,
     recognised,
@@ -25,7 +26,7 @@ from tests.galleries import (
 )
 from transom_protocol.codec import encode_crop
 from transom_server.storage import database, schema
-from transom_server.storage.consent import Consent
+from transom_server.storage.consent import GRACE, Consent
 from transom_server.storage.export import export_person
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.housekeeping import PrivacySettings, keep_house
@@ -55,9 +56,10 @@ def traces(name, look):
 def test_a_byte_search_finds_nothing_after_an_erasure_while_another_process_has_the_gallery_open(sqlite):
     ada, bo = add(sqlite, "Ada Lovelace", 1), add(sqlite, "Bo Diddley", 2)
     sqlite.people.rename(ada.id, "Ada King")
-    sqlite.people.renew(ada.id, Consent.given("signed by Augusta"))
+    for consent in ("form 1815", "signed by Augusta"):
+        sqlite.people.renew(ada.id, Consent.given(consent))
     visit(sqlite, recognised(ada), destinations=["mqtt"])
-    hers = [b"Ada Lovelace", b"Augusta", *traces("Ada King", noise_look(1))]
+    hers = [b"Ada Lovelace", b"Augusta", b"form 1815", *traces("Ada King", noise_look(1))]
     with held_open_elsewhere(sqlite.folder):
         before = all_bytes(sqlite.folder)
         assert sqlite.people.erase(ada.id).journal_emptied
@@ -108,23 +110,63 @@ def test_an_erasure_leaves_only_an_unlinked_visit(gallery):
     assert gallery.visits.get(event.id).event == event.model_copy(update={"person": None, "person_id": None})
 
 
+def test_postgresql_keeps_no_sample_of_a_name_and_an_upgrade_drops_those_it_had(
+    tmp_path, postgres, monkeypatch
+):
+    def samples(gallery):
+        with gallery.database.writing() as connection:
+            return str(
+                connection.exec_driver_sql(
+                    "SELECT histogram_bounds::text, most_common_vals::text "
+                    "FROM pg_stats WHERE schemaname = user"
+                ).all()
+            )
+
+    def analyse(gallery):
+        with gallery.database.writing() as connection:
+            connection.exec_driver_sql("ANALYZE people, looks, templates")
+
+    url = postgres.new_database()
+    with monkeypatch.context() as released:
+        released.setattr(schema, "VERSION", "0001")
+        with Gallery.open(tmp_path, url) as old:
+            dates = dict.fromkeys(("enrolled_at", "consented_at", "expires_at"), schema.now() + GRACE)
+            rows = [
+                {"id": f"{n}", "name_digest": f"{n}", "name": f"Ada {n}", "consent": "form 7"} | dates
+                for n in range(3)
+            ]
+            with old.database.writing() as connection:
+                connection.execute(insert(schema.people), rows)
+            analyse(old)
+            assert "Ada 1" in samples(old)
+    with Gallery.open(tmp_path, url) as gallery:
+        assert "Ada" not in samples(gallery)
+        assert [person.name for person in gallery.people.all()] == ["Ada 0", "Ada 1", "Ada 2"]
+        analyse(gallery)
+        assert not re.search("Ada|form 7", samples(gallery))
+
+
 def test_a_gallery_left_behind_by_a_move_to_postgresql_is_named_as_out_of_reach(sqlite, postgres):
     assert "gallery.sqlite3" not in sqlite.out_of_reach
     with Gallery.open(sqlite.folder, postgres.new_database()) as moved:
         assert "gallery.sqlite3" in moved.out_of_reach
 
 
-def test_housekeeping_warns_once_then_erases(gallery, caplog):
+def test_housekeeping_warns_once_then_suspends_and_erases_after_the_grace(gallery, caplog):
     soon, later = add(gallery, "Ada", days=29), add(gallery, "Bo", days=31)
     for _ in range(2):
         keep_house(gallery, PrivacySettings())
     assert caplog.text.count(soon.id) == 1
     let_expire(gallery, soon)
-    keep_house(gallery, PrivacySettings())
-    assert gallery.people.all() == [later]
+    for run in (timedelta(0), GRACE - timedelta(hours=1), timedelta(hours=2)):
+        assert gallery.people.get(soon.id).consent.has_expired
+        let_servers_run(gallery, run)
+        keep_house(gallery, PrivacySettings())
+    assert gallery.people.all(suspended_too=True) == [later]
     assert [entry.action for entry in gallery.audit.entries(soon.id)] == [
         "enrolled",
         "expiry_warned",
+        "suspended",
         "expired",
     ]
     assert "Ada" not in caplog.text

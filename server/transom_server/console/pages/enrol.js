@@ -1,4 +1,4 @@
-// Records the consent, has the operator confirm a face, and says how it went.
+// Records a new person's consent, has the operator confirm a face, and says how it went.
 
 import { call, get } from "../api.js";
 import { allowing } from "../cameras.js";
@@ -9,7 +9,7 @@ import { button, choice, empty, field, form, heading } from "../parts.js";
 import { pose } from "../posing.js";
 import { counted, day } from "../words.js";
 
-const STEPS = ["Consent", "Face", "Poses", "Done"];
+const STEPS = ["Face", "Poses", "Done"];
 
 export async function enrol({ admin, signal, options, reload }) {
   const person = options.has("person") && (await get(`people/${encodeURIComponent(options.get("person"))}`));
@@ -33,7 +33,7 @@ export async function enrol({ admin, signal, options, reload }) {
     ];
   }
 
-  const steps = STEPS.map((step) => h("li", {}, h("span", {}, step)));
+  const steps = [person ? "Look" : "Consent", ...STEPS].map((step) => h("li", {}, h("span", {}, step)));
   const reach = (at) => steps.forEach((step, number) => (step.ariaCurrent = number === at ? "step" : null));
   const card = h("div.card.enrol");
   const details = form(
@@ -41,16 +41,22 @@ export async function enrol({ admin, signal, options, reload }) {
     h("button.button.primary", {}, "Start"),
     start,
   );
+  let enrolled;
+
+  /** Someone else's erasure is no reason to break off an enrolment. */
+  function onErasure(event) {
+    if (enrolled) return;
+    event.preventDefault();
+    if (person) get(`people/${person.id}`).catch(reload);
+  }
+  addEventListener("erasure", onErasure, { signal });
 
   async function start(values) {
-    const applicant = person ? { person_id: person.id, look: values.look } : { name: values.name };
-    const progress = await call("POST", "enrolments", {
-      camera: values.camera,
-      ...applicant,
-      ...consentFrom(values),
-    });
+    const applicant = person
+      ? { person_id: person.id, look: values.look }
+      : { name: values.name, ...consentFrom(values) };
+    const progress = await call("POST", "enrolments", { camera: values.camera, ...applicant });
     const onStage = (stage) => reach(stage === "choosing" ? 1 : 2);
-    let enrolled;
     try {
       enrolled = await pose(card, progress, signal, onStage);
     } finally {
@@ -72,8 +78,7 @@ function fields(person, cameras, wanted = null) {
     field("Camera", choice("camera", offered, wanted ?? cameras.find((camera) => camera.connected)?.name)),
     person
       ? field("Look", text("look"), "What is different, such as glasses or a beard.")
-      : field("Name", text("name")),
-    consentFields(),
+      : [field("Name", text("name")), consentFields()],
   ];
 }
 

@@ -69,7 +69,11 @@ function card(person, cameras, buttons) {
     facts({
       Looks: person.looks.map(look),
       Consent: [named(person.consent.text), h("span.muted", {}, ` · ${day(person.consent.given_at)}`)],
-      Expires: [day(person.consent.expires_at), " ", person.expires_soon && badge("Erased soon", "warn")],
+      Expires: [
+        day(person.consent.expires_at),
+        " ",
+        person.suspended ? badge("Suspended", "bad") : person.expires_soon && badge("Expires soon", "warn"),
+      ],
       "Allowed at": doors.length ? doors.map((door, at) => [at > 0 && ", ", named(door.name)]) : "No door",
     }),
     buttons && h("div.actions", {}, buttons),
@@ -95,7 +99,7 @@ function actions(person, server, reload) {
       call("PUT", `${path}/consent`, consentFrom(values)).then(reload),
     );
   return [
-    h("a.button", { href: `#/enrol?person=${person.id}` }, "Add a look"),
+    !person.suspended && h("a.button", { href: `#/enrol?person=${person.id}` }, "Add a look"),
     button("Renew", renew),
     button("Rename", rename),
     button("Export", () => download(`${path}/export`, `${person.id}.zip`)),
