@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
+from prometheus_client.samples import Sample
 
 from transom.pairing import Running, running_server
 from transom_protocol.errors import InputError, UsageError
@@ -48,18 +49,34 @@ def local_api(gallery: Gallery) -> Iterator[Call]:
 
 
 def camera_gauges(data: Path) -> dict[str, dict[str, float]]:
-    """Each paired camera's health, from the metrics, which take no token."""
+    """Each paired camera's health."""
+    gauges: dict[str, dict[str, float]] = {}
+    for sample in _metrics(data):
+        if sample.name.startswith(CAMERA_GAUGE):
+            gauges.setdefault(sample.labels["camera"], {})[sample.name.removeprefix(CAMERA_GAUGE)] = (
+                sample.value
+            )
+    return gauges
+
+
+def destination_gauges(data: Path) -> dict[str, dict[str, float]]:
+    """How delivery to the broker and to each webhook is going."""
+    gauges: dict[str, dict[str, float]] = {}
+    for sample in _metrics(data):
+        if "destination" in sample.labels:
+            destination = "{destination} at {host}".format_map(sample.labels)
+            gauges.setdefault(destination, {})[sample.name.removeprefix("transom_")] = sample.value
+    return gauges
+
+
+def _metrics(data: Path) -> list[Sample]:
+    """They take no token."""
     url = f"http://{_running(data).metrics}/metrics"
     try:
         text = httpx.get(url, trust_env=False).raise_for_status().text
     except httpx.HTTPError as error:
         raise InputError(f"the server at {url} does not answer: {error}") from error
-    gauges: dict[str, dict[str, float]] = {}
-    for family in text_string_to_metric_families(text):
-        for sample in family.samples if family.name.startswith(CAMERA_GAUGE) else ():
-            door = gauges.setdefault(sample.labels["camera"], {})
-            door[family.name.removeprefix(CAMERA_GAUGE)] = sample.value
-    return gauges
+    return [sample for family in text_string_to_metric_families(text) for sample in family.samples]
 
 
 def _running(data: Path) -> Running:

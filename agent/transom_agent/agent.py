@@ -4,14 +4,17 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
+from msgspec.structs import replace
+
 from transom_agent.frame import Frame, Trouble
 from transom_agent.health import HealthMonitor, Watchdog
 from transom_agent.link.uplink import Uplink
 from transom_agent.pipeline import FramePipeline
 from transom_agent.settings import AgentSettings
+from transom_protocol.clock import steady_s
 from transom_protocol.errors import InputError
 from transom_protocol.keys import Contact, KeyPair
-from transom_protocol.messages import AgentMessage, Mode, Verdict
+from transom_protocol.messages import AgentMessage, Mode, Sighting, Verdict
 
 LONGEST_PAUSE_S = 10.0
 """Between two frames of a file. A recorder's clock may have jumped by years."""
@@ -42,10 +45,11 @@ class Agent:
         if self._mode is not Mode.LIVE:
             self._link.wait_until_connected()
         try:
-            for reading in readings:
-                self._monitor.note(reading, time.monotonic())
+            for reading, captured_s in _with_capture_times(readings, live=self._mode is Mode.LIVE):
+                self._monitor.note(reading, steady_s())
                 self._send(
-                    self._pipeline.see(reading) if isinstance(reading, Frame) else self._pipeline.finish()
+                    self._pipeline.see(reading) if isinstance(reading, Frame) else self._pipeline.finish(),
+                    captured_s,
                 )
                 if self._mode is Mode.LOSSLESS:
                     self._link.wait_until_settled()
@@ -61,9 +65,25 @@ class Agent:
         self._link.wait_until_settled()
         return self._link.take_verdicts()
 
-    def _send(self, messages: Iterable[AgentMessage]) -> None:
+    def _send(self, messages: Iterable[AgentMessage], captured_s: float | None = None) -> None:
         for message in messages:
-            self._link.send(message)
+            self._link.send(
+                replace(message, captured_s=captured_s) if isinstance(message, Sighting) else message
+            )
+
+
+def _with_capture_times(
+    readings: Iterable[Frame | Trouble], *, live: bool
+) -> Iterator[tuple[Frame | Trouble, float]]:
+    """The earliest that each can have been captured, on the steady clock. A file's is when it is played.
+
+    A sensor's frame may have waited for a frozen agent. But it is newer than the frame before, which was
+    the newest there was when it was asked for.
+    """
+    asked_before_s = asked_s = steady_s()
+    for reading in readings:
+        yield reading, asked_before_s if live else steady_s()
+        asked_before_s, asked_s = asked_s, steady_s()
 
 
 def at_recorded_pace(frames: Iterable[Frame]) -> Iterator[Frame]:

@@ -23,6 +23,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot store visits: the database is locked, or its disk is full."
 
+      - alert: TransomEventsNotDelivered
+        # The outbox too, since a destination may refuse some events and take the rest.
+        expr: transom_destination_up == 0 or transom_outbox_events > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Events do not reach {{ $labels.destination }} at {{ $labels.host }}."
+
       - alert: TransomCameraSilent
         expr: max by (job, camera) (transom_camera_connected) == 0
         for: 2m
@@ -67,3 +75,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Many crops from {{ $labels.camera }} are never judged: its link or its server is too slow."
+
+      - alert: TransomWrongTokens
+        expr: increase(transom_connections_refused_total{reason="wrong_token"}[10m]) > 20
+        labels: {severity: warning}
+        annotations:
+          summary: "Wrong or revoked tokens keep coming to {{ $labels.instance }}; its log says from where."

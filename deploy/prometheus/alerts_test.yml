@@ -128,3 +128,33 @@ tests:
           - exp_labels: {severity: warning, camera: slow}
             exp_annotations:
               summary: "Many crops from slow are never judged: its link or its server is too slow."
+
+  - name: a destination that is down or leaves events waiting, not one that restarts
+    interval: 1m
+    input_series:
+      - {series: 'transom_destination_up{destination="mqtt", host="hall"}', values: "1 0 0 0 0"}
+      - {series: 'transom_outbox_events{destination="mqtt", host="hall"}', values: "0 0 0 2 3"}
+      - {series: 'transom_destination_up{destination="webhook-1", host="picky:443"}', values: "1 0 1 1 1"}
+      - {series: 'transom_outbox_events{destination="webhook-1", host="picky:443"}', values: "0 1 1 1 1"}
+      - {series: 'transom_destination_up{destination="webhook-2", host="back:443"}', values: "1 1 1 0 1"}
+      - {series: 'transom_outbox_events{destination="webhook-2", host="back:443"}', values: "0 0 0 1 0"}
+    alert_rule_test:
+      - alertname: TransomEventsNotDelivered
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, destination: mqtt, host: hall}
+            exp_annotations: {summary: Events do not reach mqtt at hall.}
+          - exp_labels: {severity: critical, destination: webhook-1, host: "picky:443"}
+            exp_annotations: {summary: "Events do not reach webhook-1 at picky:443."}
+
+  - name: many wrong tokens, not a slip of the hand
+    interval: 1m
+    input_series:
+      - {series: 'transom_connections_refused_total{instance="a", reason="wrong_token"}', values: "0+10x10"}
+      - {series: 'transom_connections_refused_total{instance="b", reason="wrong_token"}', values: "0 1 3+0x8"}
+    alert_rule_test:
+      - alertname: TransomWrongTokens
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, reason: wrong_token}
+            exp_annotations: {summary: Wrong or revoked tokens keep coming to a; its log says from where.}

@@ -41,6 +41,8 @@ class Sighting(Message, frozen=True):
     """On the source's clock. Only differences within a track mean anything."""
     crop: bytes
     """From `codec.encode_crop`. It stays packed until its turn, so shedding it costs nothing."""
+    captured_s: Seconds | None = None
+    """On the server's clock, and never later than the truth. Without it, the crop's arrival counts."""
 
 
 class TrackEnd(Message, frozen=True):
@@ -58,10 +60,17 @@ class Health(Message, frozen=True):
     """Since the agent started."""
     trouble: Text | None = None
     """What is wrong with the sensor, for its operator."""
+    standby: bool = False
+    """The agent is at another server, and only asks whether this one is ready."""
 
 
 class Alive(Message, frozen=True):
     """The answer to `Health`."""
+
+    clock_s: Seconds | None = None
+    """The server's steady clock."""
+    ready: bool = True
+    """It can store visits. If not, an agent moves to a server that can."""
 
 
 class Receipt(Message, frozen=True):

@@ -55,7 +55,12 @@ class Doors:
     @property
     def is_current(self) -> bool:
         """Whether the database has answered lately."""
-        return time.monotonic() - self._refreshed_s < STALE_AFTER_S
+        return self.unrefreshed_s < STALE_AFTER_S
+
+    @property
+    def unrefreshed_s(self) -> float:
+        """How long ago the database last answered."""
+        return time.monotonic() - self._refreshed_s
 
     def camera_with(self, key: str) -> str | None:
         """The name of the camera that is paired with this public key, in hexadecimal."""

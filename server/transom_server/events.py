@@ -31,9 +31,7 @@ class VisitEvent(BaseModel):
     )
     tailgating: bool = Field(default=False, description="Not recognised, and close behind someone who was.")
     replayed: bool = Field(default=False, description="From a recording, not a live camera.")
-    late: bool = Field(
-        default=False, description="Delivered after an outage: history, not someone at the door."
-    )
+    late: bool = Field(default=False, description="Not known to be fresh: history, not someone at the door.")
 
     def as_late(self) -> Self:
         return self.model_copy(update={"late": True, "allowed": False})

@@ -6,10 +6,12 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 
 from transom_server.events import VisitEvent
 from transom_server.evidence.decision import Outcome
 from transom_server.feed import Feed
+from transom_server.freshness import Freshness
 from transom_server.metrics import Metrics
 from transom_server.storage.errors import StorageError
 from transom_server.storage.visits import DecidedVisit
@@ -25,7 +27,6 @@ MAX_WAITING_PER_CAMERA = 2 * 2000
 class _Entry:
     visit: DecidedVisit | None
     then: Callable[[VisitEvent | None], None]
-    added_s: float
 
 
 class Ledger:
@@ -39,18 +40,24 @@ class Ledger:
         record: Callable[[DecidedVisit], VisitEvent],
         events: Feed[VisitEvent],
         metrics: Metrics,
-        fresh_s: float,
+        freshness: Freshness,
     ) -> None:
         self._record, self._events, self._metrics = record, events, metrics
-        self._fresh_s = fresh_s
+        self._freshness = freshness
         self._changed = threading.Condition()
         self._queues: dict[str, deque[_Entry]] = {}
         self._closed = threading.Event()
         self._failing = False
+        self._storing_since_s = inf
+
+    @property
+    def stalled_s(self) -> float:
+        """How long the outcome in hand has waited for the database."""
+        return max(0.0, time.monotonic() - self._storing_since_s)
 
     def add(self, camera: str, visit: DecidedVisit | None, then: Callable[[VisitEvent | None], None]) -> None:
         """Call `then` with the visit's event, if there is a visit, after the camera's earlier ones."""
-        entry = _Entry(visit, then, time.monotonic())
+        entry = _Entry(visit, then)
         with self._changed:
             queue = self._queues.setdefault(camera, deque())
             if len(queue) < MAX_WAITING_PER_CAMERA:
@@ -63,7 +70,10 @@ class Ledger:
     def run(self) -> None:
         """Until closed and empty."""
         while entry := self._take():
-            self._announce(entry, self._store(entry.visit) if entry.visit else None)
+            self._storing_since_s = time.monotonic()
+            event = self._store(entry.visit) if entry.visit else None
+            self._storing_since_s = inf
+            self._announce(entry, event)
             self._metrics.waiting_visits.dec(entry.visit is not None)
 
     def close(self) -> None:
@@ -115,8 +125,7 @@ class Ledger:
 
     def _announce(self, entry: _Entry, event: VisitEvent | None) -> None:
         if event:
-            if time.monotonic() - entry.added_s > self._fresh_s:
-                event = event.as_late()
+            event = self._freshness.checked(event)
             self._metrics.visits.labels(event.camera, event.outcome).inc()
             self._events.publish(event)
         entry.then(event)

@@ -47,6 +47,11 @@ class Metrics:
         self.visits = self._counter("visits", "Visits, by how they ended.", "camera", "outcome")
         self.unstored_visits = self._counter("visits_unstored", "Visits printed but not stored.", "camera")
         self.waiting_visits = self._gauge("visits_waiting", "Outcomes that wait for the database.")
+        self.unprinted_events = self._counter("events_unprinted", "Events that stdout did not take.")
+        self.destination_up = self._gauge(
+            "destination_up", "Whether a broker or a webhook takes events.", "destination", "host"
+        )
+        self.outbox_events = self._gauge("outbox_events", "Events not yet delivered.", "destination", "host")
         self.people = self._gauge("people", "People who can be recognised.")
         self.gallery_current = self._gauge("gallery_current", "Whether the database answered lately.")
         self.stage_seconds = self._histogram(
@@ -67,8 +72,8 @@ class Metrics:
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"transom_{name}", meaning, labels, registry=self.registry)
 
-    def _gauge(self, name: str, meaning: str) -> Gauge:
-        return Gauge(f"transom_{name}", meaning, registry=self.registry)
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(f"transom_{name}", meaning, labels, registry=self.registry)
 
     def _histogram(self, name: str, meaning: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
         return Histogram(f"transom_{name}", meaning, labels, buckets=buckets, registry=self.registry)

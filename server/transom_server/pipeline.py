@@ -3,12 +3,12 @@
 import logging
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
+from transom_protocol.clock import steady_s
 from transom_protocol.codec import DecodeError, Fault, decode_crop
-from transom_protocol.limits import MAX_PIXELS_PER_CAMERA
+from transom_protocol.limits import MAX_PIXELS_PER_CAMERA, QUIET_AFTER_S
 from transom_protocol.messages import Mode, Receipt, Refused, Sighting, TrackClosed, Verdict
 from transom_server.doors import Doors
 from transom_server.events import VisitEvent
@@ -16,6 +16,7 @@ from transom_server.evidence.decision import Decision, Outcome
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.visit import Visit
 from transom_server.feed import Feed
+from transom_server.freshness import Freshness
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Face, Refusal
 from transom_server.ingest.backlog import Backlog, Job, Track
@@ -30,6 +31,8 @@ from transom_server.storage.visits import DecidedVisit
 log = logging.getLogger(__name__)
 
 CROP_STALE_AFTER_S = 2.0
+"""In the backlog."""
+RETRY_S = 0.2
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,13 @@ class _Progress:
     most_pixels: int = 0
     first_face_s: float | None = None
     reported_at: datetime | None = None
+    crop_captured_s: float | None = None
+    face_captured_s: float | None = None
+
+    def captured_s(self, track: Track, decision: Decision) -> float:
+        """When the last frame behind the decision was captured. Only a face can be behind a name."""
+        captured_s = self.face_captured_s if decision.person else self.crop_captured_s
+        return track.heard_s if captured_s is None else captured_s
 
     def started_at(self, track: Track, decision: Decision) -> datetime:
         """A track's later visits begin when the face changes, which only their trail tells."""
@@ -69,12 +79,14 @@ class Pipeline:
         snapshots: Snapshots,
         doors: Doors,
         ledger: Ledger,
+        freshness: Freshness,
         admissions: Feed[Admission],
         complaints: Complaints,
         metrics: Metrics,
     ) -> None:
         self._backlog, self._snapshots, self._doors, self._ledger = backlog, snapshots, doors, ledger
         self._admissions, self._complaints, self._metrics = admissions, complaints, metrics
+        self._freshness = freshness
         self._open: dict[Track, _Progress] = {}
         self._making_room = threading.Lock()
 
@@ -84,6 +96,19 @@ class Pipeline:
                 self._see(job, job.sighting)
             else:
                 self._close(job.track)
+
+    def prepare_replays(self) -> None:
+        """A lossless replay's outcomes may not depend on when the gallery was polled, so it waits for a poll.
+
+        This has a thread of its own, since the database may not answer.
+        """
+        while tracks := self._backlog.paused():
+            try:
+                self._snapshots.refresh()
+            except StorageError:
+                time.sleep(RETRY_S)
+            else:
+                self._backlog.resume(tracks)
 
     def _judge(self, job: Job, sighting: Sighting, progress: _Progress) -> None:
         track, timer = job.track, self._metrics.stage_seconds.labels
@@ -102,10 +127,11 @@ class Pipeline:
 
     def _see(self, job: Job, sighting: Sighting) -> None:
         track, progress = job.track, self._progress(job.track)
-        waited_s = time.monotonic() - job.arrived_s
+        waited_s = steady_s() - job.arrived_s
         self._metrics.stage_seconds.labels(track.camera, "queue").observe(waited_s)
+        is_stale = waited_s > CROP_STALE_AFTER_S or steady_s() - job.captured_s > QUIET_AFTER_S
         try:
-            if track.mode is Mode.LIVE and waited_s > CROP_STALE_AFTER_S:
+            if track.mode is Mode.LIVE and is_stale:
                 self._metrics.drops.labels(track.camera, "stale").inc()
             else:
                 self._judge(job, sighting, progress)
@@ -133,9 +159,6 @@ class Pipeline:
     def _progress(self, track: Track) -> _Progress:
         if track not in self._open:
             self._open[track] = _Progress()
-            if track.mode is Mode.LOSSLESS:  # Its outcome may not depend on when the gallery was polled.
-                with suppress(StorageError):
-                    self._snapshots.refresh()
         return self._open[track]
 
     def _make_room(self, camera: str, progress: _Progress, pixels: int) -> None:
@@ -154,10 +177,13 @@ class Pipeline:
 
     def _note(self, job: Job, admitted: Face | Refusal, progress: _Progress) -> None:
         track = job.track
+        progress.crop_captured_s = job.captured_s
         if isinstance(admitted, Refusal):
             self._metrics.gate_refusals.labels(track.camera, admitted.reason).inc()
-        elif progress.first_face_s is None:
-            progress.first_face_s = job.arrived_s
+        else:
+            progress.face_captured_s = job.captured_s
+            if progress.first_face_s is None:
+                progress.first_face_s = job.arrived_s
         self._admissions.publish(Admission(track.camera, track.id, admitted, track.mode is not Mode.LIVE))
 
     def _report(self, track: Track, progress: _Progress, decision: Decision) -> None:
@@ -168,11 +194,12 @@ class Pipeline:
 
         def announced(event: VisitEvent | None) -> None:
             if event and event.person and first_face_s is not None:
-                self._metrics.decision_seconds.labels(track.camera).observe(time.monotonic() - first_face_s)
+                self._metrics.decision_seconds.labels(track.camera).observe(steady_s() - first_face_s)
             if event and replayed:
                 track.reply(Verdict(track.id, time_s, event.outcome.value, event.person, event.reason))
 
         visit = DecidedVisit(track.camera, decision, progress.started_at(track, decision), now(), replayed)
+        self._freshness.start(visit.id, progress.captured_s(track, decision))
         self._ledger.add(track.camera, visit, announced)
         progress.reported_at = visit.decided_at
         if self._backlog.count_visit(track.camera):

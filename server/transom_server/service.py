@@ -11,17 +11,18 @@ from typing import Self
 
 import cv2
 import zmq
-from prometheus_client import start_http_server
 from threadpoolctl import threadpool_limits
 
 from transom_protocol.crop import Crop
-from transom_protocol.errors import UsageError
 from transom_protocol.keys import Address, Contact, KeyPair
+from transom_protocol.limits import QUIET_AFTER_S
+from transom_server.connections import raise_descriptor_limit
 from transom_server.doors import Doors
 from transom_server.events import VisitEvent
 from transom_server.evidence.methods import DEFAULT_METHOD, method_named
 from transom_server.evidence.recogniser import DEFAULT_STRANGER_RATE
 from transom_server.feed import Feed
+from transom_server.freshness import Freshness
 from transom_server.ingest.authenticator import Authenticator
 from transom_server.ingest.backlog import Backlog
 from transom_server.ingest.complaints import Complaints
@@ -30,6 +31,7 @@ from transom_server.ingest.reception import Reception
 from transom_server.integrations.announcer import Announcer
 from transom_server.ledger import Ledger
 from transom_server.metrics import Metrics
+from transom_server.metrics_server import serving_metrics
 from transom_server.pipeline import Admission, Pipeline
 from transom_server.settings import DEFAULT_METRICS_PORT, ServerSettings
 from transom_server.snapshots import Snapshots
@@ -48,6 +50,7 @@ class Server:
     """Serves inside a `with`, and on leaving it gives every open visit its outcome.
 
     `doors` tells how each camera is doing; `events` and `admissions` can be subscribed to at any time.
+    Whoever acts on an event after a wait asks `freshness` whether it is late by then.
     """
 
     contact: Contact
@@ -63,9 +66,19 @@ class Server:
         self.events: Feed[VisitEvent] = Feed()
         self.admissions: Feed[Admission] = Feed()
         self.metrics = Metrics(self.doors)
+        self.complaints = Complaints(self.metrics)
+        self.freshness = Freshness(settings.integrations.fresh_s)
         self._keys, self.settings, self._sample_crops = keys, settings, sample_crops
         self._snapshots = Snapshots(gallery, self.method, settings.stranger_rate or DEFAULT_STRANGER_RATE)
-        self._announcer = Announcer(gallery, settings.integrations, settings.privacy, self.doors.connected)
+        self._announcer = Announcer(
+            gallery,
+            settings.integrations,
+            settings.privacy,
+            self.doors.connected,
+            self.freshness,
+            self.metrics,
+        )
+        self._ledger = Ledger(self._announcer.record, self.events, self.metrics, self.freshness)
         self._started = False
         self._stopping = threading.Event()
         self._crash: Exception | None = None
@@ -103,14 +116,21 @@ class Server:
         self._stopping.wait()
 
     def _start(self, stack: ExitStack) -> None:
-        backlog, complaints = Backlog(), Complaints(self.metrics)
-        ledger = Ledger(self._announcer.record, self.events, self.metrics, self.settings.integrations.fresh_s)
-        reception = Reception(backlog, self.doors, complaints, self.metrics)
+        backlog, complaints, ledger = Backlog(), self.complaints, self._ledger
+        reception = Reception(backlog, self.doors, complaints, self.metrics, self._can_store)
         pipeline = Pipeline(
-            backlog, self._snapshots, self.doors, ledger, self.admissions, complaints, self.metrics
+            backlog,
+            self._snapshots,
+            self.doors,
+            ledger,
+            self.freshness,
+            self.admissions,
+            complaints,
+            self.metrics,
         )
         address = Address.parse(self.settings.listen)
 
+        raise_descriptor_limit()
         self._guard_the_folder(stack)
         self._serve_metrics(stack)
         warm_up(self.method, self._sample_crops)
@@ -129,12 +149,16 @@ class Server:
         self._spawn(stack, "ledger", ledger.run, ledger.close)
         for _ in range(self.settings.workers or _cores()):
             self._spawn(stack, "worker", pipeline.work, backlog.close)
+        self._spawn(stack, "replays", pipeline.prepare_replays, backlog.close)
         self._repeat(stack, "cameras", self.doors.refresh, POLL_EVERY_S)
         self._repeat(stack, "people", self._snapshots.refresh, POLL_EVERY_S)
         chores = partial(keep_house, self.gallery, self.settings.privacy)
         self._repeat(stack, "housekeeping", chores, HOUSEKEEPING_EVERY_S)
         self._spawn(stack, "authenticator", partial(authenticator.run, self._stopping), self._stopping.set)
         self._spawn(stack, "listener", partial(listener.run, self._stopping), self._stopping.set)
+
+    def _can_store(self) -> bool:
+        return max(self.doors.unrefreshed_s, self._ledger.stalled_s) < QUIET_AFTER_S
 
     def _guard_the_folder(self, stack: ExitStack) -> None:
         rescue = stack.enter_context(closing(Rescue(self.gallery.database)))
@@ -145,13 +169,9 @@ class Server:
         self.metrics.people.set_function(lambda: self._snapshots.people)
         self.metrics.gallery_current.set_function(lambda: self.doors.is_current)
         address = Address.parse(self.settings.metrics, DEFAULT_METRICS_PORT)
-        try:
-            http, _ = start_http_server(address.port, address.host, self.metrics.registry)
-        except (OSError, UnicodeError) as error:
-            raise UsageError(f"cannot serve metrics on {address}: {error}") from error
-        stack.callback(http.server_close)
-        stack.callback(http.shutdown)
-        self.metrics_address = Address(address.host, http.server_port)
+        self.metrics_address = stack.enter_context(
+            serving_metrics(address, self.metrics.registry, self.complaints)
+        )
 
     def _spawn(self, stack: ExitStack, name: str, run: Callable[[], None], stop: Callable[[], None]) -> None:
         def guarded() -> None:
@@ -173,7 +193,7 @@ class Server:
                 try:
                     chore()
                     failing = False
-                except StorageError as error:
+                except (StorageError, OSError) as error:  # Out of disk space or descriptors, for now.
                     if not failing:
                         log.warning("%s: %s; trying again", name, error)
                     failing = True

@@ -1,9 +1,11 @@
+import json
 import os
 import shutil
 from pathlib import Path
 
 import pytest
 
+from tests.receivers import receiving
 from transom.processes import Process, ServerProcess
 from transom.testing import RECORDINGS
 
@@ -20,13 +22,15 @@ def program():
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """A real one, which knows sim-a."""
+    """A real one, which knows sim-a and has a webhook."""
     data = tmp_path_factory.mktemp("server")
     Process(
         "enroll", "sim-a", RECORDINGS / "enrol/sim-a.mcap", "--consent", "simulated", "--data", data
     ).finish()
-    with ServerProcess(data) as server:
-        yield server
+    with receiving() as receiver:
+        environment = {"TRANSOM_SERVER_INTEGRATIONS__WEBHOOKS": json.dumps([receiver.settings])}
+        with ServerProcess(data, environment=environment) as server:
+            yield server
 
 
 @pytest.fixture(autouse=True)

@@ -123,7 +123,7 @@ def test_a_driver_that_finds_no_sensor_gives_the_likely_cause(tmp_path):
 def test_a_servers_host_needs_no_camera(server, tmp_path):
     server.pair("absent", tmp_path)
     found = doctor(server.data)
-    assert list(found) == ["install", "data", "keys", "gallery", "serving", "cameras"]
+    assert list(found) == ["install", "data", "keys", "gallery", "serving", "cameras", "delivery"]
     assert found["gallery"].startswith("ok: 1 enrolled")
     assert not any(line.startswith("fail") for line in found.values())
     assert not (server.data / "camera.key").exists()

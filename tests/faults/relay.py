@@ -52,10 +52,12 @@ class Relay:
                     end.sendall(data) if data else end.shutdown(socket.SHUT_WR)
 
     def _accept(self):
-        near, far = (
-            self._listener.accept()[0],
-            socket.create_connection((self._target.host, self._target.port)),
-        )
+        near, _ = self._listener.accept()
+        try:
+            far = socket.create_connection((self._target.host, self._target.port))
+        except ConnectionRefusedError:
+            near.close()
+            return
         self._sockets += [near, far]
         self._far_ends |= {near: far, far: near}
 

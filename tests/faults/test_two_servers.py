@@ -1,13 +1,21 @@
 """Two servers on one PostgreSQL. With `-s`, the first test prints how long each change took to cross."""
 
 import time
+from contextlib import closing
 
 import pytest
+from sqlalchemy import make_url
 
 from tests.daemons import eventually, running_postgres
-from tests.faults.cameras import ADA, BO, LiveCamera, send_visit
+from tests.faults.cameras import ADA, BO, LiveCamera, faces, send_visit
+from tests.faults.relay import Relay
 from tests.faults.sites import Site, frozen
+from transom_agent.link.connection import Connection
+from transom_protocol.codec import encode_crop
+from transom_protocol.keys import Address
+from transom_protocol.messages import Mode, Sighting, TrackClosed, TrackEnd, Verdict
 
+CROSSES_WITHIN_S = 2
 IMPATIENT = "from transom_server import doors; doors.STALE_AFTER_S = 4"
 
 
@@ -18,11 +26,22 @@ def postgres():
 
 
 @pytest.fixture(scope="module")
-def sites(tmp_path_factory, postgres):
-    url = postgres.new_database()
+def url(postgres):
+    return make_url(postgres.new_database())
+
+
+@pytest.fixture(scope="module")
+def link(url):
+    """Between the second server and the database."""
+    with Relay(Address(url.host, url.port)) as relay:
+        yield relay
+
+
+@pytest.fixture(scope="module")
+def sites(tmp_path_factory, url, link):
     with (
-        Site(tmp_path_factory.mktemp("one"), url) as one,
-        Site(tmp_path_factory.mktemp("two"), url, IMPATIENT) as two,
+        Site(tmp_path_factory.mktemp("one"), str(url)) as one,
+        Site(tmp_path_factory.mktemp("two"), str(url.set(port=link.address.port)), IMPATIENT) as two,
     ):
         one.enrol(ADA)
         eventually(lambda: two.metric("people") == 1)
@@ -32,7 +51,9 @@ def sites(tmp_path_factory, postgres):
 def crosses(change, condition):
     started_s = time.monotonic()
     eventually(condition)
-    print(f"{change} took effect {time.monotonic() - started_s:.2f} s after it was acknowledged")
+    took_s = time.monotonic() - started_s
+    print(f"{change} took effect {took_s:.2f} s after it was acknowledged")
+    assert took_s < CROSSES_WITHIN_S
 
 
 def test_an_enrolment_an_erasure_and_a_revocation_on_one_take_effect_on_the_other(sites, tmp_path, caplog):
@@ -66,6 +87,51 @@ def test_an_agent_moves_to_the_other_server_when_its_own_goes_quiet(sites):
         eventually(lambda: not one.metric("camera_connected", camera="moving"))
         assert two.metric("camera_connected", camera="moving")
     assert one.outcomes("moving") == [ADA]
+
+
+def test_an_agent_leaves_a_server_that_has_lost_the_database_for_one_that_has_not(sites, link):
+    one, two = sites
+    with LiveCamera([two.contact, one.contact], one.pair("leaving")) as camera, camera.showing(ADA):
+        assert two.outcomes("leaving", 1) == [ADA]
+        with link.black_hole():
+            assert one.outcomes("leaving", 1) == [ADA]
+    eventually(lambda: two.api("GET", "/readyz").is_success)
+
+
+def test_replays_that_wait_for_the_database_leave_the_workers_to_the_doors(sites, link):
+    _, two = sites
+    live, tracks, replies = two.pair("beside replays"), range(4), []
+    with closing(Connection(two.contact, two.pair("replays"))) as replay:
+        replay.send(TrackEnd(0))
+        eventually(lambda: list(replay.receive(1)))  # Both cameras are known by now.
+        with link.black_hole():
+            for track in tracks:
+                replay.send(Sighting(track, Mode.LOSSLESS, 0, encode_crop(faces(ADA)[0].crop)))
+                replay.send(TrackEnd(track))
+            eventually(lambda: two.metric("crops_total", camera="replays") == len(tracks))
+            send_visit(two.contact, live, ADA)
+            assert (two.judged("beside replays") > 0, two.judged("replays")) == (True, 0)
+        eventually(
+            lambda: replies.extend(map(type, replay.receive(1))) or replies.count(TrackClosed) == len(tracks)
+        )
+    assert replies.count(Verdict) == two.judged("replays") == len(tracks)
+    eventually(lambda: two.api("GET", "/readyz").is_success)
+
+
+def test_an_agent_stays_where_it_is_while_no_server_has_the_database(sites, postgres, caplog):
+    one, two = sites
+    with LiveCamera([one.contact, two.contact], one.pair("staying")) as camera:
+        eventually(lambda: one.metric("camera_connected", camera="staying"))
+        postgres.stop()
+        try:
+            eventually(lambda: "cannot store visits" in caplog.text)
+            with camera.showing(ADA):
+                eventually(lambda: one.judged("staying") > 15)
+            assert not two.metric("camera_last_seen_timestamp_seconds", camera="staying")
+        finally:
+            postgres.start()
+        one.events("staying", 1)
+    eventually(lambda: two.api("GET", "/readyz").is_success)
 
 
 def test_a_server_that_has_lost_the_database_for_long_names_no_one_until_it_is_back(sites, postgres):

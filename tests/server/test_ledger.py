@@ -6,10 +6,12 @@ import pytest
 
 from tests.daemons import eventually
 from tests.galleries import decided
+from transom_protocol.clock import steady_s
 from transom_server import ledger as ledger_module
 from transom_server.doors import Doors
 from transom_server.evidence.decision import Decision, Outcome
 from transom_server.feed import Feed
+from transom_server.freshness import Freshness
 from transom_server.ledger import Ledger
 from transom_server.metrics import Metrics
 from transom_server.storage import database
@@ -36,10 +38,12 @@ def running(gallery, fresh_s=600):
     """A function that adds a decision, and the events announced."""
 
     def add(camera, decision):
-        ledger.add(camera, decided(decision, camera), lambda _: None)
+        visit = decided(decision, camera)
+        freshness.start(visit.id, steady_s())
+        ledger.add(camera, visit, lambda _: None)
 
-    events, feed = [], Feed()
-    ledger = Ledger(gallery.visits.record, feed, Metrics(Doors(gallery)), fresh_s)
+    events, feed, freshness = [], Feed(), Freshness(fresh_s)
+    ledger = Ledger(gallery.visits.record, feed, Metrics(Doors(gallery)), freshness)
     thread = threading.Thread(target=ledger.run)
     thread.start()
     with feed.subscription(lambda _: 1 / 0), feed.subscription(events.append):
@@ -86,7 +90,7 @@ def test_the_wait_is_bounded_and_still_announces_every_outcome(gallery, monkeypa
 
 def test_two_thousand_visits_wait_together_with_the_ends_of_their_tracks(gallery):
     given_up = []
-    ledger = Ledger(gallery.visits.record, Feed(), Metrics(Doors(gallery)), 600)
+    ledger = Ledger(gallery.visits.record, Feed(), Metrics(Doors(gallery)), Freshness(600))
     for _ in range(2000):
         ledger.add("door", decided(Decision(Outcome.UNKNOWN)), given_up.append)
         ledger.add("door", None, given_up.append)

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from transom.cli.options import DEFAULT_DATA, Data
+from transom.cli.output import logging_in_background
 from transom.cli.reading import reads_sensors
 from transom.cli.running import Config, until_stopped
 from transom.cli.terminal import PLAIN_PROGRESS_EVERY_S, err
@@ -47,6 +48,7 @@ def agent(
     live = is_sensor(source)
     with (
         until_stopped(),
+        logging_in_background(),
         open_source(source, replace(options, colour=settings.sends_colour(live=live))) as opened,
     ):
         mode = Mode.LIVE if live else Mode.REPLAY

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from transom.cli.options import DEFAULT_DATA, Data, MethodName, StrangerRate
+from transom.cli.output import logging_in_background, printing_events
 from transom.cli.running import Config, until_stopped
-from transom.cli.terminal import err, print_json
+from transom.cli.terminal import err
 
 commands = typer.Typer()
 
@@ -40,11 +41,11 @@ def serve(
 
     addresses = {"listen": listen, "api": api, "metrics": metrics}
     settings = server_settings(data, config, **addresses, method=method, stranger_rate=stranger_rate)
-    with until_stopped(), Gallery.open(data, settings.database_url) as gallery:
+    with until_stopped(), logging_in_background(), Gallery.open(data, settings.database_url) as gallery:
         server = Server(gallery, server_keys(data), settings, sample_crops())
         err.print("warming up; the first start compiles, which can take a minute")
         with (
-            server.events.subscription(lambda event: print_json(event.model_dump(mode="json"))),
+            printing_events(server),
             serving_api(server, uploaded_faces) as api_address,
             server,
             advertised(

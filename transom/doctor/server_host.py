@@ -1,4 +1,4 @@
-"""What a server needs: its settings, its key and its gallery, and cameras that are heard from."""
+"""What a server needs: its settings, its key and its gallery, cameras that it hears, events that arrive."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from transom.configuration import server_settings
 from transom.doctor.folder import check_key
-from transom.local_api import camera_gauges
+from transom.local_api import camera_gauges, destination_gauges
 from transom.pairing import SERVER_KEY_FILE, server_keys
 from transom_agent.doctor.finding import Finding, Status
 from transom_protocol.errors import TransomError, UsageError
@@ -23,12 +23,13 @@ def check_server(data: Path) -> Iterator[Finding]:
     except UsageError as error:
         yield Finding("settings", Status.FAIL, str(error))
     try:
-        doors = camera_gauges(data)
+        doors, destinations = camera_gauges(data), destination_gauges(data)
     except TransomError as error:
         yield Finding("serving", Status.FAIL, str(error), START)
         return
     yield Finding("serving", Status.OK, "a server is running on this folder")
     yield from check_cameras(doors)
+    yield from _check_delivery(destinations)
 
 
 def check_cameras(doors: Mapping[str, Mapping[str, float]]) -> Iterator[Finding]:
@@ -43,6 +44,16 @@ def check_cameras(doors: Mapping[str, Mapping[str, float]]) -> Iterator[Finding]
         else:
             rate = gauges["frames_per_second"]
             yield Finding("cameras", Status.OK, f"{camera!r} handles {rate:.0f} frames a second")
+
+
+def _check_delivery(destinations: Mapping[str, Mapping[str, float]]) -> Iterator[Finding]:
+    for destination, gauges in destinations.items():
+        waiting = f"{gauges['outbox_events']:.0f} waiting"
+        if gauges["destination_up"]:
+            yield Finding("delivery", Status.OK, f"no delivery to {destination} is failing; {waiting}")
+        else:
+            advice = "the server's log has the cause; events are kept for a day"
+            yield Finding("delivery", Status.FAIL, f"events do not reach {destination}; {waiting}", advice)
 
 
 def _check_gallery(data: Path, database_url: str | None) -> Finding:

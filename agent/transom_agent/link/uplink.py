@@ -3,13 +3,17 @@
 import logging
 import socket
 import threading
-import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
-from itertools import cycle
+from itertools import count
+
+from msgspec.structs import replace
 
 from transom_agent.link.connection import Connection, LinkError
 from transom_agent.link.outbox import Outbox
+from transom_agent.link.server_clock import ServerClock
+from transom_agent.link.standby import Standby
+from transom_protocol.clock import steady_s
 from transom_protocol.keys import Contact, KeyPair
 from transom_protocol.limits import HEARTBEAT_EVERY_S, LOSSLESS_QUIET_AFTER_S, QUIET_AFTER_S
 from transom_protocol.messages import (
@@ -20,6 +24,7 @@ from transom_protocol.messages import (
     Receipt,
     Refused,
     ServerMessage,
+    Sighting,
     TrackClosed,
     Verdict,
 )
@@ -33,10 +38,11 @@ FAREWELL_S = 1.0
 
 
 class Uplink:
-    """`health` makes a heartbeat from the number of crops dropped so far, and the time.
+    """`health` makes a heartbeat from the number of crops dropped so far, and the steady clock.
 
-    A `patient` link logs its failures and tries for ever. Any other raises LinkError to its
-    caller once every server has failed, or the connection in use has: outcomes may then be missing.
+    A `patient` link logs its failures, tries for ever, and leaves a server that is not ready for one that
+    is. Any other raises LinkError to its caller once every server has failed, or the connection in use
+    has: outcomes may then be missing.
     """
 
     def __init__(
@@ -55,6 +61,8 @@ class Uplink:
         self._slowed: set[int] = set()
         self._verdicts: list[Verdict] = []
         self._connected = False
+        self._server_is_ready = True
+        self._server_clock = ServerClock()
         self._failure: Exception | None = None
         self._complaints: set[str] = set()
         self._stopping = threading.Event()
@@ -75,8 +83,9 @@ class Uplink:
         self._bell_pull.close()
 
     def send(self, message: AgentMessage) -> None:
+        """A sighting's `captured_s` is on this host's steady clock. It leaves on the server's."""
         with self._changed:
-            self._outbox.put(message, time.monotonic())
+            self._outbox.put(message, steady_s())
         self._ring()
 
     def is_slowed(self, track: int) -> bool:
@@ -111,12 +120,23 @@ class Uplink:
             self._bell_pull.send(b"!")
 
     def _run(self) -> None:
-        for attempt, server in enumerate(cycle(self._servers), 1):
+        turn = 0
+        for attempt in count(1):
+            server = self._servers[turn]
+            others = [each for each in self._servers if each != server and self._patient]
             try:
-                with closing(Connection(server, self._keys)) as connection:
-                    self._converse(connection)
+                with (
+                    closing(Connection(server, self._keys)) as connection,
+                    closing(Standby(others, self._keys)) as standby,
+                ):
+                    better = self._converse(connection, standby)
+                if better:
+                    self._lose(LinkError(server, f"is left for the one at {better.address}"), tried_all=False)
+                    turn = self._servers.index(better)
+                    continue
             except LinkError as error:
                 self._lose(error, tried_all=attempt >= len(self._servers))
+                turn = (turn + 1) % len(self._servers)
             except Exception as bug:  # noqa: BLE001 - raised again in the loop, which must not run on unheard
                 with self._changed:
                     self._failure = bug
@@ -124,38 +144,47 @@ class Uplink:
             if self._failure or self._stopping.wait(RETRY_ROUND_S / len(self._servers)):
                 return
 
-    def _converse(self, connection: Connection) -> None:
-        heard_s = beat_due_s = time.monotonic()
+    def _converse(self, connection: Connection, standby: Standby) -> Contact | None:
+        """Until the link is stopped, or there is a better server to return."""
+        heard_s = beat_due_s = steady_s()
         while not self._stopping.is_set():
-            if time.monotonic() >= beat_due_s:
-                connection.send(self._health(self._outbox.dropped_crops, time.monotonic()))
-                beat_due_s = time.monotonic() + HEARTBEAT_EVERY_S
+            if steady_s() >= beat_due_s:
+                connection.send(health := self._health(self._outbox.dropped_crops, steady_s()))
+                if self._server_is_ready:
+                    standby.close()
+                elif better := standby.find_ready(health):
+                    return better
+                beat_due_s = steady_s() + HEARTBEAT_EVERY_S
             for message in self._due():
-                connection.send(message)
-            for reply in connection.receive(beat_due_s - time.monotonic(), wake_fd=self._bell.fileno()):
-                heard_s = time.monotonic()
+                connection.send(self._on_server_clock(message))
+            for reply in connection.receive(beat_due_s - steady_s(), wake_fd=self._bell.fileno()):
+                heard_s = steady_s()
                 self._hear(reply, connection.server)
             with suppress(BlockingIOError):
                 self._bell.recv(4096, socket.MSG_DONTWAIT)
             quiet_s = (
                 LOSSLESS_QUIET_AFTER_S if self._connected and self._mode is Mode.LOSSLESS else QUIET_AFTER_S
             )
-            if time.monotonic() - heard_s > quiet_s:
+            if steady_s() - heard_s > quiet_s:
                 raise LinkError(connection.server, f"has not answered for {quiet_s:.0f} s")
+        return None
 
     def _due(self) -> list[AgentMessage]:
         with self._changed:
             self._changed.notify_all()  # Waiters look once the lock is free, after stale messages have gone.
-            return self._outbox.take(time.monotonic()) if self._connected else []
+            return self._outbox.take(steady_s()) if self._connected else []
+
+    def _on_server_clock(self, message: AgentMessage) -> AgentMessage:
+        if isinstance(message, Sighting) and message.captured_s is not None:
+            return replace(message, captured_s=self._server_clock.convert(message.captured_s))
+        return message
 
     def _hear(self, reply: ServerMessage, server: Contact) -> None:
         with self._changed:
             self._outbox.answer(reply)
             match reply:
-                case Alive() if not self._connected:
-                    log.info("connected to the server at %s", server.address)
-                    self._connected = True
-                    self._complaints.clear()
+                case Alive():
+                    self._hear_alive(reply, server)
                 case Receipt(track, slow_down=True):
                     self._slowed.add(track)
                 case Receipt(track) | TrackClosed(track):
@@ -169,13 +198,24 @@ class Uplink:
                     self._complain(error, about=reason)
             self._changed.notify_all()
 
+    def _hear_alive(self, alive: Alive, server: Contact) -> None:
+        if not self._connected:
+            log.info("connected to the server at %s", server.address)
+            self._connected = True
+            self._complaints.clear()
+        if alive.clock_s is not None:
+            self._server_clock.note(alive.clock_s, steady_s())
+        if self._server_is_ready and not alive.ready:
+            log.warning("the server at %s cannot store visits: see its log", server.address)
+        self._server_is_ready = alive.ready
+
     def _lose(self, error: LinkError, *, tried_all: bool) -> None:
         with self._changed:
             if not self._patient and (self._connected or tried_all):
                 self._failure = error
             else:
                 self._complain(error, about=str(error))
-            self._connected = False
+            self._connected, self._server_is_ready, self._server_clock = False, True, ServerClock()
             self._slowed.clear()
             self._outbox.expect_nothing()
             self._changed.notify_all()

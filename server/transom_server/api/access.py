@@ -1,6 +1,8 @@
 """Who may do what. Everything under /api/ needs a token, and everything but reading needs an admin's."""
 
+import time
 from collections.abc import AsyncIterator
+from math import inf
 from typing import Annotated, TypeAlias
 
 import anyio
@@ -10,7 +12,8 @@ from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from transom_server.api.site import Here
+from transom_server.api.site import Here, Site
+from transom_server.connections import CappedListener
 from transom_server.storage.audit import acting_as
 from transom_server.storage.errors import StorageError
 from transom_server.storage.tokens import Role, Token, Tokens
@@ -18,24 +21,51 @@ from transom_server.storage.tokens import Role, Token, Tokens
 PRIVATE = "/api"
 TICK_S = 0.1
 
+WRONG_TOKEN_EVERY_S = 1.0
+WRONG_TOKENS_AT_ONCE = 5
+LONGEST_DELAY_S = 5.0
+MAX_HOSTS = 4096
+
 bearer = HTTPBearer(auto_error=False, description="From `transom tokens create`.")
+
+
+class _WrongTokens:
+    """Paces the refusals to each host. A right token never waits, since a proxy makes everyone one host."""
+
+    def __init__(self) -> None:
+        self._due_s: dict[str, float] = {}
+
+    def delay_s(self, host: str, now_s: float) -> float:
+        rested_s = now_s - WRONG_TOKENS_AT_ONCE * WRONG_TOKEN_EVERY_S
+        due_s = max(self._due_s.pop(host, -inf), rested_s) + WRONG_TOKEN_EVERY_S
+        self._due_s[host] = min(due_s, now_s + LONGEST_DELAY_S)
+        if len(self._due_s) > MAX_HOSTS:
+            del self._due_s[next(iter(self._due_s))]
+        return max(0.0, self._due_s[host] - now_s)
 
 
 class Doorkeeper:
     """Middleware, so that no route can forget it and no stranger's upload is read."""
 
-    def __init__(self, app: ASGIApp, tokens: Tokens) -> None:
-        self._app, self._tokens = app, tokens
+    def __init__(self, app: ASGIApp, site: Site, listener: CappedListener) -> None:
+        self._app, self._site, self._listener = app, site, listener
+        self._wrong_tokens = _WrongTokens()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if not scope["path"].startswith(f"{PRIVATE}/"):
             return await self._app(scope, receive, send)
         request = Request(scope)
+        host, port = request.client or ("an unknown host", 0)
         try:
-            request.state.token = await _verify(request, self._tokens)
+            request.state.token = await _verify(request, self._site.gallery.tokens)
+            self._listener.identify((host, port), f"the token {request.state.token.id}")
             if request.method not in ("GET", "HEAD"):
                 await _require_admin(request)
         except HTTPException as refusal:
+            if refusal.status_code == 401 and await bearer(request):
+                line = f"refused a wrong or revoked token from {host}"
+                self._site.server.complaints.refuse_connection("wrong_token", line)
+                await anyio.sleep(self._wrong_tokens.delay_s(host, time.monotonic()))
             response = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
             return await response(scope, receive, send)
         with acting_as(request.state.token.id):

@@ -12,6 +12,7 @@ from transom_protocol.errors import TransomError
 from transom_server.api import cameras, enrolments, people, visits
 from transom_server.api.access import PRIVATE, Doorkeeper, bearer
 from transom_server.api.site import Here, Site
+from transom_server.connections import CappedListener
 from transom_server.storage.audit import Action
 from transom_server.storage.errors import Conflict, NotFound, StorageError
 from transom_server.storage.tokens import Role
@@ -70,7 +71,7 @@ def describe_server(request: Request, site: Here) -> About:
     )
 
 
-def build_app(site: Site) -> FastAPI:
+def build_app(site: Site, listener: CappedListener) -> FastAPI:
     app = FastAPI(
         title="Transom",
         version=version("transom"),
@@ -81,7 +82,7 @@ def build_app(site: Site) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.site = site
-    app.add_middleware(Doorkeeper, tokens=site.gallery.tokens)
+    app.add_middleware(Doorkeeper, site=site, listener=listener)
     app.include_router(probes)
     for router in (about, people.router, enrolments.router, cameras.router, visits.router):
         app.include_router(

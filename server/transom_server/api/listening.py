@@ -1,10 +1,10 @@
 """Serves the API and the console on a thread of their own."""
 
 import logging
-import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from ipaddress import ip_address
 
 import uvicorn
@@ -13,6 +13,7 @@ from transom_protocol.errors import UsageError
 from transom_protocol.keys import Address
 from transom_server.api.app import build_app
 from transom_server.api.site import FaceReader, Site
+from transom_server.connections import CappedListener
 from transom_server.live.desk import Desk
 from transom_server.service import Server
 from transom_server.settings import DEFAULT_API_PORT
@@ -20,6 +21,8 @@ from transom_server.settings import DEFAULT_API_PORT
 log = logging.getLogger(__name__)
 
 LAST_REQUESTS_S = 5
+MAX_CONNECTIONS = 128
+"""Without a token, and as many again with one."""
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
@@ -36,9 +39,10 @@ HEADERS = {
 def serving_api(server: Server, read_faces: FaceReader) -> Iterator[Address]:
     """Enter this before the server, so that /healthz answers while it warms up. Gives the address bound."""
     site = Site(server, Desk(server.gallery, server.doors, server.admissions), read_faces)
-    http = uvicorn.Server(_configured(site))
     address = Address.parse(server.settings.api, DEFAULT_API_PORT)
-    with _bound(address) as listener:
+    on_shed = partial(server.complaints.refuse_connection, "too_many")
+    with CappedListener(address, "the API", MAX_CONNECTIONS, on_shed) as listener:
+        http = uvicorn.Server(_configured(site, listener))
         host, port = listener.getsockname()[:2]
         if not (ip_address(host).is_loopback or http.config.is_ssl):
             log.warning("tokens and faces cross the network in the clear: set tls_certificate and tls_key")
@@ -52,10 +56,11 @@ def serving_api(server: Server, read_faces: FaceReader) -> Iterator[Address]:
             thread.join()
 
 
-def _configured(site: Site) -> uvicorn.Config:
+def _configured(site: Site, listener: CappedListener) -> uvicorn.Config:
     settings = site.server.settings
     config = uvicorn.Config(
-        build_app(site),
+        build_app(site, listener),
+        loop="asyncio",  # uvloop would accept connections without asking the listener.
         headers=list(HEADERS.items()),
         server_header=False,
         proxy_headers=False,
@@ -73,14 +78,3 @@ def _configured(site: Site) -> uvicorn.Config:
         files = f"{settings.tls_certificate} and {settings.tls_key}"
         raise UsageError(f"{files}: not a certificate and its key in PEM format: {error}") from error
     return config
-
-
-def _bound(address: Address) -> socket.socket:
-    family = socket.AF_INET6 if address.is_ipv6 else socket.AF_INET
-    try:
-        listener = socket.create_server((address.host, address.port), family=family)
-    except (OSError, UnicodeError, TypeError) as error:
-        raise UsageError(f"cannot serve the API on {address}: {error}") from error
-    # Connections inherit this. Without it, each answer's body waits for its headers to be acknowledged.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

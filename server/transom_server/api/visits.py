@@ -88,7 +88,7 @@ async def watch_visits(site: Here, welcome: Welcome) -> AsyncIterable[VisitEvent
                 published_s, event = waiting.popleft()
                 if time.monotonic() - published_s > SLOWEST_READER_S:
                     return
-                yield event
+                yield site.server.freshness.checked(event)
 
 
 @router.get("/{visit_id}")

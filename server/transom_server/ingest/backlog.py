@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from math import inf
@@ -36,6 +36,12 @@ class Job:
     """None for the track's end."""
     arrived_s: float
 
+    @property
+    def captured_s(self) -> float:
+        """On the steady clock. No camera can make its crop younger than its arrival."""
+        told_s = self.sighting.captured_s if self.sighting else None
+        return self.arrived_s if told_s is None else min(told_s, self.arrived_s)
+
 
 class Backlog:
     """Safe to share between threads."""
@@ -44,6 +50,7 @@ class Backlog:
         self._changed = threading.Condition()
         self._queues: dict[str, deque[Job]] = {}
         self._busy: set[Track] = set()
+        self._paused: set[Track] = set()
         self._held_until_s: dict[str, float] = {}
         self._closed = False
 
@@ -52,7 +59,7 @@ class Backlog:
         with self._changed:
             queue = self._queues.setdefault(job.track.camera, deque())
             queue.append(job)
-            self._changed.notify()
+            self._changed.notify_all()
             crops = [each for each in queue if each.sighting]
             if len(crops) <= MAX_CROPS_PER_CAMERA:
                 return None
@@ -72,6 +79,23 @@ class Backlog:
             self._held_until_s[camera] = max(self._held_until_s.get(camera, -inf), rested_s) + VISIT_EVERY_S
             return self._held_until_s[camera] > now_s
 
+    def pause(self, track: Track) -> None:
+        """Its jobs wait, without holding a worker, until it is resumed or the backlog closes."""
+        with self._changed:
+            self._paused.add(track)
+            self._changed.notify_all()
+
+    def paused(self) -> set[Track]:
+        """Waits until there are some. Empty once closed."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._paused or self._closed)
+            return set() if self._closed else self._paused.copy()
+
+    def resume(self, tracks: Collection[Track]) -> None:
+        with self._changed:
+            self._paused.difference_update(tracks)
+            self._changed.notify_all()
+
     def jobs(self) -> Iterator[Job]:
         """One worker's share, until closed and empty. It keeps a job's track until it asks again."""
         while job := self._take():
@@ -80,7 +104,7 @@ class Backlog:
             finally:
                 with self._changed:
                     self._busy.remove(job.track)
-                    self._changed.notify()
+                    self._changed.notify_all()
 
     def close(self) -> None:
         with self._changed:
@@ -94,7 +118,8 @@ class Backlog:
                 waiting = (
                     job for camera in self._queues if camera not in holds_s for job in self._queues[camera]
                 )
-                if job := next((job for job in waiting if job.track not in self._busy), None):
+                taken = self._busy if self._closed else self._busy | self._paused
+                if job := next((job for job in waiting if job.track not in taken), None):
                     break
                 if self._closed:  # Whatever is left belongs to busy tracks, whose workers will be back.
                     return None

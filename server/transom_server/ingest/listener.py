@@ -2,12 +2,13 @@
 
 import socket
 import threading
-import time
+from contextlib import suppress
 from functools import partial
 
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
+from transom_protocol.clock import steady_s
 from transom_protocol.codec import Fault, encode_message
 from transom_protocol.errors import UsageError
 from transom_protocol.keys import Address, KeyPair
@@ -20,6 +21,9 @@ from transom_server.ingest.reception import Reception
 
 TICK_S = 0.05
 QUEUED_PER_PEER = 16
+HANDSHAKE_S = 10
+EVENTS_PER_TURN = 500
+"""A flood of connections must leave time for the cameras' messages."""
 WATCHED_EVENTS = zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
 
 
@@ -39,7 +43,7 @@ class Listener:
         self._socket = _router(context, keys)
         self._monitor = self._socket.get_monitor_socket(WATCHED_EVENTS)
         self.address = _bind(self._socket, address)
-        self._peers = Peers(self.address.port)
+        self._peers = Peers(self.address.port, partial(complaints.refuse_connection, "too_many"))
         self._replying = threading.Lock()
         self._replies_in, self._replies_out = context.socket(zmq.PUSH), context.socket(zmq.PULL)
         self._replies_in.hwm = self._replies_out.hwm = 0
@@ -54,17 +58,17 @@ class Listener:
         try:
             while not stopping.is_set():
                 ready = dict(poller.poll(round(TICK_S * 1000)))
-                while self._monitor in ready and self._monitor.poll(0):
-                    self._note_event()
+                if self._monitor in ready:
+                    self._note_events()
                 while self._replies_out in ready and self._replies_out.poll(0):
                     self._socket.send_multipart(self._replies_out.recv_multipart())
                 if self._socket in ready:
                     self._receive()
-                if time.monotonic() >= tick_due_s:
+                if steady_s() >= tick_due_s:
                     self._tick()
-                    tick_due_s = time.monotonic() + TICK_S
+                    tick_due_s = steady_s() + TICK_S
         finally:
-            self._reception.end_all_tracks(time.monotonic())
+            self._reception.end_all_tracks(steady_s())
             self._socket.disable_monitor()
             self._socket.close(linger=0)  # Agents move on now, while the workers finish.
 
@@ -72,7 +76,7 @@ class Listener:
         route, body, *extra = self._socket.recv_multipart(copy=False)
         # The authenticator sets User-Id; the route and the body are the peer's to choose.
         key, fd = str(body.get("User-Id")), int(body.get(zmq.SRCFD))
-        now_s = time.monotonic()
+        now_s = steady_s()
         self._peers.delivered(fd, key, now_s)
         if (camera := self._doors.camera_with(key)) is None:
             return
@@ -89,18 +93,23 @@ class Listener:
         with self._replying:
             self._replies_in.send_multipart([route, encode_message(message)])
 
-    def _note_event(self) -> None:
-        event = recv_monitor_message(self._monitor)
-        if event["event"] == zmq.EVENT_ACCEPTED:
-            self._peers.opened(event["value"])
-        elif event["event"] == zmq.EVENT_DISCONNECTED:
-            self._peers.closed(event["value"])
+    def _note_events(self) -> None:
+        with suppress(zmq.Again):
+            for _ in range(EVENTS_PER_TURN):
+                event = recv_monitor_message(self._monitor, zmq.DONTWAIT)
+                self._note_event(event["event"], int(event["value"]))
+
+    def _note_event(self, event: int, fd: int) -> None:
+        if event == zmq.EVENT_ACCEPTED:
+            self._peers.opened(fd)
+        elif event == zmq.EVENT_DISCONNECTED:
+            self._peers.closed(fd)
         else:
             line = "a handshake failed: a camera has another server's key, or the peer is no camera"
             self._complaints.refuse_connection("handshake", line)
 
     def _tick(self) -> None:
-        self._reception.end_silent_tracks(time.monotonic())
+        self._reception.end_silent_tracks(steady_s())
         for fd in self._peers.revoked(self._doors.camera_with):
             self._complaints.refuse_connection("revoked", "cut off a revoked camera")
             self._peers.cut(fd)
@@ -117,6 +126,7 @@ def _router(context: zmq.SyncContext, keys: KeyPair) -> zmq.SyncSocket:
     # ZeroMQ hangs up without a word beyond this, so leave room to refuse with a reason.
     router.maxmsgsize = 2 * MAX_MESSAGE_BYTES
     router.rcvhwm = QUEUED_PER_PEER
+    router.handshake_ivl = HANDSHAKE_S * 1000
     # Frees the connection of a camera that lost power.
     router.tcp_keepalive, router.tcp_keepalive_idle, router.tcp_keepalive_intvl = 1, 10, 5
     return router

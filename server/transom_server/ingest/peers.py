@@ -1,7 +1,7 @@
-"""The TCP connections under the ZeroMQ socket, for two things that ZeroMQ cannot do.
+"""The TCP connections under the ZeroMQ socket, for three things that ZeroMQ cannot do.
 
-It cannot close one peer's connection. And it bounds each part of a message but not their number, and
-holds them all until the last arrives, so one endless message would take all memory unseen.
+It cannot close one peer's connection, or limit how many there are. And it bounds each part of a message but
+not their number, and holds them all until the last arrives, so one endless message would take all memory.
 """
 
 import socket
@@ -11,7 +11,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
+from transom_server.connections import surplus
 from transom_server.ingest.silence import Silence
+
+MAX_ANONYMOUS = 256
+"""Connections that have yet to deliver a message under a paired key."""
+MAX_PER_KEY = 64
 
 MAX_UNFINISHED_BYTES = 16 * 2**20
 """Of all connections together."""
@@ -31,27 +36,38 @@ class _Peer:
 class Peers:
     """By file descriptor. For one thread."""
 
-    def __init__(self, port: int) -> None:
-        self._port = port
+    def __init__(self, port: int, on_shed: Callable[[str], None]) -> None:
+        """`on_shed` is given a line for the log."""
+        self._port, self._on_shed = port, on_shed
         self._peers: dict[int, _Peer] = {}
+        self._anonymous_hosts: dict[int, str] = {}
 
     def opened(self, fd: int) -> None:
+        self.closed(fd)
         self._peers[fd] = _Peer()
+        with suppress(OSError), self._borrowed(fd) as connection:
+            self._anonymous_hosts[fd] = connection.getpeername()[0]
+        self._shed(self._anonymous_hosts, MAX_ANONYMOUS)
 
     def closed(self, fd: int) -> None:
         self._peers.pop(fd, None)
+        self._anonymous_hosts.pop(fd, None)
 
     def delivered(self, fd: int, key: str, now_s: float) -> None:
         if peer := self._peers.get(fd):
             peer.key, peer.has_delivered = key, True
             peer.silence.hear(now_s)
+            if self._anonymous_hosts.pop(fd, None):
+                same_key = (other for other, each in self._peers.items() if each.key == key)
+                self._shed(dict.fromkeys(same_key, f"the key {key}"), MAX_PER_KEY)
 
     def is_held_up(self, fd: int, now_s: float) -> bool:
         """TCP delivers what it held through an outage, even after the sender has given up and closed."""
         return fd not in self._peers or self._peers[fd].silence.has_just_ended(now_s)
 
     def cut(self, fd: int) -> None:
-        if self._peers.pop(fd, None):
+        if fd in self._peers:
+            self.closed(fd)
             with suppress(OSError), self._borrowed(fd) as connection:
                 connection.shutdown(socket.SHUT_RDWR)
 
@@ -71,6 +87,11 @@ class Peers:
         if sum(unfinished.values()) <= MAX_UNFINISHED_BYTES:
             return None
         return max(unfinished, key=unfinished.__getitem__)
+
+    def _shed(self, owners: dict[int, str], limit: int) -> None:
+        if (fd := surplus(owners, limit)) is not None:
+            self._on_shed(f"too many connections to the cameras' port: closing the oldest of {owners[fd]}")
+            self.cut(fd)
 
     @contextmanager
     def _borrowed(self, fd: int) -> Iterator[socket.socket]:

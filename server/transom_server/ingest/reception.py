@@ -24,9 +24,17 @@ from transom_server.metrics import Metrics
 
 
 class Reception:
-    """For one thread."""
+    """For one thread. Times are on the steady clock."""
 
-    def __init__(self, backlog: Backlog, doors: Doors, complaints: Complaints, metrics: Metrics) -> None:
+    def __init__(
+        self,
+        backlog: Backlog,
+        doors: Doors,
+        complaints: Complaints,
+        metrics: Metrics,
+        can_store: Callable[[], bool],
+    ) -> None:
+        self._can_store = can_store
         self._backlog, self._doors, self._complaints, self._metrics = backlog, doors, complaints, metrics
         self._tracks: defaultdict[str, dict[int, Track]] = defaultdict(dict)
         self._own_freeze = Silence()
@@ -42,9 +50,9 @@ class Reception:
             return
         match message:
             case Health():
-                if not is_old:  # The camera may be at another server by now.
+                if not (is_old or message.standby):  # The camera may be at another server.
                     self._note_health(camera, message)
-                reply(Alive())
+                reply(Alive(now_s, ready=self._can_store()))
             case TrackStart():
                 self._track(camera, message, reply, now_s)
             case Sighting():
@@ -82,6 +90,8 @@ class Reception:
                 reply(self._complaints.refuse_message(camera, "too_many_tracks", detail))
                 return None
             tracks[message.track] = Track(camera, message.track, message.mode, reply, now_s)
+            if message.mode is Mode.LOSSLESS:
+                self._backlog.pause(tracks[message.track])  # For `Pipeline.prepare_replays`.
         track = tracks[message.track]
         track.reply, track.heard_s = reply, now_s
         return track

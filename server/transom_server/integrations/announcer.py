@@ -4,13 +4,16 @@ import hashlib
 import logging
 import socket
 from collections.abc import Callable, Collection
+from datetime import timedelta
 
 from transom_server.events import VisitEvent
+from transom_server.freshness import Freshness
 from transom_server.integrations.courier import Courier, Destination
 from transom_server.integrations.mqtt import Mqtt
 from transom_server.integrations.settings import IntegrationSettings
 from transom_server.integrations.tailgating import TailgatingWatch
 from transom_server.integrations.webhook import Webhook
+from transom_server.metrics import Metrics
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.housekeeping import PrivacySettings
 from transom_server.storage.names import folded
@@ -26,14 +29,17 @@ class Announcer:
         settings: IntegrationSettings,
         privacy: PrivacySettings,
         online_cameras: Callable[[], Collection[str]],
+        freshness: Freshness,
+        metrics: Metrics,
     ) -> None:
         """`online_cameras` gives the names of those that this server hears. Another thread calls it."""
         destinations: list[Destination] = [Webhook(webhook) for webhook in settings.webhooks]
         if settings.mqtt:
             destinations.append(Mqtt(settings.mqtt, gallery, _server_name(gallery), online_cameras))
-        self._couriers = [Courier(gallery.outbox, each, settings.fresh_s) for each in destinations]
+        self._couriers = [Courier(gallery.outbox, each, freshness, metrics) for each in destinations]
         self._watch = TailgatingWatch(settings.tailgating)
         self._gallery = gallery
+        self._freshness = freshness
         self._settings = settings
         self._privacy = privacy
 
@@ -57,9 +63,10 @@ class Announcer:
             tailgating=self._watch.observe(visit),
             keep=self._privacy.keeps_visits,
             destinations=[courier.destination.key for courier in couriers],
+            reserved_for=timedelta(seconds=self._freshness.left_s(visit.id)),
         )
         for courier in couriers:
-            courier.wake()
+            courier.add(event)
         return event
 
 

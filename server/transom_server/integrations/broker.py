@@ -3,10 +3,11 @@
 It never reconnects: paho would then send its unacknowledged messages again, however old they had become.
 """
 
+import socket
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from math import ceil
+from typing import cast
 
 from paho.mqtt.client import Client, MQTTMessage, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
@@ -14,10 +15,11 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from transom_server.integrations.courier import TIMEOUT_S, Unreachable
+from transom_server.integrations.courier import SOCKET_OPTIONS, TIMEOUT_S, Unreachable
 from transom_server.integrations.settings import MqttSettings
 
 KEEPALIVE_S = 10
+ANSWERED = ReasonCode(PacketTypes.UNSUBACK)
 
 
 class Refused(Unreachable):
@@ -41,6 +43,7 @@ class BrokerSession:
         client.username_pw_set(settings.username, password)
         client.on_connect = lambda _client, _data, _flags, reason, _properties: self._answered(None, reason)
         client.on_publish = lambda _client, _data, mid, reason, _properties: self._answered(mid, reason)
+        client.on_unsubscribe = lambda _client, _data, mid, *_: self._answered(mid, ANSWERED)
         client.on_message = lambda _client, _data, message: self._hear(message)
         client.on_disconnect = lambda *_: self._lose()
         self._client = client
@@ -57,11 +60,18 @@ class BrokerSession:
             self._client.connect(
                 settings.host, settings.port or (8883 if settings.tls else 1883), KEEPALIVE_S
             )
+            for option in (*SOCKET_OPTIONS, (socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)):
+                cast(socket.socket, self._client.socket()).setsockopt(*option)
         except (OSError, UnicodeError) as error:
             raise Unreachable(str(error)) from error
         self._client.loop_start()
         self._await(None)
         self._client.subscribe([(topic, 0) for topic in watched])
+
+    def ping(self) -> None:
+        """paho has no call for MQTT's own. Leaving a topic that was never joined is answered just as well."""
+        _, mid = self._client.unsubscribe(self._settings.prefix)
+        self._await(mid)
 
     def publish(
         self, topic: str, payload: str, *, retain: bool = False, expiry_s: float | None = None
@@ -69,7 +79,7 @@ class BrokerSession:
         """Past its expiry, the broker will not pass a message to a subscriber that was away."""
         properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
         if expiry_s is not None:
-            properties.MessageExpiryInterval = max(1, ceil(expiry_s))
+            properties.MessageExpiryInterval = max(1, int(expiry_s))
         self._await(self._client.publish(topic, payload, qos=1, retain=retain, properties=properties).mid)
 
     def close(self) -> None:

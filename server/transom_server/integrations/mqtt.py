@@ -7,8 +7,10 @@ erasure leaves nothing on the broker even when no server is running to clear it.
 import json
 import logging
 from collections.abc import Callable, Collection
+from contextlib import suppress
 
 from transom_server.events import VisitEvent
+from transom_server.freshness import Freshness
 from transom_server.integrations.broker import BrokerSession, Refused
 from transom_server.integrations.courier import Unreachable, event_type
 from transom_server.integrations.settings import MqttSettings
@@ -29,6 +31,7 @@ class Mqtt:
         server: str,
         online_cameras: Callable[[], Collection[str]],
     ) -> None:
+        self.host = settings.host
         self.label = f"MQTT broker at {settings.host}"
         self.takes_replayed = settings.replayed
         self._settings = settings
@@ -37,6 +40,7 @@ class Mqtt:
         self._topics = Topics(settings.prefix, settings.discovery_prefix, slug(server))
         self._session: BrokerSession | None = None
         self._published: dict[str, str] = {}
+        self._barred: set[str] = set()
         self._revision: int | None = None
         self._cameras: list[str] = []
         self._shown: dict[str, str] = {}
@@ -48,22 +52,26 @@ class Mqtt:
         heard = session.heard.copy()
         self._follow_gallery(session)
         wanted = self._wanted(heard)
+        self._clear_sensors_taken_over(session, heard, wanted)
         for topic, payload in wanted.items():
             overwritten = payload == ONLINE and session.heard.get(topic) == OFFLINE
             if overwritten or self._published.get(topic) != payload:
                 self._offer(session, topic, payload, retain=True)
         self._published = wanted
 
-    def send(self, event: VisitEvent, fresh_for_s: float) -> None:
+    def send(self, event: VisitEvent, freshness: Freshness) -> None:
         session, door = self._connected(), slug(event.camera)
-        payload = json.dumps({"event_type": event_type(event), **event.model_dump(mode="json")})
-        if event.late:
-            session.publish(self._topics.door(door, "late"), payload, expiry_s=OUTBOX_TERM.total_seconds())
+        if freshness.left_s(event.id):
+            session.ping()  # A frozen broker would take the event for new whenever it came to read it.
+        if not (fresh_for_s := freshness.left_s(event.id)):
+            late = _payload(event.as_late())
+            session.publish(self._topics.door(door, "late"), late, expiry_s=OUTBOX_TERM.total_seconds())
             return
-        session.publish(self._topics.door(door, "visit"), payload, expiry_s=fresh_for_s)
-        if event.person and event.person_id:
+        session.publish(self._topics.door(door, "visit"), _payload(event), expiry_s=fresh_for_s)
+        if event.person and event.person_id and (fresh_for_s := freshness.left_s(event.id)):
             self._shown[door] = event.person_id
-            session.publish(self._topics.door(door, "person"), event.person, expiry_s=fresh_for_s)
+            with suppress(Unreachable):  # The event has arrived, and must not be sent again for this.
+                self._offer(session, self._topics.door(door, "person"), event.person, expiry_s=fresh_for_s)
 
     def close(self) -> None:
         if self._session:
@@ -99,12 +107,35 @@ class Mqtt:
             del self._shown[door]
         self._revision = revision
 
-    def _offer(self, session: BrokerSession, topic: str, payload: str, *, retain: bool = False) -> None:
+    def _clear_sensors_taken_over(
+        self, session: BrokerSession, heard: dict[str, str], wanted: dict[str, str]
+    ) -> None:
+        """This server cannot know whom another showed at a door, and so could not clear them if erased."""
+        for door in map(slug, self._cameras):
+            topic = self._topics.door(door, "server")
+            if (
+                topic in wanted
+                and topic not in self._published
+                and heard.get(topic, wanted[topic]) != wanted[topic]
+            ):
+                self._offer(session, self._topics.door(door, "person"), NO_STATE)
+
+    def _offer(
+        self,
+        session: BrokerSession,
+        topic: str,
+        payload: str,
+        *,
+        retain: bool = False,
+        expiry_s: float | None = None,
+    ) -> None:
         """An account that is barred from this topic can still carry events."""
         try:
-            session.publish(topic, payload, retain=retain)
+            session.publish(topic, payload, retain=retain, expiry_s=expiry_s)
         except Refused as error:
-            log.warning("%s: %s: %s", self.label, topic, error)
+            if topic not in self._barred:
+                self._barred.add(topic)
+                log.warning("%s: %s: %s", self.label, topic, error)
 
     def _wanted(self, heard: dict[str, str]) -> dict[str, str]:
         """A door is described by the server that its camera last spoke to, whose will then covers it."""
@@ -119,3 +150,7 @@ class Mqtt:
         for revoked in servers:
             wanted |= topics.cleared(revoked)
         return wanted
+
+
+def _payload(event: VisitEvent) -> str:
+    return json.dumps({"event_type": event_type(event), **event.model_dump(mode="json")})

@@ -11,6 +11,15 @@ ONLINE, OFFLINE = "online", "offline"
 NO_STATE = "None"
 """Home Assistant shows a sensor with this payload as unknown."""
 
+VISIT_ATTRIBUTES = (
+    *("event_type", "version", "id", "camera", "started_at", "decided_at", "outcome", "reason"),
+    *("score", "allowed", "tailgating", "replayed", "late"),
+)
+"""Home Assistant keeps these until the next visit, and nothing can take them back. So none says who came."""
+VISIT_TEMPLATE = (
+    "{{ {" + ", ".join(f"'{key}': value_json.{key}" for key in VISIT_ATTRIBUTES) + "} | tojson }}"
+)
+
 
 def slug(name: str) -> str:
     """Free text as one topic level that is also a Home Assistant id. Different names stay different."""
@@ -46,6 +55,7 @@ class Topics:
             "unique_id": f"{device}_visit",
             "state_topic": self.door(door, "visit"),
             "event_types": EVENT_TYPES,
+            "value_template": VISIT_TEMPLATE,
         }
         person = {
             "name": "Last person",

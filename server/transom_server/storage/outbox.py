@@ -4,11 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from transom_server.events import VisitEvent
 from transom_server.storage.database import Database
 from transom_server.storage.schema import now, outbox, people
+
+LONGEST_WAIT = timedelta(minutes=15)
+"""No lease, reservation or retry is this long. A row that is due later dates from a clock since put back."""
 
 
 @dataclass(frozen=True)
@@ -19,11 +22,14 @@ class Delivery:
     """This one included."""
 
 
-def enqueue(connection: Connection, event: VisitEvent, destinations: Collection[str]) -> None:
+def enqueue(
+    connection: Connection, event: VisitEvent, destinations: Collection[str], reserved_for: timedelta
+) -> None:
+    """For that long, only `claim_reserved` finds the rows."""
     row = {
         "person_id": event.person_id,
         "happened_at": event.decided_at,
-        "due_at": now(),
+        "due_at": now() + reserved_for,
         "attempts": 0,
         "event": event.model_dump_json(exclude={"person"}),
     }
@@ -35,22 +41,31 @@ class Outbox:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def claim(self, destination: str, lease: timedelta, fresh_since: datetime) -> Delivery | None:
-        """The next event that is due, hidden from other servers until the lease ends.
+    def claim(self, destination: str, lease: timedelta) -> Delivery | None:
+        """The oldest event that is due, hidden from other servers until the lease ends."""
+        is_due = (outbox.c.due_at <= now()) | (outbox.c.due_at > now() + LONGEST_WAIT)
+        return self._claim((outbox.c.destination == destination) & is_due, lease)
 
-        Fresh events come first, so that someone at the door never waits behind a backlog.
-        """
-        due = (
-            select(outbox, people.c.name)
-            .outerjoin(people)
-            .where(outbox.c.destination == destination, outbox.c.due_at <= now())
-            .where(outbox.c.person_id.is_(None) | (people.c.expires_at > now()))
-            .limit(1)
-        )
+    def claim_reserved(self, destination: str, event: VisitEvent, lease: timedelta) -> Delivery | None:
+        """This event, due or not, for the server that queued it."""
+        return self._claim(_row_of(destination, event), lease)
+
+    def release(self, destination: str, event: VisitEvent) -> None:
+        """Make it due now."""
+        with self._database.writing() as connection:
+            connection.execute(update(outbox).where(_row_of(destination, event)), {"due_at": now()})
+
+    def count(self, destination: str) -> int:
+        with self._database.reading() as connection:
+            rows = select(func.count()).select_from(outbox).outerjoin(people).where(_may_be_told())
+            return connection.execute(rows.where(outbox.c.destination == destination)).scalar_one()
+
+    def _claim(self, which: ColumnElement[bool], lease: timedelta) -> Delivery | None:
+        due = select(outbox, people.c.name).outerjoin(people).where(which, _may_be_told()).limit(1)
         with self._database.reading() as connection:
             if connection.execute(due).first() is None:
                 return None
-        due = due.order_by(outbox.c.happened_at < fresh_since, outbox.c.number)
+        due = due.order_by(outbox.c.number)
         with self._database.writing() as connection:
             row = connection.execute(due.with_for_update(of=outbox, skip_locked=True)).first()
             if row is None:
@@ -74,3 +89,13 @@ class Outbox:
         """Give up on older events. Returns how many."""
         with self._database.writing() as connection:
             return connection.execute(delete(outbox).where(outbox.c.happened_at < before)).rowcount
+
+
+def _may_be_told() -> ColumnElement[bool]:
+    """Not about someone whose consent has expired since."""
+    return outbox.c.person_id.is_(None) | (people.c.expires_at > now())
+
+
+def _row_of(destination: str, event: VisitEvent) -> ColumnElement[bool]:
+    same_moment = (outbox.c.destination == destination) & (outbox.c.happened_at == event.decided_at)
+    return same_moment & outbox.c.event.contains(event.id, autoescape=True)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from math import isfinite
 from typing import Any
 
@@ -60,6 +60,7 @@ class Visits:
         tailgating: bool = False,
         keep: bool = True,
         destinations: Collection[str] = (),
+        reserved_for: timedelta = timedelta(0),
     ) -> VisitEvent:
         """Make a decision's event, log it if `keep`, and queue it for `destinations`: all or none.
 
@@ -89,7 +90,7 @@ class Visits:
                 return event
             if keep:
                 connection.execute(insert(visits), _row(event, decision))
-            enqueue(connection, event, destinations)
+            enqueue(connection, event, destinations, reserved_for)
         return event
 
     def page(

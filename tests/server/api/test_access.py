@@ -13,6 +13,7 @@ from tests.served import PATIENCE_S, serving, unstarted
 from transom.local_api import local_api
 from transom.uploads import uploaded_faces
 from transom_protocol.errors import UsageError
+from transom_server.api import access
 from transom_server.api.listening import serving_api
 from transom_server.settings import ServerSettings
 from transom_server.storage.gallery import Gallery
@@ -38,7 +39,8 @@ def statuses(client, ids=None):
 
 
 @pytest.mark.parametrize("kind", ["none", "wrong", "revoked", "in the query"])
-def test_every_private_route_refuses_a_request_without_a_valid_token(served, kind):
+def test_every_private_route_refuses_a_request_without_a_valid_token(served, kind, monkeypatch):
+    monkeypatch.setattr(access, "LONGEST_DELAY_S", 0)
     secret = served.gallery.tokens.create(kind, Role.ADMIN)
     client = served.client({"wrong": secret[:-1], "revoked": secret}.get(kind))
     if kind == "revoked":

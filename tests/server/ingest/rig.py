@@ -41,7 +41,7 @@ class Rig:
         self.doors.refresh()
         self.metrics = Metrics(self.doors)
         self.complaints = Complaints(self.metrics)
-        self.reception = Reception(self.backlog, self.doors, self.complaints, self.metrics)
+        self.reception = Reception(self.backlog, self.doors, self.complaints, self.metrics, lambda: True)
 
     @contextmanager
     def listening(self, port=0):

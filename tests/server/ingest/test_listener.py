@@ -25,6 +25,10 @@ def ask(connection):
     return eventually(lambda: list(connection.receive(0.1)))
 
 
+def is_alive(connection):
+    return list(map(type, ask(connection))) == [Alive]
+
+
 @contextmanager
 def linked(servers, keys, *, patient=True):
     link = Uplink(servers, keys, lambda *_: HEALTH, mode=Mode.LIVE, patient=patient)
@@ -67,7 +71,7 @@ def test_a_revoked_camera_is_cut_off_from_its_open_connection(rig):
     keys = rig.pair("door")
     with rig.listening():
         with rig.connect(keys) as connection:
-            assert ask(connection) == [Alive()]
+            assert is_alive(connection)
             rig.gallery.cameras.revoke("door")
             rig.doors.refresh()
             with pytest.raises(LinkError, match="closed the connection"):
@@ -88,7 +92,7 @@ def test_bad_messages_are_refused_and_counted_and_the_server_carries_on(rig):
             assert decode_from_server(camera.recv()).reason == reason
             assert rig.metric("messages_refused_total", camera="door", reason=reason) == 1
         camera.send(encode_message(HEALTH))
-        assert decode_from_server(camera.recv()) == Alive()
+        assert isinstance(decode_from_server(camera.recv()), Alive)
 
 
 def test_a_message_of_several_parts_is_refused(rig):
@@ -106,10 +110,10 @@ def test_a_message_with_endless_parts_is_cut_off_before_it_ends(rig, monkeypatch
         rig.connect(rig.pair("good")) as good,
         bare_socket(rig.contact, rig.pair("bad")) as bad,
     ):
-        assert ask(good) == [Alive()]
+        assert is_alive(good)
         bad.send_multipart([bytes(2**19)] * 400, copy=False)
         eventually(lambda: rig.metric("connections_refused_total", reason="endless_message"))
-        assert ask(good) == [Alive()]
+        assert is_alive(good)
     assert rig.metric("messages_refused_total", camera="bad", reason="malformed") is None
 
 

@@ -3,11 +3,24 @@ from contextlib import ExitStack
 import pytest
 
 from tests.galleries import add
+from transom_protocol.clock import steady_s
+from transom_server.doors import Doors
+from transom_server.freshness import Freshness
 from transom_server.integrations import courier
 from transom_server.integrations.announcer import Announcer
 from transom_server.integrations.settings import IntegrationSettings
+from transom_server.metrics import Metrics
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.housekeeping import PrivacySettings
+from transom_server.storage.schema import now
+
+
+class CapturingAnnouncer(Announcer):
+    """Does the pipeline's part too: it takes each visit to have been captured when it was decided."""
+
+    def record(self, visit):
+        self._freshness.start(visit.id, steady_s() - (now() - visit.decided_at).total_seconds())
+        return super().record(visit)
 
 
 @pytest.fixture
@@ -30,10 +43,18 @@ def announce(gallery, monkeypatch):
     monkeypatch.setattr(courier, "POLL_S", 0.05)
     with ExitStack() as stack:
 
-        def start(online=("front",), gallery=gallery, **settings):
+        def start(online=("front",), gallery=gallery, started=True, **settings):
             settings = IntegrationSettings(**{"fresh_s": 300, **settings})
-            announcer = Announcer(gallery, settings, PrivacySettings(), lambda: set(online))
-            announcer.start()
+            announcer = CapturingAnnouncer(
+                gallery,
+                settings,
+                PrivacySettings(),
+                lambda: set(online),
+                Freshness(settings.fresh_s),
+                Metrics(Doors(gallery)),
+            )
+            if started:
+                announcer.start()
             stack.callback(announcer.stop)
             return announcer
 

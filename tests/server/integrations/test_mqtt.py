@@ -7,10 +7,12 @@ from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 
 import pytest
+from jinja2.sandbox import ImmutableSandboxedEnvironment
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from tests.daemons import Mosquitto, eventually
+from tests.faults.sites import frozen
 from tests.galleries import STRANGER, decided, recognised, undelivered
 from transom_server.integrations.topics import slug
 from transom_server.storage.gallery import Gallery
@@ -140,6 +142,40 @@ def test_an_erasure_resets_the_sensor_and_nothing_retained_was_about_the_person(
     eventually(lambda: home.on(f"{DOOR}/person")[-2:] == [ada.name, "None"])
 
 
+def test_the_attributes_that_home_assistant_keeps_of_a_visit_do_not_say_who_came(announce, mqtt, home, ada):
+    announce(mqtt=mqtt).record(decided(recognised(ada)))
+    (config,), (heard,) = home.events(CONFIG, 1), home.events(f"{DOOR}/visit", 1)
+    # As its MQTT event entity does: the payload goes through the template, and the result is kept whole.
+    template = ImmutableSandboxedEnvironment().from_string(config.get("value_template", "{{ value }}"))
+    attributes = json.loads(template.render(value=json.dumps(heard), value_json=heard))
+    assert (heard.pop("person"), heard.pop("person_id")) == (ada.name, ada.id)
+    assert attributes == heard
+
+
+def test_an_event_is_sent_once_though_the_broker_refuses_the_name(announce, tmp_path, gallery, ada, caplog):
+    (tmp_path / "acl").write_text(f"topic readwrite #\ntopic deny {DOOR}/person\n")
+    with (
+        Mosquitto(tmp_path, f"allow_anonymous true\nacl_file {tmp_path / 'acl'}") as broker,
+        listening(broker) as home,
+    ):
+        announce(mqtt={"host": "127.0.0.1", "port": broker.port}).record(decided(recognised(ada)))
+        eventually(lambda: not undelivered(gallery))
+        assert len(home.events(f"{DOOR}/visit", 1)) == 1
+    assert caplog.text.count(f"{DOOR}/person: the broker refused") == 1
+
+
+def test_a_frozen_broker_is_handed_no_event_to_pass_on_as_fresh_when_it_thaws(
+    announce, mqtt, broker, home, ada, caplog
+):
+    announcer = announce(mqtt=mqtt, fresh_s=2)
+    eventually(home.available)
+    with frozen(broker.process):
+        event = announcer.record(decided(recognised(ada)))
+        eventually(lambda: "the broker does not answer" in caplog.text)
+    assert [late["id"] for late in home.events(f"{DOOR}/late", 1)] == [event.id]
+    assert home.on(f"{DOOR}/visit") == []
+
+
 def test_a_name_shown_before_a_restart_does_not_outlast_its_erasure(announce, mqtt, home, gallery, ada):
     before = announce(mqtt=mqtt)
     before.record(decided(recognised(ada)))
@@ -175,8 +211,10 @@ def test_a_second_server_leaves_a_door_alone_until_its_camera_moves(announce, mq
 
     first.stop()
     eventually(lambda: home.available() is False)
+    resets = home.on(f"{DOOR}/person").count("None")
     at_second.add("front")
     eventually(home.available)
+    assert home.on(f"{DOOR}/person").count("None") == resets + 1, "it cannot know whom the first showed"
 
 
 def test_events_wait_for_a_trusted_broker_and_the_right_password(announce, tmp_path, gallery, caplog):

@@ -1,53 +1,24 @@
 import base64
 import hashlib
 import hmac
-import json
-import threading
 from datetime import timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from pydantic import ValidationError
 
 from tests.daemons import eventually, free_port
 from tests.galleries import STRANGER, decided, recognised, undelivered
+from tests.receivers import KEY, SECRET, receiving
 from transom_server.integrations.settings import WebhookSettings
 from transom_server.integrations.webhook import signature
 from transom_server.storage.schema import now
 from transom_server.storage.visits import DecidedVisit
 
-KEY = bytes(range(32))
-SECRET = "whsec_" + base64.b64encode(KEY).decode()
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.server.requests.append((self.headers, self.rfile.read(int(self.headers["content-length"]))))
-        self.send_response(self.server.statuses.pop(0) if self.server.statuses else 204)
-        self.send_header("location", "/elsewhere")
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
-class Receiver(HTTPServer):
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.requests, self.statuses = [], []
-        self.settings = {"url": f"http://127.0.0.1:{self.server_port}/private-path", "secret": SECRET}
-
-    def messages(self, count):
-        eventually(lambda: len(self.requests) >= count)
-        return [json.loads(body) for _, body in self.requests]
-
 
 @pytest.fixture
 def receiver():
-    with Receiver() as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
-        yield server
-        server.shutdown()
+    with receiving() as receiver:
+        yield receiver
 
 
 def test_the_signature_is_that_of_the_specifications_own_example():
@@ -88,6 +59,25 @@ def test_an_event_survives_a_restart_but_an_old_one_opens_no_door(announce, rece
     (message,) = receiver.messages(1)
     assert message["type"] == "visit.late"
     assert [message["data"][key] for key in ("id", "late", "allowed")] == [event.id, True, False]
+
+
+def test_a_second_server_leaves_an_event_alone_while_it_is_fresh_and_then_takes_it_as_late(
+    announce, receiver, gallery
+):
+    stuck = announce(webhooks=[receiver.settings], fresh_s=1)
+    stuck.stop()
+    announce(webhooks=[receiver.settings])
+    event = stuck.record(decided(STRANGER))
+    (message,) = receiver.messages(1)
+    assert (message["type"], message["data"]["id"]) == ("visit.late", event.id)
+    assert now() - event.decided_at >= timedelta(seconds=0.9)
+
+
+def test_a_fresh_event_goes_before_the_backlog(announce, receiver):
+    announcer = announce(webhooks=[receiver.settings], started=False)
+    old, fresh = (announcer.record(decided(STRANGER, ago=timedelta(minutes=ago))) for ago in (10, 0))
+    announcer.start()
+    assert [message["data"]["id"] for message in receiver.messages(2)] == [fresh.id, old.id]
 
 
 def test_a_dead_receiver_holds_up_no_other(announce, receiver, gallery):

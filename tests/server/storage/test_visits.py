@@ -6,7 +6,6 @@ import pytest
 
 from tests.galleries import STRANGER, add, decided, let_expire, recognised, undelivered, visit
 from transom_server.evidence.decision import Candidate, Outcome
-from transom_server.storage.schema import now
 from transom_server.storage.visits import VisitFilter
 
 MINUTE = timedelta(minutes=1)
@@ -35,7 +34,7 @@ def test_a_stale_server_cannot_name_someone_erased_or_expired(gallery, remove):
     event = visit(gallery, recognised(ada))
     assert (event.outcome, event.person, event.person_id, event.score) == ("unknown", None, None, None)
     assert gallery.visits.get(earlier.id).event.person is None
-    assert gallery.outbox.claim("mqtt", MINUTE, now()) is None
+    assert (gallery.outbox.claim("mqtt", MINUTE), gallery.outbox.count("mqtt")) == (None, 0)
 
 
 def test_visits_are_filtered_and_paged_from_new_to_old(gallery):
@@ -58,14 +57,14 @@ def test_visits_are_filtered_and_paged_from_new_to_old(gallery):
 def test_with_the_log_off_events_still_go_out(gallery):
     event = visit(gallery, recognised(add(gallery, "Ada")), keep=False, destinations=["mqtt"])
     assert gallery.visits.page() == []
-    assert gallery.outbox.claim("mqtt", MINUTE, now()).event == event
+    assert gallery.outbox.claim("mqtt", MINUTE).event == event
 
 
 def test_two_servers_never_hold_the_same_event(gallery, other):
     ids = [visit(gallery, STRANGER, destinations=["mqtt", "webhook"]).id for _ in range(20)]
 
     def drain(server):
-        return [each.event.id for each in iter(lambda: server.outbox.claim("mqtt", MINUTE, now()), None)]
+        return [each.event.id for each in iter(lambda: server.outbox.claim("mqtt", MINUTE), None)]
 
     with ThreadPoolExecutor(2) as pool:
         one, two = pool.map(drain, (gallery, other))
@@ -74,18 +73,20 @@ def test_two_servers_never_hold_the_same_event(gallery, other):
 
 def test_an_event_held_by_a_dead_server_returns_when_its_lease_ends(gallery, other):
     event = visit(gallery, STRANGER, destinations=["mqtt"])
-    gallery.outbox.claim("mqtt", timedelta(0), now())
-    again = other.outbox.claim("mqtt", MINUTE, now())
+    gallery.outbox.claim("mqtt", timedelta(0))
+    again = other.outbox.claim("mqtt", MINUTE)
     assert (again.event, again.attempts) == (event, 2)
     assert undelivered(other) == {"mqtt": 1}
     other.outbox.done(again)
     assert undelivered(other) == {}
 
 
-def test_a_fresh_event_goes_before_the_backlog(gallery):
-    visit(gallery, STRANGER, ago=10 * MINUTE, destinations=["mqtt"])
-    fresh = visit(gallery, STRANGER, destinations=["mqtt"])
-    assert gallery.outbox.claim("mqtt", MINUTE, now() - MINUTE).event == fresh
+def test_a_reserved_event_is_only_for_whoever_asks_for_it_until_it_is_released(gallery, other):
+    first, second = (visit(gallery, STRANGER, destinations=["mqtt"], reserved_for=MINUTE) for _ in range(2))
+    assert other.outbox.claim("mqtt", MINUTE) is None
+    assert gallery.outbox.claim_reserved("mqtt", second, MINUTE).event == second
+    gallery.outbox.release("mqtt", first)
+    assert other.outbox.claim("mqtt", MINUTE).event == first
 
 
 def test_recording_a_visit_again_neither_logs_nor_queues_it_twice(gallery):
