@@ -5,12 +5,10 @@ from pathlib import Path
 
 from transom.faces import Detector
 from transom.gathering import people_in, sets_below
-from transom_agent.sources.files.folder import choose_layout, find_frames
-from transom_agent.sources.files.formats import layout_of
+from transom_agent.sources.files.formats import RECORDINGS, layout_of
 from transom_agent.sources.files.recording import is_simulated
-from transom_agent.sources.limits import blaming
 from transom_agent.sources.options import Layout, ReadOptions
-from transom_agent.sources.paths import read_frames
+from transom_agent.sources.paths import frame_files, read_frames
 from transom_lab.evaluation.labels import NO_SET, Sorting
 from transom_lab.evaluation.misregistration import Misregistration
 from transom_lab.evaluation.report import DataSet
@@ -19,8 +17,6 @@ from transom_protocol.errors import InputError, UsageError
 from transom_server.gate.admission import admit
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.progress import Progress
-
-RECORDINGS = (Layout.RECORDING, Layout.REALSENSE)
 
 
 class FolderReader:
@@ -53,14 +49,12 @@ class FolderReader:
             self.failures.append(InputError(f"{person}: holds no depth frames"))
         for folder in folders:
             try:
-                with blaming(folder):
-                    found = find_frames(folder)
-                    layout = choose_layout(folder, found, self._options.layout)
+                layout, files = frame_files(folder, self._options)
             except InputError as error:
                 self.failures.append(error)
                 continue
             name = NO_SET if folder == person else folder.relative_to(person).as_posix()
-            for file in found[layout]:
+            for file in files:
                 yield file, Place(person.name, name, (file.name,) if layout in RECORDINGS else ())
 
     def _samples(self, file: Path, place: Place) -> Iterator[Sample]:

@@ -1,13 +1,23 @@
 """Faces in still frames, by the same path as live ones: finder, cube crop, codec and gate."""
 
-from collections.abc import Callable
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
 
+from transom_agent.doctor.misreading import better_reading, is_plausible
 from transom_agent.finder.head import Head
 from transom_agent.finder.search import HeadFinder
 from transom_agent.frame import Frame
 from transom_agent.pipeline import still_crops
+from transom_agent.sources.options import ReadOptions
+from transom_agent.sources.paths import read_frames
+from transom_protocol.errors import InputError
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Face, Refusal
+
+log = logging.getLogger(__name__)
 
 
 class Detector:
@@ -25,5 +35,47 @@ class Detector:
 
     def nearest(self, frame: Frame, wanted: Callable[[Head], bool] | None = None) -> Face | Refusal | None:
         """The nearest face; failing that, why the nearest head is not one; None if there is no head."""
-        answers = self.admit_all(frame, wanted)
-        return next((face for face in answers if isinstance(face, Face)), answers[0] if answers else None)
+        return nearest_of(self.admit_all(frame, wanted))
+
+    def read(self, path: Path | str, options: ReadOptions) -> Iterator[tuple[Frame, list[Face | Refusal]]]:
+        """Each frame of a path, with the gate's answers. If none has a face, a warning says why.
+
+        A doubtful face is an InputError if another turn, unit or set of axes gives a far surer one.
+        """
+        advice = cache(lambda: better_reading(Path(path), options, self._admitted_heads))
+        faceless, has_face = Counter[str](), False
+        for frame in _advised(read_frames(path, options), advice):
+            answers = self.admit_all(frame)
+            faces = [face for face in answers if isinstance(face, Face)]
+            if not faces:
+                faceless[why_no_face(nearest_of(answers))] += 1
+            elif (
+                not (has_face or any(is_plausible(face.pose, face.crop.score) for face in faces)) and advice()
+            ):
+                raise InputError(f"{path}: as it is read, it shows only an implausible face; {advice()}")
+            has_face |= bool(faces)
+            yield frame, answers
+        if not has_face:
+            reasons = ", ".join(f"{count} {reason}" for reason, count in faceless.most_common())
+            log.warning("%s: no face (frames: %s)%s", path, reasons, f"; {advice()}" if advice() else "")
+
+    def _admitted_heads(self, frame: Frame) -> list[Head]:
+        return [Head(face.pose, face.crop.score) for face in self.faces(frame)]
+
+
+def nearest_of(answers: list[Face | Refusal]) -> Face | Refusal | None:
+    return next((face for face in answers if isinstance(face, Face)), answers[0] if answers else None)
+
+
+def why_no_face(answer: Face | Refusal | None) -> str:
+    return answer.reason.replace("_", " ") if isinstance(answer, Refusal) else "without a head"
+
+
+def _advised(frames: Iterator[Frame], advice: Callable[[], str | None]) -> Iterator[Frame]:
+    """A reader that cannot tell the unit or the axes asks for the option. This adds a value that works."""
+    try:
+        yield from frames
+    except InputError as error:
+        if ("--depth-unit-mm" in str(error) or "--axes" in str(error)) and advice():
+            raise InputError(f"{error}; {advice()}") from error
+        raise

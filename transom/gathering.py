@@ -7,16 +7,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from transom.faces import Detector
-from transom_agent.finder.head import Head
-from transom_agent.frame import Frame, Trouble
+from transom.faces import Detector, nearest_of, why_no_face
+from transom_agent.frame import Trouble
 from transom_agent.settings import AgentSettings
 from transom_agent.sources.opening import Source
 from transom_agent.sources.options import ReadOptions
-from transom_agent.sources.paths import holds_frames, read_frames
+from transom_agent.sources.paths import holds_frames
 from transom_protocol.errors import InputError
 from transom_server.enrolment import POSES, pose_name
-from transom_server.gate.face import Face
+from transom_server.gate.face import Face, Refusal
 
 LIVE_LIMIT_S = 60
 LIVE_FACES_A_POSE = 5
@@ -39,8 +38,8 @@ class Gathering:
         """A frame, a recording, or a folder with frames in it or in sets below it."""
         for part in list(sets_below(path)) or [path]:
             try:
-                for frame in read_frames(part, options):
-                    self._see(frame)
+                for _, answers in self.detector.read(part, options):
+                    self._count(nearest_of(answers))
                     on_frame()
             except InputError as error:
                 self.failures.append(error)
@@ -60,7 +59,8 @@ class Gathering:
                 continue
             if wanted != asked:
                 prompt(asked := wanted)
-            if face := self._see(mounting.upright(reading), lambda head: zone.holds(head, mounting)):
+            found = self.detector.nearest(mounting.upright(reading), lambda head: zone.holds(head, mounting))
+            if face := self._count(found):
                 seen[pose_name(face)] += 1
 
     def usable_faces(self) -> list[Face]:
@@ -69,12 +69,11 @@ class Gathering:
         reasons = ", ".join(f"{count} {reason}" for reason, count in self.refusals.most_common())
         raise InputError(f"no usable face (frames: {reasons})" if reasons else "no frame could be read")
 
-    def _see(self, frame: Frame, wanted: Callable[[Head], bool] | None = None) -> Face | None:
-        found = self.detector.nearest(frame, wanted)
+    def _count(self, found: Face | Refusal | None) -> Face | None:
         if isinstance(found, Face):
             self.faces.append(found)
             return found
-        self.refusals[found.reason.replace("_", " ") if found else "without a head"] += 1
+        self.refusals[why_no_face(found)] += 1
         return None
 
 

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from transom.faces import Detector
+from transom.faces import Detector, nearest_of
 from transom_agent.sources.options import DEFAULT_OPTIONS, ReadOptions
-from transom_agent.sources.paths import read_frames
 from transom_protocol.errors import UsageError
 from transom_server.evidence.decision import Outcome
 from transom_server.evidence.methods import DEFAULT_METHOD, method_named
@@ -47,7 +46,7 @@ class Identifier:
     def identify(self, path: Path | str, options: ReadOptions = DEFAULT_OPTIONS) -> Identification:
         """A frame, a folder or a recording, taken as one visit by one person."""
         self._snapshots.refresh(self._progress)
-        nearest = (self._detector.nearest(frame) for frame in read_frames(path, options))
+        nearest = (nearest_of(answers) for _, answers in self._detector.read(path, options))
         decision = judge_stills(filter(None, nearest), self._snapshots.recogniser)
         names = self._gallery.people.names()  # Only now, since a long recording leaves time for an erasure.
         candidates = tuple(

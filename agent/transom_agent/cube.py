@@ -1,7 +1,9 @@
 """The cube crop: cuts one head out of a frame, so that nothing else leaves the camera's host."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
+from math import ceil
 
 import numpy as np
 
@@ -9,10 +11,13 @@ from transom_agent.colour_window import colour_window
 from transom_agent.finder.head import Head
 from transom_agent.frame import Frame
 from transom_protocol.arrays import Floats
+from transom_protocol.camera import Intrinsics
 from transom_protocol.crop import CUBE_CENTRE_MM, CUBE_EDGE_MM, Crop
 from transom_protocol.pose import transformed
 
 CORNERS_MM = np.array(list(product((-0.5, 0.5), repeat=3))) * CUBE_EDGE_MM
+LONGEST_SIDE_PX = 500
+"""A cube has under 256 depths, so a byte a pixel: however noisy, this and its colour fit one message."""
 
 
 def cube_crop(frame: Frame, head: Head, *, colour: bool, others: Sequence[Head] = ()) -> Crop:
@@ -22,6 +27,8 @@ def cube_crop(frame: Frame, head: Head, *, colour: bool, others: Sequence[Head] 
     left, top = np.maximum(corners_px.min(axis=0), 0).astype(int).tolist()
     right, bottom = np.maximum(corners_px.max(axis=0) + 1, 0).astype(int).tolist()
     depth_mm = frame.depth_mm[top:bottom, left:right]
+    if (step := ceil(max(depth_mm.shape) / LONGEST_SIDE_PX)) > 1:
+        return cube_crop(_thinned(frame, step), head, colour=colour, others=others)
 
     offsets = frame.intrinsics.window(left, top).unproject(depth_mm) - centre_mm.astype(np.float32)
     near = np.abs(offsets) <= CUBE_EDGE_MM / 2
@@ -40,6 +47,14 @@ def cube_crop(frame: Frame, head: Head, *, colour: bool, others: Sequence[Head] 
     return Crop(
         np.ascontiguousarray(depth_mm), frame.intrinsics.window(left, top), head.pose, head.score, window
     )
+
+
+def _thinned(frame: Frame, step: int) -> Frame:
+    """The middle pixel of each block. A mean would make up depths between a face and its background."""
+    first = step // 2
+    camera = frame.intrinsics.window(first, first)
+    thinned = Intrinsics(camera.fx / step, camera.fy / step, camera.cx / step, camera.cy / step)
+    return replace(frame, depth_mm=frame.depth_mm[first::step, first::step], intrinsics=thinned)
 
 
 def _centre_mm(head: Head) -> Floats:

@@ -1,6 +1,6 @@
 """What every source yields."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -23,7 +23,7 @@ class Frame:
     name: str = ""
     """How messages and `transom detect` refer to this frame: its path, for a file."""
     turned: bool = False
-    """Whether it was turned upright when it was recorded, and so must not be turned again."""
+    """Whether it was turned upright when it was recorded or read, and so must not be turned again."""
 
     def clockwise(self, turn_deg: int) -> Self:
         """What the camera would have seen if the picture were turned by this multiple of 90°."""
@@ -44,6 +44,12 @@ class Trouble:
 
     cause: str
     advice: str
+    output: tuple[str, ...] = field(default=(), compare=False)
+    """The last lines that its driver printed."""
 
     def __str__(self) -> str:
         return f"{self.cause}; {self.advice}"
+
+    @property
+    def quoted_output(self) -> str:
+        return "".join(f"\n  driver: {line}" for line in self.output)

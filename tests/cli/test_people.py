@@ -201,7 +201,7 @@ def test_someone_erased_while_their_look_is_read_stays_erased(
         Process("forget", "Ada", "--data", gallery.folder).finish()
         return read_frames(*how)
 
-    monkeypatch.setattr(gathering, "read_frames", erasing)
+    monkeypatch.setattr("transom.faces.read_frames", erasing)
     with suppress(InputError):
         transom(*arguments)
     assert gallery.people.all() == []

@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import re
 import subprocess
 import sys
 import tarfile
@@ -18,6 +19,7 @@ from packaging.utils import canonicalize_name
 
 from transom.cli.app import AGENT_COMMANDS, app
 from transom.testing import RECORDINGS
+from transom_agent.sources.sensors.sensor import BUILT_IN
 from transom_server.storage.gallery import Gallery
 
 ROOT = Path(__file__).parents[2]
@@ -94,7 +96,7 @@ def test_the_dependencies_are_what_the_code_imports():
                 imported |= {module.partition(".")[0] for module in modules}
     # `compression` is in Python 3.14, and `transom.testing` is a plugin for whoever has pytest.
     imported -= {*sys.stdlib_module_names, *(package.name for package in PACKAGES), "compression", "pytest"}
-    providers = {"dlib": ["dlib-bin"]} | packages_distributions()
+    providers = {"dlib": ["dlib-bin"], "pyorbbecsdk": ["pyorbbecsdk2"]} | packages_distributions()
     used = names(name for module in imported for name in providers.get(module, [module]))
     required = names(PYPROJECT["project"]["dependencies"])
     optional = names(
@@ -157,9 +159,38 @@ def test_an_appliance_has_help_and_says_in_one_line_what_it_lacks(appliance, tmp
         assert line.startswith("error: this is an agent-only install")
 
 
-@pytest.mark.parametrize("python", ["3.11", "3.13"], ids=["Debian 12", "Debian 13"])
-def test_an_appliance_resolves_for_aarch64_with_wheels_only(python, uv):
-    target = ("--python-platform", "aarch64-manylinux_2_36", "--python-version", python)
-    resolved = run(uv, "pip", "compile", "--group", "agent", "--only-binary", ":all:", *target).stdout
-    pinned = [line for line in resolved.splitlines() if line[0].isalpha()]
-    assert names(PYPROJECT["dependency-groups"]["agent"]) <= names(pinned)
+GUIDE = (ROOT / "docs/appliance.md").read_text()
+APPLIANCES = [
+    (sensor, python, int(glibc))
+    for sensors, python, glibc in re.findall(r"(?m)^\| (`.*`) \| .* \| (3\.\d+) \| 2\.(\d+) \|$", GUIDE)
+    for sensor in re.findall(r"\w+", sensors)
+]
+
+
+def test_the_guide_installs_each_sensors_extra_on_some_system():
+    assert {sensor for sensor, _, _ in APPLIANCES} == set(BUILT_IN)
+    for sensor in BUILT_IN:
+        (driver,) = names(PYPROJECT["project"]["optional-dependencies"][sensor])
+        assert re.search(rf"SOURCE={sensor}\n[^`]*pip install (--no-deps )?{driver}\n", GUIDE)
+
+
+@pytest.mark.parametrize(("sensor", "python", "glibc"), APPLIANCES)
+def test_each_sensor_installs_on_the_guides_arm_systems_at_locked_versions(
+    sensor, python, glibc, uv, tmp_path
+):
+    locked = tmp_path / "locked.txt"
+    locked.write_text(
+        run(uv, "export", "--frozen", "--no-emit-project", "--no-hashes", "--extra", sensor).stdout
+    )
+    (driver,) = PYPROJECT["project"]["optional-dependencies"][sensor]
+    platform = f"aarch64-manylinux_2_{min(glibc, 40)}"  # The newest that uv knows.
+    target = ("--python-platform", platform, "--python-version", python, "--target", tmp_path / "site")
+    pip_install = (uv, "pip", "install", "--python", sys.executable, "--constraints", locked, *target)
+    wheels = ("--only-binary", ":all:", "--no-binary", "freenect")  # The guide builds that one.
+    run(*pip_install, *wheels, "--dry-run", "--group", "agent", driver)
+    if sensor != "kinect":  # A wheel's tag can promise an older glibc than its libraries need.
+        run(*pip_install, *wheels, "--no-deps", driver)
+        libraries = (file.read_bytes() for file in (tmp_path / "site").rglob("*.so"))
+        assert (
+            max(int(minor) for code in libraries for minor in re.findall(rb"GLIBC_2\.(\d+)", code)) <= glibc
+        )

@@ -9,8 +9,8 @@ import pytest
 import typer
 
 from transom.cli.app import app
-from transom_agent.sources.opening import SENSORS
 from transom_agent.sources.sensors.recovery import LONGEST_PAUSE_TICKS, PATIENT_TICKS, TICK_S
+from transom_agent.sources.sensors.sensor import BUILT_IN
 from transom_agent.sources.sensors.usb import KINECT_CAMERAS, KINECT_OTHER_PARTS
 
 UNITS = ["transom-agent.service", "transom-server.service"]
@@ -43,7 +43,7 @@ def test_a_unit_runs_a_real_command_on_the_folder_that_systemd_makes(name, deplo
     executable, command, *arguments = shlex.split(re.sub(r"\${(\w+)}", lambda m: environment[m[1]], line))
     parsed = typer.main.get_command(app).commands[command].make_context(command, arguments)
     assert executable == f"{INSTALLED}/transom"
-    assert command == "serve" or parsed.params["source"] in SENSORS
+    assert command == "serve" or parsed.params["source"] in BUILT_IN
     assert [environment["TRANSOM_DATA"]] == [f"/var/lib/{each}" for each in values(unit, "StateDirectory")]
 
 
@@ -75,7 +75,7 @@ def test_udev_gives_the_agents_group_every_supported_camera_and_nothing_else(dep
     rules = deploy / "udev/70-transom.rules"
     (group,) = values(deploy / "systemd/transom-agent.service", "SupplementaryGroups")
     kinects = [{"idVendor": id[:4], "idProduct": id[5:]} for id in KINECT_CAMERAS | KINECT_OTHER_PARTS]
-    for device in (*kinects, {"product": "Intel(R) RealSense(TM) Depth Camera 435"}):
+    for device in (*kinects, {"product": "Intel(R) RealSense(TM) Depth Camera 435"}, {"idVendor": "2bc5"}):
         assert assigned_by_udev(rules, **device) == {
             "GROUP": group,
             "MODE": "0660",

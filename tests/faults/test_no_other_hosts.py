@@ -68,3 +68,22 @@ def test_commands_server_and_agent_contact_only_each_other_and_keep_no_device_id
     assert {host for host, _ in addresses} == {"127.0.0.1"}
     assert DNS not in {port for _, port in addresses}
     assert [path for path in (tmp_path / "home").rglob("*") if path.is_file()] == []
+
+
+def test_the_orbbec_sdk_searches_no_network_for_cameras(contacted):
+    """It passes over loopback, so the namespace gets a cable that ends in itself."""
+    pytest.importorskip("pyorbbecsdk")
+    search = """
+import os, subprocess, time
+from transom_agent import ReadOptions
+from transom_agent.sources.sensors import orbbec
+for step in ("link add name v0 type veth peer name v1", "addr add 10.9.9.1/24 dev v0",
+             "link set dev v0 up", "link set dev v1 up"):
+    subprocess.run(["ip", *step.split()], check=True)
+try:
+    next(orbbec.frames("999", ReadOptions()))
+except ConnectionError:
+    time.sleep(1)  # Its context is still alive here, and would search on a thread.
+    os._exit(0)
+"""
+    assert contacted("-c", search) == set()

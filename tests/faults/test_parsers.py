@@ -32,7 +32,7 @@ def test_every_parser_accepts_its_seeds_and_not_the_first_bytes_of_one(tmp_path)
 
 @pytest.mark.parametrize("name", HEADERS)
 def test_a_declared_count_of_points_is_not_allocated(name, tmp_path):
-    (tmp_path / name).write_text(HEADERS[name] + "1 " * 1000)
+    (tmp_path / name).write_text(HEADERS[name] + "1\n" * 1000)
     tracemalloc.start()
     try:
         with pytest.raises(InputError, match="declares 4000000 points and holds 1"):

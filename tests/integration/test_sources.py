@@ -1,14 +1,17 @@
-"""One simulated visitor, saved in every format and seen through the Kinect's driver."""
+"""One simulated visitor, saved in every format and seen through each live driver."""
 
 import os
+import re
 import signal
 from dataclasses import replace
 from itertools import dropwhile, takewhile
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.agent.sources.fakenect_rig import capture_processes, fakenect_environment
+from tests.agent.sources.orbbec_rig import orbbec_environment, record
 from tests.agent.sources.writers import WRITERS, fakenect, points_of, text_of
 from transom.identification import Identifier
 from transom.processes import Process, ServerProcess
@@ -55,9 +58,9 @@ def head_and_shoulders(frame, head, side_px=240):
 
 
 def by_realsense(folder, frames):
-    from tests.agent.sources.realsense_rig import record
+    from tests.agent.sources import realsense_rig
 
-    return record(folder / "walk.db3", frames, colour=False)
+    return realsense_rig.record(folder / "walk.db3", frames, colour=False)
 
 
 @pytest.mark.parametrize("form", [*WRITERS, "realsense"])
@@ -99,3 +102,47 @@ def test_a_kinect_gives_a_name_and_recovers_from_a_frozen_driver(data, standing,
             assert frozen not in capture_processes(agent.pid)
     assert set(names()) == {VISITOR}
     assert not any(event["replayed"] for event in server.results)
+
+
+def first_name_at(data, camera_folder, source, environment):
+    with ServerProcess(data) as server:
+        camera = server.pair(camera_folder.parent.name[:30], camera_folder)
+        with Process("agent", source, "--data", camera, environment=environment):
+            server.wait_for(lambda: any(event["person"] for event in server.results))
+    assert not any(event["replayed"] for event in server.results)
+    return next(event["person"] for event in server.results if event["person"])
+
+
+def test_an_orbbec_gives_a_name(data, standing, tmp_path):
+    frames = [head_and_shoulders(frame, standing[-1][1]) for frame, _ in standing]
+    moments = [{"depth": ("mono16", frame.depth_mm)} for frame in frames] * 40
+    environment = orbbec_environment(record(tmp_path / "walk.bag", frames[0].intrinsics, moments))
+    assert first_name_at(data, tmp_path / "camera", "orbbec", environment) == VISITOR
+
+
+ACME_SDK = """
+import itertools, pathlib, time
+import numpy as np
+
+class Camera:
+    fx, fy, cx, cy = {lens}
+
+    def __init__(self, serial):
+        assert serial == "A17"
+        self._images = itertools.cycle(np.load(pathlib.Path(__file__).with_name("walk.npy")))
+
+    def wait_for_depth(self):
+        time.sleep(1 / 30)
+        return next(self._images)
+"""
+
+
+def test_the_driver_in_the_docs_gives_a_name(data, standing, tmp_path):
+    page = (Path(__file__).parents[2] / "docs/sensors.md").read_text()
+    (driver,) = re.findall(r"(?s)```python\n(.*?)```", page)
+    (tmp_path / "my_camera.py").write_text(driver)
+    k = standing[0][0].intrinsics
+    (tmp_path / "acme.py").write_text(ACME_SDK.format(lens=(k.fx, k.fy, k.cx, k.cy)))
+    np.save(tmp_path / "walk.npy", [frame.depth_mm for frame, _ in standing])
+    environment = {"PYTHONPATH": str(tmp_path)}
+    assert first_name_at(data, tmp_path / "camera", "my_camera:camera:A17", environment) == VISITOR

@@ -20,7 +20,7 @@ from transom_agent.sources.options import ReadOptions
 commands = typer.Typer()
 
 SourceName = Annotated[
-    str, typer.Argument(metavar="SOURCE", help="kinect, realsense, a folder of frames or a recording.")
+    str, typer.Argument(metavar="SOURCE", help="orbbec, realsense, kinect, MODULE:NAME, or a path.")
 ]
 Colour = Annotated[
     bool | None,

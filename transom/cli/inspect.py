@@ -10,7 +10,6 @@ from transom.cli.options import DEFAULT_DATA, Data, Json, MethodName, StrangerRa
 from transom.cli.reading import reads_frames
 from transom.cli.terminal import Batch, out, print_json, progress
 from transom_agent.sources.options import ReadOptions
-from transom_agent.sources.paths import read_frames
 
 if TYPE_CHECKING:
     from transom.identification import Identification
@@ -29,12 +28,13 @@ Paths = Annotated[
 def detect(paths: Paths, options: ReadOptions, as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
     """Show the faces in each frame, nearest first."""
     from transom.faces import Detector
+    from transom_server.gate.face import Face
 
     detector, batch = Detector(), Batch()
     for path in progress(paths, "Detecting"):
         with batch.attempt():
-            for frame in read_frames(path, replace(options, colour=False)):
-                faces = detector.faces(frame)
+            for frame, answers in detector.read(path, replace(options, colour=False)):
+                faces = [face for face in answers if isinstance(face, Face)]
                 if as_json:
                     print_json(
                         {"frame": frame.name, "faces": [_face_json(face, frame.intrinsics) for face in faces]}

@@ -26,7 +26,7 @@ def reads_frames(command: Command) -> Command:
 
 
 def reads_sensors(command: Command) -> Command:
-    """The same, for a command that also takes `kinect` or `realsense`."""
+    """The same, for a command that also takes a sensor."""
     return _with_options(command, without=set())
 
 
@@ -48,15 +48,23 @@ def _read_options(
         bool | None,
         _option("Whether colour lines up with depth.", "--colour-registered/--colour-unregistered"),
     ] = None,
-    layout: Annotated[Layout | None, _option("Which files to read, in a folder of several formats.")] = None,
+    layout: Annotated[
+        Layout | None, _option("The format of a file, or of those to read in a folder.")
+    ] = None,
     axes: Annotated[Axes | None, _option("How the axes of point clouds lie.")] = None,
-    infrared: Annotated[bool, _option("Take NAME_ir.png as the picture.", "--infrared")] = False,
+    turn: Annotated[
+        int | None, _option("Turn each frame clockwise, for people to stand upright.", metavar="90|180|270")
+    ] = None,
+    topic: Annotated[str | None, _option("The depth topic, in a ROS bag that has several.")] = None,
+    infrared: Annotated[bool, _option("Take infrared as the picture.", "--infrared")] = False,
     kinect_depth: Annotated[
         KinectDepth | None, _option("The depth stream to ask a Kinect for; mm by default.")
     ] = None,
 ) -> ReadOptions:
     if depth_unit_mm is not None and not 0 < depth_unit_mm <= 1000:
         raise UsageError(f"--depth-unit-mm must be above 0 and at most 1000, not {depth_unit_mm:g}")
+    if turn is not None and (turn % 90 or abs(turn) > 270):
+        raise UsageError(f"--turn must be 0, 90, 180 or 270 degrees clockwise, not {turn}")
     return ReadOptions(
         preset=preset,
         intrinsics=None if intrinsics is None else _parse_intrinsics(intrinsics),
@@ -66,6 +74,8 @@ def _read_options(
         axes=axes,
         infrared=infrared,
         kinect_depth=kinect_depth,
+        turn_deg=turn,
+        topic=topic,
     )
 
 

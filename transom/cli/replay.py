@@ -34,6 +34,8 @@ def replay(
     from transom.configuration import agent_settings
     from transom.pairing import camera_keys, servers_for
     from transom_agent.agent import Agent, at_recorded_pace
+    from transom_agent.doctor.misreading import better_reading
+    from transom_agent.finder.search import HeadFinder
     from transom_agent.sources.paths import read_frames
     from transom_protocol.messages import Mode
 
@@ -43,10 +45,15 @@ def replay(
     with Agent(settings, servers_for(data, settings), camera_keys(data), mode=mode, patient=False) as agent:
         for path in progress(recordings, "Replaying"):
             with batch.attempt(), closing(read_frames(path, options)) as frames:
-                verdict = None
+                verdict, has_face = None, False
                 for verdict in agent.watch(frames if fast or lossless else at_recorded_pace(frames)):
                     answer = {"outcome": verdict.outcome, "person": verdict.person, "reason": verdict.reason}
                     print_json({"source": str(path), "time_s": round(verdict.time_s, 3), **answer})
+                    has_face |= verdict.outcome != "no_face"
                 if verdict is None:
                     err.print(f"{path}: no one came into the zone")
+                if not has_face and (
+                    advice := better_reading(path, options, HeadFinder().find, settings.mounting)
+                ):
+                    err.print(f"{path}: {advice}")
     batch.finish()

@@ -18,7 +18,7 @@ from transom_agent.doctor.sensor import SensorError, check_access, frames_until_
 from transom_agent.doctor.walk import Walk
 from transom_agent.frame import Frame
 from transom_agent.settings import AgentSettings
-from transom_agent.sources.opening import SENSORS, open_source
+from transom_agent.sources.opening import is_sensor, open_source
 from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.sensors.usb import UsbDevice
 from transom_protocol.errors import TransomError, UsageError
@@ -63,9 +63,8 @@ def check_source(
     seconds: float | None,
 ) -> Iterator[Finding]:
     """Without `seconds`, the walk takes in the whole of a file."""
-    model = source.partition(":")[0]
-    live = model in SENSORS
-    yield from check_access(devices, model)
+    live = is_sensor(source)
+    yield from check_access(devices, source.partition(":")[0])
     try:
         with closing(_frames(source, replace(options, colour=False))) as frames:
             first = next(frames)
@@ -87,9 +86,8 @@ def _local_servers(data: Path) -> list[Contact]:
 
 
 def _frames(source: str, options: ReadOptions) -> Generator[Frame, None, None]:
-    model, _, device = source.partition(":")
-    if model in SENSORS:
-        yield from frames_until_failure(SENSORS[model](device, options))
+    if is_sensor(source):
+        yield from frames_until_failure(source, options)
     else:
         with open_source(source, options) as opened:
             yield from opened.frames()

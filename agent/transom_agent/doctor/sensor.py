@@ -3,18 +3,19 @@
 from collections.abc import Generator, Iterator, Sequence
 
 from transom_agent.doctor.finding import Finding, Status
-from transom_agent.frame import Frame
+from transom_agent.frame import Frame, Trouble
+from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.sensors.capture import Capture, CaptureError
-from transom_agent.sources.sensors.recovery import STALLED_TICKS, STARTING_TICKS, TICK_S, Sensor
+from transom_agent.sources.sensors.recovery import STALLED_TICKS, STARTING_TICKS, TICK_S, explain
+from transom_agent.sources.sensors.sensor import load_sensor
 from transom_agent.sources.sensors.usb import GRANT_ACCESS, KINECT_OTHER_PARTS, UsbDevice, absence
 from transom_protocol.errors import InputError
 
 
 class SensorError(InputError):
-    def __init__(self, sensor: Sensor, symptom: CaptureError) -> None:
-        likely = sensor.diagnose()
-        super().__init__(f"the {sensor.model} {symptom}: {likely.cause}")
-        self.advice = likely.advice
+    def __init__(self, trouble: Trouble) -> None:
+        super().__init__(trouble.cause + trouble.quoted_output)
+        self.advice = trouble.advice
 
 
 def plugged_in(devices: Sequence[UsbDevice]) -> str | None:
@@ -25,7 +26,7 @@ def plugged_in(devices: Sequence[UsbDevice]) -> str | None:
 
 def explain_absence(devices: Sequence[UsbDevice]) -> Finding:
     advice = "check its cable and a Kinect's 12 V adapter; or name it, or a recording: transom doctor SOURCE"
-    trouble = absence("Kinect v1 or RealSense", devices, advice)
+    trouble = absence("Orbbec, RealSense or Kinect v1", devices, advice)
     return Finding("sensor", Status.FAIL, trouble.cause, trouble.advice)
 
 
@@ -38,14 +39,15 @@ def check_access(devices: Sequence[UsbDevice], model: str) -> Iterator[Finding]:
             yield Finding("permissions", Status.FAIL, detail, GRANT_ACCESS)
 
 
-def frames_until_failure(sensor: Sensor) -> Generator[Frame, None, None]:
+def frames_until_failure(source: str, options: ReadOptions) -> Generator[Frame, None, None]:
     """With the agent's deadlines, but without its recovery, which would hide a fault."""
+    sensor, _ = load_sensor(source)
     try:
-        with Capture(sensor.driver) as capture:
+        with Capture(source, options) as capture:
             ticks = STARTING_TICKS
             while frame := capture.next_frame(ticks * TICK_S):
                 ticks = STALLED_TICKS
                 yield frame
             raise CaptureError("did not start" if ticks == STARTING_TICKS else "hung")
     except CaptureError as symptom:
-        raise SensorError(sensor, symptom) from symptom
+        raise SensorError(explain(sensor, symptom, capture)) from symptom

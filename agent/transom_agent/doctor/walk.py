@@ -7,10 +7,11 @@ from enum import Enum
 import numpy as np
 
 from transom_agent.doctor.finding import Finding, Status
+from transom_agent.doctor.misreading import TURNS_DEG, is_plausible, surest
 from transom_agent.finder.head import Head
-from transom_agent.finder.search import HeadFinder
+from transom_agent.finder.search import SURE_SCORE, HeadFinder
 from transom_agent.frame import Frame
-from transom_agent.settings import AgentSettings, Mounting
+from transom_agent.settings import AgentSettings
 
 NEAREST_MM, FURTHEST_MM = 400, 1500
 MOST_TURN_DEG = 45
@@ -19,7 +20,7 @@ FACE_REACH_MM = 70
 ENOUGH_FRAMES = 10
 LEAST_VALID_DEPTH = 0.05
 TRY_TURNS_EVERY = 5
-"""Of the frames without a face, since each try is three more searches."""
+"""Of the frames without a plausible face, since each try is three more searches."""
 
 
 class Flaw(Enum):
@@ -59,7 +60,7 @@ class Walk:
             return
         if flaws:
             self._flaws[next(flaw for flaw in reversed(Flaw) if flaw in flaws)] += 1
-        if not any(head.shows_face for head in heads):
+        if not any(is_plausible(head.pose, head.score) for head in heads):
             self._try_other_turns(frame)
 
     def findings(self) -> Iterator[Finding]:
@@ -88,9 +89,10 @@ class Walk:
 
     def _try_other_turns(self, frame: Frame) -> None:
         if self._faceless_frames % TRY_TURNS_EVERY == 0:
-            for turn_deg in {0, 90, 180, 270} - {self._mounting.turn_deg % 360}:
-                heads = self._finder.find(Mounting(turn_deg=turn_deg).upright(frame))
-                self._faces_by_turn[turn_deg] += any(head.shows_face for head in heads)
+            for turn_deg in () if frame.turned else set(TURNS_DEG) - {self._mounting.turn_deg % 360}:
+                self._faces_by_turn[turn_deg] += (
+                    surest([frame], self._finder.find, turn_deg).score > SURE_SCORE
+                )
         self._faceless_frames += 1
 
     def _advice(self) -> str:

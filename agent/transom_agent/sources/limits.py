@@ -14,9 +14,9 @@ MAX_FILE_BYTES = 256 * 2**20
 """For a file that holds one frame. Recordings may have any length."""
 
 
-def check_size(columns: int, rows: int) -> None:
+def check_size(columns: float, rows: float) -> None:
     if not (0 < columns <= MAX_SIDE_PX and 0 < rows <= MAX_SIDE_PX):
-        raise ValueError(f"declares {columns} × {rows} pixels; a side must be 1 to {MAX_SIDE_PX}")
+        raise ValueError(f"declares {columns:.0f} × {rows:.0f} pixels; a side must be 1 to {MAX_SIDE_PX}")
 
 
 def check_points(count: int) -> None:
@@ -39,3 +39,12 @@ def blaming(path: Path | str) -> Iterator[None]:
         raise InputError(f"{path}: {error.strerror or error}") from error
     except ValueError as error:
         raise InputError(f"{path}: {' '.join(str(error).split())}") from error
+
+
+@contextmanager
+def library_errors(what: str) -> Iterator[None]:
+    """For a library that answers a damaged file with whichever exception its parser runs into."""
+    try:
+        yield
+    except Exception as error:
+        raise ValueError(f"{what}: {str(error)[:200] or type(error).__name__}") from error

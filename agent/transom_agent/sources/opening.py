@@ -8,12 +8,11 @@ from typing import Self
 from transom_agent.frame import Frame, Trouble
 from transom_agent.sources.options import DEFAULT_OPTIONS, ReadOptions
 from transom_agent.sources.paths import read_frames
-from transom_agent.sources.sensors.kinect import kinect
-from transom_agent.sources.sensors.realsense import realsense
 from transom_agent.sources.sensors.recovery import keep_capturing
+from transom_agent.sources.sensors.sensor import is_sensor, load_sensor, sensor_names
 from transom_protocol.errors import InputError
 
-SENSORS = {"kinect": kinect, "realsense": realsense}
+__all__ = ["Source", "is_sensor", "open_source"]
 
 
 @dataclass(frozen=True)
@@ -42,15 +41,11 @@ class Source:
         self.readings.close()
 
 
-def is_sensor(name: str) -> bool:
-    return name.partition(":")[0] in SENSORS
-
-
 def open_source(name: str, options: ReadOptions = DEFAULT_OPTIONS) -> Source:
-    """Open a path, `kinect`, `kinect:NUMBER`, `realsense`, `realsense:NUMBER` or `realsense:SERIAL`."""
-    model, _, device = name.partition(":")
-    if model in SENSORS:
-        return Source(name, keep_capturing(SENSORS[model](device, options)))
+    """Open a path, or a sensor such as `orbbec`, `kinect:1` or `my_module:camera`."""
+    if is_sensor(name):
+        load_sensor(name)  # What no retry can mend is refused now, and not at the first frame.
+        return Source(name, keep_capturing(name, options))
     if not Path(name).exists():
-        raise InputError(f"{name}: no such file or folder, nor a sensor ({' or '.join(SENSORS)})")
+        raise InputError(f"{name}: no such file or folder, nor a sensor ({', '.join(sensor_names())})")
     return Source(name, read_frames(name, options))

@@ -1,7 +1,9 @@
 """What a user can say about frames that their files do not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+
+from transom_agent.frame import Frame
 
 
 class Preset(StrEnum):
@@ -17,16 +19,19 @@ class Preset(StrEnum):
 
 
 class Layout(StrEnum):
-    """Which files in a folder are its frames."""
+    """A format of files."""
 
     IMAGES = "images"
     NPY = "npy"
     BIWI = "biwi"
     FAKENECT = "fakenect"
+    SNAPSHOT = "snapshot"
     PCD = "pcd"
     PLY = "ply"
+    OBJ = "obj"
     TEXT = "text"
     RECORDING = "recording"
+    ROS = "ros"
     REALSENSE = "realsense"
 
 
@@ -39,6 +44,10 @@ class Axes(StrEnum):
     """x right, z towards the camera, as in OpenGL and most mesh editors."""
     KINECT_SDK = "kinect-sdk"
     """x left, y up, z away, as in Microsoft's camera space."""
+    ROS = "ros"
+    """x away, y left, z up, as in ROS's body frames."""
+    Z_UP = "z-up"
+    """x right, y away, z up, as in Blender."""
 
 
 class KinectDepth(StrEnum):
@@ -61,10 +70,17 @@ class ReadOptions:
     layout: Layout | None = None
     axes: Axes | None = None
     infrared: bool = False
-    """Take `NAME_ir.png` as the picture."""
+    """Take infrared as the picture: `NAME_ir.png`, or a bag's or an Orbbec's stream."""
     colour: bool = True
     """False saves reading and decoding the picture."""
     kinect_depth: KinectDepth | None = None
+    turn_deg: int | None = None
+    """How far to turn each frame clockwise. It replaces the agent's `mounting.turn_deg`."""
+    topic: str | None = None
+    """The depth topic of a ROS bag."""
+
+    def upright(self, frame: Frame) -> Frame:
+        return frame if self.turn_deg is None else replace(frame.clockwise(self.turn_deg), turned=True)
 
 
 DEFAULT_OPTIONS = ReadOptions()

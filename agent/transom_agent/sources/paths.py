@@ -6,8 +6,8 @@ from pathlib import Path
 
 from transom_agent.frame import FRAME_PERIOD_S, Frame
 from transom_agent.sources.files.folder import choose_layout, find_frames, frame_layout
-from transom_agent.sources.files.formats import FORMATS, layout_of
-from transom_agent.sources.files.recording import is_mcap
+from transom_agent.sources.files.foreign import foreign_format
+from transom_agent.sources.files.formats import BY_SUFFIX, FORMATS, layout_of
 from transom_agent.sources.limits import blaming
 from transom_agent.sources.options import DEFAULT_OPTIONS, Layout, ReadOptions
 from transom_protocol.errors import InputError
@@ -20,9 +20,9 @@ def read_frames(path: Path | str, options: ReadOptions = DEFAULT_OPTIONS) -> Gen
     """
     with blaming(path):
         if Path(path).is_dir():
-            yield from _read_folder(Path(path), options)
+            yield from map(options.upright, _read_folder(Path(path), options))
         else:
-            yield from _read_file(path, _layout_of_file(Path(path), options), options)
+            yield from map(options.upright, _read_file(path, _layout_of_file(Path(path), options), options))
 
 
 def holds_frames(path: Path) -> bool:
@@ -31,32 +31,40 @@ def holds_frames(path: Path) -> bool:
         return bool(find_frames(path) if path.is_dir() else frame_layout(path))
 
 
+def frame_files(path: Path, options: ReadOptions) -> tuple[Layout, list[Path]]:
+    """The files that `read_frames` would read, and their format."""
+    with blaming(path):
+        if not path.is_dir():
+            return _layout_of_file(path, options), [path]
+        found = find_frames(path, options.layout)
+        layout = choose_layout(path, found, options.layout)
+        return layout, found[layout]
+
+
 def _layout_of_file(file: Path, options: ReadOptions) -> Layout:
     if not file.is_file():
         raise ValueError("not a regular file" if file.exists() else "no such file or folder")
-    if layout := layout_of(file) or options.layout or (Layout.RECORDING if is_mcap(file) else None):
+    if layout := options.layout or layout_of(file):
         return layout
-    if file.suffix.lower() in (".jpg", ".jpeg"):
-        raise ValueError("is an 8-bit picture, but depth needs one channel of 16 bits, as in NAME_depth.png")
-    suffixes = " ".join(suffix for form in FORMATS.values() for suffix in form.suffixes)
-    raise ValueError(f"not a depth file by its extension ({suffixes}); if it is one, pass --layout")
+    unknown = f"not a depth file by its extension ({' '.join(BY_SUFFIX)}); if it is one, pass --layout"
+    raise ValueError(foreign_format(file) or unknown)
 
 
 def _read_file(file: Path | str, layout: Layout, options: ReadOptions) -> Iterator[Frame]:
     with blaming(file):
-        loaded = FORMATS[layout].read(Path(file), options)
-        if isinstance(loaded, Frame):
-            yield replace(loaded, name=str(file))
-        else:
-            yield from loaded
+        try:
+            loaded = FORMATS[layout].read(Path(file), options)
+            for frame in [loaded] if isinstance(loaded, Frame) else loaded:
+                yield replace(frame, name=frame.name or str(file))
+        except ValueError as error:
+            raise ValueError(foreign_format(Path(file)) or error) from error
 
 
 def _read_folder(folder: Path, options: ReadOptions) -> Iterator[Frame]:
-    found = find_frames(folder)
-    layout = choose_layout(folder, found, options.layout)
+    layout, files = frame_files(folder, options)
     failures: list[str] = []
     next_s = 0.0
-    for file in found[layout]:
+    for file in files:
         start_s = next_s
         try:
             for frame in _read_file(file, layout, options):

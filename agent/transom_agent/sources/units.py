@@ -37,17 +37,32 @@ def raw_to_mm(raw: DepthImage) -> DepthImage:
 
 
 def to_millimetres(values: NDArray[Any], unit_mm: float | None) -> DepthImage:
-    """Without a unit, whole numbers are millimetres; fractions are metres if nothing else makes sense."""
+    """For a file that does not fix its own unit."""
     with np.errstate(all="ignore"):
-        readings = values[(values > 0) & (values < SATURATED)]
+        readings = _readings(values)
         if unit_mm is None:
-            in_metres = values.dtype.kind == "f" and readings.size and np.median(readings) < 20
-            unit_mm = 1000 if in_metres else 1
+            unit_mm = usual_unit_mm(readings)
             _check_undeclared(readings * np.float32(unit_mm), values.size)
         _check_distances(readings, unit_mm)
+    return scaled(values, unit_mm)
+
+
+def usual_unit_mm(values: NDArray[Any]) -> float:
+    """Whole numbers are millimetres; fractions are metres if nothing else makes sense."""
+    in_metres = values.dtype.kind == "f" and (readings := _readings(values)).size and np.median(readings) < 20
+    return 1000 if in_metres else 1
+
+
+def scaled(values: NDArray[Any], unit_mm: float) -> DepthImage:
+    with np.errstate(all="ignore"):
         depth_mm = np.rint(values * np.float32(unit_mm))
         valid = (depth_mm > 0) & (depth_mm < SATURATED) & (values != SATURATED)
     return np.where(valid, depth_mm, 0).astype(np.uint16)
+
+
+def _readings(values: NDArray[Any]) -> NDArray[Any]:
+    with np.errstate(all="ignore"):
+        return np.extract((values > 0) & (values < SATURATED), values)
 
 
 def _check_distances(readings: NDArray[Any], unit_mm: float) -> None:

@@ -108,10 +108,18 @@ def png_of_size(side):
     )
 
 
+def tiff_of_size(side):
+    entries = [(256, side), (257, side), (258, 64), (273, 8), (279, 8), (339, 3)]
+    tags = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in entries)
+    return b"II*\0" + struct.pack("<IH", 8, len(entries)) + tags + bytes(4)
+
+
 NPY_HEADER = b"{'descr': '<u2', 'fortran_order': False, 'shape': (900000, 900000)}".ljust(117) + b"\n"
 ABSURD = {
     "large_depth.png": png_of_size(9000),
     "huge_depth.png": png_of_size(2_000_000),
+    "a.tif": tiff_of_size(9000),
+    "a.csv": b"1," * 5000 + b"1\n",
     "a.pgm": b"P5 900000 900000 65535\n",
     "d-1.0-1.pgm": b"P5 900000 900000 65535\n",
     "a.npy": b"\x93NUMPY\x01\x00\x76\x00" + NPY_HEADER,
@@ -135,9 +143,8 @@ def small_sample(form):
         if form == "fakenect":
             for file in Path(folder).glob("?-*"):
                 file.write_bytes(file.read_bytes().replace(b"640 480", b"32 24")[:2400])
-        return {
-            file.name: file.read_bytes() for file in sorted(Path(folder).iterdir()) if "pose" not in file.name
-        }
+        files = sorted(file for file in Path(folder).rglob("*") if file.is_file() and "pose" not in file.name)
+        return {file.name: file.read_bytes() for file in files}
 
 
 INSERTS = [

@@ -8,7 +8,7 @@ from tests.agent.sources.writers import WRITERS, dome, points_of
 from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.paths import holds_frames, read_frames
 
-WITHOUT_REGISTERED_COLOUR = {"npy", "biwi", "fakenect"}
+WITHOUT_REGISTERED_COLOUR = {"npy", "biwi", "fakenect", "tiff-stack", "snapshot"}
 
 
 @pytest.mark.parametrize("form", WRITERS)

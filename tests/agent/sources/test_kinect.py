@@ -114,11 +114,11 @@ def test_a_device_is_chosen_by_number_only():
     ("mode", "focal_px"), [(KinectDepth.MILLIMETRES, 575.8), (KinectDepth.REGISTERED, 525)]
 )
 def test_millimetre_modes_copy_the_driver_s_buffers(mode, focal_px):
-    frames, buffer = [], np.full((480, 640), 900, np.uint16)
-    FrameAssembler(mode, ReadOptions(), frames.append).on_depth(None, buffer, 0)
+    assembler, buffer = FrameAssembler(mode, ReadOptions()), np.full((480, 640), 900, np.uint16)
+    assembler.on_depth(None, buffer, 0)
     buffer[:] = 0
-    assert (frames[0].depth_mm == 900).all()
-    assert frames[0].intrinsics.fx == focal_px
+    assert (assembler.frames[0].depth_mm == 900).all()
+    assert assembler.frames[0].intrinsics.fx == focal_px
 
 
 def test_libfreenect_is_asked_for_the_camera_and_not_the_motor():

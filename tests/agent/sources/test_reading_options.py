@@ -33,7 +33,8 @@ def test_a_command_gets_its_own_arguments_and_one_set_of_options():
 
 
 @pytest.mark.parametrize(
-    "option", ["--intrinsics 500", "--intrinsics a,b", "--intrinsics 500,500,nan,1", "--depth-unit-mm 0"]
+    "option",
+    ["--intrinsics 500", "--intrinsics a,b", "--intrinsics 500,500,nan,1", "--depth-unit-mm 0", "--turn 45"],
 )
 def test_a_bad_value_is_a_usage_error(option):
     with pytest.raises(UsageError, match=option.split()[0]):

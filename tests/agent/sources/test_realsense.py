@@ -1,3 +1,4 @@
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -6,16 +7,13 @@ import pytest
 from tests.agent.sources.realsense_rig import SERIAL, record
 from tests.agent.sources.writers import dome
 from transom_agent.sources.opening import open_source
-from transom_agent.sources.options import ReadOptions
+from transom_agent.sources.options import Layout, ReadOptions
 from transom_agent.sources.paths import read_frames
-from transom_agent.sources.sensors.realsense import new_context, stream
+from transom_agent.sources.sensors import realsense
+from transom_agent.sources.sensors.realsense import new_context
 from transom_protocol.errors import InputError
 
 FRAMES = [dome(distance_mm=800 + 10 * n) for n in range(8)]
-
-
-class SeenEnough(Exception):
-    pass
 
 
 def assert_same(frame, original, colour=True):
@@ -39,7 +37,7 @@ def test_its_recordings_play_with_the_device_s_scale_and_intrinsics(colour, tmp_
 def test_a_damaged_recording_is_an_input_error(name, tmp_path):
     (tmp_path / name).write_bytes(b"#ROSBAG V2.0\n" + bytes(99))
     with pytest.raises(InputError, match="not a RealSense recording"):
-        list(read_frames(tmp_path / name))
+        list(read_frames(tmp_path / name, ReadOptions(layout=Layout.REALSENSE)))
 
 
 def test_colour_is_mapped_across_the_baseline(tmp_path):
@@ -57,18 +55,12 @@ def test_playback_can_be_left_half_way(tmp_path):
 
 @pytest.mark.parametrize("choice", ["", SERIAL])
 def test_the_live_path_streams_from_a_device_that_plays_back(choice, tmp_path):
-    context, frames = new_context(), []
+    context = new_context()
     device = context.load_device(str(record(tmp_path / "still.db3", FRAMES[:1] * 30)))
-
-    def keep(frame):
-        frames.append(frame)
-        raise SeenEnough
-
-    with pytest.raises(SeenEnough):
-        stream(context, choice, ReadOptions(), keep)
-    assert_same(frames[0], FRAMES[0])
+    with closing(realsense.frames(choice, ReadOptions(), context)) as frames:
+        assert_same(next(frames), FRAMES[0])
     with pytest.raises(ConnectionError, match=f"999 is not among {SERIAL}"):
-        stream(context, "999", ReadOptions(), keep)
+        next(realsense.frames("999", ReadOptions(), context))
     del device
 
 

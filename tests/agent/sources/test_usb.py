@@ -1,6 +1,12 @@
 import pytest
 
-from transom_agent.sources.sensors.usb import UsbDevice, diagnose_kinect, diagnose_realsense, usb_devices
+from transom_agent.sources.sensors.usb import (
+    UsbDevice,
+    diagnose_kinect,
+    diagnose_orbbec,
+    diagnose_realsense,
+    usb_devices,
+)
 
 KINECT = "045e:02ae"
 D435 = {"id": "8086:0b07", "product": "Intel(R) RealSense(TM) Depth Camera 435"}
@@ -13,11 +19,17 @@ D435 = {"id": "8086:0b07", "product": "Intel(R) RealSense(TM) Depth Camera 435"}
         (diagnose_kinect, UsbDevice("045e:02b0"), "no power"),
         (diagnose_kinect, UsbDevice("045e:02c4"), "a Kinect v2 is plugged in"),
         (diagnose_kinect, UsbDevice(KINECT, writable=False), "udev"),
-        (diagnose_kinect, UsbDevice(KINECT, drivers=frozenset({"kinect"})), "gspca_kinect"),
+        (diagnose_kinect, UsbDevice(KINECT, drivers=frozenset({"kinect"})), "power or bandwidth"),
         (diagnose_kinect, UsbDevice(KINECT, drivers=frozenset({"usbfs"})), "another program"),
         (diagnose_realsense, UsbDevice(KINECT), "no RealSense"),
         (diagnose_realsense, UsbDevice(**D435, speed_mbit=480), "USB 3"),
         (diagnose_realsense, UsbDevice(**D435, speed_mbit=5000), "busy"),
+        (diagnose_realsense, UsbDevice("8086:0b64", "Intel(R) RealSense(TM) 515"), "L515 is plugged in"),
+        (diagnose_orbbec, UsbDevice(**D435), "no Orbbec"),
+        (diagnose_orbbec, UsbDevice("2bc5:0800", writable=False), "udev"),
+        (diagnose_orbbec, UsbDevice("2bc5:0800", drivers=frozenset({"usbfs"})), "another program"),
+        (diagnose_orbbec, UsbDevice("2bc5:0800", speed_mbit=480), "USB 3"),
+        (diagnose_orbbec, UsbDevice("2bc5:066b", speed_mbit=5000), "GPU"),
     ],
 )
 def test_the_likely_cause_is_named(diagnose, device, words):

@@ -5,8 +5,10 @@ import struct
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
+from tests.agent.sources.ros_bags import ros_bag
 from transom_agent.frame import Frame
 from transom_agent.sources.files.recording import write_recording
 from transom_agent.sources.units import FOCAL_PX, MILLIMETRES_BY_RAW, NO_READING
@@ -190,6 +192,37 @@ def recording(folder, frames):
     return folder / "walk.mcap"
 
 
+def tiff_stack(folder, frames):
+    """In metres, as NumPy's division gives them."""
+    camera_json(folder, frames[0])
+    stack = np.stack([frame.depth_mm / 1000 for frame in frames])
+    tifffile.imwrite(folder / "walk.tif", stack, photometric="minisblack")
+    return folder / "walk.tif"
+
+
+def csv_grids(folder, frames):
+    camera_json(folder, frames[0])
+    for number, frame in enumerate(frames):
+        np.savetxt(folder / f"{number}_depth.csv", frame.depth_mm / 1000, "%.3f", ",")
+        Image.fromarray(_colour(frame)).save(folder / f"{number}_rgb.png")
+    return folder
+
+
+def snapshots(folder, frames):
+    """What the RealSense Viewer saves of each stream: pixels, a picture of them, and a table."""
+    for number, frame in enumerate(frames):
+        (rows, columns), k = frame.depth_mm.shape, frame.intrinsics
+        for stream, form, pixels in (("Depth", "Z16", frame.depth_mm), ("Color", "RGB8", _colour(frame))):
+            (folder / f"{number}_{stream}.raw").write_bytes(pixels.tobytes())
+            Image.fromarray(_colour(frame)).save(folder / f"{number}_{stream}.png")
+            (folder / f"{number}_{stream}_metadata.csv").write_text(
+                f"Frame Info: \nType,{stream}\nFormat,{form}\nFrame Number,{number}\nTimestamp (ms),16.25\n"
+                f"Resolution x,{columns}\nResolution y,{rows}\nBytes per pixel,{pixels.strides[1]}\n\n"
+                f"Intrinsic:,\nFx,{k.fx}\nFy,{k.fy}\nPPx,{k.cx}\nPPy,{k.cy}\nDistorsion,Brown Conrady\n"
+            )
+    return folder
+
+
 def _colour(frame):
     fits = frame.colour is not None and frame.colour.shape[:2] == frame.depth_mm.shape
     return frame.colour if fits else np.full((*frame.depth_mm.shape, 3), 90, np.uint8)
@@ -209,6 +242,22 @@ def _y_up_ply(frame):
     return ply_bytes(points_mm * (1, -1, -1), colours, "binary_big_endian")
 
 
+def _realsense_ply(frame):
+    """Its colours have a line to themselves, and it ends in faces."""
+    points_mm, colours = points_of(frame)
+    header = ply_bytes(points_mm, colours, "ascii").partition(b"end_header")[0].replace(b"face 0", b"face 1")
+    rows = zip((points_mm * (1, -1, -1) / 1000).tolist(), colours.tolist(), strict=True)
+    body = "".join(f"{x:.6f} {y:.6f} {z:.6f} \n{r} {g} {b} \n" for (x, y, z), (r, g, b) in rows)
+    return header + f"end_header\n{body}3 0 1 2 \n".encode()
+
+
+def _obj(frame):
+    points_mm, colours = points_of(frame)
+    rows = np.hstack([points_mm / 1000, colours / 255]).tolist()
+    body = "".join("vn 0 0 -1\nv " + " ".join(f"{value:.6f}" for value in row) + "\n" for row in rows)
+    return f"# v 2\nmtllib head.mtl\no head\n{body}vt 0.5 0.5\nf 1//1 2//2 3//3\n".encode()
+
+
 WRITERS = {
     "png": images(".png"),
     "tiff": images(".tiff"),
@@ -226,4 +275,12 @@ WRITERS = {
     "ply-ascii": each_frame(".ply", lambda frame: ply_bytes(*points_of(frame), "ascii")),
     "ply-y-up": each_frame(".ply", _y_up_ply),
     "text": each_frame(".txt", _paper_text),
+    "ply-realsense": each_frame(".ply", _realsense_ply),
+    "obj": each_frame(".obj", _obj),
+    "tiff-stack": tiff_stack,
+    "csv-grid": csv_grids,
+    "snapshot": snapshots,
+    "ros1": lambda folder, frames: ros_bag(folder / "walk.bag", frames),
+    "ros2": lambda folder, frames: ros_bag(folder / "walk", frames, encoding="32FC1"),
+    "ros2-mcap": lambda folder, frames: next(ros_bag(folder / "walk", frames, mcap=True).glob("*.mcap")),
 }

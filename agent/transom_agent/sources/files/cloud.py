@@ -24,7 +24,14 @@ VIRTUAL_DISTANCE_MM = 700
 FINEST_PIXEL_MM = 1.0
 FOCAL_RANGE_PX = (50.0, 1000.0)
 
-TO_CAMERA_AXES = {Axes.Y_DOWN: (1, 1, 1), Axes.Y_UP: (1, -1, -1), Axes.KINECT_SDK: (-1, -1, 1)}
+TO_CAMERA_AXES = {
+    Axes.Y_DOWN: ((0, 1, 2), (1, 1, 1)),
+    Axes.Y_UP: ((0, 1, 2), (1, -1, -1)),
+    Axes.KINECT_SDK: ((0, 1, 2), (-1, -1, 1)),
+    Axes.ROS: ((1, 2, 0), (-1, -1, 1)),
+    Axes.Z_UP: ((0, 2, 1), (1, -1, 1)),
+}
+"""Which of a cloud's axes are the camera's x, y and z, and their signs."""
 
 
 def frame_from_cloud(cloud: Cloud, options: ReadOptions) -> Frame:
@@ -34,8 +41,8 @@ def frame_from_cloud(cloud: Cloud, options: ReadOptions) -> Frame:
     if np.count_nonzero(present) < FEWEST_POINTS:  # An empty frame, as when a hand covers the sensor.
         return Frame(np.zeros((48, 64), np.uint16), Intrinsics(60.0, 60.0, 31.5, 23.5))
     points = points[present]
-    points_mm = points * (options.depth_unit_mm or _unit_mm(points))
-    points_mm *= TO_CAMERA_AXES[options.axes or _axes(points_mm)]
+    points_mm: Floats = points * (options.depth_unit_mm or _unit_mm(points))
+    points_mm = _in_camera_axes(points_mm, options.axes or _axes(points_mm))
     colours = cloud.colours if options.colour else None
 
     if cloud.grid and (camera := camera_of_grid(points_mm, *np.nonzero(present.reshape(cloud.grid)))):
@@ -60,10 +67,15 @@ def _unit_mm(points: Floats) -> float:
     return 1000 if size <= LARGEST_IN_METRES else 1
 
 
+def _in_camera_axes(points_mm: Floats, axes: Axes) -> Floats:
+    order, signs = TO_CAMERA_AXES[axes]
+    return points_mm.take(order, axis=1) * signs
+
+
 def _axes(points_mm: Floats) -> Axes:
     if _in_view(points_mm):
         return Axes.Y_DOWN
-    if _in_view(points_mm * TO_CAMERA_AXES[Axes.Y_UP]):
+    if _in_view(_in_camera_axes(points_mm, Axes.Y_UP)):
         return Axes.Y_UP
     # The cloud has been moved, so only its shape tells where the camera was: a face bulges towards it.
     x, y, z = (points_mm - points_mm.mean(axis=0)).T

@@ -5,38 +5,44 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from transom_agent.sources.files.fakenect import is_index
-from transom_agent.sources.files.formats import FORMATS, layout_of
+from transom_agent.sources.files.fakenect import is_part
+from transom_agent.sources.files.foreign import NO_DEPTH, foreign_format
+from transom_agent.sources.files.formats import BY_SUFFIX, FORMATS, is_index, layout_of
 from transom_agent.sources.files.pictures import COLOUR_WORDS, INFRARED_WORDS
 from transom_agent.sources.options import Layout
 
 log = logging.getLogger(__name__)
 
-_GRIDS = (Layout.IMAGES, Layout.NPY, Layout.BIWI)
+_GRIDS = (Layout.IMAGES, Layout.NPY, Layout.BIWI, Layout.SNAPSHOT)
 
 
-def find_frames(folder: Path) -> dict[Layout, list[Path]]:
+def find_frames(folder: Path, wanted: Layout | None = None) -> dict[Layout, list[Path]]:
     """The depth files directly in a folder, or else in its `depth/`, in order and by format."""
     entries = sorted((entry for entry in folder.iterdir() if entry.name[0] != "."), key=natural_order)
     found = defaultdict(list)
     for entry in entries:
         if layout := frame_layout(entry):
             found[layout].append(entry)
+    if wanted and wanted not in found and (unlabelled := _unlabelled(entries, wanted)):
+        found[wanted] = unlabelled
     if Layout.IMAGES not in found:
         for entry in entries:
             if entry.name.lower() == "depth" and entry.is_dir():
-                found.update(find_frames(entry))
+                found.update(find_frames(entry, wanted))
     return {layout: _foremost(files, layout) for layout, files in found.items()}
 
 
 def frame_layout(file: Path) -> Layout | None:
     """The format of a file that holds depth. None for a picture, or any other stray file."""
-    layout = layout_of(file)
-    if layout is None or file.name.startswith(".") or not file.is_file():
+    if file.name.startswith(".") or not file.is_file():
+        return None
+    if not (file.suffix.lower() in BY_SUFFIX or is_part(file) or is_index(file)):
+        return None  # Such as `7_depth.png.bak`.
+    if (layout := layout_of(file)) is None:
         return None
     if layout in _GRIDS:
         words = _words(file)
-        if _named_depth(file):
+        if _named_depth(file) and not file.with_suffix(".raw").exists():  # A snapshot's PNG is for the eye.
             return layout
         if "depth" not in words and not words.isdisjoint(COLOUR_WORDS + INFRARED_WORDS):
             return None
@@ -46,6 +52,9 @@ def frame_layout(file: Path) -> Layout | None:
 def choose_layout(folder: Path, found: dict[Layout, list[Path]], wanted: Layout | None) -> Layout:
     kinds = " and ".join(found)
     if not found:
+        for file in sorted(filter(Path.is_file, folder.iterdir()), key=natural_order):
+            if file.name[0] != "." and (foreign := foreign_format(file)) and NO_DEPTH not in foreign:
+                raise ValueError(f"no depth frames directly in this folder: {file.name} {foreign}")
         raise ValueError(
             "no depth frames directly in this folder, such as NAME_depth.png (16-bit), "
             "point clouds or a recording"
@@ -68,8 +77,17 @@ def natural_order(path: Path) -> tuple[list[str | float], str]:
     return [_number(part) if odd % 2 else part for odd, part in enumerate(parts)], path.name
 
 
+def _unlabelled(entries: list[Path], layout: Layout) -> list[Path]:
+    """Files in this format that have a suffix of their own, such as `.dat`."""
+    files = (file for file in entries if file.is_file() and file.suffix.lower() not in BY_SUFFIX)
+    form = FORMATS[layout]
+    if layout in (Layout.TEXT, Layout.BIWI):  # These have no signature.
+        return [file for file in files if form.is_frame(file)]
+    return [file for file in files if layout_of(file) is layout and form.is_frame(file)]
+
+
 def _foremost(files: list[Path], layout: Layout) -> list[Path]:
-    if layout is Layout.FAKENECT:  # The index stands for the files that it lists.
+    if layout in (Layout.FAKENECT, Layout.ROS):  # The index stands for the files that it lists.
         return [file for file in files if is_index(file)] or files
     if layout in _GRIDS:  # Beside `7_depth.png`, a deep `7_amplitude.png` is something else.
         return [file for file in files if "depth" in _words(file)] or files

@@ -1,12 +1,14 @@
 """What every format that stores a grid of depths shares: its calibration, its unit and its picture."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from transom_agent.frame import Frame
+from transom_agent.frame import FRAME_PERIOD_S, Frame
 from transom_agent.sources.files.calibration import FindCalibration, calibration_for, nearest_camera_json
 from transom_agent.sources.files.pictures import picture_for
 from transom_agent.sources.options import Preset, ReadOptions
@@ -28,6 +30,19 @@ def frame_from_grid(
     own_view = options.infrared and colour is not None and colour.shape[:2] == values.shape
     registered = colour is not None and (calibration.colour_registered or own_view)
     return Frame(depth_mm, calibration.intrinsics(values.shape), colour=colour, colour_registered=registered)
+
+
+def frames_from_grids(
+    path: Path, grids: Iterable[NDArray[Any]], count: int, options: ReadOptions
+) -> Iterator[Frame]:
+    """A stack, which plays as a folder does. A picture beside it could belong to only one of its frames."""
+    for number, values in enumerate(grids):
+        frame = frame_from_grid(path, values, replace(options, colour=options.colour and count == 1))
+        yield replace(frame, time_s=number * FRAME_PERIOD_S, name=f"{path}#{number}" if count > 1 else "")
+
+
+def is_deep(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "uif" and dtype.itemsize > 1
 
 
 def _in_tum_folder(path: Path) -> bool:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -10,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from transom_agent.frame import FRAME_PERIOD_S, Frame
+from transom_agent.frame import Frame
 from transom_agent.sources.files.cloud import FEWEST_POINTS, frame_from_cloud
-from transom_agent.sources.files.grid import frame_from_grid
+from transom_agent.sources.files.grid import frame_from_grid, frames_from_grids, is_deep
 from transom_agent.sources.files.points import MOST_COLUMNS, Cloud, cloud_from_fields, usual_names
 from transom_agent.sources.limits import check_points, check_size
 from transom_agent.sources.options import ReadOptions
@@ -20,7 +19,7 @@ from transom_agent.sources.options import ReadOptions
 
 def read(path: Path, options: ReadOptions) -> Frame | Iterator[Frame]:
     array = _open(path)
-    if not _is_deep(array):
+    if not is_deep(array.dtype):
         raise ValueError(f"holds {array.dtype.name} values, but depth needs numbers of 16 bits or more")
     match array.shape:
         case (count, columns) if columns <= MOST_COLUMNS:
@@ -35,7 +34,7 @@ def read(path: Path, options: ReadOptions) -> Frame | Iterator[Frame]:
             return frame_from_cloud(Cloud(array.reshape(-1, 3), grid=(rows, columns)), options)
         case (_, rows, columns) if columns > MOST_COLUMNS:
             check_size(columns, rows)
-            return _play(path, array, options)
+            return frames_from_grids(path, array, len(array), options)
     raise ValueError(f"has shape {array.shape}, which is no depth image, stack of images or point cloud")
 
 
@@ -45,7 +44,7 @@ def is_frame(path: Path) -> bool:
         array = _open(path)
     except (OSError, ValueError):
         return True
-    return _is_deep(array) and array.ndim in (2, 3) and array.size >= 3 * FEWEST_POINTS
+    return is_deep(array.dtype) and array.ndim in (2, 3) and array.size >= 3 * FEWEST_POINTS
 
 
 def _open(path: Path) -> NDArray[Any]:
@@ -55,13 +54,3 @@ def _open(path: Path) -> NDArray[Any]:
             return np.asarray(np.lib.format.open_memmap(path, mode="r")).squeeze()
     except (ValueError, SyntaxError, TokenError, TypeError, OverflowError) as error:
         raise ValueError(f"not a .npy array of numbers, or smaller than it declares: {error}") from error
-
-
-def _is_deep(array: NDArray[Any]) -> bool:
-    return array.dtype.kind in "uif" and array.dtype.itemsize > 1
-
-
-def _play(path: Path, stack: NDArray[Any], options: ReadOptions) -> Iterator[Frame]:
-    for number, values in enumerate(stack):
-        frame = frame_from_grid(path, values, replace(options, colour=False))
-        yield replace(frame, time_s=number * FRAME_PERIOD_S, name=f"{path}#{number}")

@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from transom_agent.sources.limits import MAX_SIDE_PX, check_size
+from transom_agent.sources.optics import grey_picture
 from transom_agent.sources.options import ReadOptions
 from transom_protocol.arrays import ColourImage
 
@@ -50,7 +51,7 @@ def read_picture(file: Path | IO[bytes], name: object) -> ColourImage | None:
         with open_image(file) as image:
             if not image.mode.startswith(("I", "F")):
                 return np.asarray(image.convert("RGB"))
-            return _stretched(np.asarray(image, np.float32))
+            return grey_picture(np.asarray(image))
     except (OSError, ValueError) as error:
         log.warning("%s: %s; going on without the picture", name, error)
         return None
@@ -64,13 +65,6 @@ def picture_for(depth_file: Path, options: ReadOptions) -> ColourImage | None:
     if file is None and options.infrared:
         log.warning("%s: no infrared picture beside it", depth_file)
     return None if file is None else read_picture(file, file)
-
-
-def _stretched(levels: np.ndarray) -> ColourImage:
-    """Deep infrared as grey RGB. The root undoes its linearity, and glints do not set the scale."""
-    levels = np.nan_to_num(levels).clip(0)
-    grey = 255 * np.sqrt(levels / max(float(np.percentile(levels, 99.5)), 1e-6)).clip(0, 1)
-    return np.repeat(grey.astype(np.uint8)[..., None], 3, axis=2)
 
 
 def _candidates(depth_file: Path, words: tuple[str, ...]) -> Iterator[Path]:

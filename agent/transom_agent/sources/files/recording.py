@@ -60,7 +60,7 @@ def write_recording(path: Path, frames: Iterable[Frame], *, simulated: bool = Fa
 
 def read_recording(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Frame]:
     """The frames, timed from the first. A file that was cut short plays up to the cut."""
-    with blaming(path), path.open("rb") as file:
+    with path.open("rb") as file:
         records = _records(file)
         _read_label(records)
         played, time_s = 0, 0.0
@@ -85,11 +85,6 @@ def is_simulated(path: Path) -> bool:
     """Whether a recording is labelled as made by the simulator."""
     with blaming(path), path.open("rb") as file:
         return _read_label(_records(file)).get("simulated") == "true"
-
-
-def is_mcap(path: Path) -> bool:
-    with path.open("rb") as file:
-        return bool(file.read(len(MCAP0_MAGIC)) == MCAP0_MAGIC)
 
 
 def _write(file: IO[bytes], start_s: float, frames: Iterable[Frame], simulated: bool) -> int:

@@ -1,4 +1,4 @@
-"""The body that PCD and PLY share: one row of typed fields a point, as bytes or as text."""
+"""A header of words and a body of typed fields, as PCD and PLY have."""
 
 import warnings
 from collections.abc import Iterator

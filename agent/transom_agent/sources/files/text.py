@@ -1,4 +1,4 @@
-"""Point clouds as text, X Y Z and perhaps RGB on each line, like the first paper's data set."""
+"""Text: a point on each line, like the first paper's data set, or a row of a depth image on each line."""
 
 import csv
 import re
@@ -11,19 +11,23 @@ import numpy as np
 
 from transom_agent.frame import Frame
 from transom_agent.sources.files.cloud import frame_from_cloud
-from transom_agent.sources.files.points import COLOUR_FIELDS, cloud_from_fields, usual_names
-from transom_agent.sources.limits import check_points, read_bytes
+from transom_agent.sources.files.grid import frame_from_grid
+from transom_agent.sources.files.points import COLOUR_FIELDS, MOST_COLUMNS, cloud_from_fields, usual_names
+from transom_agent.sources.limits import MAX_SIDE_PX, check_points, check_size, read_bytes
 from transom_agent.sources.options import ReadOptions
 
 Splitter = Callable[[str], list[str]]
 
+SUFFIXES = (".txt", ".xyz", ".xyzrgb", ".csv", ".tsv", ".asc", ".pts")
 FIGURE = re.compile(r"[-+(]?\.?\d[\d.,\s]*(e[-+]?\d+)?[-)]?", re.IGNORECASE)
 """Also as a spreadsheet may show it, so that such a line is refused and not taken for a title."""
 TIMESTAMP = re.compile(r"\d{7}")
 MISSING = re.compile(r"|-|[-+]?(nan|nan\(ind\)|inf|1\.#\w+)|#?n/?a|null|none", re.IGNORECASE)
+REMARK = re.compile(r"\s*([/%]|#(?!n/a|[a-z]+(/0)?[!?]))", re.IGNORECASE)
+"""Not a spreadsheet's #N/A or #DIV/0!, which stands in a line of data."""
 KNOWN_NAMES = {"x", "y", "z"}.union(*COLOUR_FIELDS)
-LONGEST_LINE = 10_000
-SNIFFED_BYTES = 8192
+LONGEST_LINE = 31 * MAX_SIDE_PX
+SNIFFED_LINES = 60
 FEWEST_SNIFFED_ROWS = 20
 
 
@@ -35,15 +39,19 @@ def read(path: Path, options: ReadOptions) -> Frame:
         raise ValueError("holds no line of X Y Z numbers; it must be plain UTF-8 text with one point a line")
     split = _splitter(lines[first])
     width = len(split(lines[first]))
-    columns = _named_columns(lines[:first], split, width) or _usual_columns(split(lines[first]))
-    table = _read_table(lines, first, split, width, list(columns.values()))
+    columns = _named_columns(lines[:first], split, width)
+    if not columns and _is_pixel_row(split(lines[first])):
+        return frame_from_grid(path, _read_grid(lines, first, split, width), options)
+    columns = columns or _usual_columns(split(lines[first]))
+    table = _read_table(lines, first, split, width, list(columns.values()), _is_gap)
     return frame_from_cloud(cloud_from_fields(dict(zip(columns, table.T, strict=True))), options)
 
 
 def is_frame(path: Path) -> bool:
-    """Whether a file starts like a cloud, unlike a README, a pose or a list of timestamps."""
+    """Whether a file starts like a cloud or an image, unlike a README, a pose or a list of timestamps."""
     with path.open("rb") as file:
-        lines = [line for line in _lines(file.read(SNIFFED_BYTES)) if line.strip()]
+        start = b"".join(file.readline(LONGEST_LINE) for _ in range(SNIFFED_LINES))
+    lines = [line[:1000] for line in _lines(start) if line.strip()][:SNIFFED_LINES]
     rows = sum(_is_point(line) or _is_gap(line) for line in lines)
     return rows >= max(FEWEST_SNIFFED_ROWS, len(lines) // 2)
 
@@ -76,7 +84,7 @@ def _with_decimal_points(fields: list[str], line: str) -> list[str]:
 
 def _is_point(line: str) -> bool:
     figures = [figure for field in _splitter(line)(line) if FIGURE.fullmatch(figure := field.strip())]
-    return len(figures) >= 3 and not TIMESTAMP.match(figures[0]) and line.lstrip()[0] not in "#/%"
+    return len(figures) >= 3 and not TIMESTAMP.match(figures[0]) and not REMARK.match(line)
 
 
 def _is_gap(line: str) -> bool:
@@ -99,16 +107,55 @@ def _usual_columns(fields: list[str]) -> dict[str, int]:
     return dict(zip(usual_names(len(filled)), filled, strict=False))
 
 
-def _read_table(lines: list[str], first: int, split: Splitter, width: int, columns: list[int]) -> np.ndarray:
+def _is_pixel_row(fields: list[str]) -> bool:
+    """More fields than a point has, unless they are a spreadsheet's few empty columns."""
+    filled = sum(bool(field.strip()) for field in fields)
+    return filled > MOST_COLUMNS or len(fields) > 4 * MOST_COLUMNS
+
+
+def _read_grid(lines: list[str], first: int, split: Splitter, width: int) -> np.ndarray:
+    """Rows without a reading count as rows. Numbers for the rows and columns, as pandas writes, do not."""
+    sample = lines[first]
+    while first and _is_gap(lines[first - 1]) and len(split(lines[first - 1])) == width:
+        first -= 1
+    # A spreadsheet pads with empty rows. They are pixels only where other rows have empty cells too.
+    cells = ([cell.strip() for cell in split(line)[1:-1]] for line in lines[first:])
+    if not any(any(row) and not all(row) for row in cells):
+        lines = [line if line.strip(' \t,;|"') else "" for line in lines]
+    rows = sum(bool(line.strip()) for line in lines[first:])
+    check_size(max(width - 2, 1), max(rows - 1, 1))
+    grid = _read_table(lines, first, split, width, list(range(width)), lambda line: not line.strip())
+    if _counts_up(grid[1:, 0]):
+        grid = grid[:, 1:]
+    *filled, last = (cell.strip() for cell in split(sample))
+    if all(filled[1:]) and not last and np.isnan(grid[:, -1]).all():  # Each line ends in a separator.
+        grid = grid[:, :-1]
+    grid = grid[1:] if _counts_up(grid[0]) else grid
+    check_size(*grid.shape[::-1])
+    return grid
+
+
+def _counts_up(values: np.ndarray) -> bool:
+    return len(values) > 2 and values[0] in (0, 1, 2) and bool((np.diff(values) == 1).all())
+
+
+def _read_table(
+    lines: list[str],
+    first: int,
+    split: Splitter,
+    width: int,
+    columns: list[int],
+    is_spare: Callable[[str], bool],
+) -> np.ndarray:
     values = array("d")
     for number, line in enumerate(lines[first:], first + 1):
         fields = split(line)
         try:
             if len(fields) != width:
-                raise ValueError(f"has {len(fields)} values, where the first point has {width}")
+                raise ValueError(f"has {len(fields)} values, where the first has {width}")
             values.extend([_number(fields[column]) for column in columns])
         except ValueError as error:
-            if not (_is_gap(line) or line.lstrip().startswith("#")):
+            if not (is_spare(line) or (line.lstrip().startswith("#") and REMARK.match(line))):
                 raise ValueError(f"line {number} {error}") from error
     return np.frombuffer(values).reshape(-1, len(columns))
 

@@ -12,19 +12,25 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+import traceback
+from collections import deque
 from contextlib import suppress
+from dataclasses import replace
 from queue import Empty, SimpleQueue
-from typing import NoReturn, Self
+from typing import IO, NoReturn, Self
+
+import msgspec
+import numpy as np
 
 from transom_agent.frame import Frame
-
-Publish = Callable[[Frame], None]
-Driver = Callable[[Publish], None]
-"""Publishes frames until the sensor fails, and must pickle. A ConnectionError continues "the sensor ..."."""
+from transom_agent.sources.limits import check_size
+from transom_agent.sources.options import ReadOptions
+from transom_agent.sources.sensors.sensor import load_sensor
+from transom_protocol.camera import Intrinsics
 
 LENGTH = struct.Struct("<I")
 EXIT_WAIT_S = 2
+KEPT_LINES, LONGEST_LINE = 6, 300
 
 
 class CaptureError(Exception):
@@ -32,19 +38,28 @@ class CaptureError(Exception):
 
 
 class Capture:
-    def __init__(self, driver: Driver) -> None:
+    def __init__(self, source: str, options: ReadOptions) -> None:
         self._socket, theirs = socket.socketpair()
         with theirs:
             # Its own process group keeps Ctrl-C from it. Drivers print, and stdout is for results.
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
+                [sys.executable, "-P", "-u", "-m", __name__],
                 stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                errors="replace",
                 process_group=0,
             )
-        self._request = _framed(driver)
+        self._request = _framed((source, options))
         self._received = bytearray()
+        self._lines: deque[str] = deque(maxlen=KEPT_LINES)
+        self._listener = threading.Thread(target=self._keep_lines, args=(self._process.stdout,), daemon=True)
+        self._listener.start()
+
+    @property
+    def output(self) -> tuple[str, ...]:
+        """The last lines that the driver printed, which often hold the only word of a cause."""
+        return tuple(self._lines.copy())
 
     def next_frame(self, timeout_s: float) -> Frame | None:
         """A frame newer than the last, or None if none has come in time."""
@@ -75,6 +90,13 @@ class Capture:
         self._process.kill()
         with suppress(subprocess.TimeoutExpired):  # It can be stuck inside the kernel's USB stack.
             self._process.wait(EXIT_WAIT_S)
+        self._listener.join(EXIT_WAIT_S)
+
+    def _keep_lines(self, pipe: IO[str]) -> None:
+        with pipe:
+            while line := pipe.readline(LONGEST_LINE):
+                if shown := "".join(filter(str.isprintable, line)).strip():
+                    self._lines.append(shown)
 
     def _is_complete(self) -> bool:
         size = len(self._received) - LENGTH.size
@@ -94,13 +116,13 @@ def _framed(message: object) -> bytes:
 
 def _serve(parent: socket.socket) -> NoReturn:
     (size,) = LENGTH.unpack(parent.recv(LENGTH.size, socket.MSG_WAITALL))
-    driver = pickle.loads(parent.recv(size, socket.MSG_WAITALL))
-    newest: SimpleQueue[Frame | str] = SimpleQueue()
-    threading.Thread(target=_drive, args=(driver, newest), daemon=True).start()
+    source, options = pickle.loads(parent.recv(size, socket.MSG_WAITALL))
+    newest: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_drive, args=(source, options, newest), daemon=True).start()
     with suppress(OSError):
         while True:
             try:
-                parent.sendall(_framed(newest.get(timeout=1)))
+                parent.sendall(newest.get(timeout=1))
             except Empty:
                 parent.send(b"")  # Fails once the parent has gone.
                 continue
@@ -109,19 +131,35 @@ def _serve(parent: socket.socket) -> NoReturn:
     os._exit(0)  # A hung driver would hold up an orderly exit.
 
 
-def _drive(driver: Driver, newest: SimpleQueue[Frame | str]) -> None:
-    def publish(frame: Frame) -> None:
-        with suppress(Empty):
-            newest.get_nowait()
-        newest.put(frame)
-
+def _drive(source: str, options: ReadOptions, newest: SimpleQueue[bytes]) -> None:
+    """Frames are pickled at once, so a driver may reuse its buffers. One clock outlasts every restart."""
     try:
-        driver(publish)
-        newest.put("was disconnected")
-    except ConnectionError as error:
-        newest.put(str(error))
+        sensor, device = load_sensor(source)
+        for frame in sensor.frames(device, options):
+            frame = replace(_checked(frame), time_s=time.monotonic(), name=source)
+            message = _framed(options.upright(frame if options.colour else replace(frame, colour=None)))
+            with suppress(Empty):
+                newest.get_nowait()
+            newest.put(message)
+        newest.put(_framed("was disconnected"))
     except Exception as error:  # noqa: BLE001 - Whatever it is, the operator should hear of it.
-        newest.put(f"failed ({str(error)[:100]})")
+        if not (foreseen := isinstance(error, ConnectionError)):
+            traceback.print_exc(limit=-1)
+        newest.put(_framed(str(error) if foreseen else f"failed ({str(error)[:100]})"))
+        # Leaving would free the driver's objects, and an SDK can hang there with the interpreter locked.
+        threading.Event().wait()
+
+
+def _checked(frame: object) -> Frame:
+    if not isinstance(frame, Frame):
+        raise TypeError(f"it yields {type(frame).__name__}, where a Frame is needed")
+    if np.asarray(frame.depth_mm).dtype != np.uint16 or frame.depth_mm.ndim != 2:
+        raise TypeError("depth_mm must be rows × columns of uint16, in millimetres")
+    check_size(*frame.depth_mm.shape[::-1])
+    if frame.colour is not None and (frame.colour.dtype != np.uint8 or frame.colour.shape[2:] != (3,)):
+        raise TypeError("colour must be rows × columns × RGB of uint8")
+    lens = {name: float(value) for name, value in msgspec.structs.asdict(frame.intrinsics).items()}
+    return replace(frame, intrinsics=msgspec.convert(lens, Intrinsics))
 
 
 if __name__ == "__main__":

@@ -3,14 +3,13 @@
 import ctypes
 import os
 import time
-from functools import partial
+from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
 
 from transom_agent.frame import Frame
 from transom_agent.sources.options import KinectDepth, ReadOptions
-from transom_agent.sources.sensors.capture import Publish
-from transom_agent.sources.sensors.recovery import Sensor
+from transom_agent.sources.sensors.sensor import Sensor
 from transom_agent.sources.sensors.usb import diagnose_kinect, usb_devices
 from transom_agent.sources.units import FOCAL_PX, REGISTERED_FOCAL_PX, raw_to_mm
 from transom_protocol.arrays import ColourImage, DepthImage
@@ -21,22 +20,21 @@ CENTRE_PX = (319.5, 239.5)
 FRESH_PICTURE_S = 0.1
 
 
-def kinect(device: str, options: ReadOptions) -> Sensor:
+def check(device: str) -> None:
     if device and not (device.isdecimal() and len(device) < 3):
         raise UsageError(f"kinect:{device}: a Kinect is chosen by its number, as in kinect:0 or kinect:1")
     if not find_spec("freenect"):
         raise UsageError(
             "a Kinect needs libfreenect-dev and its binding (the `kinect` extra): pip install freenect"
         )
-    # A fakenect dump holds raw depth, and older fakenects abort when asked for any other.
-    usual = KinectDepth.RAW if "FAKENECT_PATH" in os.environ else KinectDepth.MILLIMETRES
-    driver = partial(stream, int(device or 0), options.kinect_depth or usual, options)
-    return Sensor("Kinect", driver, lambda: diagnose_kinect(usb_devices()))
 
 
-def stream(number: int, mode: KinectDepth, options: ReadOptions, publish: Publish) -> None:
+def frames(chosen: str, options: ReadOptions) -> Iterator[Frame]:
     import freenect
 
+    # A fakenect dump holds raw depth, and older fakenects abort when asked for any other.
+    usual = KinectDepth.RAW if "FAKENECT_PATH" in os.environ else KinectDepth.MILLIMETRES
+    number, mode = int(chosen or 0), options.kinect_depth or usual
     context = camera_context()
     if context is None or number >= freenect.num_devices(context):
         raise ConnectionError(f"numbered {number} was not found" if number else "was not found")
@@ -44,13 +42,13 @@ def stream(number: int, mode: KinectDepth, options: ReadOptions, publish: Publis
     if device is None:
         raise ConnectionError("could not be opened")
 
-    frames = FrameAssembler(mode, options, publish)
+    assembler = FrameAssembler(mode, options)
     depth_format = {
         KinectDepth.MILLIMETRES: freenect.DEPTH_MM,
         KinectDepth.REGISTERED: freenect.DEPTH_REGISTERED,
         KinectDepth.RAW: freenect.DEPTH_11BIT,
     }[mode]
-    freenect.set_depth_callback(device, frames.on_depth)
+    freenect.set_depth_callback(device, assembler.on_depth)
     statuses = [
         freenect.set_depth_mode(device, freenect.RESOLUTION_MEDIUM, depth_format),
         freenect.start_depth(device),
@@ -58,10 +56,15 @@ def stream(number: int, mode: KinectDepth, options: ReadOptions, publish: Publis
     if min(statuses) < 0:
         raise ConnectionError("refused to start its depth stream")
     if options.colour:
-        freenect.set_video_callback(device, frames.on_picture)
+        freenect.set_video_callback(device, assembler.on_picture)
         freenect.set_video_mode(device, freenect.RESOLUTION_MEDIUM, freenect.VIDEO_RGB)
         freenect.start_video(device)
-    freenect.base_runloop(context)
+    while freenect.process_events(context) >= 0:
+        while assembler.frames:
+            yield assembler.frames.pop(0)
+
+
+SENSOR = Sensor("Kinect", frames, check, lambda: diagnose_kinect(usb_devices()))
 
 
 def camera_context() -> Any:
@@ -87,8 +90,9 @@ def pointer(context: object) -> ctypes.c_void_p:
 class FrameAssembler:
     """libfreenect's callbacks. It reuses its buffers and its ticks wrap, hence the copies and the clock."""
 
-    def __init__(self, mode: KinectDepth, options: ReadOptions, publish: Publish) -> None:
-        self._mode, self._publish = mode, publish
+    def __init__(self, mode: KinectDepth, options: ReadOptions) -> None:
+        self.frames: list[Frame] = []
+        self._mode = mode
         focal_px = REGISTERED_FOCAL_PX if mode is KinectDepth.REGISTERED else FOCAL_PX
         lens = (*(options.intrinsics or (focal_px, focal_px)), *CENTRE_PX)
         self._intrinsics = Intrinsics(*lens[:4])
@@ -103,4 +107,4 @@ class FrameAssembler:
         depth_mm = raw_to_mm(depth) if self._mode is KinectDepth.RAW else depth.copy()
         colour = self._picture if now_s - self._picture_s < FRESH_PICTURE_S else None
         registered = colour is not None and self._mode is KinectDepth.REGISTERED
-        self._publish(Frame(depth_mm, self._intrinsics, now_s, colour, registered, "kinect"))
+        self.frames.append(Frame(depth_mm, self._intrinsics, now_s, colour, registered))

@@ -2,11 +2,12 @@
 
 import logging
 import time
-from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from collections.abc import Generator
 
 from transom_agent.frame import Frame, Trouble
-from transom_agent.sources.sensors.capture import Capture, CaptureError, Driver
+from transom_agent.sources.options import ReadOptions
+from transom_agent.sources.sensors.capture import Capture, CaptureError
+from transom_agent.sources.sensors.sensor import Sensor, load_sensor
 
 log = logging.getLogger(__name__)
 
@@ -21,36 +22,36 @@ PATIENT_TICKS = 5
 LONGEST_PAUSE_TICKS = 5
 
 
-@dataclass(frozen=True)
-class Sensor:
-    model: str
-    driver: Driver
-    diagnose: Callable[[], Trouble]
-    """The likely cause, asked once the driver has let go of the device."""
-
-
-def keep_capturing(sensor: Sensor) -> Generator[Frame | Trouble, None, None]:
+def keep_capturing(source: str, options: ReadOptions) -> Generator[Frame | Trouble, None, None]:
     """For ever. Each change of state is logged once."""
+    sensor, _ = load_sensor(source)
     reported: Trouble | None = None
-    for reading in _attempts(sensor):
+    for reading in _attempts(sensor, source, options):
         trouble = reading if isinstance(reading, Trouble) else None
         if trouble != reported:
-            log.warning("%s", trouble or f"the {sensor.model} is sending frames again")
+            news = f"{trouble}{trouble.quoted_output}" if trouble else None
+            log.warning("%s", news or f"the {sensor.model} is sending frames again")
             reported = trouble
         yield reading
 
 
-def _attempts(sensor: Sensor) -> Generator[Frame | Trouble, None, None]:
+def explain(sensor: Sensor, symptom: CaptureError, capture: Capture) -> Trouble:
+    """Once the capture is closed."""
+    if likely := sensor.diagnose():
+        return Trouble(f"the {sensor.model} {symptom}: {likely.cause}", likely.advice, capture.output)
+    return Trouble(f"the {sensor.model} {symptom}", "check the camera and its driver", capture.output)
+
+
+def _attempts(sensor: Sensor, source: str, options: ReadOptions) -> Generator[Frame | Trouble, None, None]:
     trouble, pause_ticks = None, 0
     while True:
         try:
-            with Capture(sensor.driver) as capture:
+            with Capture(source, options) as capture:
                 for reading in _watch(capture, sensor.model, trouble):
                     pause_ticks = 0 if isinstance(reading, Frame) else pause_ticks
                     yield reading
         except CaptureError as symptom:
-            likely = sensor.diagnose()
-            trouble = Trouble(f"the {sensor.model} {symptom}: {likely.cause}", likely.advice)
+            trouble = explain(sensor, symptom, capture)
             yield trouble
             for _ in range(pause_ticks):
                 time.sleep(TICK_S)

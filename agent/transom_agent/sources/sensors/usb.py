@@ -8,18 +8,23 @@ from pathlib import Path
 from transom_agent.frame import Trouble
 
 KINECT_CAMERAS = {"045e:02ae", "045e:02bf"}
-KINECT_OTHER_PARTS = {"045e:02b0", "045e:02c2", "045e:02ad", "045e:02be"}
-"""Motor, hub and microphones. Some of these run on USB power alone; the camera needs 12 V."""
+KINECT_OTHER_PARTS = {"045e:02b0", "045e:02c2", "045e:02ad", "045e:02be", "045e:02c3", "045e:02bb"}
+"""Motor, hub and microphones, whose id changes with their firmware. Only the camera needs 12 V."""
+ORBBEC_VENDOR = "2bc5:"
+FEMTO_BOLT = "2bc5:066b"
 
 UNSUPPORTED = {
     "045e:02c4": "a Kinect v2",
     "045e:02d8": "a Kinect v2",
     "045e:097c": "an Azure Kinect",
+    "8086:0b64": "a RealSense L515",
     "1d27:0600": "an Asus Xtion",
     "1d27:0601": "an Asus Xtion",
 }
 
 GRANT_ACCESS = "install the udev rules, add this user to the video group, and plug the camera in again"
+IN_USE = Trouble("another program is using it", "stop that program, which may be a second agent")
+BUSY = Trouble("it is on USB, so it may be busy or short of power", "stop other programs that use it")
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,10 @@ class UsbDevice:
         """Which supported camera this is, as SOURCE names it."""
         if self.id in KINECT_CAMERAS:
             return "kinect"
+        if self.id in UNSUPPORTED:
+            return None
+        if self.id.startswith(ORBBEC_VENDOR):
+            return "orbbec"
         return "realsense" if "realsense" in self.product.lower() else None
 
 
@@ -58,33 +67,47 @@ def diagnose_kinect(devices: Sequence[UsbDevice]) -> Trouble:
         return absence("Kinect v1", devices, "check its USB cable and its 12 V adapter")
     if not all(camera.writable for camera in cameras):
         return Trouble("this user has no permission to use it", GRANT_ACCESS)
-    if any("kinect" in camera.drivers for camera in cameras):
-        return Trouble(
-            "the kernel's webcam driver holds it",
-            "run `sudo modprobe -r gspca_kinect` and blacklist that module",
-        )
     if any("usbfs" in camera.drivers for camera in cameras):
-        return Trouble("another program is using it", "stop that program, which may be a second agent")
+        return IN_USE
     return Trouble(
         "it is on USB, so power or bandwidth may be short", "check its 12 V adapter, and use no hub"
     )
 
 
 def diagnose_realsense(devices: Sequence[UsbDevice]) -> Trouble:
-    cameras = [device for device in devices if device.camera == "realsense"]
+    return _diagnose_usb3("RealSense", devices) or BUSY
+
+
+def diagnose_orbbec(devices: Sequence[UsbDevice]) -> Trouble:
+    if trouble := _diagnose_usb3("Orbbec", devices):
+        return trouble
+    if any(device.id == FEMTO_BOLT for device in devices):
+        return Trouble(
+            "a Femto Bolt needs this host's GPU for its depth",
+            "install libegl1, let this user open /dev/dri, and plug in its 12 V adapter",
+        )
+    return BUSY
+
+
+def _diagnose_usb3(model: str, devices: Sequence[UsbDevice]) -> Trouble | None:
+    cameras = [device for device in devices if device.camera == model.lower()]
     if not cameras:
-        return absence("RealSense", devices, "check its cable, which must be a USB 3 one")
+        return absence(model, devices, "check its cable, which must be a USB 3 one")
     if not all(camera.writable for camera in cameras):
         return Trouble("this user has no permission to use it", GRANT_ACCESS)
+    if any("usbfs" in camera.drivers for camera in cameras):
+        return IN_USE
     if any(camera.speed_mbit < 5000 for camera in cameras):
         return Trouble("it is connected at USB 2 speed", "use a USB 3 port and cable")
-    return Trouble("it is on USB, so it may be busy or short of power", "stop other programs that use it")
+    return None
 
 
 def absence(wanted: str, devices: Sequence[UsbDevice], advice: str) -> Trouble:
     for device in devices:
         if model := UNSUPPORTED.get(device.id):
-            return Trouble(f"{model} is plugged in, which is not supported", "use a Kinect v1 or a RealSense")
+            return Trouble(
+                f"{model} is plugged in, which is not supported", "use an Orbbec or a RealSense D400"
+            )
     return Trouble(f"no {wanted} is on USB", advice)
 
 

@@ -1,0 +1,83 @@
+"""TIFF: a frame for each page, of whole numbers or fractions from 16 to 64 bits."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from transom_agent.frame import Frame
+from transom_agent.sources.files.grid import frames_from_grids, is_deep
+from transom_agent.sources.files.pictures import open_image
+from transom_agent.sources.limits import check_size, library_errors
+from transom_agent.sources.options import ReadOptions
+
+if TYPE_CHECKING:
+    from tifffile import TiffPage
+
+PLAIN_COMPRESSIONS = ("NONE", "ADOBE_DEFLATE", "DEFLATE", "PACKBITS", "LZMA")
+"""For the others tifffile needs imagecodecs, which an appliance has no room for. Pillow has them too."""
+MOST_PLANES = 4
+ORIENTATION = 274
+
+logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # It logs what it then raises.
+
+
+def read(path: Path, options: ReadOptions) -> Iterator[Frame]:
+    with _depth_pages(path) as pages:
+        if not pages:
+            raise ValueError("is an 8-bit or colour picture, but depth needs one channel of 16 bits or more")
+        count = sum(page.samplesperpixel for page in pages)
+        grids = (grid for page in pages for grid in _decode(path, page))
+        yield from frames_from_grids(path, grids, count, options)
+
+
+def is_frame(path: Path) -> bool:
+    """False for a photo. A damaged file counts as a frame, so that it is reported."""
+    try:
+        with _depth_pages(path) as pages:
+            return bool(pages)
+    except (OSError, ValueError):
+        return True
+
+
+@contextmanager
+def _depth_pages(path: Path) -> Iterator[list["TiffPage"]]:
+    """Without thumbnails and pictures. Three or four frames are often saved as the planes of one page."""
+    from tifffile import TiffFile
+
+    with path.open("rb") as file:
+        with library_errors("not a TIFF image, or a damaged one"):
+            pages = [page.aspage() for page in TiffFile(file).pages]
+            if not pages:
+                raise ValueError("it has no pages")
+            pages = [page for page in pages if page.dtype and is_deep(page.dtype) and not page.is_reduced]
+            pages = [
+                page for page in pages if page.axes in ("YX", "SYX") and page.samplesperpixel <= MOST_PLANES
+            ]
+            sizes = [(int(page.imagewidth), int(page.imagelength)) for page in pages]
+        for size in sizes:
+            check_size(*size)
+        yield pages
+
+
+def _decode(path: Path, page: "TiffPage") -> NDArray[Any]:
+    """Planes × rows × columns."""
+    compression = getattr(page.compression, "name", str(page.compression))
+    is_plain = compression in PLAIN_COMPRESSIONS and page.predictor in (1, 2)
+    suits_pillow = page.bitspersample <= 32 and page.samplesperpixel == 1
+    if not (is_plain or suits_pillow):
+        raise ValueError(
+            f"is a TIFF of {page.samplesperpixel} × {page.bitspersample} bits with {compression} compression "
+            "or a floating-point predictor, which Transom does not read; save it uncompressed"
+        )
+    with library_errors(f"page {page.index + 1} of this TIFF ({compression} compression) cannot be decoded"):
+        # Only Pillow unpacks 12 bits, and heeds the tag that turns or mirrors a page.
+        if not suits_pillow or (is_plain and page.bitspersample % 16 == 0 and ORIENTATION not in page.tags):
+            return page.asarray(maxworkers=1).reshape(-1, page.imagelength, page.imagewidth)
+        with open_image(path) as image:
+            image.seek(page.index)
+            return np.asarray(image)[None]
