@@ -3,6 +3,8 @@
 import os
 import re
 import signal
+import subprocess
+import sys
 from dataclasses import replace
 from itertools import dropwhile, takewhile
 from pathlib import Path
@@ -146,3 +148,18 @@ def test_the_driver_in_the_docs_gives_a_name(data, standing, tmp_path):
     np.save(tmp_path / "walk.npy", [frame.depth_mm for frame, _ in standing])
     environment = {"PYTHONPATH": str(tmp_path)}
     assert first_name_at(data, tmp_path / "camera", "my_camera:camera:A17", environment) == VISITOR
+
+
+def test_a_replay_on_its_side_is_told_the_turn_that_gives_a_name(data, standing, tmp_path):
+    path = WRITERS["mcap"](tmp_path, [frame.clockwise(270) for frame, _ in standing])
+    with ServerProcess(data) as server:
+        replay = (sys.executable, "-m", "transom", "replay", path, "--lossless", "--data")
+        replay += (server.pair("sideways", tmp_path / "camera"),)
+        as_it_lies, turned = (
+            subprocess.run([*replay, *turn], capture_output=True, text=True, check=True)
+            for turn in ([], ["--turn", "90"])
+        )
+    assert "a face appears with --turn 90" in as_it_lies.stderr
+    assert VISITOR not in as_it_lies.stdout
+    assert VISITOR in turned.stdout
+    assert "appears" not in turned.stderr
