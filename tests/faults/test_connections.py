@@ -31,9 +31,9 @@ def site(tmp_path_factory):
     resource.setrlimit(resource.RLIMIT_NOFILE, before)
 
 
-def flood(stack, port, greeting=b""):
+def flood(stack, port):
     for _ in range(FLOOD):
-        stack.enter_context(socket.create_connection(("127.0.0.1", port), 20)).sendall(greeting)
+        stack.enter_context(socket.create_connection(("127.0.0.1", port), 20))
 
 
 def descriptors(site):

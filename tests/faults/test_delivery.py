@@ -22,6 +22,7 @@ from transom_protocol.keys import Contact, KeyPair
 from transom_protocol.messages import Mode, TrackClosed, TrackEnd, TrackStart
 
 FRESH_S = 2
+FILLING_LINES = 40
 FREEZE_AT_THE_DECISION = """
 import signal
 from transom_server.pipeline import Pipeline
@@ -115,6 +116,15 @@ def unread(process):
         yield
 
 
+def fill_the_output(site):
+    with closing(Connection(site.contact, site.pair("filler"))) as filler:
+        for track in range(FILLING_LINES):  # Each gives a line on stdout and one on stderr.
+            filler.send(TrackStart(track, Mode.LIVE))
+            filler.send(TrackEnd(track))
+            eventually(lambda: TrackClosed in map(type, list(filler.receive(1))))
+            assert "not paired" in check_link(site.contact, KeyPair.generate(), 60).detail
+
+
 def test_a_name_decided_across_a_freeze_is_late(site, receiver):
     with LiveCamera([site.contact], door(site, "frozen")) as camera:
         with camera.showing(ADA):
@@ -161,17 +171,21 @@ def test_a_webhook_that_never_finishes_its_answer_is_given_up_on(site, receiver)
 
 
 def test_unread_output_stops_nothing_and_what_waited_is_printed_as_late(site, receiver):
-    keys, visits = door(site, "unread"), 40
-    with unread(site.server), closing(Connection(site.contact, site.pair("filler"))) as filler:
-        for track in range(visits):  # Each gives a line on stdout and one on stderr.
-            filler.send(TrackStart(track, Mode.LIVE))
-            filler.send(TrackEnd(track))
-            eventually(lambda: TrackClosed in map(type, list(filler.receive(1))))
-            assert "not paired" in check_link(site.contact, KeyPair.generate(), 60).detail
+    keys = door(site, "unread")
+    with unread(site.server):
+        fill_the_output(site)
         assert comes_fresh(site, receiver, "unread", keys)
         time.sleep(FRESH_S)
-    assert len(site.events("filler", visits)) == visits
+    assert len(site.events("filler", FILLING_LINES)) == FILLING_LINES
     assert standing(site.events("unread", 1)[0]) == (ADA, True, False)
+
+
+def test_a_server_whose_output_is_unread_still_stops_when_asked(tmp_path):
+    with Site(tmp_path) as site, unread(site.server):
+        fill_the_output(site)
+        os.kill(site.server.pid, signal.SIGTERM)
+        eventually(lambda: site.server.exit_code is not None)
+    assert site.server.exit_code == 0
 
 
 def test_the_metrics_and_the_doctor_tell_of_a_broker_that_is_down(site, broker):

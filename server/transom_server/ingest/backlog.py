@@ -47,7 +47,8 @@ class Backlog:
     """Safe to share between threads."""
 
     def __init__(self) -> None:
-        self._changed = threading.Condition()
+        lock = threading.RLock()
+        self._changed, self._pausing = threading.Condition(lock), threading.Condition(lock)
         self._queues: dict[str, deque[Job]] = {}
         self._busy: set[Track] = set()
         self._paused: set[Track] = set()
@@ -59,7 +60,7 @@ class Backlog:
         with self._changed:
             queue = self._queues.setdefault(job.track.camera, deque())
             queue.append(job)
-            self._changed.notify_all()
+            self._changed.notify()
             crops = [each for each in queue if each.sighting]
             if len(crops) <= MAX_CROPS_PER_CAMERA:
                 return None
@@ -81,14 +82,14 @@ class Backlog:
 
     def pause(self, track: Track) -> None:
         """Its jobs wait, without holding a worker, until it is resumed or the backlog closes."""
-        with self._changed:
+        with self._pausing:
             self._paused.add(track)
-            self._changed.notify_all()
+            self._pausing.notify()
 
     def paused(self) -> set[Track]:
         """Waits until there are some. Empty once closed."""
-        with self._changed:
-            self._changed.wait_for(lambda: self._paused or self._closed)
+        with self._pausing:
+            self._pausing.wait_for(lambda: self._paused or self._closed)
             return set() if self._closed else self._paused.copy()
 
     def resume(self, tracks: Collection[Track]) -> None:
@@ -104,11 +105,12 @@ class Backlog:
             finally:
                 with self._changed:
                     self._busy.remove(job.track)
-                    self._changed.notify_all()
+                    self._changed.notify()
 
     def close(self) -> None:
         with self._changed:
             self._closed = True
+            self._pausing.notify_all()
             self._changed.notify_all()
 
     def _take(self) -> Job | None:
