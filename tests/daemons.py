@@ -31,6 +31,16 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def faking_the_date():
+    """The variables that load libfaketime into a process. Its monotonic clock stays true."""
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
+    return {
+        "LD_PRELOAD": str(library or pytest.skip("faketime is not installed")),
+        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+        "FAKETIME_FORCE_MONOTONIC_FIX": "0",
+    }
+
+
 def _program(name, *folders):
     found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *map(str, folders)]))
     return found or pytest.skip(f"{name} is not installed")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.daemons import Mosquitto, eventually
+from tests.daemons import Mosquitto, eventually, faking_the_date
 from tests.faults.cameras import ADA, LiveCamera, send_visit
 from tests.faults.relay import Relay
 from tests.faults.sites import Site
@@ -55,13 +55,10 @@ def broker(tmp_path_factory):
 def site(tmp_path_factory, receiver, broker):
     """Its date is off by the seconds in the file `clock`."""
     site = Site(tmp_path_factory.mktemp("site"), patch=FREEZE_AT_THE_DECISION)
-    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
     (site.folder / "clock").write_text("+0")
-    site.environment |= {
-        "LD_PRELOAD": str(library or pytest.skip("faketime is not installed")),
+    site.environment |= faking_the_date() | {
         "FAKETIME_TIMESTAMP_FILE": str(site.folder / "clock"),
         "FAKETIME_NO_CACHE": "1",
-        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
         "NO_FAKE_STAT": "1",
         "TRANSOM_SERVER_INTEGRATIONS__FRESH_S": str(FRESH_S),
         "TRANSOM_SERVER_INTEGRATIONS__WEBHOOKS": json.dumps([receiver.settings]),

@@ -12,6 +12,7 @@ from PIL import Image
 from tests.daemons import eventually
 from tests.galleries import STRANGER, add, recognised, visit
 from tests.served import crops, events_of
+from transom_protocol.clock import steady_s
 from transom_protocol.keys import KeyPair
 from transom_protocol.messages import Health
 from transom_server.gate.admission import admit
@@ -99,10 +100,12 @@ def test_a_filter_that_makes_no_sense_is_refused_not_ignored(served, query):
     assert served.admin.get(f"/api/visits?{query}").status_code == 422
 
 
-def test_a_read_only_token_follows_visits_as_they_happen(served):
-    event = visit(served.gallery, recognised(add(served.gallery, "Ada")))
+@pytest.mark.parametrize("late", [False, True])
+def test_a_read_only_token_follows_visits_as_they_happen_and_is_told_which_are_late(served, late):
+    event = visit(served.gallery, recognised(add(served.gallery, f"Ada {late}")))
+    served.server.freshness.start(event.id, steady_s() + (-600 if late else 600))
     with served.reader().stream("GET", "/api/visits/live") as stream:
-        assert first_of(stream, served.server.events, event) == event.model_dump(mode="json")
+        assert first_of(stream, served.server.events, event) == event.model_dump(mode="json") | {"late": late}
 
 
 def test_the_csv_has_every_visit_and_no_name_in_it_is_a_formula(served, monkeypatch):

@@ -2,11 +2,9 @@
 
 import json
 from datetime import timedelta
-from pathlib import Path
 from types import SimpleNamespace
 
-import pytest
-
+from tests.daemons import faking_the_date
 from tests.galleries import STRANGER, add, let_servers_run, undelivered, visit
 from transom.processes import Process, ServerProcess
 from transom.samples import SITTINGS
@@ -17,16 +15,8 @@ from transom_server.storage.schema import now
 
 
 def clock_at(time):
-    """Gives a process another date, in libfaketime's notation. Its monotonic clock stays true."""
-    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
-    if library is None:
-        pytest.skip("faketime is not installed")
-    return {
-        "LD_PRELOAD": str(library),
-        "FAKETIME": time,
-        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-        "FAKETIME_FORCE_MONOTONIC_FIX": "0",
-    }
+    """Gives a process another date, in libfaketime's notation."""
+    return faking_the_date() | {"FAKETIME": time}
 
 
 def transom(gallery, *arguments, time=None):
