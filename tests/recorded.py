@@ -7,9 +7,9 @@ from transom.faces import Detector
 from transom.samples import RECORDINGS
 from transom_agent.sources.paths import read_frames
 from transom_lab.demo_recordings import DOORS, ENROLLED
+from transom_server.evidence.look import Look
 from transom_server.evidence.methods import DEFAULT_METHOD, method_named
 from transom_server.evidence.recogniser import Recogniser
-from transom_server.evidence.roster import Look
 
 detector = cache(Detector)
 

@@ -14,9 +14,9 @@ from transom_lab.evaluation.misregistration import Misregistration
 from transom_lab.evaluation.report import DataSet
 from transom_lab.evaluation.samples import Place, Sample
 from transom_protocol.errors import InputError, UsageError
+from transom_protocol.progress import Progress
 from transom_server.gate.admission import admit
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.progress import Progress
 
 
 class FolderReader:

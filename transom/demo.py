@@ -12,7 +12,7 @@ from transom.looping import looping
 from transom.processes import Process, ServerProcess
 from transom.samples import RECORDINGS, SITTINGS
 from transom_agent.sources.paths import read_frames
-from transom_server.registrar import enrol
+from transom_server.enrolment.enrol import enrol
 from transom_server.storage.consent import Consent
 from transom_server.storage.gallery import Gallery
 

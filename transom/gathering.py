@@ -14,7 +14,7 @@ from transom_agent.sources.opening import Source
 from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.paths import holds_frames
 from transom_protocol.errors import InputError
-from transom_server.enrolment import POSES, pose_name
+from transom_server.enrolment.selection import POSES, pose_name
 from transom_server.gate.face import Face, Refusal
 
 LIVE_LIMIT_S = 60
@@ -22,7 +22,7 @@ LIVE_FACES_A_POSE = 5
 
 
 @dataclass
-class Gathering:
+class FaceCollector:
     detector: Detector
     faces: list[Face] = field(default_factory=list)
     refusals: Counter[str] = field(default_factory=Counter)

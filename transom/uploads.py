@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from transom.faces import Detector
-from transom.gathering import Gathering
+from transom.gathering import FaceCollector
 from transom_agent.sources.options import ReadOptions
 from transom_protocol.errors import InputError
 from transom_server.gate.face import Face
@@ -12,7 +12,7 @@ MAX_FRAMES = 1000
 
 
 def uploaded_faces(folder: Path) -> list[Face]:
-    gathering = Gathering(Detector())
+    gathering = FaceCollector(Detector())
 
     def count() -> None:
         if gathering.frames > MAX_FRAMES:

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from transom_lab.population import Population, for_each
 from transom_protocol.codec import decode_crop
 from transom_protocol.errors import InputError
-from transom_server.enrolment import select_faces
+from transom_protocol.progress import Progress
+from transom_server.enrolment.selection import select_faces
+from transom_server.evidence.look import Look
 from transom_server.evidence.methods import Method
 from transom_server.evidence.recogniser import Recogniser
-from transom_server.evidence.roster import Look
-from transom_server.evidence.sitting import Sighting
 from transom_server.evidence.visit import Visit
+from transom_server.evidence.visit_evidence import Observation
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Refusal
-from transom_server.storage.progress import Progress
 
 
 @dataclass
@@ -50,7 +50,7 @@ def run_trial(
 
     def names(number: int) -> dict[int, set[str]]:
         admitted = (admit(decode_crop(crop)) for crop in population.walk(number))
-        crops = [crop if isinstance(crop, Refusal) else Sighting.of(crop) for crop in admitted]
+        crops = [crop if isinstance(crop, Refusal) else Observation.of(crop) for crop in admitted]
         return {
             size: _names(crops, population.fps, galleries[size][number % enrolled // size]) for size in sizes
         }
@@ -73,7 +73,7 @@ def run_trial(
     return tallies
 
 
-def _names(crops: Sequence[Sighting | Refusal], fps: float, recogniser: Recogniser) -> set[str]:
+def _names(crops: Sequence[Observation | Refusal], fps: float, recogniser: Recogniser) -> set[str]:
     visit = Visit()
     decisions = [visit.observe(crop, number / fps, recogniser) for number, crop in enumerate(crops)]
     return {

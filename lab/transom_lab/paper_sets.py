@@ -14,7 +14,7 @@ from transom_lab.simulator.person import Person
 from transom_lab.simulator.sensors import KINECT_V1
 from transom_lab.simulator.shots import facing_camera
 from transom_lab.simulator.walks import Stance, film
-from transom_server.storage.progress import Progress, unreported
+from transom_protocol.progress import Progress, unreported
 
 SEAT_MM = 600
 NEAREST_MM, FURTHEST_MM = 400, 1300

@@ -17,9 +17,9 @@ from transom_lab.simulator.sensors import KINECT_V1, KINECT_V2, Sensor
 from transom_lab.simulator.walks import Stance, enrolment, film, walk_up
 from transom_protocol.codec import decode_crop
 from transom_protocol.messages import Mode, Sighting
+from transom_protocol.progress import Progress
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Face
-from transom_server.storage.progress import Progress
 
 WINDOW_MM = 165
 

@@ -1,43 +1,24 @@
 """Prometheus metrics. Labels name cameras and reasons, never people."""
 
-from collections.abc import Callable, Iterator
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from socketserver import ThreadingMixIn
+from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
-from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, make_wsgi_app
 
-from transom_server.doors import Doors, DoorStatus
 from transom_server.evidence.decision import Outcome
 from transom_server.gate.face import Reason
 
 STAGE_BUCKETS_S = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
 DECISION_BUCKETS_S = (0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30)
 
-DOOR_GAUGES: dict[str, tuple[str, Callable[[DoorStatus], float | None]]] = {
-    "connected": ("Whether the camera's heartbeats arrive.", lambda door: door.connected),
-    "last_seen_timestamp_seconds": (
-        "When the last heartbeat came, or 0 if none has since the server started.",
-        lambda door: door.last_seen_at.timestamp() if door.last_seen_at else 0,
-    ),
-    "frames_per_second": (
-        "The rate at which the agent handles frames.",
-        lambda door: door.health.frames_per_s if door.health else None,
-    ),
-    "valid_depth_ratio": (
-        "The share of pixels that have a reading.",
-        lambda door: door.health.valid_depth if door.health else None,
-    ),
-    "sensor_trouble": (
-        "Whether the agent reports that its sensor gives no frames.",
-        lambda door: bool(door.health.trouble) if door.health else None,
-    ),
-}
-
 
 class Metrics:
-    def __init__(self, doors: Doors) -> None:
+    def __init__(self) -> None:
         self.registry = CollectorRegistry()
-        self.registry.register(_DoorCollector(doors))
         ProcessCollector(registry=self.registry)
         self.crops = self._counter("crops", "Crops received.", "camera")
         self.drops = self._counter("crops_dropped", "Crops that were never judged.", "camera", "reason")
@@ -79,17 +60,34 @@ class Metrics:
         return Histogram(f"transom_{name}", meaning, labels, buckets=buckets, registry=self.registry)
 
 
-class _DoorCollector(Collector):
-    """Read at each scrape, so that a camera never heard from is listed and a revoked one is not."""
+@contextmanager
+def serving_metrics(listener: socket.socket, registry: CollectorRegistry) -> Iterator[int]:
+    """Gives the port bound."""
+    with _Server(listener) as http:
+        http.set_app(make_wsgi_app(registry))
+        threading.Thread(target=http.serve_forever, name="metrics", daemon=True).start()
+        try:
+            yield http.server_port
+        finally:
+            http.shutdown()
 
-    def __init__(self, doors: Doors) -> None:
-        self._doors = doors
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        statuses = self._doors.statuses()
-        for name, (meaning, read) in DOOR_GAUGES.items():
-            gauge = GaugeMetricFamily(f"transom_camera_{name}", meaning, labels=["camera"])
-            for door in statuses:
-                if (value := read(door)) is not None:
-                    gauge.add_metric([door.camera], float(value))
-            yield gauge
+class _Handler(WSGIRequestHandler):
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+class _Server(ThreadingMixIn, WSGIServer):
+    """On a socket that is bound already. Binding its own, it would also look its address up in the DNS."""
+
+    daemon_threads = True
+
+    def __init__(self, listener: socket.socket) -> None:
+        self.server_name, self.server_port = listener.getsockname()[:2]
+        super().__init__((self.server_name, self.server_port), _Handler, bind_and_activate=False)
+        self.socket.close()
+        self.socket = listener
+        self.setup_environ()
+
+    def handle_error(self, *_: object) -> None:
+        """Only a client that hangs up gets here: the handler reports a failure of the metrics themselves."""

@@ -10,20 +10,20 @@ from transom_protocol.clock import steady_s
 from transom_protocol.codec import DecodeError, Fault, decode_crop
 from transom_protocol.limits import MAX_PIXELS_PER_CAMERA, QUIET_AFTER_S
 from transom_protocol.messages import Mode, Receipt, Refused, Sighting, TrackClosed, Verdict
-from transom_server.doors import Doors
-from transom_server.events import VisitEvent
+from transom_server.events.event import VisitEvent
+from transom_server.events.feed import Feed
+from transom_server.events.freshness import Freshness
+from transom_server.events.recorder import VisitRecorder
 from transom_server.evidence.decision import Decision, Outcome
 from transom_server.evidence.recogniser import Recogniser
+from transom_server.evidence.recogniser_cache import RecogniserCache
 from transom_server.evidence.visit import Visit
-from transom_server.feed import Feed
-from transom_server.freshness import Freshness
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Face, Refusal
-from transom_server.ingest.backlog import Backlog, Job, Track
-from transom_server.ingest.complaints import Complaints
-from transom_server.ledger import Ledger
+from transom_server.ingest.doors import Doors
+from transom_server.ingest.job_queue import Job, JobQueue, Track
+from transom_server.ingest.refusal_log import RefusalLog
 from transom_server.metrics import Metrics
-from transom_server.snapshots import Snapshots
 from transom_server.storage.errors import StorageError
 from transom_server.storage.schema import now
 from transom_server.storage.visits import DecidedVisit
@@ -75,23 +75,28 @@ class Pipeline:
 
     def __init__(
         self,
-        backlog: Backlog,
-        snapshots: Snapshots,
+        job_queue: JobQueue,
+        recognisers: RecogniserCache,
         doors: Doors,
-        ledger: Ledger,
+        recorder: VisitRecorder,
         freshness: Freshness,
         admissions: Feed[Admission],
-        complaints: Complaints,
+        refusal_log: RefusalLog,
         metrics: Metrics,
     ) -> None:
-        self._backlog, self._snapshots, self._doors, self._ledger = backlog, snapshots, doors, ledger
-        self._admissions, self._complaints, self._metrics = admissions, complaints, metrics
+        self._job_queue, self._recognisers, self._doors, self._recorder = (
+            job_queue,
+            recognisers,
+            doors,
+            recorder,
+        )
+        self._admissions, self._refusal_log, self._metrics = admissions, refusal_log, metrics
         self._freshness = freshness
         self._open: dict[Track, _Progress] = {}
         self._making_room = threading.Lock()
 
     def work(self) -> None:
-        for job in self._backlog.jobs():
+        for job in self._job_queue.jobs():
             if job.sighting:
                 self._see(job, job.sighting)
             else:
@@ -102,13 +107,13 @@ class Pipeline:
 
         This has a thread of its own, since the database may not answer.
         """
-        while tracks := self._backlog.paused():
+        while tracks := self._job_queue.paused():
             try:
-                self._snapshots.refresh()
+                self._recognisers.refresh()
             except StorageError:
                 time.sleep(RETRY_S)
             else:
-                self._backlog.resume(tracks)
+                self._job_queue.resume(tracks)
 
     def _judge(self, job: Job, sighting: Sighting, progress: _Progress) -> None:
         track, timer = job.track, self._metrics.stage_seconds.labels
@@ -136,7 +141,7 @@ class Pipeline:
             else:
                 self._judge(job, sighting, progress)
         except DecodeError as error:
-            track.reply(self._complaints.refuse_message(track.camera, error.fault, str(error)))
+            track.reply(self._refusal_log.refuse_message(track.camera, error.fault, str(error)))
         except Exception:  # One crop must not close every door.
             log.exception("failed on a crop from camera %r", track.camera)
             self._metrics.drops.labels(track.camera, "error").inc()
@@ -154,7 +159,7 @@ class Pipeline:
             decision = Decision(Outcome.UNKNOWN, reason="server_error")
         if decision:
             self._report(track, progress, decision)
-        self._ledger.add(track.camera, None, lambda _: track.reply(TrackClosed(track.id)))
+        self._recorder.add(track.camera, None, lambda _: track.reply(TrackClosed(track.id)))
 
     def _progress(self, track: Track) -> _Progress:
         if track not in self._open:
@@ -173,7 +178,7 @@ class Pipeline:
             progress.most_pixels = pixels
 
     def _recogniser(self) -> Recogniser:
-        return self._snapshots.recogniser if self._doors.is_current else self._snapshots.nobody
+        return self._recognisers.recogniser if self._doors.is_current else self._recognisers.nobody
 
     def _note(self, job: Job, admitted: Face | Refusal, progress: _Progress) -> None:
         track = job.track
@@ -200,7 +205,7 @@ class Pipeline:
 
         visit = DecidedVisit(track.camera, decision, progress.started_at(track, decision), now(), replayed)
         self._freshness.start(visit.id, progress.captured_s(track, decision))
-        self._ledger.add(track.camera, visit, announced)
+        self._recorder.add(track.camera, visit, announced)
         progress.reported_at = visit.decided_at
-        if self._backlog.count_visit(track.camera):
-            self._complaints.note_hold(track.camera)
+        if self._job_queue.count_visit(track.camera):
+            self._refusal_log.note_hold(track.camera)

@@ -16,34 +16,37 @@ from threadpoolctl import threadpool_limits
 from transom_protocol.crop import Crop
 from transom_protocol.keys import Address, Contact, KeyPair
 from transom_protocol.limits import QUIET_AFTER_S
-from transom_server.connections import raise_descriptor_limit
-from transom_server.doors import Doors
-from transom_server.events import VisitEvent
-from transom_server.evidence.methods import DEFAULT_METHOD, method_named
-from transom_server.evidence.recogniser import DEFAULT_STRANGER_RATE
-from transom_server.feed import Feed
-from transom_server.freshness import Freshness
+from transom_server.events.event import VisitEvent
+from transom_server.events.feed import Feed
+from transom_server.events.freshness import Freshness
+from transom_server.events.outputs.outputs import Outputs
+from transom_server.events.recorder import VisitRecorder
+from transom_server.evidence.look import Look
+from transom_server.evidence.methods import DEFAULT_METHOD, Method, method_named
+from transom_server.evidence.recogniser import DEFAULT_STRANGER_RATE, Recogniser
+from transom_server.evidence.recogniser_cache import RecogniserCache
+from transom_server.evidence.visit import Visit
+from transom_server.gate.admission import admit
+from transom_server.gate.face import Face
 from transom_server.ingest.authenticator import Authenticator
-from transom_server.ingest.backlog import Backlog
-from transom_server.ingest.complaints import Complaints
+from transom_server.ingest.connections import CappedListener, raise_descriptor_limit
+from transom_server.ingest.doors import DoorGauges, Doors
+from transom_server.ingest.job_queue import JobQueue
 from transom_server.ingest.listener import Listener
-from transom_server.ingest.reception import Reception
-from transom_server.integrations.announcer import Announcer
-from transom_server.ledger import Ledger
-from transom_server.metrics import Metrics
-from transom_server.metrics_server import serving_metrics
+from transom_server.ingest.refusal_log import RefusalLog
+from transom_server.ingest.track_router import TrackRouter
+from transom_server.metrics import Metrics, serving_metrics
 from transom_server.pipeline import Admission, Pipeline
+from transom_server.retention.housekeeping import HOUSEKEEPING_EVERY_S, keep_house
 from transom_server.settings import DEFAULT_METRICS_PORT, ServerSettings
-from transom_server.snapshots import Snapshots
 from transom_server.storage.errors import StorageError
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.housekeeping import HOUSEKEEPING_EVERY_S, keep_house
 from transom_server.storage.rescue import Rescue
-from transom_server.warm_up import warm_up
 
 log = logging.getLogger(__name__)
 
 POLL_EVERY_S = 0.2
+MAX_METRICS_CONNECTIONS = 32
 
 
 class Server:
@@ -65,12 +68,14 @@ class Server:
         self.doors = Doors(gallery)
         self.events: Feed[VisitEvent] = Feed()
         self.admissions: Feed[Admission] = Feed()
-        self.metrics = Metrics(self.doors)
-        self.complaints = Complaints(self.metrics)
+        self.metrics = Metrics()
+        self.refusal_log = RefusalLog(self.metrics)
         self.freshness = Freshness(settings.integrations.fresh_s)
         self._keys, self.settings, self._sample_crops = keys, settings, sample_crops
-        self._snapshots = Snapshots(gallery, self.method, settings.stranger_rate or DEFAULT_STRANGER_RATE)
-        self._announcer = Announcer(
+        self._recognisers = RecogniserCache(
+            gallery, self.method, settings.stranger_rate or DEFAULT_STRANGER_RATE
+        )
+        self._outputs = Outputs(
             gallery,
             settings.integrations,
             settings.privacy,
@@ -78,7 +83,7 @@ class Server:
             self.freshness,
             self.metrics,
         )
-        self._ledger = Ledger(self._announcer.record, self.events, self.metrics, self.freshness)
+        self._recorder = VisitRecorder(self._outputs.record, self.events, self.metrics, self.freshness)
         self._started = False
         self._stopping = threading.Event()
         self._crash: Exception | None = None
@@ -116,16 +121,16 @@ class Server:
         self._stopping.wait()
 
     def _start(self, stack: ExitStack) -> None:
-        backlog, complaints, ledger = Backlog(), self.complaints, self._ledger
-        reception = Reception(backlog, self.doors, complaints, self.metrics, self._can_store)
+        job_queue, refusal_log, recorder = JobQueue(), self.refusal_log, self._recorder
+        track_router = TrackRouter(job_queue, self.doors, refusal_log, self.metrics, self._can_store)
         pipeline = Pipeline(
-            backlog,
-            self._snapshots,
+            job_queue,
+            self._recognisers,
             self.doors,
-            ledger,
+            recorder,
             self.freshness,
             self.admissions,
-            complaints,
+            refusal_log,
             self.metrics,
         )
         address = Address.parse(self.settings.listen)
@@ -133,32 +138,32 @@ class Server:
         raise_descriptor_limit()
         self._guard_the_folder(stack)
         self._serve_metrics(stack)
-        warm_up(self.method, self._sample_crops)
+        _warm_up(self.method, self._sample_crops)
         _keep_libraries_to_one_thread(stack)
-        self._snapshots.refresh()
+        self._recognisers.refresh()
         self.doors.refresh()
 
         context = zmq.Context()
         stack.callback(context.destroy, linger=0)
-        authenticator = Authenticator(context, self.doors, complaints)
-        listener = Listener(context, address, self._keys, reception, self.doors, complaints)
+        authenticator = Authenticator(context, self.doors, refusal_log)
+        listener = Listener(context, address, self._keys, track_router, self.doors, refusal_log)
         self.contact = Contact(self._keys.public, listener.address)
 
-        self._announcer.start()
-        stack.callback(self._announcer.stop)
-        self._spawn(stack, "ledger", ledger.run, ledger.close)
+        self._outputs.start()
+        stack.callback(self._outputs.stop)
+        self._spawn(stack, "recorder", recorder.run, recorder.close)
         for _ in range(self.settings.workers or _cores()):
-            self._spawn(stack, "worker", pipeline.work, backlog.close)
-        self._spawn(stack, "replays", pipeline.prepare_replays, backlog.close)
+            self._spawn(stack, "worker", pipeline.work, job_queue.close)
+        self._spawn(stack, "replays", pipeline.prepare_replays, job_queue.close)
         self._repeat(stack, "cameras", self.doors.refresh, POLL_EVERY_S)
-        self._repeat(stack, "people", self._snapshots.refresh, POLL_EVERY_S)
+        self._repeat(stack, "people", self._recognisers.refresh, POLL_EVERY_S)
         chores = partial(keep_house, self.gallery, self.settings.privacy)
         self._repeat(stack, "housekeeping", chores, HOUSEKEEPING_EVERY_S)
         self._spawn(stack, "authenticator", partial(authenticator.run, self._stopping), self._stopping.set)
         self._spawn(stack, "listener", partial(listener.run, self._stopping), self._stopping.set)
 
     def _can_store(self) -> bool:
-        return max(self.doors.unrefreshed_s, self._ledger.stalled_s) < QUIET_AFTER_S
+        return max(self.doors.unrefreshed_s, self._recorder.stalled_s) < QUIET_AFTER_S
 
     def _guard_the_folder(self, stack: ExitStack) -> None:
         rescue = stack.enter_context(closing(Rescue(self.gallery.database)))
@@ -166,12 +171,14 @@ class Server:
         self._repeat(stack, "withdrawals", self.gallery.copy_withdrawn, POLL_EVERY_S)
 
     def _serve_metrics(self, stack: ExitStack) -> None:
-        self.metrics.people.set_function(lambda: self._snapshots.people)
+        self.metrics.registry.register(DoorGauges(self.doors))
+        self.metrics.people.set_function(lambda: self._recognisers.people)
         self.metrics.gallery_current.set_function(lambda: self.doors.is_current)
         address = Address.parse(self.settings.metrics, DEFAULT_METRICS_PORT)
-        self.metrics_address = stack.enter_context(
-            serving_metrics(address, self.metrics.registry, self.complaints)
-        )
+        on_shed = partial(self.refusal_log.refuse_connection, "too_many")
+        listener = CappedListener(address, "metrics", MAX_METRICS_CONNECTIONS, on_shed)
+        port = stack.enter_context(serving_metrics(listener, self.metrics.registry))
+        self.metrics_address = Address(address.host, port)
 
     def _spawn(self, stack: ExitStack, name: str, run: Callable[[], None], stop: Callable[[], None]) -> None:
         def guarded() -> None:
@@ -211,3 +218,13 @@ def _keep_libraries_to_one_thread(stack: ExitStack) -> None:
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _warm_up(method: Method, crops: Sequence[Crop]) -> None:
+    """Runs every stage once, in a gallery of its own, so that the first visitor waits for no compiler."""
+    faces = [face for face in map(admit, crops) if isinstance(face, Face)]
+    recogniser = Recogniser(method, [Look.of("warm-up", faces, method.experts)])
+    visit = Visit()
+    for time_s, face in enumerate(faces):
+        visit.observe(face, time_s / 10, recogniser)
+    visit.close(recogniser)

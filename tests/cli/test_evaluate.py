@@ -14,7 +14,7 @@ from transom_agent.sources.files.recording import write_recording
 from transom_agent.sources.paths import read_frames
 from transom_lab.demo_recordings import ENROLLED
 from transom_protocol.errors import TransomError
-from transom_server.registrar import enrol
+from transom_server.enrolment.enrol import enrol
 from transom_server.storage.consent import Consent
 from transom_server.storage.gallery import Gallery
 

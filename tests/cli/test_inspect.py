@@ -9,7 +9,7 @@ from tests.recorded import enrolment_faces, walk_frames
 from transom.cli.app import app
 from transom.processes import Process
 from transom_protocol.errors import UsageError
-from transom_server.registrar import enrol
+from transom_server.enrolment.enrol import enrol
 from transom_server.storage.consent import Consent
 from transom_server.storage.gallery import Gallery
 

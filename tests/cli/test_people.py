@@ -28,9 +28,9 @@ from transom_agent.sources.opening import Source
 from transom_agent.sources.paths import read_frames
 from transom_protocol.codec import encode_crop
 from transom_protocol.errors import InputError, UsageError
-from transom_server.colour.window import decode
-from transom_server.enrolment import POSES, pose_name
+from transom_server.enrolment.selection import POSES, pose_name
 from transom_server.evidence.methods import DEFAULT_METHOD, method_named
+from transom_server.pictures.registration import decode
 from transom_server.storage.gallery import Gallery
 
 CONSENT = ("--consent", "form 7")
@@ -222,20 +222,20 @@ def test_no_background_is_stored(enroll, gallery, registered):
 
 def test_a_sitting_at_a_sensor_asks_for_each_pose_and_ends_by_itself(monkeypatch):
     monkeypatch.setattr(gathering, "LIVE_FACES_A_POSE", 1)
-    live, asked = gathering.Gathering(Detector()), []
+    live, asked = gathering.FaceCollector(Detector()), []
     live.pose_for(Source("kinect", cycle(frames_of(0))), AgentSettings(), asked.append)
     assert asked[0] == "front"
     assert {pose_name(face) for face in live.faces} >= set(POSES)
     absent = Source("kinect", cycle([Trouble("not plugged in", "plug it in")]))
     with pytest.raises(InputError, match="kinect: not plugged in"):
-        gathering.Gathering(Detector()).pose_for(absent, AgentSettings(), asked.append)
+        gathering.FaceCollector(Detector()).pose_for(absent, AgentSettings(), asked.append)
 
 
 def test_a_sitting_at_a_sensor_heeds_its_mounting_and_zone():
     lying = [replace(Mounting(turn_deg=-90).upright(frame), colour=None) for frame in few(0)]
     for far_mm, count in ((2000, len(lying)), (300, 0)):
         live, settings = (
-            gathering.Gathering(Detector()),
+            gathering.FaceCollector(Detector()),
             AgentSettings(mounting={"turn_deg": 90}, zone={"far_mm": far_mm}),
         )
         live.pose_for(Source("kinect", iter(lying)), settings, lambda _: None)

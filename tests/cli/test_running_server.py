@@ -16,7 +16,7 @@ from transom.cli.posing import PORTRAIT_COLUMNS, _in_characters
 from transom.looping import looping
 from transom.samples import SITTINGS
 from transom_protocol.errors import UsageError
-from transom_server.live.glimpse import glimpse
+from transom_server.enrolment.preview import preview
 from transom_server.pipeline import Admission
 from transom_server.storage.gallery import Gallery
 
@@ -56,7 +56,7 @@ def test_enrolling_needs_frames_or_a_camera_and_a_camera_needs_a_server(tmp_path
 
 
 def test_a_terminal_is_shown_the_face_in_shades_of_grey():
-    picture = _in_characters(glimpse(Admission("hall", 1, enrolment_faces("sim-a")[0], False)).portrait)
+    picture = _in_characters(preview(Admission("hall", 1, enrolment_faces("sim-a")[0], False)).portrait)
     assert picture.plain.split() == ["▀" * PORTRAIT_COLUMNS] * (PORTRAIT_COLUMNS // 2)
     assert len({span.style for span in picture.spans}) > 100
 

@@ -1,7 +1,7 @@
 from transom_lab.door_trial import Tally, run_trial
 from transom_lab.population import Population
+from transom_protocol.progress import unreported
 from transom_server.evidence.methods import method_named
-from transom_server.storage.progress import unreported
 
 
 class Impostors(Population):

@@ -15,9 +15,10 @@ from transom.pairing import camera_keys, remember_servers, server_keys, servers_
 from transom.processes import Process, ServerProcess
 from transom_agent.settings import AgentSettings
 from transom_agent.sources.paths import read_frames
+from transom_server.retention.housekeeping import keep_house
+from transom_server.retention.restore import restore
+from transom_server.settings import PrivacySettings
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.housekeeping import PrivacySettings, keep_house
-from transom_server.storage.restore import restore
 
 KEEP_VISITS = PrivacySettings(visit_days=36_500)
 

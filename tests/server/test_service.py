@@ -12,10 +12,10 @@ from transom_agent.link.connection import Connection
 from transom_protocol.codec import encode_crop
 from transom_protocol.keys import KeyPair
 from transom_protocol.messages import Mode, Receipt, Sighting, TrackClosed, TrackEnd, TrackStart, Verdict
-from transom_server import doors, pipeline
+from transom_server import pipeline
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Face
-from transom_server.ingest import backlog
+from transom_server.ingest import doors, job_queue
 from transom_server.service import Server
 from transom_server.settings import ServerSettings
 from transom_server.storage.consent import Consent
@@ -119,8 +119,8 @@ def test_visits_open_at_shutdown_get_their_outcomes(site):
 def test_a_camera_that_floods_the_log_is_held_to_a_pace_and_a_lossless_replay_only_waits(
     site, monkeypatch, caplog
 ):
-    monkeypatch.setattr(backlog, "VISITS_IN_A_RUSH", 10)
-    monkeypatch.setattr(backlog, "VISIT_EVERY_S", 0.2)
+    monkeypatch.setattr(job_queue, "VISITS_IN_A_RUSH", 10)
+    monkeypatch.setattr(job_queue, "VISIT_EVERY_S", 0.2)
     for track in range(20):
         site.camera.send(TrackStart(track, Mode.LOSSLESS))
         assert list(map(type, site.ask(TrackEnd(track), TrackClosed))) == [Verdict, TrackClosed]

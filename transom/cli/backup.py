@@ -33,7 +33,7 @@ def restore(
 ) -> None:
     """Add whatever a backup has and the gallery lacks, except what was erased or revoked since."""
     from transom.configuration import server_settings
-    from transom_server.storage import restore
+    from transom_server.retention import restore
 
     if not file.exists():
         raise InputError(f"{file}: no such file")

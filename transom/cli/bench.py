@@ -14,7 +14,7 @@ from transom.cli.terminal import err, out, print_json, progress
 
 if TYPE_CHECKING:
     from transom_lab.bench.cast import Cast
-    from transom_lab.bench.figure import Figure
+    from transom_lab.bench.figure import BenchFigure
 
 commands = typer.Typer()
 
@@ -45,7 +45,7 @@ def bench(
     from transom_lab.simulator.head_model import load_head_model
     from transom_protocol.errors import InputError
 
-    def figures() -> Iterator["Figure"]:
+    def figures() -> Iterator["BenchFigure"]:
         model = load_head_model(head_model)
         yield (near := stages.features(stages.near_faces(model), "Kinect v1 at 0.6 m", pcl))
         if frames:
@@ -75,10 +75,10 @@ def bench(
                 out.print(f"{figure.what:68} {figure.value:7.3g} {figure.unit:3} {peer}".rstrip())
 
 
-def _under_load(cast: "Cast") -> Iterator["Figure"]:
+def _under_load(cast: "Cast") -> Iterator["BenchFigure"]:
     from transom.pairing import camera_keys
     from transom.processes import ServerProcess
-    from transom_lab.bench.figure import Figure
+    from transom_lab.bench.figure import BenchFigure
     from transom_lab.bench.load import CAMERAS, VISIT_EVERY_S, load
     from transom_lab.usage import usage_of
     from transom_server.storage.consent import Consent
@@ -91,7 +91,7 @@ def _under_load(cast: "Cast") -> Iterator["Figure"]:
                 gallery.people.add(name, Consent.given("a simulated person"), look)
         started_s = time.monotonic()
         with ServerProcess(data) as server:
-            yield Figure(
+            yield BenchFigure(
                 f"Server start to ready, {len(cast.enrolled):,} people", time.monotonic() - started_s, "s"
             )
             cameras = [camera_keys(server.pair(f"door {n}", Path(scratch, str(n)))) for n in range(CAMERAS)]
@@ -99,7 +99,7 @@ def _under_load(cast: "Cast") -> Iterator["Figure"]:
             before = usage_of(server.pid)
             yield from load(cast.visitors, server.contact, cameras)
             after = usage_of(server.pid)
-            yield Figure(
+            yield BenchFigure(
                 "  server's CPU for a visit", 1000 * (after.cpu_s - before.cpu_s) / len(cast.visitors), "ms"
             )
-            yield Figure("  server's peak resident memory", after.peak_mb, "MB")
+            yield BenchFigure("  server's peak resident memory", after.peak_mb, "MB")

@@ -27,8 +27,8 @@ from transom_agent.sources.options import ReadOptions
 from transom_protocol.errors import InputError, UsageError
 
 if TYPE_CHECKING:
-    from transom.gathering import Gathering
-    from transom_server.registrar import Applicant
+    from transom.gathering import FaceCollector
+    from transom_server.enrolment.enrol import EnrolmentRequest
     from transom_server.storage.gallery import Gallery
 
 commands = typer.Typer()
@@ -53,7 +53,7 @@ def enroll(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Enrol one person, or add frames or a look to someone enrolled."""
-    from transom_server.registrar import Applicant
+    from transom_server.enrolment.enrol import EnrolmentRequest
 
     name, look = typed(name, "name"), typed(look, "look's name")
     given = None if consent is None else consent_from(consent, expires)
@@ -65,35 +65,35 @@ def enroll(
             raise UsageError(
                 f"no one called {name!r} is enrolled, and no one is without consent: pass --consent TEXT"
             )
-        applicant = Applicant(look, name, given, known.id if known else None)
-        applicant.check(gallery)
+        request = EnrolmentRequest(look, name, given, known.id if known else None)
+        request.check(gallery)
         if paths:
-            _enrol_from(paths, _gather(name, paths, options, colour, data), applicant, gallery)
+            _enrol_from(paths, _gather(name, paths, options, colour, data), request, gallery)
         elif camera is not None:
-            _enrol_at(camera, applicant, gallery)
+            _enrol_at(camera, request, gallery)
     if known and (given or expires):
         note_unused_consent(known.name)
 
 
 def _enrol_from(
-    paths: Sequence[str], gathering: "Gathering", applicant: "Applicant", gallery: "Gallery"
+    paths: Sequence[str], gathering: "FaceCollector", request: "EnrolmentRequest", gallery: "Gallery"
 ) -> None:
     try:
-        enrolment = applicant.enrol(gallery, gathering.usable_faces())
+        enrolment = request.enrol(gallery, gathering.usable_faces())
     except InputError as error:
         raise InputError(f"{_listed(paths)}: {error}") from error
     report(enrolment, gathering)
     point_out_doubles(gallery, [enrolment])
 
 
-def _enrol_at(camera: str, applicant: "Applicant", gallery: "Gallery") -> None:
+def _enrol_at(camera: str, request: "EnrolmentRequest", gallery: "Gallery") -> None:
     from transom.cli.posing import pose_at
     from transom.local_api import local_api
 
-    name, consent = applicant.name, applicant.consent
-    application = {"camera": camera, "look": applicant.look}
-    if applicant.person_id:
-        application |= {"person_id": applicant.person_id}
+    name, consent = request.name, request.consent
+    application = {"camera": camera, "look": request.look}
+    if request.person_id:
+        application |= {"person_id": request.person_id}
     elif consent:
         application |= {"name": name, "consent": consent.text, "expires_at": consent.expires_at.isoformat()}
     with local_api(gallery) as call:
@@ -106,13 +106,13 @@ def _enrol_at(camera: str, applicant: "Applicant", gallery: "Gallery") -> None:
 
 def _gather(
     name: str, paths: Sequence[str], options: ReadOptions, colour: bool | None, data: Path
-) -> "Gathering":
+) -> "FaceCollector":
     from transom.configuration import agent_settings
     from transom.faces import Detector
-    from transom.gathering import Gathering
+    from transom.gathering import FaceCollector
     from transom_agent.sources.opening import is_sensor, open_source
 
-    gathering = Gathering(Detector())
+    gathering = FaceCollector(Detector())
     on_frame = heartbeat(name, gathering)
     for path in paths:
         if is_sensor(path):

@@ -11,8 +11,8 @@ from transom.cli.terminal import PLAIN_PROGRESS_EVERY_S, err, out, progress
 from transom_protocol.errors import InputError, UsageError
 
 if TYPE_CHECKING:
-    from transom.gathering import Gathering
-    from transom_server.registrar import Enrolment
+    from transom.gathering import FaceCollector
+    from transom_server.enrolment.enrol import Enrolment
     from transom_server.storage.consent import Consent
     from transom_server.storage.gallery import Gallery
     from transom_server.storage.looks import LookSummary
@@ -31,7 +31,7 @@ def typed(text: str, what: str) -> str:
         raise UsageError(str(error)) from error
 
 
-def heartbeat(name: str, gathering: "Gathering") -> Callable[[], None]:
+def heartbeat(name: str, gathering: "FaceCollector") -> Callable[[], None]:
     """Progress through frames whose number is not known beforehand."""
     reported = time.monotonic()
 
@@ -44,7 +44,7 @@ def heartbeat(name: str, gathering: "Gathering") -> Callable[[], None]:
     return on_frame
 
 
-def report(enrolment: "Enrolment", gathering: "Gathering") -> None:
+def report(enrolment: "Enrolment", gathering: "FaceCollector") -> None:
     person, look = enrolment.person, enrolment.look
     frames = f"{len(gathering.faces)} of {gathering.frames} frames usable, {look.frames} kept"
     out.print(summary(person.name, person.consent, look, frames))
@@ -63,7 +63,7 @@ def note_unused_consent(name: str) -> None:
 
 
 def point_out_doubles(gallery: "Gallery", enrolments: Sequence["Enrolment"]) -> None:
-    from transom_server.registrar import doubles
+    from transom_server.enrolment.enrol import doubles
 
     for name, other in doubles(gallery, enrolments, progress):
         warn_of_double(name, other)

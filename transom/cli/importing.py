@@ -46,8 +46,8 @@ def import_people(
 ) -> None:
     """Enrol everyone in a folder who has a usable frame, and say who was left out and why."""
     from transom.faces import Detector
-    from transom.gathering import Gathering, people_in
-    from transom_server.registrar import Applicant
+    from transom.gathering import FaceCollector, people_in
+    from transom_server.enrolment.enrol import EnrolmentRequest
     from transom_server.storage.names import folded
 
     look, consent_of = typed(look, "look's name"), _consents(consent, expires, consent_csv, all_consented)
@@ -56,22 +56,22 @@ def import_people(
         # As of the start, so that someone who is erased before their turn is not enrolled anew.
         ids = {folded(known.name): known.id for known in gallery.people.all(suspended_too=True)}
         for person in progress(people, "Enrolling"):
-            gathering = Gathering(detector)
+            gathering = FaceCollector(detector)
             try:
-                applicant = Applicant(
+                request = EnrolmentRequest(
                     look, person.name, consent_of(person.name), ids.get(folded(person.name))
                 )
-                applicant.check(gallery)
+                request.check(gallery)
                 gathering.read(person, options, heartbeat(person.name, gathering))
                 for failure in gathering.failures:
                     batch.fail(failure)
-                enrolments.append(applicant.enrol(gallery, gathering.usable_faces()))
+                enrolments.append(request.enrol(gallery, gathering.usable_faces()))
             except InputError as error:
                 batch.fail(InputError(f"left out {str(person)!r}: {error}"))
             else:
                 report(enrolments[-1], gathering)
                 ids[folded(person.name)] = enrolments[-1].person.id
-                if applicant.person_id:
+                if request.person_id:
                     note_unused_consent(person.name)
         out.print(f"Enrolled {len(enrolments)} of {len(people)}.")
         point_out_doubles(gallery, enrolments)

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Generic, Self, TextIO, TypeVar
 
 if TYPE_CHECKING:
-    from transom_server.events import VisitEvent
+    from transom_server.events.event import VisitEvent
     from transom_server.service import Server
 
 log = logging.getLogger(__name__)

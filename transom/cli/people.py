@@ -16,7 +16,7 @@ from transom_protocol.errors import InputError, UsageError
 
 if TYPE_CHECKING:
     from transom_server.storage.gallery import Gallery
-    from transom_server.storage.people import Person
+    from transom_server.storage.people import EnrolledPerson
 
 commands = typer.Typer()
 people = typer.Typer()
@@ -163,6 +163,6 @@ def _print_allowed(gallery: "Gallery", name: str) -> None:
         out.print(person)
 
 
-def _row(person: "Person") -> tuple[str, ...]:
+def _row(person: "EnrolledPerson") -> tuple[str, ...]:
     looks = ", ".join(f"{look.name} ({look.frames})" for look in person.looks)
     return person.name, looks, local_day(person.consent.expires_at), person.id, person.consent.text

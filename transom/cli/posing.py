@@ -12,16 +12,16 @@ from rich.text import Text
 
 from transom.cli.terminal import err
 from transom.local_api import Call
-from transom_server.api.enrolments import Offer, Progress
+from transom_server.api.enrolments import EnrolmentStatus, Offer
 from transom_server.api.people import Enrolled
-from transom_server.live.posing import Stage
+from transom_server.enrolment.posing import Stage
 
 ASK_EVERY_S = 0.2
 PORTRAIT_COLUMNS = 44
 
 
 def pose_at(call: Call, application: dict[str, Any], name: str) -> Enrolled:
-    progress = Progress.model_validate(call("POST", "enrolments", application))
+    progress = EnrolmentStatus.model_validate(call("POST", "enrolments", application))
     path, said = f"enrolments/{progress.id}", None
     try:
         while progress.stage is not Stage.COMPLETE:
@@ -30,7 +30,7 @@ def pose_at(call: Call, application: dict[str, Any], name: str) -> Enrolled:
             if chosen := next((offer for offer in progress.offers if _is_confirmed(offer, name)), None):
                 call("POST", f"{path}/confirm", {"offer": chosen.offer})
             time.sleep(ASK_EVERY_S)
-            progress = Progress.model_validate(call("GET", path))
+            progress = EnrolmentStatus.model_validate(call("GET", path))
         return Enrolled.model_validate(call("POST", f"{path}/finish"))
     finally:
         call("DELETE", path)

@@ -16,9 +16,9 @@ from transom_lab.simulator.person import Person
 from transom_lab.simulator.sensors import KINECT_V1
 from transom_lab.simulator.shots import capture
 from transom_lab.simulator.walks import film, walk_up
+from transom_protocol.progress import Progress
 from transom_server.evidence.methods import DEFAULT_METHOD, SHAPE, method_named
 from transom_server.storage.looks import NewLook
-from transom_server.storage.progress import Progress
 
 SEED = 7
 FPS = 30

@@ -8,7 +8,7 @@ REPEATS = 3
 
 
 @dataclass(frozen=True)
-class Figure:
+class BenchFigure:
     what: str
     value: float
     unit: str

@@ -12,7 +12,7 @@ import numpy as np
 from transom_agent.link.connection import Connection
 from transom_agent.pipeline import SLOW_CROP_EVERY_S
 from transom_lab.bench.cast import FPS, Visitor
-from transom_lab.bench.figure import Figure
+from transom_lab.bench.figure import BenchFigure
 from transom_protocol.codec import decode_crop
 from transom_protocol.keys import Contact, KeyPair
 from transom_protocol.messages import Health, Mode, Receipt, Sighting, TrackEnd, Verdict
@@ -24,7 +24,7 @@ VISIT_EVERY_S = 5
 
 
 @dataclass
-class _Camera:
+class _LoadCamera:
     """Sends ready-made crops in real time, and notes when names come back."""
 
     connection: Connection
@@ -53,7 +53,7 @@ class _Camera:
                     self.names.setdefault(reply.track, []).append((reply.person, time.monotonic()))
 
 
-def load(visitors: Sequence[Visitor], server: Contact, cameras: Sequence[KeyPair]) -> Iterator[Figure]:
+def load(visitors: Sequence[Visitor], server: Contact, cameras: Sequence[KeyPair]) -> Iterator[BenchFigure]:
     """Each visitor comes once, to the next camera in turn.
 
     A name's time runs from when the first usable face was due to be sent until the camera hears it.
@@ -63,7 +63,7 @@ def load(visitors: Sequence[Visitor], server: Contact, cameras: Sequence[KeyPair
 
     def run(door: int) -> dict[int, list[tuple[str, float]]]:
         with closing(Connection(server, cameras[door])) as connection:
-            camera = _Camera(connection)
+            camera = _LoadCamera(connection)
             for track in range(door, len(visitors), len(cameras)):
                 camera.visit(track, visitors[track], starts_s[track])
             camera.listen(time.monotonic() + 2)
@@ -79,12 +79,12 @@ def load(visitors: Sequence[Visitor], server: Contact, cameras: Sequence[KeyPair
                     waits_s[track] = heard_s - starts_s[track] - usable_s[track]
 
     enrolled = sum(visitor.name is not None for visitor in visitors)
-    yield Figure(f"{len(cameras)} cameras: named, of {enrolled} enrolled visitors", len(waits_s), "")
-    yield Figure(f"  wrong names, to them or to {len(visitors) - enrolled} strangers", wrong, "")
+    yield BenchFigure(f"{len(cameras)} cameras: named, of {enrolled} enrolled visitors", len(waits_s), "")
+    yield BenchFigure(f"  wrong names, to them or to {len(visitors) - enrolled} strangers", wrong, "")
     if waits_s:
         for what, share in (("median", 0.5), ("95th percentile", 0.95)):
             wait_s = float(np.quantile([*waits_s.values()], share, method="inverted_cdf"))
-            yield Figure(f"  first usable face to name, {what}", wait_s, "s")
+            yield BenchFigure(f"  first usable face to name, {what}", wait_s, "s")
 
 
 def _first_usable_s(visitor: Visitor) -> float:

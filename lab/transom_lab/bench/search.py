@@ -4,23 +4,23 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from transom_lab.bench.figure import Figure, cpu_ms
+from transom_lab.bench.figure import BenchFigure, cpu_ms
 from transom_lab.simulator.head_model import HeadModel
 from transom_lab.simulator.person import Person
 from transom_lab.training.shape_data import random_view
+from transom_protocol.progress import Progress
 from transom_server.experts.ensemble import NEIGHBOURS, SINGLE
 from transom_server.experts.graph_index import GraphIndex, require_graph_index
 from transom_server.experts.knn import nearest
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Face
-from transom_server.storage.progress import Progress
 
 PEOPLE = 100
 VIEWS = 11
 PROBES = 30
 
 
-def search(model: HeadModel, progress: Progress) -> Iterator[Figure]:
+def search(model: HeadModel, progress: Progress) -> Iterator[BenchFigure]:
     """One view of each of the first people is a probe, and all other views are enrolled."""
     require_graph_index()
     rng, enrolled, probes = np.random.default_rng(0), [], []
@@ -37,10 +37,10 @@ def search(model: HeadModel, progress: Progress) -> Iterator[Figure]:
     graph_ms = cpu_ms(lambda: [graph.nearest(probe, NEIGHBOURS) for probe in probes]) / PROBES
     queries = np.vstack(probes)
     (true, _), (found, _) = nearest(queries, vectors, NEIGHBOURS), graph.nearest(queries, NEIGHBOURS)
-    yield Figure(
+    yield BenchFigure(
         f"pynndescent, a frame among {len(vectors):,} descriptors", graph_ms, "ms", "exact search", exact_ms
     )
-    yield Figure(
+    yield BenchFigure(
         "  its recall of the 3 nearest",
         100 * float((true[..., None] == found[:, None]).any(axis=2).mean()),
         "%",

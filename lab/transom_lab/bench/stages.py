@@ -11,7 +11,7 @@ import numpy as np
 from transom_agent.pipeline import FramePipeline
 from transom_agent.settings import AgentSettings
 from transom_lab.bench.cast import FPS, Cast
-from transom_lab.bench.figure import REPEATS, Figure, cpu_ms
+from transom_lab.bench.figure import REPEATS, BenchFigure, cpu_ms
 from transom_lab.population import faces_in
 from transom_lab.simulator.head_model import HeadModel
 from transom_lab.simulator.person import Person
@@ -22,9 +22,9 @@ from transom_protocol.codec import decode_crop, encode_message
 from transom_protocol.errors import UsageError
 from transom_protocol.messages import Mode, Sighting
 from transom_protocol.pose import transformed
+from transom_server.evidence.look import Look
 from transom_server.evidence.methods import DEFAULT_METHOD, method_named
 from transom_server.evidence.recogniser import Recogniser
-from transom_server.evidence.roster import Look
 from transom_server.evidence.visit import Visit
 from transom_server.experts.ensemble import SINGLE, paper_cube
 from transom_server.features.shot import shot_descriptors
@@ -48,7 +48,7 @@ def near_faces(model: HeadModel) -> list[Face]:
     ]
 
 
-def features(faces: Sequence[Face], kind: str, pcl: Path | None) -> Figure:
+def features(faces: Sequence[Face], kind: str, pcl: Path | None) -> BenchFigure:
     clouds = [transformed(np.linalg.inv(face.T_face_camera), paper_cube(face)) for face in faces]
 
     def describe() -> None:
@@ -57,29 +57,33 @@ def features(faces: Sequence[Face], kind: str, pcl: Path | None) -> Figure:
             shot_descriptors(surface, sift_keypoints(surface, SINGLE.sift).points_mm)
 
     what = f"Normals, SIFT and SHOT, {kind} ({np.mean([len(cloud) for cloud in clouds]):.0f} points)"
-    return Figure(what, cpu_ms(describe) / len(clouds), "ms", "PCL", _pcl_ms(pcl, clouds) if pcl else None)
+    return BenchFigure(
+        what, cpu_ms(describe) / len(clouds), "ms", "PCL", _pcl_ms(pcl, clouds) if pcl else None
+    )
 
 
-def agent(cast: Cast) -> Iterator[Figure]:
+def agent(cast: Cast) -> Iterator[BenchFigure]:
     """Every crop is cut and encoded, as for a visit that is never decided."""
     pipeline, hog_ms = FramePipeline(AgentSettings(), Mode.LIVE, lambda _: False), _dlib_hog_ms()
     for what, frames in (("one person walking up", cast.walk), ("an empty doorway", cast.empty)):
         total_ms = cpu_ms(lambda: [[*pipeline.see(frame)] for frame in frames])  # noqa: B023 - called at once
-        yield Figure(f"Agent, a 640 × 480 frame, {what}", total_ms / len(frames), "ms", "dlib's HOG", hog_ms)
+        yield BenchFigure(
+            f"Agent, a 640 × 480 frame, {what}", total_ms / len(frames), "ms", "dlib's HOG", hog_ms
+        )
 
 
-def server(cast: Cast, pcl_ms: float | None) -> Iterator[Figure]:
+def server(cast: Cast, pcl_ms: float | None) -> Iterator[BenchFigure]:
     """Decoding, gate, experts and vote, over whole visits with no slowing down."""
     few, many, very_many = (_crop_ms(cast, people) for people in (100, 1000, 10_000))
-    yield Figure("Server, a crop, 1,000 people", many, "ms", "PCL, near Kinect v1", pcl_ms)
-    yield Figure("Server, a crop, 10,000 people", very_many, "ms", "100 people", few)
+    yield BenchFigure("Server, a crop, 1,000 people", many, "ms", "PCL, near Kinect v1", pcl_ms)
+    yield BenchFigure("Server, a crop, 10,000 people", very_many, "ms", "100 people", few)
 
 
-def wire(cast: Cast) -> Figure:
+def wire(cast: Cast) -> BenchFigure:
     crops = [crop for visitor in cast.visitors for crop in visitor.walk]
     at_1_m = [crop for crop in crops if abs(decode_crop(crop).pose.nose_mm[2] - 1000) < 50]
     sizes = [len(encode_message(Sighting(2**52, Mode.LIVE, 0.0, crop))) for crop in at_1_m]
-    return Figure("A depth-only crop at 1 m on the wire, largest", max(sizes) / 1000, "kB")
+    return BenchFigure("A depth-only crop at 1 m on the wire, largest", max(sizes) / 1000, "kB")
 
 
 def _crop_ms(cast: Cast, people: int) -> float:

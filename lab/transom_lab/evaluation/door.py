@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from transom_lab.evaluation.rates import Rate, rate
 from transom_lab.evaluation.samples import Group, looks_of, sightings
 from transom_lab.evaluation.splits import Plan, Split
+from transom_protocol.progress import Progress
 from transom_server.evidence.decision import Outcome
+from transom_server.evidence.look import Look
 from transom_server.evidence.methods import Method
 from transom_server.evidence.recogniser import Recogniser, threshold
-from transom_server.evidence.roster import Look
-from transom_server.evidence.sitting import Sitting
 from transom_server.evidence.visit import judge_stills
-from transom_server.storage.progress import Progress
+from transom_server.evidence.visit_evidence import VisitEvidence
 
 SETTINGS = tuple(float(f"{digit}e{power}") for power in range(-9, 0) for digit in (1, 2, 5))
 MOST_ROUNDS = 20
@@ -79,7 +79,7 @@ def _trial(visit: Group, recogniser: Recogniser, looks: int) -> Trial:
     person, seen = visit[0].person, sightings(visit)
     if not seen or _is_spoof(visit, recogniser.method):
         return Trial(person, looks)
-    verdict = recogniser.weigh(Sitting(*seen))
+    verdict = recogniser.weigh(VisitEvidence(*seen))
     nominee = None if verdict.doubt else verdict.candidates[0].person
     return Trial(person, looks, nominee, sum(verdict.evidence.values()))
 

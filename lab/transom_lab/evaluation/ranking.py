@@ -8,11 +8,11 @@ import numpy as np
 from transom_lab.evaluation.rates import Rate, rate
 from transom_lab.evaluation.samples import Group, Sample, by_person, grouped, looks_of, sightings
 from transom_lab.evaluation.splits import Split
-from transom_server.enrolment import pose_name
+from transom_protocol.progress import Progress
+from transom_server.enrolment.selection import pose_name
 from transom_server.evidence.methods import Method
 from transom_server.evidence.recogniser import Recogniser
-from transom_server.evidence.sitting import Sitting
-from transom_server.storage.progress import Progress
+from transom_server.evidence.visit_evidence import VisitEvidence
 
 FOLDS = 10
 
@@ -88,5 +88,5 @@ def _trained(method: Method, samples: Sequence[Sample]) -> Recogniser:
 
 def _comes_first(group: Group, recogniser: Recogniser) -> tuple[str, bool]:
     person, seen = group[0].person, sightings(group)
-    candidates = recogniser.weigh(Sitting(*seen)).candidates if seen else ()
+    candidates = recogniser.weigh(VisitEvidence(*seen)).candidates if seen else ()
     return person, bool(candidates) and candidates[0].person == person

@@ -12,8 +12,8 @@ from transom_lab.evaluation.rates import Rate
 from transom_lab.evaluation.samples import Sample, by_person, grouped, sightings
 from transom_lab.evaluation.splits import Plan
 from transom_protocol.errors import InputError
+from transom_protocol.progress import Progress, unreported
 from transom_server.evidence.methods import Method
-from transom_server.storage.progress import Progress, unreported
 
 log = logging.getLogger(__name__)
 

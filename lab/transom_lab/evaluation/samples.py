@@ -5,9 +5,9 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
+from transom_server.evidence.look import Look
 from transom_server.evidence.methods import SHAPE, Method
-from transom_server.evidence.roster import Look
-from transom_server.evidence.sitting import Sighting
+from transom_server.evidence.visit_evidence import Observation
 from transom_server.experts.interface import pooled
 from transom_server.gate.face import Face, Refusal
 
@@ -32,12 +32,12 @@ class Sample:
     """One frame. Its sighting keeps each expert's template, so a face is described once for all tests."""
 
     place: Place
-    sighting: Sighting | None
+    sighting: Observation | None
     refusal: Refusal | None
 
     @classmethod
     def of(cls, place: Place, found: Face | Refusal | None) -> "Sample":
-        return cls(place, Sighting.of(found), None) if isinstance(found, Face) else cls(place, None, found)
+        return cls(place, Observation.of(found), None) if isinstance(found, Face) else cls(place, None, found)
 
     @property
     def person(self) -> str:
@@ -64,7 +64,7 @@ def by_visit(samples: Iterable[Sample]) -> list[Group]:
     return list(grouped(samples, lambda sample: sample.place).values())
 
 
-def sightings(group: Group) -> list[Sighting]:
+def sightings(group: Group) -> list[Observation]:
     return [sample.sighting for sample in group if sample.sighting]
 
 
@@ -73,7 +73,7 @@ def looks_of(groups: Iterable[Group], method: Method) -> list[Look]:
     return [_look(group[0].person, seen, method) for group in groups if (seen := sightings(group))]
 
 
-def _look(person: str, seen: Sequence[Sighting], method: Method) -> Look:
+def _look(person: str, seen: Sequence[Observation], method: Method) -> Look:
     templates = {}
     for expert in method.experts:
         described = (one.shape if expert is SHAPE else one.template(expert) for one in seen)

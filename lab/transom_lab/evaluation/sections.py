@@ -9,7 +9,7 @@ from transom_lab.evaluation.door import MOST_ROUNDS, OperatingPoint
 from transom_lab.evaluation.ranking import FOLDS
 from transom_lab.evaluation.rates import Rate, people_to_prove, provable
 from transom_lab.evaluation.report import Report
-from transom_server.enrolment import FRONT_DEG
+from transom_server.enrolment.selection import FRONT_DEG
 
 SIMULATED = "SIMULATED DATA. Simulated faces are easier than real ones: these figures are not a real door's."
 INTERVALS = (

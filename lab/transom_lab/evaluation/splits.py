@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from transom_lab.evaluation.samples import Group, Sample, by_person, by_visit, sightings
 from transom_protocol.errors import InputError
-from transom_server.enrolment import select_faces
+from transom_server.enrolment.selection import select_faces
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Puts the routes, the doorkeeper and the console together."""
+"""Puts the routes, authentication and the console together."""
 
 from importlib.metadata import version
 from pathlib import Path
@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field
 
 from transom_protocol.errors import TransomError
 from transom_server.api import cameras, enrolments, people, visits
-from transom_server.api.access import PRIVATE, Doorkeeper, bearer
-from transom_server.api.site import Here, Site
-from transom_server.connections import CappedListener
+from transom_server.api.authentication import PRIVATE, Authentication, bearer
+from transom_server.api.context import ApiContext, Context
+from transom_server.ingest.connections import CappedListener
 from transom_server.storage.audit import Action
 from transom_server.storage.errors import Conflict, NotFound, StorageError
 from transom_server.storage.tokens import Role
@@ -50,28 +50,28 @@ async def alive() -> str:
 
 
 @probes.get("/readyz", responses={503: {"model": Problem}})
-async def ready(site: Here) -> str:
-    if not site.server.is_ready:
+async def ready(context: Context) -> str:
+    if not context.server.is_ready:
         raise HTTPException(503, "starting, stopping, or out of touch with the database")
     return "ready"
 
 
 @about.get("/server")
-def describe_server(request: Request, site: Here) -> About:
+def describe_server(request: Request, context: Context) -> About:
     return About(
         version=request.app.version,
-        method=site.server.method.name,
-        contact=str(site.server.public_contact),
-        visit_days=site.server.settings.privacy.visit_days,
-        out_of_reach=site.gallery.out_of_reach,
-        erasures=site.gallery.audit.count(Action.ERASED, Action.EXPIRED),
-        suspended=site.gallery.people.count_suspended(),
+        method=context.server.method.name,
+        contact=str(context.server.public_contact),
+        visit_days=context.server.settings.privacy.visit_days,
+        out_of_reach=context.gallery.out_of_reach,
+        erasures=context.gallery.audit.count(Action.ERASED, Action.EXPIRED),
+        suspended=context.gallery.people.count_suspended(),
         token=request.state.token.name,
         role=request.state.token.role,
     )
 
 
-def build_app(site: Site, listener: CappedListener) -> FastAPI:
+def build_app(context: ApiContext, listener: CappedListener) -> FastAPI:
     app = FastAPI(
         title="Transom",
         version=version("transom"),
@@ -81,8 +81,8 @@ def build_app(site: Site, listener: CappedListener) -> FastAPI:
         exception_handlers={TransomError: _refused, RequestValidationError: _malformed},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.site = site
-    app.add_middleware(Doorkeeper, site=site, listener=listener)
+    app.state.context = context
+    app.add_middleware(Authentication, context=context, listener=listener)
     app.include_router(probes)
     for router in (about, people.router, enrolments.router, cameras.router, visits.router):
         app.include_router(

@@ -9,10 +9,10 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel, Field
 
-from transom_server.api.access import ADMIN_ONLY, Welcome
-from transom_server.api.site import Here, Id, Site, Strict
+from transom_server.api.authentication import ADMIN_ONLY, Stream
+from transom_server.api.context import ApiContext, Context, Id, Strict
+from transom_server.enrolment.preview import Preview, preview
 from transom_server.gate.face import Face
-from transom_server.live.glimpse import Glimpse, glimpse
 from transom_server.pipeline import Admission
 from transom_server.storage import cameras
 from transom_server.storage.errors import NotFound
@@ -20,7 +20,7 @@ from transom_server.storage.errors import NotFound
 router = APIRouter(prefix="/cameras", tags=["cameras"])
 
 
-class Health(BaseModel):
+class CameraHealth(BaseModel):
     version: str = Field(description="The agent's.")
     frames_per_s: float
     valid_depth: float = Field(description="The share of pixels with a reading.")
@@ -28,7 +28,7 @@ class Health(BaseModel):
     trouble: str | None = Field(description="What is wrong with the sensor.")
 
 
-class Camera(BaseModel):
+class CameraDetail(BaseModel):
     id: str
     name: str
     public_key: str
@@ -37,7 +37,7 @@ class Camera(BaseModel):
     allowed: frozenset[str] = Field(description="People's ids. With none, no one is allowed.")
     connected: bool = Field(description="To this server.")
     last_seen_at: datetime | None
-    health: Health | None = Field(description="As last reported since this server started.")
+    health: CameraHealth | None = Field(description="As last reported since this server started.")
 
 
 class Pairing(Strict):
@@ -46,19 +46,19 @@ class Pairing(Strict):
 
 
 @router.get("")
-def list_cameras(site: Here) -> list[Camera]:
+def list_cameras(context: Context) -> list[CameraDetail]:
     """The revoked among them."""
-    return [_shown(site, camera) for camera in site.gallery.cameras.all()]
+    return [_shown(context, camera) for camera in context.gallery.cameras.all()]
 
 
 @router.post("", status_code=201)
-def pair_camera(pairing: Pairing, site: Here) -> Camera:
-    key = cameras.camera_key(pairing.public_key, site.server.contact.key)
-    return _shown(site, site.gallery.cameras.pair(pairing.name, key))
+def pair_camera(pairing: Pairing, context: Context) -> CameraDetail:
+    key = cameras.camera_key(pairing.public_key, context.server.contact.key)
+    return _shown(context, context.gallery.cameras.pair(pairing.name, key))
 
 
 @router.get("/live", dependencies=ADMIN_ONLY, response_class=EventSourceResponse)
-async def watch_cameras(site: Here, welcome: Welcome) -> AsyncIterable[Glimpse]:
+async def watch_cameras(context: Context, stream: Stream) -> AsyncIterable[Preview]:
     """The nearest head at each camera that sees one, up to ten times a second. Needs an admin token."""
     nearest: dict[str, Admission] = {}
 
@@ -67,46 +67,46 @@ async def watch_cameras(site: Here, welcome: Welcome) -> AsyncIterable[Glimpse]:
         if old.track == new.track or _depth_mm(new) < _depth_mm(old):
             nearest[new.camera] = new
 
-    with site.server.admissions.subscription(keep):
-        async for _ in welcome.ticks():
+    with context.server.admissions.subscription(keep):
+        async for _ in stream.ticks():
             for camera in list(nearest):
-                yield await run_in_threadpool(glimpse, nearest.pop(camera))
+                yield await run_in_threadpool(preview, nearest.pop(camera))
 
 
 @router.get("/{camera_id}")
-def get_camera(camera_id: Id, site: Here) -> Camera:
-    return _shown(site, _with_id(site, camera_id))
+def get_camera(camera_id: Id, context: Context) -> CameraDetail:
+    return _shown(context, _with_id(context, camera_id))
 
 
 @router.delete("/{camera_id}")
-def revoke_camera(camera_id: Id, site: Here) -> Camera:
-    return _shown(site, site.gallery.cameras.revoke(_with_id(site, camera_id).name))
+def revoke_camera(camera_id: Id, context: Context) -> CameraDetail:
+    return _shown(context, context.gallery.cameras.revoke(_with_id(context, camera_id).name))
 
 
 @router.put("/{camera_id}/allowed/{person_id}")
-def allow_person(camera_id: Id, person_id: Id, site: Here) -> Camera:
-    return _shown(site, site.gallery.cameras.allow(_with_id(site, camera_id).name, [person_id]))
+def allow_person(camera_id: Id, person_id: Id, context: Context) -> CameraDetail:
+    return _shown(context, context.gallery.cameras.allow(_with_id(context, camera_id).name, [person_id]))
 
 
 @router.delete("/{camera_id}/allowed/{person_id}")
-def disallow_person(camera_id: Id, person_id: Id, site: Here) -> Camera:
-    return _shown(site, site.gallery.cameras.disallow(_with_id(site, camera_id).name, [person_id]))
+def disallow_person(camera_id: Id, person_id: Id, context: Context) -> CameraDetail:
+    return _shown(context, context.gallery.cameras.disallow(_with_id(context, camera_id).name, [person_id]))
 
 
-def _with_id(site: Site, camera_id: str) -> cameras.Camera:
-    for camera in site.gallery.cameras.all():
+def _with_id(context: ApiContext, camera_id: str) -> cameras.Camera:
+    for camera in context.gallery.cameras.all():
         if camera.id == camera_id:
             return camera
     raise NotFound(f"no camera has the id {camera_id!r}")
 
 
-def _shown(site: Site, camera: cameras.Camera) -> Camera:
-    door = site.server.doors.status(camera.name)
-    return Camera(
+def _shown(context: ApiContext, camera: cameras.Camera) -> CameraDetail:
+    door = context.server.doors.status(camera.name)
+    return CameraDetail(
         **vars(camera),
         connected=door.connected and not camera.revoked,
         last_seen_at=door.last_seen_at,
-        health=Health.model_validate(door.health, from_attributes=True) if door.health else None,
+        health=CameraHealth.model_validate(door.health, from_attributes=True) if door.health else None,
     )
 
 

@@ -5,26 +5,26 @@ from typing import Self
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, model_validator
 
-from transom_server.api.access import ADMIN_ONLY
+from transom_server.api.authentication import ADMIN_ONLY
+from transom_server.api.context import Context, Id, Strict, Timestamp
 from transom_server.api.people import UNUSED_FOR_A_LOOK, Enrolled
-from transom_server.api.site import Here, Id, Moment, Strict
-from transom_server.live.desk import Appointment
-from transom_server.live.glimpse import Glimpse, glimpse
-from transom_server.live.posing import Stage
-from transom_server.registrar import Applicant
+from transom_server.enrolment.enrol import EnrolmentRequest
+from transom_server.enrolment.posing import Stage
+from transom_server.enrolment.preview import Preview, preview
+from transom_server.enrolment.sessions import EnrolmentSession
 from transom_server.storage.consent import Consent
 from transom_server.storage.looks import DEFAULT_LOOK
 
 router = APIRouter(prefix="/enrolments", tags=["enrolments"], dependencies=ADMIN_ONLY)
 
 
-class Application(Strict):
+class EnrolmentStart(Strict):
     camera: str = Field(description="Its name.")
     name: str | None = Field(default=None, description="Of someone new.")
     person_id: Id | None = Field(default=None, description="In place of a name, to add a look.")
     look: str = DEFAULT_LOOK
     consent: str = Field(default="", description=f"How someone new gave it. {UNUSED_FOR_A_LOOK}")
-    expires_at: Moment | None = Field(
+    expires_at: Timestamp | None = Field(
         default=None, description=f"A year from now, unless given. {UNUSED_FOR_A_LOOK}"
     )
 
@@ -34,67 +34,67 @@ class Application(Strict):
             raise ValueError("give either a name or a person_id")
         return self
 
-    def applicant(self) -> Applicant:
+    def request(self) -> EnrolmentRequest:
         if self.name is None:
-            return Applicant(self.look, person_id=self.person_id)
-        return Applicant(self.look, self.name, Consent.given(self.consent, self.expires_at))
+            return EnrolmentRequest(self.look, person_id=self.person_id)
+        return EnrolmentRequest(self.look, self.name, Consent.given(self.consent, self.expires_at))
 
 
 class Confirmation(Strict):
     offer: int
 
 
-class Offer(Glimpse):
+class Offer(Preview):
     offer: int = Field(description="Confirms exactly this picture.")
 
 
-class Progress(BaseModel):
+class EnrolmentStatus(BaseModel):
     id: str
     stage: Stage
     prompt: str = Field(description="What should happen next, in words.")
     covered: dict[str, float] = Field(description="From 0 to 1, for each pose.")
     offers: list[Offer] = Field(description="While choosing: the faces in view.")
-    posing: Glimpse | None = Field(description="While posing: the confirmed person's latest frame.")
+    posing: Preview | None = Field(description="While posing: the confirmed person's latest frame.")
     left_s: int = Field(description="Until it times out.")
 
     @classmethod
-    def of(cls, appointment: Appointment) -> Self:
-        cue = appointment.cue()
+    def of(cls, session: EnrolmentSession) -> Self:
+        cue = session.cue()
         return cls(
-            id=appointment.id,
+            id=session.id,
             stage=cue.stage,
             prompt=cue.prompt,
             covered=cue.covered,
-            offers=[Offer(offer=number, **dict(glimpse(seen))) for number, seen in cue.offers.items()],
-            posing=glimpse(cue.posing) if cue.posing else None,
-            left_s=max(0, round(appointment.left_s)),
+            offers=[Offer(offer=number, **dict(preview(seen))) for number, seen in cue.offers.items()],
+            posing=preview(cue.posing) if cue.posing else None,
+            left_s=max(0, round(session.left_s)),
         )
 
 
 @router.post("", status_code=201)
-def start_enrolment(application: Application, site: Here) -> Progress:
-    return Progress.of(site.desk.open(application.camera, application.applicant()))
+def start_enrolment(start: EnrolmentStart, context: Context) -> EnrolmentStatus:
+    return EnrolmentStatus.of(context.sessions.open(start.camera, start.request()))
 
 
 @router.get("/{enrolment_id}")
-def get_enrolment(enrolment_id: Id, site: Here) -> Progress:
+def get_enrolment(enrolment_id: Id, context: Context) -> EnrolmentStatus:
     """Ask a few times a second. An enrolment that no one asks about for a minute is abandoned."""
-    return Progress.of(site.desk.get(enrolment_id))
+    return EnrolmentStatus.of(context.sessions.get(enrolment_id))
 
 
 @router.post("/{enrolment_id}/confirm")
-def confirm_face(enrolment_id: Id, confirmation: Confirmation, site: Here) -> Progress:
-    appointment = site.desk.get(enrolment_id)
-    appointment.confirm(confirmation.offer)
-    return Progress.of(appointment)
+def confirm_face(enrolment_id: Id, confirmation: Confirmation, context: Context) -> EnrolmentStatus:
+    session = context.sessions.get(enrolment_id)
+    session.confirm(confirmation.offer)
+    return EnrolmentStatus.of(session)
 
 
 @router.post("/{enrolment_id}/finish", status_code=201)
-def finish_enrolment(enrolment_id: Id, site: Here) -> Enrolled:
+def finish_enrolment(enrolment_id: Id, context: Context) -> Enrolled:
     """Store the poses covered so far. Until this call nothing is stored."""
-    return Enrolled.of(site.desk.finish(enrolment_id), site.gallery)
+    return Enrolled.of(context.sessions.finish(enrolment_id), context.gallery)
 
 
 @router.delete("/{enrolment_id}", status_code=204)
-def abandon_enrolment(enrolment_id: Id, site: Here) -> None:
-    site.desk.abandon(enrolment_id)
+def abandon_enrolment(enrolment_id: Id, context: Context) -> None:
+    context.sessions.abandon(enrolment_id)

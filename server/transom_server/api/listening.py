@@ -12,9 +12,9 @@ import uvicorn
 from transom_protocol.errors import UsageError
 from transom_protocol.keys import Address
 from transom_server.api.app import build_app
-from transom_server.api.site import FaceReader, Site
-from transom_server.connections import CappedListener
-from transom_server.live.desk import Desk
+from transom_server.api.context import ApiContext, FaceReader
+from transom_server.enrolment.sessions import EnrolmentSessions
+from transom_server.ingest.connections import CappedListener
 from transom_server.service import Server
 from transom_server.settings import DEFAULT_API_PORT
 
@@ -38,11 +38,13 @@ HEADERS = {
 @contextmanager
 def serving_api(server: Server, read_faces: FaceReader) -> Iterator[Address]:
     """Enter this before the server, so that /healthz answers while it warms up. Gives the address bound."""
-    site = Site(server, Desk(server.gallery, server.doors, server.admissions), read_faces)
+    context = ApiContext(
+        server, EnrolmentSessions(server.gallery, server.doors, server.admissions), read_faces
+    )
     address = Address.parse(server.settings.api, DEFAULT_API_PORT)
-    on_shed = partial(server.complaints.refuse_connection, "too_many")
+    on_shed = partial(server.refusal_log.refuse_connection, "too_many")
     with CappedListener(address, "the API", MAX_CONNECTIONS, on_shed) as listener:
-        http = uvicorn.Server(_configured(site, listener))
+        http = uvicorn.Server(_configured(context, listener))
         host, port = listener.getsockname()[:2]
         if not (ip_address(host).is_loopback or http.config.is_ssl):
             log.warning("tokens and faces cross the network in the clear: set tls_certificate and tls_key")
@@ -51,15 +53,15 @@ def serving_api(server: Server, read_faces: FaceReader) -> Iterator[Address]:
         try:
             yield Address(address.host, port)
         finally:
-            site.closing.set()
+            context.closing.set()
             http.should_exit = True
             thread.join()
 
 
-def _configured(site: Site, listener: CappedListener) -> uvicorn.Config:
-    settings = site.server.settings
+def _configured(context: ApiContext, listener: CappedListener) -> uvicorn.Config:
+    settings = context.server.settings
     config = uvicorn.Config(
-        build_app(site, listener),
+        build_app(context, listener),
         loop="asyncio",  # uvloop would accept connections without asking the listener.
         headers=list(HEADERS.items()),
         server_header=False,

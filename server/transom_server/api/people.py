@@ -10,9 +10,9 @@ from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import BaseModel, Field
 
 from transom_protocol.errors import InputError
-from transom_server.api.access import ADMIN_ONLY
-from transom_server.api.site import Here, Id, Moment, Site, Strict
-from transom_server.registrar import Applicant, Enrolment, doubles
+from transom_server.api.authentication import ADMIN_ONLY
+from transom_server.api.context import ApiContext, Context, Id, Strict, Timestamp
+from transom_server.enrolment.enrol import Enrolment, EnrolmentRequest, doubles
 from transom_server.storage import people
 from transom_server.storage.consent import Consent
 from transom_server.storage.export import export_person
@@ -27,7 +27,7 @@ UNUSED_FOR_A_LOOK = "Not used for a further look: only a renewal changes a conse
 router = APIRouter(prefix="/people", tags=["people"])
 
 
-class Person(BaseModel):
+class PersonDetail(BaseModel):
     id: str
     name: str
     enrolled_at: datetime
@@ -38,20 +38,20 @@ class Person(BaseModel):
     looks: tuple[LookSummary, ...]
 
     @classmethod
-    def of(cls, person: people.Person) -> Self:
+    def of(cls, person: people.EnrolledPerson) -> Self:
         consent = person.consent
         return cls(**vars(person), expires_soon=consent.expires_soon, suspended=consent.has_expired)
 
 
 class Enrolled(BaseModel):
-    person: Person
+    person: PersonDetail
     look: LookSummary
     same_face_as: list[str] = Field(description="Other names that seem to have this face: erase one.")
 
     @classmethod
     def of(cls, enrolment: Enrolment, gallery: Gallery) -> Self:
         others = [other for _, other in doubles(gallery, [enrolment])]
-        return cls(person=Person.of(enrolment.person), look=enrolment.look, same_face_as=others)
+        return cls(person=PersonDetail.of(enrolment.person), look=enrolment.look, same_face_as=others)
 
 
 class Erased(BaseModel):
@@ -65,7 +65,7 @@ class Renaming(Strict):
 
 class Consenting(Strict):
     consent: str = Field(description="How consent was given, such as the reference of a signed form.")
-    expires_at: Moment | None = Field(default=None, description="A year from now, unless given.")
+    expires_at: Timestamp | None = Field(default=None, description="A year from now, unless given.")
 
     def given(self) -> Consent:
         return Consent.given(self.consent, self.expires_at)
@@ -78,7 +78,7 @@ class Upload(Strict):
 
 class LookUpload(Upload):
     consent: str | None = Field(default=None, description=UNUSED_FOR_A_LOOK)
-    expires_at: Moment | None = Field(default=None, description=UNUSED_FOR_A_LOOK)
+    expires_at: Timestamp | None = Field(default=None, description=UNUSED_FOR_A_LOOK)
 
 
 class PersonUpload(Upload, Consenting):
@@ -86,36 +86,36 @@ class PersonUpload(Upload, Consenting):
 
 
 @router.get("")
-def list_people(site: Here) -> list[Person]:
-    return [Person.of(person) for person in site.gallery.people.all(suspended_too=True)]
+def list_people(context: Context) -> list[PersonDetail]:
+    return [PersonDetail.of(person) for person in context.gallery.people.all(suspended_too=True)]
 
 
 @router.post("", status_code=201, max_body_size=MAX_UPLOAD_BYTES)
-def add_person(upload: Annotated[PersonUpload, Form(media_type=MULTIPART)], site: Here) -> Enrolled:
-    return _enrol(site, Applicant(upload.look, upload.name, upload.given()), upload.files)
+def add_person(upload: Annotated[PersonUpload, Form(media_type=MULTIPART)], context: Context) -> Enrolled:
+    return _enrol(context, EnrolmentRequest(upload.look, upload.name, upload.given()), upload.files)
 
 
 @router.get("/{person_id}")
-def get_person(person_id: Id, site: Here) -> Person:
-    return Person.of(site.gallery.people.get(person_id))
+def get_person(person_id: Id, context: Context) -> PersonDetail:
+    return PersonDetail.of(context.gallery.people.get(person_id))
 
 
 @router.patch("/{person_id}")
-def rename_person(person_id: Id, renaming: Renaming, site: Here) -> Person:
-    return Person.of(site.gallery.people.rename(person_id, renaming.name))
+def rename_person(person_id: Id, renaming: Renaming, context: Context) -> PersonDetail:
+    return PersonDetail.of(context.gallery.people.rename(person_id, renaming.name))
 
 
 @router.post("/{person_id}/looks", status_code=201, max_body_size=MAX_UPLOAD_BYTES)
 def add_look(
-    person_id: Id, upload: Annotated[LookUpload, Form(media_type=MULTIPART)], site: Here
+    person_id: Id, upload: Annotated[LookUpload, Form(media_type=MULTIPART)], context: Context
 ) -> Enrolled:
     """Frames for a look that exists are added to it. The consent stays as it is."""
-    return _enrol(site, Applicant(upload.look, person_id=person_id), upload.files)
+    return _enrol(context, EnrolmentRequest(upload.look, person_id=person_id), upload.files)
 
 
 @router.put("/{person_id}/consent")
-def renew_consent(person_id: Id, consenting: Consenting, site: Here) -> Person:
-    return Person.of(site.gallery.people.renew(person_id, consenting.given()))
+def renew_consent(person_id: Id, consenting: Consenting, context: Context) -> PersonDetail:
+    return PersonDetail.of(context.gallery.people.renew(person_id, consenting.given()))
 
 
 @router.get(
@@ -124,29 +124,29 @@ def renew_consent(person_id: Id, consenting: Consenting, site: Here) -> Person:
     response_class=Response,
     responses={200: {"content": {"application/zip": {}}}},
 )
-def export(person_id: Id, site: Here) -> Response:
+def export(person_id: Id, context: Context) -> Response:
     """All that is stored about the person. Needs an admin token."""
-    packed = export_person(site.gallery, person_id)
+    packed = export_person(context.gallery, person_id)
     headers = {"Content-Disposition": f'attachment; filename="{person_id}.zip"'}
     return Response(packed, media_type="application/zip", headers=headers)
 
 
 @router.delete("/{person_id}")
-def erase_person(person_id: Id, site: Here) -> Erased:
-    erasure = site.gallery.people.erase(person_id)
-    return Erased(out_of_reach=site.gallery.out_of_reach, journal_emptied=erasure.journal_emptied)
+def erase_person(person_id: Id, context: Context) -> Erased:
+    erasure = context.gallery.people.erase(person_id)
+    return Erased(out_of_reach=context.gallery.out_of_reach, journal_emptied=erasure.journal_emptied)
 
 
-def _enrol(site: Site, applicant: Applicant, files: Sequence[UploadFile]) -> Enrolled:
-    applicant.check(site.gallery)
-    with scratch_in(site.gallery.folder) as folder:
+def _enrol(context: ApiContext, request: EnrolmentRequest, files: Sequence[UploadFile]) -> Enrolled:
+    request.check(context.gallery)
+    with scratch_in(context.gallery.folder) as folder:
         for file in files:
             _save(file, folder)
         try:
-            faces = site.read_faces(folder)
+            faces = context.read_faces(folder)
         except InputError as error:
             raise InputError(str(error).replace(str(folder), "upload")) from error
-    return Enrolled.of(applicant.enrol(site.gallery, faces), site.gallery)
+    return Enrolled.of(request.enrol(context.gallery, faces), context.gallery)
 
 
 def _save(file: UploadFile, folder: Path) -> None:

@@ -11,9 +11,9 @@ from fastapi.responses import StreamingResponse
 from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel, Field
 
-from transom_server.api.access import ADMIN_ONLY, Welcome
-from transom_server.api.site import Here, Id, Moment, Strict
-from transom_server.events import VisitEvent
+from transom_server.api.authentication import ADMIN_ONLY, Stream
+from transom_server.api.context import Context, Id, Strict, Timestamp
+from transom_server.events.event import VisitEvent
 from transom_server.evidence.decision import Outcome, Step
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.visit_sheet import sheet_lines
@@ -29,8 +29,8 @@ class Filter(Strict):
     camera: str | None = Field(default=None, description="Its name.")
     person_id: Id | None = None
     outcome: Outcome | None = None
-    since: Moment | None = None
-    until: Moment | None = None
+    since: Timestamp | None = None
+    until: Timestamp | None = None
 
     def within(self, gallery: Gallery) -> VisitFilter:
         camera = gallery.cameras.named(self.camera).name if self.camera else None
@@ -48,16 +48,16 @@ class Page(BaseModel):
     next: int | None = Field(description="Null on the last page.")
 
 
-class Visit(VisitEvent):
+class VisitDetail(VisitEvent):
     faces: int = Field(description="How many frames passed the gate.")
     threshold: float | None = Field(description="The evidence that a name needed.")
     trail: tuple[Step, ...] = Field(description="The evidence for the best match after each frame.")
 
 
 @router.get("")
-def list_visits(paging: Annotated[Paging, Query()], site: Here) -> Page:
-    found = site.gallery.visits.page(
-        paging.within(site.gallery), before=paging.before, limit=paging.limit + 1
+def list_visits(paging: Annotated[Paging, Query()], context: Context) -> Page:
+    found = context.gallery.visits.page(
+        paging.within(context.gallery), before=paging.before, limit=paging.limit + 1
     )
     page = found[: paging.limit]
     return Page(
@@ -71,30 +71,30 @@ def list_visits(paging: Annotated[Paging, Query()], site: Here) -> Page:
     response_class=StreamingResponse,
     responses={200: {"content": {"text/csv": {}}}},
 )
-def export_visits(only: Annotated[Filter, Query()], site: Here) -> StreamingResponse:
+def export_visits(only: Annotated[Filter, Query()], context: Context) -> StreamingResponse:
     """Needs an admin token."""
-    lines = sheet_lines(site.gallery.visits.every(only.within(site.gallery)))
+    lines = sheet_lines(context.gallery.visits.every(only.within(context.gallery)))
     headers = {"Content-Disposition": 'attachment; filename="visits.csv"'}
     return StreamingResponse(_in_blocks(lines), media_type="text/csv", headers=headers)
 
 
 @router.get("/live", response_class=EventSourceResponse)
-async def watch_visits(site: Here, welcome: Welcome) -> AsyncIterable[VisitEvent]:
+async def watch_visits(context: Context, stream: Stream) -> AsyncIterable[VisitEvent]:
     """Each outcome at this server from now on. A reader that falls behind is cut off, not told old news."""
     waiting: deque[tuple[float, VisitEvent]] = deque(maxlen=WAITING_EVENTS)
-    with site.server.events.subscription(lambda event: waiting.append((time.monotonic(), event))):
-        async for _ in welcome.ticks():
+    with context.server.events.subscription(lambda event: waiting.append((time.monotonic(), event))):
+        async for _ in stream.ticks():
             while waiting:
                 published_s, event = waiting.popleft()
                 if time.monotonic() - published_s > SLOWEST_READER_S:
                     return
-                yield site.server.freshness.checked(event)
+                yield context.server.freshness.checked(event)
 
 
 @router.get("/{visit_id}")
-def get_visit(visit_id: Id, site: Here) -> Visit:
-    visit = site.gallery.visits.get(visit_id)
-    return Visit(**dict(visit.event), faces=visit.faces, threshold=visit.threshold, trail=visit.trail)
+def get_visit(visit_id: Id, context: Context) -> VisitDetail:
+    visit = context.gallery.visits.get(visit_id)
+    return VisitDetail(**dict(visit.event), faces=visit.faces, threshold=visit.threshold, trail=visit.trail)
 
 
 def _in_blocks(lines: Iterator[str]) -> Iterator[str]:

@@ -6,12 +6,12 @@ from functools import cache
 from pathlib import Path
 
 from transom_protocol.errors import UsageError
-from transom_server.colour.alignment import Alignment
 from transom_server.experts.colour_model import VARIABLE, ColourModel
 from transom_server.experts.ensemble import EXPERTS, SINGLE
 from transom_server.experts.interface import Expert
 from transom_server.experts.regions import RegionExperts
-from transom_server.experts.rgbd import FEATURES, NONE, FeaturePair
+from transom_server.experts.rgbd.alignment import RoiAlignment
+from transom_server.experts.rgbd.feature_pair import FEATURES, NONE, FeaturePair
 from transom_server.experts.shape import ShapeExpert
 from transom_server.experts.texture import TextureExpert
 
@@ -70,6 +70,6 @@ def _feature_pair(name: str) -> FeaturePair:
             f"there is no method {name!r}; choose fused, shape, single or experts, "
             f"or COLOUR+DEPTH, such as hog+lda, from {', '.join(FEATURES)}"
         )
-    if forced and alignment not in list(Alignment):
-        raise UsageError(f"there is no alignment {alignment!r}; choose from {', '.join(Alignment)}")
-    return FeaturePair(colour, depth, Alignment(alignment) if forced else None)
+    if forced and alignment not in list(RoiAlignment):
+        raise UsageError(f"there is no alignment {alignment!r}; choose from {', '.join(RoiAlignment)}")
+    return FeaturePair(colour, depth, RoiAlignment(alignment) if forced else None)

@@ -1,4 +1,4 @@
-"""Weighs a sitting against the gallery, and decides whether that is enough for a name."""
+"""Weighs a visit's evidence against the gallery, and decides whether that is enough for a name."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ import numpy as np
 
 from transom_protocol.arrays import Floats, Indices
 from transom_server.evidence.decision import Candidate
+from transom_server.evidence.look import Look
 from transom_server.evidence.methods import SHAPE, Method
-from transom_server.evidence.roster import Look
-from transom_server.evidence.sitting import Sitting
+from transom_server.evidence.visit_evidence import VisitEvidence
 from transom_server.experts.interface import Expert, Template
 
 DEFAULT_STRANGER_RATE = 0.001
@@ -27,7 +27,7 @@ LEAST_SHAPE = log(10)
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Assessment:
     candidates: tuple[Candidate, ...]
     evidence: dict[str, float]
     """For the first candidate, by expert."""
@@ -46,30 +46,32 @@ class Recogniser:
         self._panels = {expert.name: _Panel(expert, self._looks) for expert in method.experts}
         self.threshold = threshold(len(self._looks), stranger_rate)
 
-    def weigh(self, sitting: Sitting, *, thorough: bool = True) -> Verdict:
+    def weigh(self, visit: VisitEvidence, *, thorough: bool = True) -> Assessment:
         """Unless `thorough`, the slower experts are left out while they could not bring about a name."""
         if not self._looks:
-            return Verdict((), {}, "empty_gallery")
-        shape = self._panels[SHAPE.name].scores(sitting.shape)
+            return Assessment((), {}, "empty_gallery")
+        shape = self._panels[SHAPE.name].scores(visit.shape)
         shortlist = _highest(shape, SHORTLIST)
         evidence = {SHAPE.name: shape[shortlist]}
         thorough = thorough or shape[shortlist[0]] >= LEAST_SHAPE
         for expert in self.method.supporters if thorough else ():
-            evidence[expert.name] = self._panels[expert.name].scores(sitting.probe(expert), shortlist)
+            evidence[expert.name] = self._panels[expert.name].scores(visit.probe(expert), shortlist)
         total = np.sum(list(evidence.values()), axis=0)
         first = int(total.argmax())
         candidates = self._people(shortlist, total)
-        doubt = self._doubt(candidates, sitting, shortlist[first : first + 1], shape)
+        doubt = self._doubt(candidates, visit, shortlist[first : first + 1], shape)
         if thorough and (ranker := self.method.ranker):
-            ranked = self._ranked(ranker, sitting)
+            ranked = self._ranked(ranker, visit)
             doubt = doubt or (
                 None if ranked and ranked[0].person == candidates[0].person else "experts_disagree"
             )
             candidates = ranked
-        return Verdict(candidates, {name: float(scores[first]) for name, scores in evidence.items()}, doubt)
+        return Assessment(
+            candidates, {name: float(scores[first]) for name, scores in evidence.items()}, doubt
+        )
 
     def _doubt(
-        self, candidates: Sequence[Candidate], sitting: Sitting, look: Indices, shape: Floats
+        self, candidates: Sequence[Candidate], visit: VisitEvidence, look: Indices, shape: Floats
     ) -> str | None:
         if candidates[0].score < self.threshold:
             return "no_match"
@@ -77,11 +79,11 @@ class Recogniser:
             return "experts_disagree"
         if len(candidates) > 1 and candidates[0].score - candidates[1].score < LEAST_LEAD:
             return "look_alike"
-        in_favour = sum(self._panels[SHAPE.name].scores(frame, look)[0] > 0 for frame in sitting.recent)
-        return None if in_favour > len(sitting.recent) / 2 else "frames_disagree"
+        in_favour = sum(self._panels[SHAPE.name].scores(frame, look)[0] > 0 for frame in visit.recent)
+        return None if in_favour > len(visit.recent) / 2 else "frames_disagree"
 
-    def _ranked(self, ranker: Expert, sitting: Sitting) -> tuple[Candidate, ...]:
-        panel, probe = self._panels[ranker.name], sitting.probe(ranker)
+    def _ranked(self, ranker: Expert, visit: VisitEvidence) -> tuple[Candidate, ...]:
+        panel, probe = self._panels[ranker.name], visit.probe(ranker)
         if probe is None:
             return ()
         scores = panel.scores(probe)[panel.looks]

@@ -9,12 +9,12 @@ import numpy as np
 
 from transom_protocol.arrays import Floats, Indices
 from transom_protocol.errors import UsageError
-from transom_server.colour.chip import frontal_chip
-from transom_server.colour.portrait import portrait
-from transom_server.colour.registration import registered_picture
 from transom_server.experts.cohort import cohort_of, tempered
 from transom_server.experts.interface import Template
 from transom_server.gate.face import Face
+from transom_server.pictures.chip import frontal_chip
+from transom_server.pictures.portrait import portrait
+from transom_server.pictures.registration import registered_picture
 
 VARIABLE = "TRANSOM_COLOUR_MODEL"
 WEIGHTS = "dlib_face_recognition_resnet_model_v1.dat"

@@ -11,12 +11,12 @@ import cv2
 import numpy as np
 
 from transom_protocol.arrays import Floats, Indices, Mask
-from transom_server.colour.portrait import Portrait, portrait, skin
-from transom_server.colour.quality import BLACK, blurred
-from transom_server.colour.registration import registered_picture
 from transom_server.experts.cohort import cohort_of, relative_evidence, tempered
 from transom_server.experts.interface import Template
 from transom_server.gate.face import Face
+from transom_server.pictures.portrait import Portrait, portrait, skin
+from transom_server.pictures.quality import BLACK, blurred
+from transom_server.pictures.registration import registered_picture
 
 BLOCKS = 16
 DIRECTIONS = 6

@@ -8,7 +8,7 @@ import numpy as np
 
 from transom_protocol.arrays import Floats
 from transom_server.gate import chart
-from transom_server.gate.icp import Surface
+from transom_server.gate.icp import TargetSurface
 
 RADII = files(__package__) / "generic_face.npy"
 
@@ -16,7 +16,7 @@ RADII = files(__package__) / "generic_face.npy"
 @dataclass(frozen=True, eq=False)
 class GenericFace:
     radius_mm: Floats
-    surface: Surface
+    surface: TargetSurface
     """A point for each cell of the chart, row by row."""
 
 
@@ -28,7 +28,7 @@ def generic_face() -> GenericFace:
     normals = np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1))
     normals /= np.linalg.norm(normals, axis=2, keepdims=True)
     return GenericFace(
-        radius_mm, Surface.of(points.reshape(-1, 3), normals.reshape(-1, 3), _trust(points).ravel())
+        radius_mm, TargetSurface.of(points.reshape(-1, 3), normals.reshape(-1, 3), _trust(points).ravel())
     )
 
 

@@ -22,7 +22,7 @@ LEVER_MM = 60.0
 """A face's radius, which puts rotations on the scale of translations."""
 
 
-class Surface(NamedTuple):
+class TargetSurface(NamedTuple):
     """A target, with every voxel's closest point looked up beforehand."""
 
     points_mm: Floats
@@ -54,7 +54,7 @@ class Alignment:
 
 
 def align(
-    points_mm: Floats, target: Surface, T_target_source: Floats, *, steps: int = MOST_STEPS
+    points_mm: Floats, target: TargetSurface, T_target_source: Floats, *, steps: int = MOST_STEPS
 ) -> Alignment:
     """Refine a transform. With no steps, this only measures how well it fits."""
     transform = T_target_source.copy()
@@ -63,7 +63,7 @@ def align(
 
 
 @kernel
-def _match(points: Floats, target: Surface, T: Floats) -> tuple[Floats, Indices, Floats]:
+def _match(points: Floats, target: TargetSurface, T: Floats) -> tuple[Floats, Indices, Floats]:
     moved = np.empty((len(points), 3))
     closest, distance = np.full(len(points), -1, np.int32), np.zeros(len(points))
     for i in range(len(points)):
@@ -83,7 +83,7 @@ def _match(points: Floats, target: Surface, T: Floats) -> tuple[Floats, Indices,
 
 
 @kernel
-def _iterate(points: Floats, target: Surface, T: Floats, steps: int) -> int:
+def _iterate(points: Floats, target: TargetSurface, T: Floats, steps: int) -> int:
     for step in range(steps):
         tolerance = LAST_TOLERANCE_MM if step else FIRST_TOLERANCE_MM
         moved, closest, distance = _match(points, target, T)

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import zmq
 
-from transom_server.doors import Doors
-from transom_server.ingest.complaints import Complaints
+from transom_server.ingest.doors import Doors
+from transom_server.ingest.refusal_log import RefusalLog
 from transom_server.storage.errors import StorageError
 
 POLL_MS = 100
@@ -18,8 +18,8 @@ POLL_MS = 100
 class Authenticator:
     """Must exist before the socket binds, and has its own thread, since it may wait for the database."""
 
-    def __init__(self, context: zmq.SyncContext, doors: Doors, complaints: Complaints) -> None:
-        self._doors, self._complaints = doors, complaints
+    def __init__(self, context: zmq.SyncContext, doors: Doors, refusal_log: RefusalLog) -> None:
+        self._doors, self._refusal_log = doors, refusal_log
         self._socket = context.socket(zmq.REP)
         self._socket.bind("inproc://zeromq.zap.01")
 
@@ -37,5 +37,5 @@ class Authenticator:
         if self._doors.camera_with(key) is not None:
             return True
         advice = f"if it is yours, run: transom cameras add NAME {key}"
-        self._complaints.refuse_connection("unpaired", f"refused an unpaired camera at {host}; {advice}")
+        self._refusal_log.refuse_connection("unpaired", f"refused an unpaired camera at {host}; {advice}")
         return False

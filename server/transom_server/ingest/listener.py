@@ -14,10 +14,10 @@ from transom_protocol.errors import UsageError
 from transom_protocol.keys import Address, KeyPair
 from transom_protocol.limits import MAX_MESSAGE_BYTES
 from transom_protocol.messages import ServerMessage
-from transom_server.doors import Doors
-from transom_server.ingest.complaints import Complaints
+from transom_server.ingest.doors import Doors
 from transom_server.ingest.peers import Peers
-from transom_server.ingest.reception import Reception
+from transom_server.ingest.refusal_log import RefusalLog
+from transom_server.ingest.track_router import TrackRouter
 
 TICK_S = 0.05
 QUEUED_PER_PEER = 16
@@ -35,15 +35,15 @@ class Listener:
         context: zmq.SyncContext,
         address: Address,
         keys: KeyPair,
-        reception: Reception,
+        track_router: TrackRouter,
         doors: Doors,
-        complaints: Complaints,
+        refusal_log: RefusalLog,
     ) -> None:
-        self._reception, self._doors, self._complaints = reception, doors, complaints
+        self._track_router, self._doors, self._refusal_log = track_router, doors, refusal_log
         self._socket = _router(context, keys)
         self._monitor = self._socket.get_monitor_socket(WATCHED_EVENTS)
         self.address = _bind(self._socket, address)
-        self._peers = Peers(self.address.port, partial(complaints.refuse_connection, "too_many"))
+        self._peers = Peers(self.address.port, partial(refusal_log.refuse_connection, "too_many"))
         self._replying = threading.Lock()
         self._replies_in, self._replies_out = context.socket(zmq.PUSH), context.socket(zmq.PULL)
         self._replies_in.hwm = self._replies_out.hwm = 0
@@ -68,7 +68,7 @@ class Listener:
                     self._tick()
                     tick_due_s = steady_s() + TICK_S
         finally:
-            self._reception.end_all_tracks(steady_s())
+            self._track_router.end_all_tracks(steady_s())
             self._socket.disable_monitor()
             self._socket.close(linger=0)  # Agents move on now, while the workers finish.
 
@@ -82,10 +82,10 @@ class Listener:
             return
         reply = partial(self._reply, route.bytes)
         if extra:
-            self._complaints.refuse_message(camera, Fault.MALFORMED, "a message has one part")
+            self._refusal_log.refuse_message(camera, Fault.MALFORMED, "a message has one part")
             self._peers.cut(fd)
         else:
-            self._reception.receive(
+            self._track_router.receive(
                 camera, body.bytes, reply, now_s, held_up=self._peers.is_held_up(fd, now_s)
             )
 
@@ -106,15 +106,15 @@ class Listener:
             self._peers.closed(fd)
         else:
             line = "a handshake failed: a camera has another server's key, or the peer is no camera"
-            self._complaints.refuse_connection("handshake", line)
+            self._refusal_log.refuse_connection("handshake", line)
 
     def _tick(self) -> None:
-        self._reception.end_silent_tracks(steady_s())
+        self._track_router.end_silent_tracks(steady_s())
         for fd in self._peers.revoked(self._doors.camera_with):
-            self._complaints.refuse_connection("revoked", "cut off a revoked camera")
+            self._refusal_log.refuse_connection("revoked", "cut off a revoked camera")
             self._peers.cut(fd)
         while (hoarder := self._peers.hoarder()) is not None:
-            self._complaints.refuse_connection("endless_message", "cut off a camera in an endless message")
+            self._refusal_log.refuse_connection("endless_message", "cut off a camera in an endless message")
             self._peers.cut(hoarder)
 
 

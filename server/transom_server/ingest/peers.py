@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from transom_server.connections import surplus
+from transom_server.ingest.connections import surplus
 from transom_server.ingest.silence import Silence
 
 MAX_ANONYMOUS = 256

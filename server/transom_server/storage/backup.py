@@ -8,12 +8,12 @@ from pathlib import Path
 from sqlalchemy import Column, LargeBinary, MetaData, Table, Text, insert, select
 
 from transom_protocol.errors import InputError, UsageError
+from transom_protocol.progress import Progress, unreported
 from transom_server.storage import schema
 from transom_server.storage.audit import Action
 from transom_server.storage.database import Database
 from transom_server.storage.errors import StorageError
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.progress import Progress, unreported
 from transom_server.storage.scratch import scratch_beside, scratch_in
 from transom_server.storage.upgrade import stored_version, upgrade
 

@@ -13,7 +13,7 @@ from sqlalchemy import select
 from transom_protocol.crop import Crop
 from transom_server.storage.audit import Action
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.people import Person
+from transom_server.storage.people import EnrolledPerson
 from transom_server.storage.schema import templates
 from transom_server.storage.visits import VisitFilter
 
@@ -35,7 +35,7 @@ def export_person(gallery: Gallery, person_id: str) -> bytes:
     return packed.getvalue()
 
 
-def _record(gallery: Gallery, person: Person) -> dict[str, Any]:
+def _record(gallery: Gallery, person: EnrolledPerson) -> dict[str, Any]:
     visits = gallery.visits.page(VisitFilter(person_id=person.id), limit=None)
     return {
         "version": VERSION,

@@ -14,7 +14,7 @@ from transom_server.storage.clock import Clock
 from transom_server.storage.database import Database
 from transom_server.storage.errors import StorageError
 from transom_server.storage.looks import Looks
-from transom_server.storage.outbox import Outbox
+from transom_server.storage.outbox import EventOutbox
 from transom_server.storage.people import People, count_suspended
 from transom_server.storage.rescue import rescued_copies
 from transom_server.storage.scratch import sweep_scratch
@@ -42,7 +42,7 @@ class Gallery:
         self.cameras = Cameras(database, self.audit)
         self.visits = Visits(database)
         self.tokens = Tokens(database, self.audit)
-        self.outbox = Outbox(database)
+        self.outbox = EventOutbox(database)
         self.clock = Clock(database)
         self._copied_revision: int | None = None
 

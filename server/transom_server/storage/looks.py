@@ -16,12 +16,12 @@ from sqlalchemy import Connection, delete, insert, select
 
 from transom_protocol.codec import decode_crop, encode_crop
 from transom_protocol.crop import Crop
-from transom_server.evidence.roster import Look
+from transom_protocol.progress import Progress, unreported
+from transom_server.evidence.look import Look
 from transom_server.experts.interface import Expert, Template, pooled
 from transom_server.gate.face import Face
 from transom_server.storage import names
 from transom_server.storage.database import Database
-from transom_server.storage.progress import Progress, unreported
 from transom_server.storage.schema import looks, new_id, now, people, templates
 
 log = logging.getLogger(__name__)

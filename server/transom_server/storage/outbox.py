@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
-from transom_server.events import VisitEvent
+from transom_server.events.event import VisitEvent
 from transom_server.storage.database import Database
 from transom_server.storage.schema import now, outbox, people
 
@@ -37,7 +37,7 @@ def enqueue(
         connection.execute(insert(outbox), {"destination": destination, **row})
 
 
-class Outbox:
+class EventOutbox:
     def __init__(self, database: Database) -> None:
         self._database = database
 

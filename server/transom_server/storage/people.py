@@ -18,7 +18,7 @@ from transom_server.storage.upgrade import copies_before_upgrades
 
 
 @dataclass(frozen=True)
-class Person:
+class EnrolledPerson:
     id: str
     name: str
     consent: Consent
@@ -42,7 +42,7 @@ class People:
         self._database = database
         self._audit = audit
 
-    def all(self, *, suspended_too: bool = False) -> list[Person]:
+    def all(self, *, suspended_too: bool = False) -> list[EnrolledPerson]:
         """In order of name."""
         whom = true() if suspended_too else people.c.expires_at > now()
         with self._database.reading() as connection:
@@ -58,20 +58,20 @@ class People:
         with self._database.reading() as connection:
             return connection.execute(count_suspended()).scalar_one()
 
-    def get(self, person_id: str) -> Person:
+    def get(self, person_id: str) -> EnrolledPerson:
         with self._database.reading() as connection:
             return _one(connection, person_id)
 
-    def find(self, name: str) -> Person | None:
+    def find(self, name: str) -> EnrolledPerson | None:
         with self._database.reading() as connection:
             return next(iter(_read(connection, people.c.name_digest == names.digest(name))), None)
 
-    def named(self, name: str) -> Person:
+    def named(self, name: str) -> EnrolledPerson:
         if person := self.find(name):
             return person
         raise NotFound(f"no one called {name!r} is enrolled")
 
-    def add(self, name: str, consent: Consent, look: NewLook) -> Person:
+    def add(self, name: str, consent: Consent, look: NewLook) -> EnrolledPerson:
         name, person_id = names.clean(name), new_id()
         with self._database.changing() as connection:
             row = {"id": person_id, "enrolled_at": now(), **_free_name(connection, name, person_id)}
@@ -80,7 +80,7 @@ class People:
             note(connection, Action.ENROLLED, person_id)
             return _one(connection, person_id)
 
-    def add_look(self, person: Person, look: NewLook) -> Person:
+    def add_look(self, person: EnrolledPerson, look: NewLook) -> EnrolledPerson:
         """Replaces a look of the same name."""
         with self._database.changing() as connection:
             if _one(connection, person.id).looks != person.looks:
@@ -91,7 +91,7 @@ class People:
             note(connection, Action.LOOK_ADDED, person.id)
             return _one(connection, person.id)
 
-    def rename(self, person_id: str, name: str) -> Person:
+    def rename(self, person_id: str, name: str) -> EnrolledPerson:
         with self._database.changing() as connection:
             _one(connection, person_id)
             columns = _free_name(connection, names.clean(name), person_id)
@@ -99,7 +99,7 @@ class People:
             note(connection, Action.RENAMED, person_id)
             return _one(connection, person_id)
 
-    def renew(self, person_id: str, consent: Consent) -> Person:
+    def renew(self, person_id: str, consent: Consent) -> EnrolledPerson:
         with self._database.changing() as connection:
             before = _one(connection, person_id)
             row = {"person_id": person_id, "number": len(before.earlier_consents)}
@@ -167,13 +167,13 @@ def _free_name(connection: Connection, name: str, person_id: str) -> dict[str, o
     return {"name": name, "name_digest": digest}
 
 
-def _one(connection: Connection, person_id: str) -> Person:
+def _one(connection: Connection, person_id: str) -> EnrolledPerson:
     if found := _read(connection, people.c.id == person_id):
         return found[0]
     raise NotFound(f"no one has the id {person_id!r}; they may have been erased")
 
 
-def _read(connection: Connection, whom: ColumnElement[bool]) -> list[Person]:
+def _read(connection: Connection, whom: ColumnElement[bool]) -> list[EnrolledPerson]:
     summaries, earlier = defaultdict(list), defaultdict(list)
     query = select(*earlier_consents.c["person_id", "consent", "expires_at", "consented_at"]).join(people)
     for person_id, *consent in connection.execute(query.where(whom).order_by(earlier_consents.c.number)):
@@ -185,7 +185,7 @@ def _read(connection: Connection, whom: ColumnElement[bool]) -> list[Person]:
         )
     columns = people.c["id", "name", "consent", "expires_at", "consented_at", "enrolled_at"]
     return [
-        Person(
+        EnrolledPerson(
             row.id,
             row.name,
             Consent(row.consent, row.expires_at, row.consented_at),

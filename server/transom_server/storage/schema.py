@@ -38,7 +38,7 @@ def stored_columns(table: Table) -> list[Column[Any]]:
     return [column for column in table.columns if column.name != "spacer"]
 
 
-class Moment(TypeDecorator[datetime]):
+class UtcDateTime(TypeDecorator[datetime]):
     """Aware in Python and UTC in the database, since SQLite keeps no time zone."""
 
     impl = DateTime
@@ -74,9 +74,9 @@ people = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("name_digest", Text, nullable=False, unique=True),
-    Column("enrolled_at", Moment, nullable=False),
-    Column("consented_at", Moment, nullable=False),
-    Column("expires_at", Moment, nullable=False, index=True),
+    Column("enrolled_at", UtcDateTime, nullable=False),
+    Column("consented_at", UtcDateTime, nullable=False),
+    Column("expires_at", UtcDateTime, nullable=False, index=True),
     spacer(),
     Column("name", Text, nullable=False),
     Column("consent", Text, nullable=False),
@@ -87,8 +87,8 @@ earlier_consents = Table(
     metadata,
     Column("person_id", Text, ForeignKey("people.id", ondelete="CASCADE"), primary_key=True),
     Column("number", Integer, primary_key=True),
-    Column("consented_at", Moment, nullable=False),
-    Column("expires_at", Moment, nullable=False),
+    Column("consented_at", UtcDateTime, nullable=False),
+    Column("expires_at", UtcDateTime, nullable=False),
     spacer(),
     Column("consent", Text, nullable=False),
 )
@@ -112,7 +112,7 @@ looks = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("person_id", Text, ForeignKey("people.id", ondelete="CASCADE"), nullable=False, index=True),
-    Column("enrolled_at", Moment, nullable=False),
+    Column("enrolled_at", UtcDateTime, nullable=False),
     Column("frames", Integer, nullable=False),
     Column("missing_poses", Text, nullable=False),
     spacer(),
@@ -137,8 +137,8 @@ cameras = Table(
     Column("name", Text, primary_key=True),
     Column("id", Text, nullable=False, unique=True),
     Column("public_key", Text, nullable=False, unique=True),
-    Column("paired_at", Moment, nullable=False),
-    Column("revoked_at", Moment),
+    Column("paired_at", UtcDateTime, nullable=False),
+    Column("revoked_at", UtcDateTime),
 )
 
 allowed = Table(
@@ -154,8 +154,8 @@ visits = Table(
     Column("number", Serial, primary_key=True),
     Column("id", Text, nullable=False, unique=True),
     Column("camera", Text, nullable=False, index=True),
-    Column("started_at", Moment, nullable=False),
-    Column("decided_at", Moment, nullable=False, index=True),
+    Column("started_at", UtcDateTime, nullable=False),
+    Column("decided_at", UtcDateTime, nullable=False, index=True),
     Column("outcome", Text, nullable=False),
     Column("reason", Text),
     Column("person_id", Text, ForeignKey("people.id", ondelete="SET NULL"), index=True),
@@ -175,8 +175,8 @@ outbox = Table(
     Column("number", Serial, primary_key=True),
     Column("destination", Text, nullable=False),
     Column("person_id", Text, ForeignKey("people.id", ondelete="CASCADE"), index=True),
-    Column("happened_at", Moment, nullable=False),
-    Column("due_at", Moment, nullable=False),
+    Column("happened_at", UtcDateTime, nullable=False),
+    Column("due_at", UtcDateTime, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("event", Text, nullable=False),
     Index("ix_outbox_due", "destination", "due_at"),
@@ -190,15 +190,15 @@ tokens = Table(
     Column("name", Text, nullable=False),
     Column("role", Text, nullable=False),
     Column("digest", Text, nullable=False, unique=True),
-    Column("created_at", Moment, nullable=False),
-    Column("revoked_at", Moment),
+    Column("created_at", UtcDateTime, nullable=False),
+    Column("revoked_at", UtcDateTime),
 )
 
 audit = Table(
     "audit",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("at", Moment, nullable=False, index=True),
+    Column("at", UtcDateTime, nullable=False, index=True),
     Column("action", Text, nullable=False),
     Column("subject", Text),
     Column("actor", Text),

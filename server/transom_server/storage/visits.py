@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, RowMapping, delete, insert, select
 
-from transom_server.events import VisitEvent
+from transom_server.events.event import VisitEvent
 from transom_server.evidence.decision import Decision, Outcome, Step
 from transom_server.storage.database import Database
 from transom_server.storage.errors import NotFound

@@ -18,13 +18,13 @@ from transom_lab.evaluation.samples import Place, Sample, looks_of
 from transom_lab.evaluation.splits import folder_plan
 from transom_protocol.camera import Intrinsics
 from transom_protocol.errors import InputError, UsageError
-from transom_server.enrolment import pose_name
+from transom_protocol.progress import unreported
+from transom_server.enrolment.selection import pose_name
 from transom_server.evidence.methods import DEFAULT_METHOD, Method, method_named
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.visit import judge_stills
 from transom_server.experts.ensemble import Ensemble
 from transom_server.gate.face import Reason, Refusal
-from transom_server.storage.progress import unreported
 
 SHAPE = method_named("shape")
 

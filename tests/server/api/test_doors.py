@@ -15,15 +15,15 @@ from tests.served import crops, events_of
 from transom_protocol.clock import steady_s
 from transom_protocol.keys import KeyPair
 from transom_protocol.messages import Health
+from transom_server.enrolment.preview import ADVICE
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Reason, Refusal
-from transom_server.live.glimpse import ADVICE
 from transom_server.pipeline import Admission
+from transom_server.retention.restore import restore
+from transom_server.settings import PrivacySettings
 from transom_server.storage import visits
 from transom_server.storage.backup import back_up
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.housekeeping import PrivacySettings
-from transom_server.storage.restore import restore
 from transom_server.storage.schema import now
 
 

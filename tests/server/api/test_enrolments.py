@@ -7,7 +7,7 @@ import pytest
 from tests.daemons import eventually
 from tests.galleries import add
 from tests.recorded import enrolment_faces
-from transom_server.live import desk, posing
+from transom_server.enrolment import posing, sessions
 from transom_server.pipeline import Admission
 from transom_server.storage.schema import new_id
 
@@ -17,9 +17,9 @@ class Operator:
         self.served, self.api, self.camera = served, served.admin, served.pair(new_id()).name
         self.faces = cycle(enrolment_faces("sim-a"))
 
-    def start(self, **applicant):
+    def start(self, **request):
         response = self.api.post(
-            "/api/enrolments", json={"camera": self.camera, "consent": "form 7", **applicant}
+            "/api/enrolments", json={"camera": self.camera, "consent": "form 7", **request}
         )
         if response.is_success:
             self.path = f"/api/enrolments/{response.json()['id']}"
@@ -70,7 +70,7 @@ def test_one_that_is_cancelled_too_long_or_unattended_keeps_nothing(operator, se
     if end == "cancelled":
         served.admin.delete(operator.path)
     else:
-        monkeypatch.setattr(desk, end, 0)
+        monkeypatch.setattr(sessions, end, 0)
     eventually(lambda: served.admin.get(operator.path).status_code == 404 and operator.is_over)
     assert (operator.finish().status_code, served.gallery.people.all()) == (404, [])
 

@@ -108,6 +108,6 @@ def test_malformed_json_gets_one_line_and_changes_nothing(served, body):
 
 def test_an_upload_lies_only_where_it_is_swept_away_after_a_crash(served, monkeypatch):
     room, seen = served.gallery.folder / scratch.FOLDER, []
-    monkeypatch.setattr(uploads.Gathering, "read", lambda *_: seen.extend(room.rglob("*.mcap")))
+    monkeypatch.setattr(uploads.FaceCollector, "read", lambda *_: seen.extend(room.rglob("*.mcap")))
     upload(served, {"a.mcap": b"frames"}, name="Ada")
     assert [(file.name, file.exists()) for file in seen] == [("a.mcap", False)]

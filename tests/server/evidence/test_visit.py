@@ -9,8 +9,8 @@ from transom_lab.demo_recordings import ENROLLED
 from transom_server.evidence.decision import Outcome
 from transom_server.evidence.methods import method_named
 from transom_server.evidence.recogniser import Recogniser
-from transom_server.evidence.sitting import Sighting
 from transom_server.evidence.visit import LEAST_FACES, LONGEST_TRAIL, SETTLED_FACES, Visit, judge_stills
+from transom_server.evidence.visit_evidence import Observation
 from transom_server.gate.face import Reason, Refusal
 
 
@@ -78,7 +78,7 @@ def test_standing_there_adds_no_evidence_and_no_memory():
 
 @pytest.mark.parametrize("name", ENROLLED)
 def test_a_long_wait_far_off_does_not_drown_the_frames_from_close_by(name):
-    far, near = [Sighting.of(walk_faces(name)[0])], walk_faces(name)[-5:]
+    far, near = [Observation.of(walk_faces(name)[0])], walk_faces(name)[-5:]
     direct, waited = (judge_stills(far * n + near, recogniser("shape")).candidates[0] for n in (0, 300))
     assert waited.person == name
     assert waited.score > 0.8 * direct.score
@@ -87,7 +87,7 @@ def test_a_long_wait_far_off_does_not_drown_the_frames_from_close_by(name):
 def test_a_settled_visit_asks_for_every_crop_again_when_the_face_comes_closer():
     far, *_, near = walk_faces("stranger")
     visit, decided = Visit(), []
-    for crop in (*[Sighting.of(far)] * SETTLED_FACES, *[near] * 10):
+    for crop in (*[Observation.of(far)] * SETTLED_FACES, *[near] * 10):
         visit.observe(crop, 0, recogniser("shape"))
         decided.append(visit.decided)
     assert decided[SETTLED_FACES - 2 : SETTLED_FACES + 1] == [False, True, False]

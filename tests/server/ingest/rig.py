@@ -8,12 +8,12 @@ import zmq
 from transom_agent.link.connection import Connection
 from transom_protocol.keys import Address, Contact, KeyPair
 from transom_protocol.messages import Health, Mode, Sighting
-from transom_server.doors import Doors
 from transom_server.ingest.authenticator import Authenticator
-from transom_server.ingest.backlog import Backlog
-from transom_server.ingest.complaints import Complaints
+from transom_server.ingest.doors import DoorGauges, Doors
+from transom_server.ingest.job_queue import JobQueue
 from transom_server.ingest.listener import Listener
-from transom_server.ingest.reception import Reception
+from transom_server.ingest.refusal_log import RefusalLog
+from transom_server.ingest.track_router import TrackRouter
 from transom_server.metrics import Metrics
 
 HEALTH = Health("1.0", 30.0, 0.8)
@@ -37,11 +37,14 @@ def bare_socket(server, keys, routing_id=None):
 class Rig:
     def __init__(self, gallery):
         self.gallery, self.keys = gallery, KeyPair.generate()
-        self.doors, self.backlog = Doors(gallery), Backlog()
+        self.doors, self.job_queue = Doors(gallery), JobQueue()
         self.doors.refresh()
-        self.metrics = Metrics(self.doors)
-        self.complaints = Complaints(self.metrics)
-        self.reception = Reception(self.backlog, self.doors, self.complaints, self.metrics, lambda: True)
+        self.metrics = Metrics()
+        self.metrics.registry.register(DoorGauges(self.doors))
+        self.refusal_log = RefusalLog(self.metrics)
+        self.track_router = TrackRouter(
+            self.job_queue, self.doors, self.refusal_log, self.metrics, lambda: True
+        )
 
     @contextmanager
     def listening(self, port=0):
@@ -49,9 +52,9 @@ class Rig:
         with ExitStack() as stack:
             context = zmq.Context()
             stack.callback(context.destroy, linger=0)
-            authenticator = Authenticator(context, self.doors, self.complaints)
+            authenticator = Authenticator(context, self.doors, self.refusal_log)
             address = Address("127.0.0.1", port)
-            listener = Listener(context, address, self.keys, self.reception, self.doors, self.complaints)
+            listener = Listener(context, address, self.keys, self.track_router, self.doors, self.refusal_log)
             self.contact = Contact(self.keys.public, listener.address)
             for part in (authenticator, listener):
                 thread = threading.Thread(target=part.run, args=(stopping,))

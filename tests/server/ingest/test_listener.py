@@ -164,7 +164,7 @@ def test_an_impatient_link_fails_when_its_server_goes(rig):
 def test_the_server_can_slow_a_track_down_and_speed_it_up_again(rig):
     with rig.listening(), linked([rig.contact], rig.pair("door")) as link:
         link.wait_until_connected()
-        jobs = rig.backlog.jobs()
+        jobs = rig.job_queue.jobs()
         for slow_down in (True, False):
             link.send(sighting(7))
             next(jobs).track.reply(Receipt(7, slow_down))

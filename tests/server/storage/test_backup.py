@@ -10,12 +10,13 @@ from tests.daemons import eventually
 from tests.galleries import STRANGER, MeanDepth, add, all_bytes, let_expire, noise_crop, recognised, visit
 from transom.processes import Process, ServerProcess
 from transom_protocol.errors import InputError, UsageError
-from transom_server.storage import restore as restoring
+from transom_server.retention import restore as restoring
+from transom_server.retention.housekeeping import keep_house
+from transom_server.retention.restore import Restored, restore
+from transom_server.settings import PrivacySettings
 from transom_server.storage.backup import back_up
 from transom_server.storage.consent import Consent
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.housekeeping import PrivacySettings, keep_house
-from transom_server.storage.restore import Restored, restore
 from transom_server.storage.schema import now
 from transom_server.storage.tokens import Role
 

@@ -8,9 +8,10 @@ from tests.daemons import faking_the_date
 from tests.galleries import STRANGER, add, let_servers_run, undelivered, visit
 from transom.processes import Process, ServerProcess
 from transom.samples import SITTINGS
+from transom_server.retention.housekeeping import keep_house
+from transom_server.settings import PrivacySettings
 from transom_server.storage import clock
 from transom_server.storage.consent import GRACE
-from transom_server.storage.housekeeping import PrivacySettings, keep_house
 from transom_server.storage.schema import now
 
 

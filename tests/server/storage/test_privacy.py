@@ -25,11 +25,12 @@ from tests.galleries import (
     visit,
 )
 from transom_protocol.codec import encode_crop
+from transom_server.retention.housekeeping import keep_house
+from transom_server.settings import PrivacySettings
 from transom_server.storage import database, schema
 from transom_server.storage.consent import GRACE, Consent
 from transom_server.storage.export import export_person
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.housekeeping import PrivacySettings, keep_house
 
 SERVER = """
 import pathlib, sys

@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
+from transom_server.retention.housekeeping import keep_house
+from transom_server.settings import PrivacySettings
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.housekeeping import PrivacySettings, keep_house
 from transom_server.storage.scratch import scratch_in
 
 KILLED_AT_WORK = """

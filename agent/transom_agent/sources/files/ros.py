@@ -31,7 +31,7 @@ SAME_MOMENT_S = 0.05
 RECENT_PICTURES = 8
 
 
-class Message(NamedTuple):
+class BagMessage(NamedTuple):
     topic: str
     time_s: float
     body: Any
@@ -44,7 +44,7 @@ class Bag:
         self._reader, self._ros1 = reader, ros1
         self.types: dict[str, str] = {each.topic: each.msgtype for each in reader.connections}
 
-    def messages(self, *topics: str) -> Iterator[Message]:
+    def messages(self, *topics: str) -> Iterator[BagMessage]:
         from rosbags.typesys import Stores, get_typestore
 
         store = get_typestore(Stores.ROS1_NOETIC if self._ros1 else Stores.LATEST)
@@ -56,7 +56,7 @@ class Bag:
                     raise ValueError("its messages are compressed; give its folder, with metadata.yaml")
                 body: Any = decode(data, connection.msgtype)
                 stamp = body.header.stamp
-                yield Message(connection.topic, (stamp.sec + stamp.nanosec / 1e9) or logged_ns / 1e9, body)
+                yield BagMessage(connection.topic, (stamp.sec + stamp.nanosec / 1e9) or logged_ns / 1e9, body)
 
     def firsts(self, *types: str) -> dict[str, Any]:
         """The first message of each topic of these types."""
@@ -178,11 +178,13 @@ def _picture_topics(depth_topic: str, images: dict[str, Any], *, infrared: bool)
     return sorted(filter(is_wanted, images), key=distance)
 
 
-def _paired(messages: Iterator[Message], depth_topic: str) -> Iterator[tuple[Message, Message | None]]:
+def _paired(
+    messages: Iterator[BagMessage], depth_topic: str
+) -> Iterator[tuple[BagMessage, BagMessage | None]]:
     """A depth image waits for the next, since its picture may come before it or after."""
-    pictures: deque[Message] = deque(maxlen=RECENT_PICTURES)
+    pictures: deque[BagMessage] = deque(maxlen=RECENT_PICTURES)
 
-    def pair(depth: Message) -> tuple[Message, Message | None]:
+    def pair(depth: BagMessage) -> tuple[BagMessage, BagMessage | None]:
         near = [each for each in pictures if abs(each.time_s - depth.time_s) <= SAME_MOMENT_S]
         return depth, min(near, key=lambda each: abs(each.time_s - depth.time_s), default=None)
 
@@ -198,7 +200,9 @@ def _paired(messages: Iterator[Message], depth_topic: str) -> Iterator[tuple[Mes
         yield pair(waiting)
 
 
-def _with_picture(frame: Frame, depth: Message, picture: Message, lens: Lens, options: ReadOptions) -> Frame:
+def _with_picture(
+    frame: Frame, depth: BagMessage, picture: BagMessage, lens: Lens, options: ReadOptions
+) -> Frame:
     if (colour := ros_images.picture(picture.body, frame.name)) is None:
         return frame
     same_view = options.infrared or picture.body.header.frame_id == depth.body.header.frame_id != ""

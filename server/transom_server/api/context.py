@@ -1,0 +1,50 @@
+"""What the routes work on, and the kinds of value that several of them take."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+from fastapi import Depends, Request
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
+
+from transom_server.enrolment.sessions import EnrolmentSessions
+from transom_server.gate.face import Face
+from transom_server.service import Server
+from transom_server.storage.gallery import Gallery
+
+FaceReader: TypeAlias = Callable[[Path], Sequence[Face]]
+"""The nearest face in each frame in a folder, or InputError. Reading frames is the agent's craft."""
+
+Id: TypeAlias = Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z_-]{1,64}$")]
+Timestamp: TypeAlias = Annotated[
+    AwareDatetime, Field(ge=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(2201, 1, 1, tzinfo=UTC))
+]
+
+
+class Strict(BaseModel):
+    """A misspelt field is refused, where it would otherwise silently take its default."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+@dataclass(frozen=True)
+class ApiContext:
+    server: Server
+    sessions: EnrolmentSessions
+    read_faces: FaceReader
+    closing: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def gallery(self) -> Gallery:
+        return self.server.gallery
+
+
+async def _context(request: Request) -> ApiContext:
+    context: ApiContext = request.app.state.context
+    return context
+
+
+Context: TypeAlias = Annotated[ApiContext, Depends(_context)]

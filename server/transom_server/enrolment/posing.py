@@ -1,0 +1,122 @@
+"""Collects the poses of the one face that an operator confirms. Pure; time is an argument."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import count
+
+from transom_protocol.errors import InputError
+from transom_server.enrolment.preview import ADVICE
+from transom_server.enrolment.selection import POSES, pose_name, same_person
+from transom_server.gate.face import Face
+from transom_server.pipeline import Admission
+
+FACES_A_POSE = 3
+MOST_FACES_A_POSE = 10
+"""A head goes on turning after its pose is covered, and those frames are the most telling."""
+KEEP_EVERY_S = 0.15
+"""Neighbouring frames are all but the same."""
+GONE_AFTER_S = 2.0
+REMEMBERED_OFFERS = 100
+
+PROMPTS = {
+    "front": "Look straight at the camera",
+    "left": "Turn your head a little to your left",
+    "right": "Turn your head a little to your right",
+    "up": "Lift your chin a little",
+    "down": "Lower your chin a little",
+}
+
+
+class Stage(StrEnum):
+    CHOOSING = "choosing"
+    POSING = "posing"
+    COMPLETE = "complete"
+
+
+@dataclass(frozen=True)
+class Cue:
+    """What to show and say now."""
+
+    stage: Stage
+    prompt: str
+    covered: dict[str, float]
+    """From 0 to 1, for each pose."""
+    offers: dict[int, Admission]
+    """While choosing: the faces in view, by the number that confirms each."""
+    posing: Admission | None = None
+
+
+class Posing:
+    """A frame is kept only if it is on the confirmed track and shows the confirmed face.
+
+    If that track is lost, the operator confirms again, and only the same face is accepted.
+    """
+
+    def __init__(self) -> None:
+        self._in_view: dict[int, tuple[float, Admission]] = {}
+        self._numbers = count(1)
+        self._offered: dict[int, tuple[int, Face]] = {}
+        self._track: int | None = None
+        self._confirmed: list[Face] = []
+        self._kept: dict[str, list[Face]] = {pose: [] for pose in POSES}
+        self._kept_s = float("-inf")
+        self._doubted = False
+
+    @property
+    def faces(self) -> list[Face]:
+        return [face for faces in self._kept.values() for face in faces]
+
+    def see(self, admission: Admission, time_s: float) -> None:
+        self._in_view[admission.track] = time_s, admission
+        is_due = admission.track == self._track and time_s - self._kept_s >= KEEP_EVERY_S
+        if is_due and isinstance(admission.admitted, Face):
+            self._consider(admission.admitted, time_s)
+
+    def confirm(self, offer: int) -> None:
+        """An offer is one frame, so it is the face that the operator saw, whoever stands there by now."""
+        if offer not in self._offered:
+            raise InputError("that face is not on offer any more: confirm one that is in view")
+        track, face = self._offered[offer]
+        if self._confirmed and not self._is_confirmed(face):
+            raise InputError("that is not the face confirmed before; for someone else, start again")
+        self._track, self._confirmed = track, self._confirmed or [face]
+        self._offered.clear()
+
+    def cue(self, time_s: float) -> Cue:
+        self._in_view = {key: last for key, last in self._in_view.items() if time_s - last[0] < GONE_AFTER_S}
+        in_view = {track: admission for track, (_, admission) in self._in_view.items()}
+        covered = {pose: min(len(faces) / FACES_A_POSE, 1) for pose, faces in self._kept.items()}
+        wanted = next((pose for pose in POSES if covered[pose] < 1), None)
+        if wanted is None:
+            return Cue(Stage.COMPLETE, "All poses are covered", covered, {})
+        if self._track in in_view:
+            posing = in_view[self._track]
+            doubt = "Only the confirmed person, please" if self._doubted else None
+            return Cue(Stage.POSING, _advice(posing) or doubt or PROMPTS[wanted], covered, {}, posing)
+        if offers := self._offer(list(in_view.values())):
+            return Cue(Stage.CHOOSING, "Confirm the face", covered, offers)
+        advice = next(map(_advice, in_view.values()), None)
+        return Cue(Stage.CHOOSING, advice or "Stand in front of the camera", covered, {})
+
+    def _consider(self, face: Face, time_s: float) -> None:
+        self._doubted = not self._is_confirmed(face)
+        pose = pose_name(face)
+        if pose and not self._doubted and len(self._kept[pose]) < MOST_FACES_A_POSE:
+            self._kept[pose].append(face)
+            self._kept_s = time_s
+
+    def _is_confirmed(self, face: Face) -> bool:
+        return same_person([*self._confirmed, *self._kept["front"][:FACES_A_POSE]], [face])
+
+    def _offer(self, in_view: list[Admission]) -> dict[int, Admission]:
+        offers = {}
+        for admission in in_view:
+            if isinstance(admission.admitted, Face):
+                offers[number := next(self._numbers)] = admission
+                self._offered[number] = admission.track, admission.admitted
+                self._offered.pop(number - REMEMBERED_OFFERS, None)
+        return offers
+
+
+def _advice(admission: Admission) -> str | None:
+    return None if isinstance(admission.admitted, Face) else ADVICE[admission.admitted.reason]

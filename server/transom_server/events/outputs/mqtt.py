@@ -1,0 +1,156 @@
+"""Events and the doors' availability over MQTT.
+
+No retained message is about a person. So a new subscriber never takes an old visit for a new one, and an
+erasure leaves nothing on the broker even when no server is running to clear it.
+"""
+
+import json
+import logging
+from collections.abc import Callable, Collection
+from contextlib import suppress
+
+from transom_server.events.event import VisitEvent
+from transom_server.events.freshness import Freshness
+from transom_server.events.outputs.broker import BrokerSession, RefusedByBroker
+from transom_server.events.outputs.delivery import Unreachable, event_type
+from transom_server.events.outputs.topics import NO_STATE, OFFLINE, ONLINE, Topics, slug
+from transom_server.retention.housekeeping import OUTBOX_TERM
+from transom_server.settings import MqttSettings
+from transom_server.storage.gallery import Gallery
+
+log = logging.getLogger(__name__)
+
+
+class Mqtt:
+    key = "mqtt"
+
+    def __init__(
+        self,
+        settings: MqttSettings,
+        gallery: Gallery,
+        server: str,
+        online_cameras: Callable[[], Collection[str]],
+    ) -> None:
+        self.host = settings.host
+        self.label = f"MQTT broker at {settings.host}"
+        self.takes_replayed = settings.replayed
+        self._settings = settings
+        self._gallery = gallery
+        self._online_cameras = online_cameras
+        self._topics = Topics(settings.prefix, settings.discovery_prefix, slug(server))
+        self._session: BrokerSession | None = None
+        self._published: dict[str, str] = {}
+        self._barred: set[str] = set()
+        self._revision: int | None = None
+        self._cameras: list[str] = []
+        self._shown: dict[str, str] = {}
+        """The id of the person whom each door's sensor shows."""
+
+    def prepare(self) -> None:
+        session = self._connected()
+        # Read before the cameras, so that a door that another server just announced is among them.
+        heard = session.heard.copy()
+        self._follow_gallery(session)
+        wanted = self._wanted(heard)
+        self._clear_sensors_taken_over(session, heard, wanted)
+        for topic, payload in wanted.items():
+            overwritten = payload == ONLINE and session.heard.get(topic) == OFFLINE
+            if overwritten or self._published.get(topic) != payload:
+                self._offer(session, topic, payload, retain=True)
+        self._published = wanted
+
+    def send(self, event: VisitEvent, freshness: Freshness) -> None:
+        session, door = self._connected(), slug(event.camera)
+        if freshness.left_s(event.id):
+            session.ping()  # A frozen broker would take the event for new whenever it came to read it.
+        if not (fresh_for_s := freshness.left_s(event.id)):
+            late = _payload(event.as_late())
+            session.publish(self._topics.door(door, "late"), late, expiry_s=OUTBOX_TERM.total_seconds())
+            return
+        session.publish(self._topics.door(door, "visit"), _payload(event), expiry_s=fresh_for_s)
+        if event.person and event.person_id and (fresh_for_s := freshness.left_s(event.id)):
+            self._shown[door] = event.person_id
+            with suppress(Unreachable):  # The event has arrived, and must not be sent again for this.
+                self._offer(session, self._topics.door(door, "person"), event.person, expiry_s=fresh_for_s)
+
+    def close(self) -> None:
+        if self._session:
+            self._session.close()
+            self._session = None
+
+    def _connected(self) -> BrokerSession:
+        if self._session and not self._session.lost:
+            return self._session
+        self.close()
+        topics = self._topics
+        session = BrokerSession(self._settings, f"transom-{topics.server}", will=(topics.status, OFFLINE))
+        try:
+            session.open([topics.status, topics.door("+", "server"), topics.door("+", "availability")])
+            # By the time this is acknowledged, the broker has sent what it retains on those topics.
+            session.publish(topics.status, ONLINE, retain=True)
+        except Unreachable:
+            session.close()
+            raise
+        self._session, self._published = session, {topics.status: ONLINE}
+        return session
+
+    def _follow_gallery(self, session: BrokerSession) -> None:
+        revision = self._gallery.revision()
+        if revision == self._revision:
+            return
+        self._cameras = [camera.name for camera in self._gallery.cameras.all() if not camera.revoked]
+        if self._revision is None:  # Whom the sensors were given before this start is not known.
+            self._shown = dict.fromkeys(map(slug, self._cameras), "")
+        enrolled = self._gallery.people.names() if self._shown else {}
+        for door in [door for door, person_id in self._shown.items() if person_id not in enrolled]:
+            self._offer(session, self._topics.door(door, "person"), NO_STATE)
+            del self._shown[door]
+        self._revision = revision
+
+    def _clear_sensors_taken_over(
+        self, session: BrokerSession, heard: dict[str, str], wanted: dict[str, str]
+    ) -> None:
+        """This server cannot know whom another showed at a door, and so could not clear them if erased."""
+        for door in map(slug, self._cameras):
+            topic = self._topics.door(door, "server")
+            if (
+                topic in wanted
+                and topic not in self._published
+                and heard.get(topic, wanted[topic]) != wanted[topic]
+            ):
+                self._offer(session, self._topics.door(door, "person"), NO_STATE)
+
+    def _offer(
+        self,
+        session: BrokerSession,
+        topic: str,
+        payload: str,
+        *,
+        retain: bool = False,
+        expiry_s: float | None = None,
+    ) -> None:
+        """An account that is barred from this topic can still carry events."""
+        try:
+            session.publish(topic, payload, retain=retain, expiry_s=expiry_s)
+        except RefusedByBroker as error:
+            if topic not in self._barred:
+                self._barred.add(topic)
+                log.warning("%s: %s: %s", self.label, topic, error)
+
+    def _wanted(self, heard: dict[str, str]) -> dict[str, str]:
+        """A door is described by the server that its camera last spoke to, whose will then covers it."""
+        topics, online = self._topics, self._online_cameras()
+        servers = {
+            topic.split("/")[-2]: name for topic, name in heard.items() if name and topic.endswith("/server")
+        }
+        wanted = {topics.status: ONLINE}
+        for camera in self._cameras:
+            if servers.pop(slug(camera), topics.server) == topics.server or camera in online:
+                wanted |= topics.retained(camera, camera in online)
+        for revoked in servers:
+            wanted |= topics.cleared(revoked)
+        return wanted
+
+
+def _payload(event: VisitEvent) -> str:
+    return json.dumps({"event_type": event_type(event), **event.model_dump(mode="json")})

@@ -1,0 +1,28 @@
+"""Notices someone unrecognised close behind someone who was. Pure: time is an argument."""
+
+from datetime import datetime, timedelta
+
+from transom_server.evidence.decision import Outcome
+from transom_server.gate.face import Reason
+from transom_server.settings import TailgatingSettings
+from transom_server.storage.names import folded
+from transom_server.storage.visits import DecidedVisit
+
+
+class TailgatingWatch:
+    def __init__(self, settings: TailgatingSettings) -> None:
+        self._cameras = {folded(camera) for camera in settings.cameras}
+        self._within = timedelta(seconds=settings.within_s)
+        self._named_at: dict[tuple[str, bool], datetime] = {}
+
+    def observe(self, visit: DecidedVisit) -> bool:
+        """Whether this visit is tailgating. A hidden face counts; someone who stayed far off does not."""
+        if folded(visit.camera) not in self._cameras:
+            return False
+        if visit.decision.outcome is Outcome.RECOGNIZED:
+            self._named_at[visit.camera, visit.replayed] = visit.decided_at
+            return False
+        named_at = self._named_at.get((visit.camera, visit.replayed))
+        if named_at is None or visit.decision.reason == Reason.TOO_FAR:
+            return False
+        return visit.started_at <= named_at + self._within and visit.decided_at >= named_at

@@ -1,0 +1,60 @@
+"""What is kept of one person's faces while their visit is open. Its size is bounded."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from transom_server.evidence.methods import SHAPE
+from transom_server.experts.interface import Expert, Template, pooled
+from transom_server.experts.shape import RunningPool
+from transom_server.gate.face import Face
+
+RECENT_FRAMES = 24
+BEST_FRAMES = 6
+CLEARLY_BETTER = 1.08
+"""A frame displaces one of the best only by this margin, so that the slower experts rarely start again."""
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """One face, and the templates made of it so far."""
+
+    face: Face
+    shape: Template
+    _templates: dict[str, Template | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, face: "Face | Observation") -> "Observation":
+        """An observation stands for itself, so one face can meet many galleries and be described once."""
+        return cls(face, SHAPE.describe(face)) if isinstance(face, Face) else face
+
+    def template(self, expert: Expert) -> Template | None:
+        if expert.name not in self._templates:
+            self._templates[expert.name] = expert.describe(self.face)
+        return self._templates[expert.name]
+
+
+class VisitEvidence:
+    def __init__(self, first: Observation, *rest: Observation) -> None:
+        self.faces = 0
+        self.recent = deque[Template](maxlen=RECENT_FRAMES)
+        self.best: list[Observation] = []
+        self._pool = RunningPool()
+        for observation in (first, *rest):
+            self.add(observation)
+
+    def add(self, observation: Observation) -> None:
+        self.faces += 1
+        self.is_learning = self._pool.add(observation.shape)
+        """Whether the last frame was of a kind seldom seen so far, such as a nearer one."""
+        self.shape = self._pool.template()
+        """Pooled over every frame."""
+        self.recent.append(observation.shape)
+        if (
+            len(self.best) < BEST_FRAMES
+            or observation.face.quality > CLEARLY_BETTER * self.best[-1].face.quality
+        ):
+            self.best = sorted([*self.best[: BEST_FRAMES - 1], observation], key=lambda s: -s.face.quality)
+
+    def probe(self, expert: Expert) -> Template | None:
+        """The expert's template of the best frames."""
+        return pooled(expert, (observation.template(expert) for observation in self.best))

@@ -1,0 +1,1 @@
+"""The RGB-D paper's recogniser: its face regions, their alignment, and its features."""

@@ -1,0 +1,144 @@
+"""Which cameras may connect, and how each is doing."""
+
+import logging
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from transom_protocol.limits import QUIET_AFTER_S
+from transom_protocol.messages import Health
+from transom_server.storage.gallery import Gallery
+from transom_server.storage.schema import now
+
+log = logging.getLogger(__name__)
+
+STALE_AFTER_S = 30.0
+
+
+@dataclass(frozen=True)
+class DoorStatus:
+    """A paired camera, as this server has seen it since it started."""
+
+    camera: str
+    connected: bool
+    last_seen_at: datetime | None
+    health: Health | None
+
+
+class Doors:
+    """Safe to share between threads."""
+
+    def __init__(self, gallery: Gallery) -> None:
+        self._gallery = gallery
+        self._refreshing = threading.Lock()
+        self._revision: int | None = None
+        self._refreshed_s = float("-inf")
+        self._names_by_key: dict[str, str] = {}
+        self._heartbeats: dict[str, tuple[float, Health]] = {}
+        self._lock = threading.Lock()
+        self._full_rate: Counter[str] = Counter()
+
+    def refresh(self) -> None:
+        """Take in pairings and revocations."""
+        with self._refreshing:
+            revision = self._gallery.revision()
+            if revision != self._revision:
+                cameras = self._gallery.cameras.all()
+                self._names_by_key = {each.public_key: each.name for each in cameras if not each.revoked}
+                self._revision = revision
+            self._refreshed_s = time.monotonic()
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the database has answered lately."""
+        return self.unrefreshed_s < STALE_AFTER_S
+
+    @property
+    def unrefreshed_s(self) -> float:
+        """How long ago the database last answered."""
+        return time.monotonic() - self._refreshed_s
+
+    def camera_with(self, key: str) -> str | None:
+        """The name of the camera that is paired with this public key, in hexadecimal."""
+        return self._names_by_key.get(key)
+
+    def statuses(self) -> list[DoorStatus]:
+        return [self.status(camera) for camera in self._names_by_key.values()]
+
+    def connected(self) -> list[str]:
+        return [door.camera for door in self.statuses() if door.connected]
+
+    def status(self, camera: str) -> DoorStatus:
+        if camera not in self._heartbeats:
+            return DoorStatus(camera, connected=False, last_seen_at=None, health=None)
+        heard_s, health = self._heartbeats[camera]
+        silent_s = time.monotonic() - heard_s
+        return DoorStatus(camera, silent_s < QUIET_AFTER_S, now() - timedelta(seconds=silent_s), health)
+
+    def note_health(self, camera: str, health: Health) -> DoorStatus:
+        """Returns the status before."""
+        before = self.status(camera)
+        self._heartbeats[camera] = time.monotonic(), health
+        if not before.connected:
+            log.info("camera %r connected", camera)
+        if health.trouble and not (before.health and before.health.trouble):
+            log.warning("camera %r has no frames: %r", camera, health.trouble)
+        return before
+
+    @contextmanager
+    def at_full_rate(self, camera: str) -> Iterator[None]:
+        """Meanwhile the camera is not told to slow down: enrolment wants every pose."""
+        with self._lock:
+            self._full_rate[camera] += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._full_rate[camera] -= 1
+
+    def is_at_full_rate(self, camera: str) -> bool:
+        return self._full_rate[camera] > 0
+
+
+DOOR_GAUGES: dict[str, tuple[str, Callable[[DoorStatus], float | None]]] = {
+    "connected": ("Whether the camera's heartbeats arrive.", lambda door: door.connected),
+    "last_seen_timestamp_seconds": (
+        "When the last heartbeat came, or 0 if none has since the server started.",
+        lambda door: door.last_seen_at.timestamp() if door.last_seen_at else 0,
+    ),
+    "frames_per_second": (
+        "The rate at which the agent handles frames.",
+        lambda door: door.health.frames_per_s if door.health else None,
+    ),
+    "valid_depth_ratio": (
+        "The share of pixels that have a reading.",
+        lambda door: door.health.valid_depth if door.health else None,
+    ),
+    "sensor_trouble": (
+        "Whether the agent reports that its sensor gives no frames.",
+        lambda door: bool(door.health.trouble) if door.health else None,
+    ),
+}
+
+
+class DoorGauges(Collector):
+    """Read at each scrape, so that a camera never heard from is listed and a revoked one is not."""
+
+    def __init__(self, doors: Doors) -> None:
+        self._doors = doors
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        statuses = self._doors.statuses()
+        for name, (meaning, read) in DOOR_GAUGES.items():
+            gauge = GaugeMetricFamily(f"transom_camera_{name}", meaning, labels=["camera"])
+            for door in statuses:
+                if (value := read(door)) is not None:
+                    gauge.add_metric([door.camera], float(value))
+            yield gauge

@@ -1,0 +1,32 @@
+import pytest
+
+from tests.recorded import enrolment_faces, walk_faces
+from transom_protocol.errors import InputError
+from transom_server.enrolment.selection import KEPT_FACES, POSES, pose_name, same_person, select_faces
+
+
+def test_the_prompted_poses_are_told_apart():
+    assert tuple(pose_name(face) for face in enrolment_faces("sim-a")[::2]) == POSES
+
+
+def test_missing_poses_are_named():
+    assert select_faces(enrolment_faces("sim-a")[:6]).missing_poses == ("up", "down")
+
+
+def test_a_long_stare_does_not_crowd_out_the_other_poses():
+    faces = enrolment_faces("sim-b")
+    selection = select_faces([*faces[:2] * 20, *faces[2::2]])
+    assert (len(selection.faces), selection.missing_poses) == (KEPT_FACES, ())
+
+
+@pytest.mark.parametrize("intruding", [1, 5])
+def test_frames_of_two_people_are_refused(intruding):
+    with pytest.raises(InputError, match="more than one person"):
+        select_faces([*enrolment_faces("sim-a"), *enrolment_faces("sim-b")[:intruding]])
+
+
+def test_one_person_on_two_days_and_cameras_is_one_person():
+    assert select_faces([*enrolment_faces("sim-b"), *walk_faces("sim-b")]).faces
+    assert same_person(enrolment_faces("sim-b"), walk_faces("sim-b"))
+    assert not same_person(enrolment_faces("sim-b"), walk_faces("sim-b"), odds=1e30)
+    assert not same_person(enrolment_faces("sim-b"), walk_faces("sim-c"))

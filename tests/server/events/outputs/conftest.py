@@ -1,0 +1,59 @@
+from contextlib import ExitStack
+
+import pytest
+
+from tests.galleries import add
+from transom_protocol.clock import steady_s
+from transom_server.events.freshness import Freshness
+from transom_server.events.outputs import delivery
+from transom_server.events.outputs.outputs import Outputs
+from transom_server.metrics import Metrics
+from transom_server.settings import IntegrationSettings, PrivacySettings
+from transom_server.storage.gallery import Gallery
+from transom_server.storage.schema import now
+
+
+class CapturingOutputs(Outputs):
+    """Does the pipeline's part too: it takes each visit to have been captured when it was decided."""
+
+    def record(self, visit):
+        self._freshness.start(visit.id, steady_s() - (now() - visit.decided_at).total_seconds())
+        return super().record(visit)
+
+
+@pytest.fixture
+def gallery(tmp_path):
+    with Gallery.open(tmp_path / "data") as opened:
+        opened.cameras.pair("front", "key")
+        yield opened
+
+
+@pytest.fixture
+def ada(gallery):
+    person = add(gallery, "Ada +/# {{ 李 }}")
+    gallery.cameras.allow("front", [person.id])
+    return person
+
+
+@pytest.fixture
+def announce(gallery, monkeypatch):
+    """Start an announcer with these settings. Events stay fresh for longer than any test takes."""
+    monkeypatch.setattr(delivery, "POLL_S", 0.05)
+    with ExitStack() as stack:
+
+        def start(online=("front",), gallery=gallery, started=True, **settings):
+            settings = IntegrationSettings(**{"fresh_s": 300, **settings})
+            outputs = CapturingOutputs(
+                gallery,
+                settings,
+                PrivacySettings(),
+                lambda: set(online),
+                Freshness(settings.fresh_s),
+                Metrics(),
+            )
+            if started:
+                outputs.start()
+            stack.callback(outputs.stop)
+            return outputs
+
+        yield start

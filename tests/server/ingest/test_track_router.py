@@ -1,0 +1,76 @@
+from tests.server.ingest.rig import HEALTH, sighting
+from transom_protocol.codec import encode_message
+from transom_protocol.limits import MAX_TRACKS_PER_CAMERA, QUIET_AFTER_S
+from transom_protocol.messages import Health, Mode, Receipt, TrackClosed, TrackEnd, TrackStart
+from transom_server.ingest.job_queue import MAX_CROPS_PER_CAMERA
+
+
+def send(rig, *messages, camera="door", now_s=0.0):
+    replies = []
+    for message in messages:
+        rig.track_router.receive(camera, encode_message(message), replies.append, now_s)
+    return replies
+
+
+def jobs(rig):
+    rig.job_queue.close()
+    return [
+        (job.track.camera, job.track.id, "crop" if job.sighting else "end") for job in rig.job_queue.jobs()
+    ]
+
+
+def test_a_silent_track_ends_once_on_the_servers_clock_unless_it_is_lossless(rig):
+    send(rig, TrackStart(1, Mode.LIVE), TrackStart(2, Mode.LOSSLESS))
+    rig.track_router.end_silent_tracks(QUIET_AFTER_S - 1)
+    assert jobs(rig) == []
+    rig.track_router.end_silent_tracks(QUIET_AFTER_S + 1)
+    assert send(rig, TrackEnd(1), now_s=QUIET_AFTER_S + 2) == [TrackClosed(1)]
+    assert jobs(rig) == [("door", 1, "end")]
+
+
+def test_a_camera_cannot_touch_anothers_track(rig):
+    send(rig, sighting(1), camera="front")
+    send(rig, TrackEnd(1), camera="back")
+    assert jobs(rig) == [("front", 1, "crop")]
+
+
+def test_tracks_are_bounded_for_each_camera_even_if_it_ends_them_at_once(rig):
+    replies = send(rig, *(each for n in range(99) for each in (TrackStart(n, Mode.LIVE), TrackEnd(n))))
+    assert replies[0].reason == "too_many_tracks"
+    assert send(rig, TrackStart(1, Mode.LIVE), camera="other") == []
+    assert len(jobs(rig)) == MAX_TRACKS_PER_CAMERA
+
+
+def test_a_shed_crop_gets_its_receipt_and_is_counted(rig):
+    assert send(rig, *[sighting()] * (MAX_CROPS_PER_CAMERA + 2)) == [Receipt(1, slow_down=False)] * 2
+    assert rig.metric("crops_dropped_total", camera="door", reason="overload") == 2
+
+
+def test_a_lossless_replay_is_told_if_it_lost_a_crop(rig):
+    assert send(rig, *[sighting(mode=Mode.LOSSLESS)] * (MAX_CROPS_PER_CAMERA + 1))[0].reason == "overload"
+
+
+def test_crops_that_lay_in_buffers_while_the_server_was_frozen_are_not_judged(rig):
+    rig.track_router.end_silent_tracks(0)
+    send(rig, sighting(1), now_s=600)
+    send(rig, sighting(2), now_s=602)
+    assert jobs(rig) == [("door", 2, "crop")]
+
+
+def test_health_becomes_metrics_and_a_restarted_agent_lowers_no_counter(rig):
+    rig.pair("door")
+    rig.doors.refresh()
+    assert rig.metric("camera_connected", camera="door") == 0
+    send(rig, *(Health("1.0", 29.0, 0.5, dropped, "unplugged") for dropped in (0, 5, 0, 2)))
+    assert rig.metric("camera_connected", camera="door") == 1
+    assert rig.metric("camera_frames_per_second", camera="door") == 29
+    assert rig.metric("camera_sensor_trouble", camera="door") == 1
+    assert rig.metric("crops_dropped_total", camera="door", reason="at_agent") == 7
+
+
+def test_heartbeats_that_lay_in_buffers_do_not_claim_a_camera_that_has_moved_on(rig):
+    rig.track_router.end_silent_tracks(0)
+    send(rig, HEALTH, now_s=600)
+    assert not rig.doors.status("door").connected
+    send(rig, HEALTH, now_s=602)
+    assert rig.doors.status("door").connected
