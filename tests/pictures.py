@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from tests.recorded import detector
-from transom.samples import RECORDINGS
+from transom.demo.recordings import RECORDINGS
 from transom_agent.colour_window import colour_window
 from transom_agent.sources.paths import read_frames
 

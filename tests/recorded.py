@@ -3,8 +3,8 @@
 from functools import cache
 from itertools import groupby
 
-from transom.faces import Detector
-from transom.samples import RECORDINGS
+from transom.demo.recordings import RECORDINGS
+from transom.detection import Detector
 from transom_agent.sources.paths import read_frames
 from transom_lab.demo_recordings import DOORS, ENROLLED
 from transom_server.evidence.look import Look

@@ -6,9 +6,9 @@ from functools import cache
 
 import httpx
 
-from transom.pairing import advertised, camera_keys, remember_servers
-from transom.samples import sample_crops
-from transom.uploads import uploaded_faces
+from transom.demo.recordings import sample_crops
+from transom.enrolment import uploaded_faces
+from transom.host.pairing import advertised, camera_keys, remember_servers
 from transom_protocol.keys import KeyPair
 from transom_server.api.listening import serving_api
 from transom_server.service import Server

@@ -1,15 +1,17 @@
-"""Who is in a file: `transom identify`, for Python programs too."""
+"""Who is in some frames, by the gallery as it is at that moment."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
-from transom.faces import Detector, nearest_of
+from transom.detection import nearest_of, shared_detector
+from transom.frames import Frames
+from transom.watching import decide_visits
+from transom_agent.settings import AgentSettings
 from transom_agent.sources.options import DEFAULT_OPTIONS, ReadOptions
-from transom_protocol.errors import UsageError
 from transom_protocol.progress import Progress, unreported
-from transom_server.evidence.decision import Outcome
+from transom_server.evidence.decision import Decision, Outcome
 from transom_server.evidence.methods import DEFAULT_METHOD, method_named
-from transom_server.evidence.recogniser import DEFAULT_STRANGER_RATE
+from transom_server.evidence.recogniser import DEFAULT_STRANGER_RATE, Recogniser
 from transom_server.evidence.recogniser_cache import RecogniserCache
 from transom_server.evidence.visit import judge_stills
 from transom_server.storage.gallery import Gallery
@@ -21,8 +23,15 @@ class Identification:
     person: str | None
     """The name, if recognised."""
     reason: str | None
+    """Why no one was named."""
     candidates: tuple[tuple[str, float], ...]
     """Names and scores, best first."""
+
+
+@dataclass(frozen=True)
+class VisitOutcome(Identification):
+    time_s: float
+    """Of the last frame that the outcome rests on."""
 
 
 class Identifier:
@@ -39,16 +48,23 @@ class Identifier:
         chosen, rate = method_named(method or DEFAULT_METHOD), stranger_rate or DEFAULT_STRANGER_RATE
         self._recognisers = RecogniserCache(gallery, chosen, rate, on_change=lambda _: None)
         self._recognisers.refresh(progress)
-        if not self._recognisers.people:
-            raise UsageError(f"{gallery.folder}: the gallery is empty; add someone with `transom enroll`")
-        self._detector = Detector()
 
-    def identify(self, path: Path | str, options: ReadOptions = DEFAULT_OPTIONS) -> Identification:
-        """A frame, a folder or a recording, taken as one visit by one person."""
+    def identify(self, frames: Frames, options: ReadOptions = DEFAULT_OPTIONS) -> Identification:
+        """The frames are one visit by one person, whose face is the nearest in each."""
+        nearest = (nearest_of(answers) for _, answers in shared_detector().read(frames, options))
+        return self._named(judge_stills(filter(None, nearest), self._recogniser()))
+
+    def watch(self, frames: Frames, options: ReadOptions, settings: AgentSettings) -> Iterator[VisitOutcome]:
+        for decision, time_s in decide_visits(frames, options, settings, self._recogniser):
+            yield VisitOutcome(**vars(self._named(decision)), time_s=time_s)
+
+    def _recogniser(self) -> Recogniser:
         self._recognisers.refresh(self._progress)
-        nearest = (nearest_of(answers) for _, answers in self._detector.read(path, options))
-        decision = judge_stills(filter(None, nearest), self._recognisers.recogniser)
-        names = self._gallery.people.names()  # Only now, since a long recording leaves time for an erasure.
+        return self._recognisers.recogniser
+
+    def _named(self, decision: Decision) -> Identification:
+        """Names are looked up last, since a long recording leaves time for an erasure."""
+        names = self._gallery.people.names()
         candidates = tuple(
             (names[each.person], each.score) for each in decision.candidates if each.person in names
         )

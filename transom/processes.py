@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import IO, Any, Self, TypeVar
 
-from transom.pairing import camera_keys, remember_servers, running_server
+from transom.host.pairing import camera_keys, remember_servers, running_server
 from transom_protocol.errors import TransomError
 from transom_protocol.keys import Contact
 from transom_server.storage.gallery import Gallery

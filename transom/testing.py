@@ -10,8 +10,8 @@ from typing import Any
 
 import pytest
 
+from transom.demo.recordings import RECORDINGS as RECORDINGS
 from transom.processes import Process, ServerProcess
-from transom.samples import RECORDINGS as RECORDINGS
 
 CAMERA = "test door"
 
@@ -25,6 +25,13 @@ class PairedServer:
 
     def enroll(self, name: str, *paths: Path | str) -> None:
         Process("enroll", name, *paths, "--consent", "for a test", "--data", self.process.data).finish()
+
+    def allow(self, *names: str, camera: str = CAMERA) -> None:
+        """From now on, the server marks their events at this camera as allowed."""
+        Process("people", "allow", camera, *names, "--data", self.process.data).finish()
+
+    def disallow(self, *names: str, camera: str = CAMERA) -> None:
+        Process("people", "disallow", camera, *names, "--data", self.process.data).finish()
 
     def forget(self, name: str) -> None:
         Process("forget", name, "--data", self.process.data).finish()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.agent.sources.writers import WRITERS, camera_json, points_of
-from transom.faces import Detector
+from transom.detection import Detector
 from transom.testing import RECORDINGS
 from transom_agent.cube import cube_crop
 from transom_agent.doctor.misreading import better_reading
@@ -102,7 +102,7 @@ def test_a_doubtful_face_is_refused_only_if_another_reading_is_far_surer(
         sureness = score if seen.depth_mm.shape == frame.depth_mm.shape else 0.96
         return [cube_crop(frame, replace(head, score=sureness), colour=False)]
 
-    monkeypatch.setattr("transom.faces.still_crops", crops)
+    monkeypatch.setattr("transom.detection.still_crops", crops)
     noses, said = outcome(WRITERS["png"](tmp_path, [frame]))
     assert ("only an implausible face; a face appears with --turn" in said, not noses) == (refused, refused)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from transom.configuration import agent_settings, server_settings
+from transom.host.settings import agent_settings, server_settings
 from transom_protocol.errors import UsageError
 
 

@@ -2,8 +2,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from transom.consent_sheet import read_sheet
-from transom.expiry import parse_expiry
+from transom.cli.consent_sheet import read_sheet
+from transom.consent import parse_expiry
 from transom_protocol.errors import InputError, UsageError
 
 END_OF_DAY = datetime(2090, 3, 25, 23, 59, 59).astimezone()

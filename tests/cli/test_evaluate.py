@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from tests.galleries import let_expire
 from tests.recorded import enrolment_faces
 from transom.cli.app import app
-from transom.samples import RECORDINGS
+from transom.demo.recordings import RECORDINGS
 from transom_agent.sources.files.recording import write_recording
 from transom_agent.sources.paths import read_frames
 from transom_lab.demo_recordings import ENROLLED

@@ -3,9 +3,9 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from transom import pairing
 from transom.cli.app import app
-from transom.pairing import CAMERA_KEY_FILE, advertised, camera_keys, server_keys, servers_for
+from transom.host import pairing
+from transom.host.pairing import CAMERA_KEY_FILE, advertised, camera_keys, server_keys, servers_for
 from transom_agent.settings import AgentSettings
 from transom_protocol.errors import InputError, UsageError
 from transom_protocol.keys import Address, Contact

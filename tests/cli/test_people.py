@@ -15,9 +15,9 @@ from typer.testing import CliRunner
 from tests.agent.sources.fakenect_rig import fakenect_environment
 from tests.agent.sources.writers import fakenect
 from tests.galleries import add, all_bytes, let_expire
-from transom import gathering
+from transom import enrolment
 from transom.cli.app import app
-from transom.faces import Detector
+from transom.detection import Detector
 from transom.identification import Identifier
 from transom.processes import Process
 from transom.testing import RECORDINGS
@@ -201,7 +201,7 @@ def test_someone_erased_while_their_look_is_read_stays_erased(
         Process("forget", "Ada", "--data", gallery.folder).finish()
         return read_frames(*how)
 
-    monkeypatch.setattr("transom.faces.read_frames", erasing)
+    monkeypatch.setattr("transom.detection.read_frames", erasing)
     with suppress(InputError):
         transom(*arguments)
     assert gallery.people.all() == []
@@ -221,21 +221,21 @@ def test_no_background_is_stored(enroll, gallery, registered):
 
 
 def test_a_sitting_at_a_sensor_asks_for_each_pose_and_ends_by_itself(monkeypatch):
-    monkeypatch.setattr(gathering, "LIVE_FACES_A_POSE", 1)
-    live, asked = gathering.FaceCollector(Detector()), []
+    monkeypatch.setattr(enrolment, "LIVE_FACES_A_POSE", 1)
+    live, asked = enrolment.FaceCollector(Detector()), []
     live.pose_for(Source("kinect", cycle(frames_of(0))), AgentSettings(), asked.append)
-    assert asked[0] == "front"
+    assert asked[0] == "Look at the camera."
     assert {pose_name(face) for face in live.faces} >= set(POSES)
     absent = Source("kinect", cycle([Trouble("not plugged in", "plug it in")]))
     with pytest.raises(InputError, match="kinect: not plugged in"):
-        gathering.FaceCollector(Detector()).pose_for(absent, AgentSettings(), asked.append)
+        enrolment.FaceCollector(Detector()).pose_for(absent, AgentSettings(), asked.append)
 
 
 def test_a_sitting_at_a_sensor_heeds_its_mounting_and_zone():
     lying = [replace(Mounting(turn_deg=-90).upright(frame), colour=None) for frame in few(0)]
     for far_mm, count in ((2000, len(lying)), (300, 0)):
         live, settings = (
-            gathering.FaceCollector(Detector()),
+            enrolment.FaceCollector(Detector()),
             AgentSettings(mounting={"turn_deg": 90}, zone={"far_mm": far_mm}),
         )
         live.pose_for(Source("kinect", iter(lying)), settings, lambda _: None)
@@ -250,7 +250,7 @@ def test_a_kinects_colour_is_stored_only_when_asked_for(
     for name, value in fakenect_environment(dump).items():
         monkeypatch.setenv(name, value)
     fakenect(dump, few(0)[:1], repeats=900)
-    monkeypatch.setattr(gathering, "POSES", ("front",))
+    monkeypatch.setattr(enrolment, "POSES", ("front",))
     transom("enroll", "Ada", "kinect", *CONSENT, *options)
     crops = gallery.looks.crops(gallery.people.named("Ada").looks[0].id)
     assert any(crop.colour for crop in crops) == has_colour

@@ -13,8 +13,7 @@ from tests.recorded import enrolment_faces
 from tests.served import serving
 from transom.cli.app import app
 from transom.cli.posing import PORTRAIT_COLUMNS, _in_characters
-from transom.looping import looping
-from transom.samples import SITTINGS
+from transom.demo.recordings import ENROLMENTS, looping
 from transom_protocol.errors import UsageError
 from transom_server.enrolment.preview import preview
 from transom_server.pipeline import Admission
@@ -36,7 +35,7 @@ def served(tmp_path_factory):
 def test_someone_is_enrolled_at_a_paired_camera_only_once_their_face_is_confirmed(served, tmp_path):
     data, (folder, key) = served.gallery.folder, served.camera_folder(tmp_path)
     transom(data, "cameras", "add", "hall", key)
-    with looping(SITTINGS[0], folder):
+    with looping(ENROLMENTS[0], folder):
         eventually(lambda: "online" in transom(data, "cameras", "health").stdout)
         assert transom(data, *ENROL, typed="n\n").exit_code == 1
         assert served.gallery.people.find("Ada") is None

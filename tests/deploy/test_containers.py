@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from transom.configuration import server_settings
+from transom.host.settings import server_settings
 from transom_protocol.keys import Address
 
 dockerfile = pytest.importorskip("dockerfile")  # Docker's own parser.

@@ -12,7 +12,7 @@ from tests.agent.sources.fakenect_rig import fakenect_environment
 from tests.agent.sources.writers import fakenect
 from transom.cli.app import app
 from transom.doctor.server_host import check_cameras
-from transom.pairing import camera_keys, remember_servers, server_keys
+from transom.host.pairing import camera_keys, remember_servers, server_keys
 from transom.testing import RECORDINGS
 from transom_agent.doctor.link import check_link
 from transom_agent.sources.paths import read_frames

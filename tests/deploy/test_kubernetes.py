@@ -4,8 +4,8 @@ import secrets
 import httpx
 import pytest
 
-from transom.configuration import server_settings
-from transom.pairing import SERVER_KEY_FILE, server_keys
+from transom.host.pairing import SERVER_KEY_FILE, server_keys
+from transom.host.settings import server_settings
 from transom_protocol.keys import Address
 
 kubernetes_validate = pytest.importorskip("kubernetes_validate")

@@ -159,6 +159,13 @@ def test_an_appliance_has_help_and_says_in_one_line_what_it_lacks(appliance, tmp
         assert line.startswith("error: this is an agent-only install")
 
 
+def test_an_appliance_reads_frames_in_python_and_says_what_it_lacks(appliance, tmp_path):
+    code = "import sys, transom; print(next(transom.read_frames(sys.argv[1])).depth_mm.shape); transom.detect"
+    ran = run(appliance.with_name("python"), "-c", code, RECORDINGS / "front.mcap", cwd=tmp_path, code=1)
+    assert ran.stdout == "(480, 640)\n"
+    assert "ImportError: transom.detect needs the full install" in ran.stderr
+
+
 GUIDE = (ROOT / "docs/appliance.md").read_text()
 APPLIANCES = [
     (sensor, python, int(glibc))

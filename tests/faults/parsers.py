@@ -12,9 +12,9 @@ import numpy as np
 from msgspec.structs import astuple
 
 from tests.agent.sources import writers
-from transom.consent_sheet import read_sheet
-from transom.pairing import CAMERA_KEY_FILE, camera_keys
-from transom.samples import sample_crops
+from transom.cli.consent_sheet import read_sheet
+from transom.demo.recordings import sample_crops
+from transom.host.pairing import CAMERA_KEY_FILE, camera_keys
 from transom_agent.sources.paths import read_frames
 from transom_protocol import codec, messages
 from transom_protocol.camera import Intrinsics

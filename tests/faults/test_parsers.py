@@ -7,7 +7,7 @@ import pytest
 
 from tests.agent.sources.writers import dome
 from tests.faults.parsers import parsers
-from transom.consent_sheet import Row
+from transom.cli.consent_sheet import Row
 from transom_agent import agent
 from transom_agent.sources.files.recording import write_recording
 from transom_agent.sources.paths import read_frames

@@ -7,10 +7,9 @@ import pytest
 
 from tests.galleries import add, recognised, visit
 from transom.cli.serve import FIRST_TOKEN_FILE
-from transom.looping import looping
-from transom.pairing import camera_keys, remember_servers
+from transom.demo.recordings import ENROLMENTS, RECORDINGS, looping
+from transom.host.pairing import camera_keys, remember_servers
 from transom.processes import Process, ServerProcess
-from transom.samples import RECORDINGS, SITTINGS
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.tokens import Role
 
@@ -100,7 +99,7 @@ def test_an_operator_enrols_someone_sees_them_recognised_erases_them_and_sees_th
         token = (server.data / FIRST_TOKEN_FILE).read_text().strip()
         sign_in(page, token)
         pair(page, server, camera)
-        with looping(SITTINGS[0], camera):
+        with looping(ENROLMENTS[0], camera):
             enrol(page)
 
         go_to(page, "Visits")

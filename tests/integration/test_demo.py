@@ -1,5 +1,5 @@
+from transom.demo.recordings import RECORDINGS
 from transom.processes import Process
-from transom.samples import RECORDINGS
 from transom_agent.sources.files.recording import is_simulated
 
 

@@ -4,7 +4,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from transom.pairing import camera_keys, remember_servers
+from transom.host.pairing import camera_keys, remember_servers
 from transom.processes import Process, ServerProcess
 from transom.testing import RECORDINGS
 from transom_server.storage.gallery import Gallery

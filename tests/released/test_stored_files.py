@@ -10,8 +10,8 @@ import pytest
 
 from tests.daemons import running_postgres
 from tests.galleries import all_bytes
+from transom.host.pairing import camera_keys, remember_servers, server_keys, servers_for
 from transom.identification import Identifier
-from transom.pairing import camera_keys, remember_servers, server_keys, servers_for
 from transom.processes import Process, ServerProcess
 from transom_agent.settings import AgentSettings
 from transom_agent.sources.paths import read_frames

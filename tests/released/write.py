@@ -9,10 +9,10 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from transom.samples import RECORDINGS, SITTINGS
 from transom_agent.sources.recording import write_recording
 
 from transom.processes import Process, ServerProcess
-from transom.samples import RECORDINGS, SITTINGS
 from transom_agent.sources.paths import read_frames
 
 out = Path(sys.argv[1])

@@ -7,7 +7,7 @@ import pytest
 
 from tests.daemons import eventually
 from tests.galleries import noise_crop
-from transom.samples import sample_crops
+from transom.demo.recordings import sample_crops
 from transom_agent.link.connection import Connection
 from transom_protocol.codec import encode_crop
 from transom_protocol.keys import KeyPair

@@ -9,10 +9,9 @@ from typing import Annotated
 
 import typer
 
-from transom.cli.options import DEFAULT_DATA, Data
-from transom.cli.output import logging_in_background
+from transom.cli.options import DEFAULT_DATA, Config, Data
 from transom.cli.reading import reads_sensors
-from transom.cli.running import Config, until_stopped
+from transom.cli.running import logging_in_background, until_stopped
 from transom.cli.terminal import PLAIN_PROGRESS_EVERY_S, err
 from transom_agent.frame import Frame
 from transom_agent.sources.options import ReadOptions
@@ -38,8 +37,8 @@ def agent(
     colour: Colour = None,
 ) -> None:
     """Watch a camera, and send the heads in its zone to the server. Files count as replayed."""
-    from transom.configuration import agent_settings
-    from transom.pairing import camera_keys, servers_for
+    from transom.host.pairing import camera_keys, servers_for
+    from transom.host.settings import agent_settings
     from transom_agent.agent import Agent, at_recorded_pace
     from transom_agent.sources.opening import is_sensor, open_source
     from transom_protocol.messages import Mode
@@ -70,7 +69,7 @@ def record(
     config: Config = None,
 ) -> None:
     """Save whole frames, upright and with everyone in view, as a recording. Ctrl-C ends it."""
-    from transom.configuration import agent_settings
+    from transom.host.settings import agent_settings
     from transom_agent.settings import AgentSettings
     from transom_agent.sources.files.recording import write_recording
     from transom_agent.sources.opening import is_sensor, open_source

@@ -6,7 +6,7 @@ from importlib import import_module
 
 import typer
 
-from transom.install import is_agent_only
+from transom.host import is_agent_only
 from transom_protocol.errors import TransomError, UsageError
 
 COMMAND_MODULES = (

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from transom.cli.gallery import open_gallery
-from transom.cli.options import DEFAULT_DATA, Data
+from transom.cli.options import DEFAULT_DATA, Data, open_gallery
 from transom.cli.terminal import err, out, progress
 from transom_protocol.errors import InputError
 
@@ -32,7 +31,7 @@ def restore(
     file: Annotated[Path, typer.Argument(help="Made by `transom backup`.")], data: Data = DEFAULT_DATA
 ) -> None:
     """Add whatever a backup has and the gallery lacks, except what was erased or revoked since."""
-    from transom.configuration import server_settings
+    from transom.host.settings import server_settings
     from transom_server.retention import restore
 
     if not file.exists():

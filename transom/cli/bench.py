@@ -36,7 +36,7 @@ def bench(
     """Measure speed on simulated visits, beside PCL and dlib where they are at hand."""
     from threadpoolctl import threadpool_limits
 
-    from transom.faces import Detector
+    from transom.detection import Detector
     from transom_agent.sources.paths import read_frames
     from transom_lab.bench import stages
     from transom_lab.bench.cast import Cast
@@ -76,7 +76,7 @@ def bench(
 
 
 def _under_load(cast: "Cast") -> Iterator["BenchFigure"]:
-    from transom.pairing import camera_keys
+    from transom.host.pairing import camera_keys
     from transom.processes import ServerProcess
     from transom_lab.bench.figure import BenchFigure
     from transom_lab.bench.load import CAMERAS, VISIT_EVERY_S, load

@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from transom.cli.gallery import open_gallery
-from transom.cli.options import DEFAULT_DATA, Data, Json
-from transom.cli.terminal import err, out, print_json, print_table
+from transom.cli.options import DEFAULT_DATA, Data, Json, open_gallery
+from transom.cli.terminal import err, local_day, out, print_json, print_table
 
 commands = typer.Typer()
 cameras = typer.Typer(help="List, pair and revoke the server's cameras.", no_args_is_help=True)
@@ -23,7 +22,7 @@ def pair(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Pair this camera's host with a server, and print the command to run there."""
-    from transom.pairing import camera_keys, remember_servers
+    from transom.host.pairing import camera_keys, remember_servers
     from transom_protocol.keys import Contact
 
     contacts = [Contact.parse(server) for server in servers]
@@ -40,7 +39,7 @@ def add(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Let a camera connect."""
-    from transom.pairing import SERVER_KEY_FILE, server_keys
+    from transom.host.pairing import SERVER_KEY_FILE, server_keys
     from transom_server.storage.cameras import camera_key
 
     public_key = camera_key(key, server_keys(data).public if (data / SERVER_KEY_FILE).exists() else None)
@@ -69,13 +68,13 @@ def list_cameras(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
                 {"camera": camera.name, "state": state, "since": since.isoformat(), "key": camera.public_key}
             )
         else:
-            out.print(f"{state:7}  {since.astimezone():%Y-%m-%d}  {camera.public_key[:8]}  {camera.name}")
+            out.print(f"{state:7}  {local_day(since)}  {camera.public_key[:8]}  {camera.name}")
 
 
 @cameras.command()
 def health(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
     """How each paired camera is doing, as the running server sees it."""
-    from transom.local_api import camera_gauges
+    from transom.host.local_api import camera_gauges
 
     doors = camera_gauges(data)
     if as_json:

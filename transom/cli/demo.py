@@ -26,7 +26,7 @@ def demo(
 
 
 def _stay_up() -> None:
-    from transom.demo import console_demo
+    from transom.demo.doors import console_demo
 
     with until_stopped(), console_demo(err.print) as server:
         address = f"{server.api_url}/#token={server.token('demo')}"
@@ -39,7 +39,7 @@ def _stay_up() -> None:
 
 
 def _play_once() -> None:
-    from transom.demo import running_demo
+    from transom.demo.doors import running_demo
 
     with running_demo(err.print) as running:
         events = running.play()

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from transom.cli.options import DEFAULT_DATA, Data, Json
+from transom.cli.options import DEFAULT_DATA, Config, Data, Json
 from transom.cli.reading import reads_sensors
-from transom.cli.running import Config
 from transom.cli.terminal import out, print_json
 from transom_agent.doctor.finding import Finding, Status
 from transom_agent.sources.options import ReadOptions

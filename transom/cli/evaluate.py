@@ -65,8 +65,8 @@ def evaluate(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Measure rank-1, missed and falsely named visits, and the first paper's tables."""
-    from transom.configuration import server_settings
-    from transom.data_sets import FolderReader
+    from transom.cli.data_sets import FolderReader
+    from transom.host.settings import server_settings
     from transom_lab.evaluation import report as reports
     from transom_lab.evaluation.comparisons import with_variants
     from transom_lab.evaluation.labels import Sorting
@@ -102,8 +102,8 @@ def evaluate(
 
 
 def _gallery(data: Path) -> "DataSet":
-    from transom.configuration import open_gallery
-    from transom.data_sets import read_gallery
+    from transom.cli.data_sets import read_gallery
+    from transom.host.settings import open_gallery
 
     with open_gallery(data) as gallery:
         return read_gallery(gallery, progress)

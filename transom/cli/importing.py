@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from transom.cli.consent import CONSENT_HELP, Expires, consent_from, expiry_from
-from transom.cli.enrolling import LookName, heartbeat, note_unused_consent, point_out_doubles, report, typed
-from transom.cli.gallery import open_gallery
-from transom.cli.options import DEFAULT_DATA, Data
+from transom.cli.enroll import LookName, note_unused_consent, print_report, warn_of_same_face
+from transom.cli.options import CONSENT_HELP, DEFAULT_DATA, Data, Expires, open_gallery
 from transom.cli.reading import reads_frames
 from transom.cli.terminal import Batch, out, progress
 from transom_agent.sources.options import ReadOptions
@@ -45,36 +43,37 @@ def import_people(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Enrol everyone in a folder who has a usable frame, and say who was left out and why."""
-    from transom.faces import Detector
-    from transom.gathering import FaceCollector, people_in
-    from transom_server.enrolment.enrol import EnrolmentRequest
+    from transom.enrolment import FaceCollector, clean_argument, people_in
+    from transom_server.enrolment.enrol import EnrolmentRequest, doubles
     from transom_server.storage.names import folded
 
-    look, consent_of = typed(look, "look's name"), _consents(consent, expires, consent_csv, all_consented)
-    people, detector, batch, enrolments = people_in(folder), Detector(), Batch(), []
+    look = clean_argument(look, "look's name")
+    consent_of = _consents(consent, expires, consent_csv, all_consented)
+    people, batch, enrolments = people_in(folder), Batch(), []
     with open_gallery(data, create=True) as gallery:
         # As of the start, so that someone who is erased before their turn is not enrolled anew.
         ids = {folded(known.name): known.id for known in gallery.people.all(suspended_too=True)}
         for person in progress(people, "Enrolling"):
-            gathering = FaceCollector(detector)
+            collector = FaceCollector()
             try:
                 request = EnrolmentRequest(
                     look, person.name, consent_of(person.name), ids.get(folded(person.name))
                 )
                 request.check(gallery)
-                gathering.read(person, options, heartbeat(person.name, gathering))
-                for failure in gathering.failures:
+                collector.read(person, options)
+                for failure in collector.failures:
                     batch.fail(failure)
-                enrolments.append(request.enrol(gallery, gathering.usable_faces()))
+                enrolments.append(request.enrol(gallery, collector.usable_faces()))
             except InputError as error:
                 batch.fail(InputError(f"left out {str(person)!r}: {error}"))
             else:
-                report(enrolments[-1], gathering)
+                print_report(collector.report(request, enrolments[-1]))
                 ids[folded(person.name)] = enrolments[-1].person.id
                 if request.person_id:
                     note_unused_consent(person.name)
         out.print(f"Enrolled {len(enrolments)} of {len(people)}.")
-        point_out_doubles(gallery, enrolments)
+        for name, other in doubles(gallery, enrolments, progress):
+            warn_of_same_face(name, other)
     batch.finish()
 
 
@@ -82,7 +81,8 @@ def _consents(
     text: str | None, expires: str | None, file: Path | None, all_consented: bool
 ) -> Callable[[str], "Consent"]:
     """A name's consent. With a sheet, the options stand in for what a row leaves out."""
-    from transom.consent_sheet import read_sheet
+    from transom.cli.consent_sheet import read_sheet
+    from transom.consent import consent_from, expiry_from
     from transom_server.storage.consent import Consent
     from transom_server.storage.names import folded
 

@@ -1,15 +1,24 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from transom_protocol.errors import UsageError
+
+if TYPE_CHECKING:
+    from transom_server.storage.gallery import Gallery
+
 DEFAULT_DATA = Path(typer.get_app_dir("transom"))
+CONSENT_HELP = "How consent was given, such as the reference of a signed form."
 
 Data = Annotated[
     Path,
     typer.Option("--data", envvar="TRANSOM_DATA", help="The folder that holds the gallery and the keys."),
+]
+Config = Annotated[
+    Path | None, typer.Option("--config", help="The TOML file of settings, if not the data folder's.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 MethodName = Annotated[
@@ -23,9 +32,29 @@ MethodName = Annotated[
 StrangerRate = Annotated[
     float | None, typer.Option(help="The share of strangers' visits that may be given a name.")
 ]
+Expires = Annotated[
+    str | None,
+    typer.Option(
+        metavar="WHEN", help="When consent ends: YYYY-MM-DD, or a term such as 90d.", show_default="1y"
+    ),
+]
 HeadModelPath = Annotated[
     Path,
     typer.Option(
         "--head-model", envvar="TRANSOM_HEAD_MODEL", help="An ICT-FaceKit checkout, or the packed .npz file."
     ),
 ]
+
+
+def open_gallery(data: Path, *, create: bool = False) -> "Gallery":
+    from transom.host import settings  # Slow to import, and `--help` has no use for it.
+
+    return settings.open_gallery(data, create=create)
+
+
+def has_sub_command(context: typer.Context) -> bool:
+    """Options before a sub-command would be passed over, so they are refused."""
+    sources = (context.get_parameter_source(name) for name in context.params)
+    if context.invoked_subcommand and any(source and source.name == "COMMANDLINE" for source in sources):
+        raise UsageError(f"put the options after `{context.info_name} {context.invoked_subcommand}`")
+    return context.invoked_subcommand is not None

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
-from transom.cli.consent import ConsentText, Expires, consent_from, local_day
-from transom.cli.gallery import hands_over, open_gallery
-from transom.cli.options import DEFAULT_DATA, Data, Json
-from transom.cli.terminal import err, out, print_json, print_table
+import transom
+from transom.cli.options import CONSENT_HELP, DEFAULT_DATA, Data, Expires, Json, has_sub_command, open_gallery
+from transom.cli.terminal import err, local_day, out, print_json, print_table
 from transom_protocol.errors import InputError, UsageError
 
 if TYPE_CHECKING:
@@ -25,16 +24,17 @@ commands.add_typer(people, name="people")
 NAME_HELP = "As `transom people` lists it; case does not matter."
 
 Name = Annotated[str, typer.Argument(help=NAME_HELP)]
+ConsentText = Annotated[str, typer.Option("--consent", metavar="TEXT", help=CONSENT_HELP)]
 Names = Annotated[list[str] | None, typer.Argument(show_default=False)]
 
 
 @people.callback(invoke_without_command=True)
 def list_people(context: typer.Context, as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
     """List who is enrolled; or rename, renew, export, allow at a door, or show the audit."""
-    if hands_over(context):
+    if has_sub_command(context):
         return
-    with open_gallery(data) as gallery:
-        everyone = gallery.people.all(suspended_too=True)
+    with transom.open(data, create=False) as site:
+        everyone = site.people()
     if as_json:
         for person in everyone:
             print_json(msgspec.to_builtins(asdict(person)) | {"suspended": person.consent.has_expired})
@@ -52,17 +52,15 @@ def list_people(context: typer.Context, as_json: Json = False, data: Data = DEFA
 @people.command()
 def rename(name: Name, new_name: str, data: Data = DEFAULT_DATA) -> None:
     """Change someone's name. Their id, looks and visits stay."""
-    with open_gallery(data) as gallery:
-        before = gallery.people.named(name)
-        out.print(f"Renamed {before.name} to {gallery.people.rename(before.id, new_name).name}.")
+    with transom.open(data, create=False) as site:
+        out.print(f"Renamed {name} to {site.rename(name, new_name).name}.")
 
 
 @people.command()
 def renew(name: Name, consent: ConsentText, expires: Expires = None, data: Data = DEFAULT_DATA) -> None:
     """Record a new consent, with a new expiry. That also ends a suspension."""
-    given = consent_from(consent, expires)
-    with open_gallery(data) as gallery:
-        person = gallery.people.renew(gallery.people.named(name).id, given)
+    with transom.open(data, create=False) as site:
+        person = site.renew(name, consent=consent, expires=expires)
     out.print(f"{person.name} is enrolled until {local_day(person.consent.expires_at)}.")
 
 
@@ -88,18 +86,18 @@ def export(
 @people.command()
 def allow(camera: str, names: Names = None, data: Data = DEFAULT_DATA) -> None:
     """Put people on a camera's list, and show the list. With no list, no one is allowed."""
-    with open_gallery(data) as gallery:
+    with transom.open(data, create=False) as site:
         if names:
-            gallery.cameras.allow(camera, [gallery.people.named(name).id for name in names])
-        _print_allowed(gallery, camera)
+            site.allow(camera, *names)
+        _print_allowed(site.gallery, camera)
 
 
 @people.command()
 def disallow(camera: str, names: list[str], data: Data = DEFAULT_DATA) -> None:
     """Take people off a camera's list."""
-    with open_gallery(data) as gallery:
-        gallery.cameras.disallow(camera, [gallery.people.named(name).id for name in names])
-        _print_allowed(gallery, camera)
+    with transom.open(data, create=False) as site:
+        site.disallow(camera, *names)
+        _print_allowed(site.gallery, camera)
 
 
 @people.command()
@@ -132,13 +130,9 @@ def forget(
     """Erase someone for good, also from a running server."""
     if (name is not None) == expired:
         raise UsageError("give either a name, or --expired")
-    with open_gallery(data) as gallery:
-        known = {person.id: person.name for person in gallery.people.all(suspended_too=True)}
-        erasure = (
-            gallery.people.erase_expired()
-            if name is None
-            else gallery.people.erase(gallery.people.named(name).id)
-        )
+    with transom.open(data, create=False) as site:
+        known = {person.id: person.name for person in site.people()}
+        erasure = site.gallery.people.erase_expired() if name is None else site.forget(name)
         if not erasure.person_ids:
             err.print("No one's consent has expired.")
             return
@@ -147,7 +141,7 @@ def forget(
                 f"Erased {known.get(person_id, 'someone')} ({person_id}): "
                 "crops, templates, consent, and their name in all visits."
             )
-        out.print(f"Out of reach: {gallery.out_of_reach}.")
+        out.print(f"Out of reach: {site.gallery.out_of_reach}.")
     if not erasure.journal_emptied:
         raise InputError(
             f"{data}: a long read, such as a backup, keeps old pages in the gallery's journal; "

@@ -11,17 +11,29 @@ from rich.prompt import Confirm
 from rich.text import Text
 
 from transom.cli.terminal import err
-from transom.local_api import Call
+from transom.host.local_api import Call, local_api
 from transom_server.api.enrolments import EnrolmentStatus, Offer
 from transom_server.api.people import Enrolled
+from transom_server.enrolment.enrol import EnrolmentRequest
 from transom_server.enrolment.posing import Stage
+from transom_server.storage.gallery import Gallery
 
 ASK_EVERY_S = 0.2
 PORTRAIT_COLUMNS = 44
 
 
-def pose_at(call: Call, application: dict[str, Any], name: str) -> Enrolled:
-    progress = EnrolmentStatus.model_validate(call("POST", "enrolments", application))
+def pose_at(camera: str, request: EnrolmentRequest, gallery: Gallery) -> Enrolled:
+    start = {"camera": camera, "look": request.look}
+    if request.person_id:
+        start |= {"person_id": request.person_id}
+    elif consent := request.consent:
+        start |= {"name": request.name, "consent": consent.text, "expires_at": consent.expires_at.isoformat()}
+    with local_api(gallery) as call:
+        return _guide(call, start, request.name)
+
+
+def _guide(call: Call, start: dict[str, Any], name: str) -> Enrolled:
+    progress = EnrolmentStatus.model_validate(call("POST", "enrolments", start))
     path, said = f"enrolments/{progress.id}", None
     try:
         while progress.stage is not Stage.COMPLETE:

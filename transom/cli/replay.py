@@ -7,9 +7,8 @@ from typing import Annotated
 
 import typer
 
-from transom.cli.options import DEFAULT_DATA, Data
+from transom.cli.options import DEFAULT_DATA, Config, Data
 from transom.cli.reading import reads_frames
-from transom.cli.running import Config
 from transom.cli.terminal import Batch, err, print_json, progress
 from transom_agent.sources.options import ReadOptions
 
@@ -31,8 +30,8 @@ def replay(
     config: Config = None,
 ) -> None:
     """Stream recordings to the server as a camera would, and print each outcome as a line of JSON."""
-    from transom.configuration import agent_settings
-    from transom.pairing import camera_keys, servers_for
+    from transom.host.pairing import camera_keys, servers_for
+    from transom.host.settings import agent_settings
     from transom_agent.agent import Agent, at_recorded_pace
     from transom_agent.doctor.misreading import better_reading
     from transom_agent.finder.search import HeadFinder

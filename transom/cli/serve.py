@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from transom.cli.options import DEFAULT_DATA, Data, MethodName, StrangerRate
-from transom.cli.output import logging_in_background, printing_events
-from transom.cli.running import Config, until_stopped
+from transom.cli.options import DEFAULT_DATA, Config, Data, MethodName, StrangerRate
+from transom.cli.running import logging_in_background, printing_events, until_stopped
 from transom.cli.terminal import err
 
 commands = typer.Typer()
@@ -31,10 +30,10 @@ def serve(
     stranger_rate: StrangerRate = None,
 ) -> None:
     """Recognise people at the paired cameras, and print each visit's outcome as a line of JSON."""
-    from transom.configuration import server_settings
-    from transom.pairing import advertised, server_keys
-    from transom.samples import sample_crops
-    from transom.uploads import uploaded_faces
+    from transom.demo.recordings import sample_crops
+    from transom.enrolment import uploaded_faces
+    from transom.host.pairing import advertised, server_keys
+    from transom.host.settings import server_settings
     from transom_server.api.listening import serving_api
     from transom_server.service import Server
     from transom_server.storage.gallery import Gallery

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import TypeVar
 
 import typer
@@ -35,6 +36,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         for line in lines
     )
     out.print("\n".join("  ".join(cells).rstrip() for cells in padded))
+
+
+def local_day(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d}"
 
 
 def progress(items: Sequence[T], doing: str) -> Iterator[T]:

@@ -5,10 +5,8 @@ from typing import Annotated
 import msgspec
 import typer
 
-from transom.cli.consent import local_day
-from transom.cli.gallery import hands_over, open_gallery
-from transom.cli.options import DEFAULT_DATA, Data, Json
-from transom.cli.terminal import err, out, print_json, print_table
+from transom.cli.options import DEFAULT_DATA, Data, Json, has_sub_command, open_gallery
+from transom.cli.terminal import err, local_day, out, print_json, print_table
 
 commands = typer.Typer()
 tokens = typer.Typer()
@@ -18,7 +16,7 @@ commands.add_typer(tokens, name="tokens")
 @tokens.callback(invoke_without_command=True)
 def list_tokens(context: typer.Context, as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
     """List, create or revoke tokens for the HTTP API and the console."""
-    if hands_over(context):
+    if has_sub_command(context):
         return
     with open_gallery(data) as gallery:
         found = gallery.tokens.all()

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
-from transom.cli.gallery import open_gallery
-from transom.cli.options import DEFAULT_DATA, Data, Json
+from transom.cli.options import DEFAULT_DATA, Data, Json, open_gallery
 from transom.cli.terminal import err, print_json, print_table
 from transom_protocol.errors import UsageError
 from transom_server.evidence.decision import Outcome

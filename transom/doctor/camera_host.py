@@ -11,7 +11,7 @@ from math import inf
 from pathlib import Path
 
 from transom.doctor.folder import check_key
-from transom.pairing import CAMERA_KEY_FILE, PAIRED_FILE, camera_keys, running_server, servers_for
+from transom.host.pairing import CAMERA_KEY_FILE, PAIRED_FILE, camera_keys, running_server, servers_for
 from transom_agent.doctor.finding import Finding, Status
 from transom_agent.doctor.link import check_link
 from transom_agent.doctor.sensor import SensorError, check_access, frames_until_failure

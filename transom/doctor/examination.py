@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from transom.configuration import agent_settings
 from transom.doctor.camera_host import check_pairing, check_source, is_paired
 from transom.doctor.folder import check_folder
-from transom.install import is_agent_only
-from transom.pairing import CAMERA_KEY_FILE, SERVER_KEY_FILE
+from transom.host import is_agent_only
+from transom.host.pairing import CAMERA_KEY_FILE, SERVER_KEY_FILE
+from transom.host.settings import agent_settings
 from transom_agent.doctor.finding import Finding, Status
 from transom_agent.doctor.sensor import explain_absence, plugged_in
 from transom_agent.settings import AgentSettings

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from transom.configuration import server_settings
 from transom.doctor.folder import check_key
-from transom.local_api import camera_gauges, destination_gauges
-from transom.pairing import SERVER_KEY_FILE, server_keys
+from transom.host.local_api import camera_gauges, destination_gauges
+from transom.host.pairing import SERVER_KEY_FILE, server_keys
+from transom.host.settings import server_settings
 from transom_agent.doctor.finding import Finding, Status
 from transom_protocol.errors import TransomError, UsageError
 from transom_server.storage.gallery import FILE, Gallery

@@ -1,13 +1,23 @@
-"""How large an input may be, and how a reader's failures become one line for the user."""
+"""What size and form an input may have, and how a reader's failures become one line for the user."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from numbers import Real
 from pathlib import Path
 
+import msgspec
+import numpy as np
+
+from transom_agent.frame import Frame
+from transom_protocol.camera import Intrinsics
 from transom_protocol.errors import InputError
 
 MAX_SIDE_PX = 4096
 """Depth cameras stop near 1280 × 1024, or 4096 × 3072 once registered to their colour camera."""
+
+LATEST_S = 1e11
+"""Far beyond Unix time in seconds, and below it in milliseconds."""
 
 MAX_POINTS = 4_000_000
 MAX_FILE_BYTES = 256 * 2**20
@@ -17,6 +27,35 @@ MAX_FILE_BYTES = 256 * 2**20
 def check_size(columns: float, rows: float) -> None:
     if not (0 < columns <= MAX_SIDE_PX and 0 < rows <= MAX_SIDE_PX):
         raise ValueError(f"declares {columns:.0f} × {rows:.0f} pixels; a side must be 1 to {MAX_SIDE_PX}")
+
+
+def checked(frame: Frame) -> Frame:
+    """A frame that a user's code made, with plain floats for its numbers. Raises ValueError."""
+    depth, colour, lens = frame.depth_mm, frame.colour, frame.intrinsics
+    if not isinstance(depth, np.ndarray) or depth.dtype != np.uint16:
+        raise ValueError(
+            f"depth_mm must be uint16, in millimetres, not {getattr(depth, 'dtype', type(depth).__name__)}; "
+            "from metres, use np.nan_to_num(depth * 1000).clip(0, 65535).round().astype(np.uint16)"
+        )
+    if depth.ndim != 2:
+        raise ValueError(f"depth_mm must be rows × columns, not of shape {depth.shape}")
+    check_size(*depth.shape[::-1])
+    if colour is not None and not (
+        isinstance(colour, np.ndarray)
+        and colour.dtype == np.uint8
+        and colour.shape[2:] == (3,)
+        and colour.size
+    ):
+        raise ValueError("colour must be rows × columns × RGB of uint8")
+    if not (isinstance(frame.time_s, Real) and abs(frame.time_s) < LATEST_S):
+        raise ValueError(f"time_s must be a number of seconds, not {frame.time_s!r}")
+    if not isinstance(lens, Intrinsics):
+        raise ValueError(f"intrinsics must be Intrinsics(fx, fy, cx, cy), not {type(lens).__name__}")
+    try:
+        numbers = {name: float(value) for name, value in msgspec.structs.asdict(lens).items()}
+        return replace(frame, intrinsics=msgspec.convert(numbers, Intrinsics), time_s=float(frame.time_s))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"intrinsics must be in pixels: {error}") from error
 
 
 def check_points(count: int) -> None:

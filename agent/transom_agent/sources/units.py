@@ -47,6 +47,14 @@ def to_millimetres(values: NDArray[Any], unit_mm: float | None) -> DepthImage:
     return scaled(values, unit_mm)
 
 
+def check_millimetres(depth_mm: DepthImage) -> None:
+    """For a program's own array, to which the advice about options does not apply."""
+    try:
+        to_millimetres(depth_mm, None)
+    except ValueError as error:
+        raise ValueError(f"{str(error).partition(';')[0]}; depth_mm must be in millimetres") from error
+
+
 def usual_unit_mm(values: NDArray[Any]) -> float:
     """Whole numbers are millimetres; fractions are metres if nothing else makes sense."""
     in_metres = values.dtype.kind == "f" and (readings := _readings(values)).size and np.median(readings) < 20

@@ -10,8 +10,8 @@ import pytest
 
 from tests.galleries import add
 from tests.served import PATIENCE_S, serving, unstarted
-from transom.local_api import local_api
-from transom.uploads import uploaded_faces
+from transom.enrolment import uploaded_faces
+from transom.host.local_api import local_api
 from transom_protocol.errors import UsageError
 from transom_server.api import authentication
 from transom_server.api.listening import serving_api

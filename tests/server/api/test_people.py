@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from tests.galleries import add, all_bytes, let_expire
-from transom import uploads
-from transom.samples import SITTINGS
+from transom import enrolment
+from transom.demo.recordings import ENROLMENTS
 from transom_agent.sources.paths import read_frames
 from transom_server.storage import scratch
 
@@ -31,19 +31,19 @@ def upload(served, files, path="/api/people", **fields):
 
 def test_someone_is_enrolled_from_a_recording_and_given_a_look_from_frames(served):
     enrolled = upload(
-        served, {"a.mcap": SITTINGS[0].read_bytes()}, name="李明", expires_at="2090-01-02T03:04:05Z"
+        served, {"a.mcap": ENROLMENTS[0].read_bytes()}, name="李明", expires_at="2090-01-02T03:04:05Z"
     )
     person = enrolled.json()["person"]
     assert (enrolled.status_code, person["name"]) == (201, "李明")
     assert person["consent"]["expires_at"] == "2090-01-02T03:04:05Z"
 
     looks = f"/api/people/{person['id']}/looks"
-    assert "not the face" in upload(served, frame_files(SITTINGS[1]), looks, look="hat").json()["detail"]
-    person = upload(served, frame_files(SITTINGS[0]), looks, look="hat").json()["person"]
+    assert "not the face" in upload(served, frame_files(ENROLMENTS[1]), looks, look="hat").json()["detail"]
+    person = upload(served, frame_files(ENROLMENTS[0]), looks, look="hat").json()["person"]
     assert person["consent"] == enrolled.json()["person"]["consent"]
     assert [(look["name"], look["frames"]) for look in person["looks"]] == [("default", 10), ("hat", 2)]
-    assert upload(served, frame_files(SITTINGS[0]), name="李明").status_code == 409
-    assert upload(served, frame_files(SITTINGS[0]), name="Twin").json()["same_face_as"] == ["李明"]
+    assert upload(served, frame_files(ENROLMENTS[0]), name="李明").status_code == 409
+    assert upload(served, frame_files(ENROLMENTS[0]), name="Twin").json()["same_face_as"] == ["李明"]
 
 
 @pytest.mark.parametrize(
@@ -76,8 +76,8 @@ def test_someone_suspended_is_listed_and_takes_no_look_until_renewed(served):
 
 
 def test_an_upload_of_too_many_frames_is_cut_short(served, monkeypatch):
-    monkeypatch.setattr(uploads, "MAX_FRAMES", 1)
-    assert "more than 1 frames" in upload(served, frame_files(SITTINGS[0]), name="Ada").json()["detail"]
+    monkeypatch.setattr(enrolment, "MAX_UPLOADED_FRAMES", 1)
+    assert "more than 1 frames" in upload(served, frame_files(ENROLMENTS[0]), name="Ada").json()["detail"]
 
 
 def test_someone_is_renamed_renewed_exported_and_erased(served):
@@ -108,6 +108,6 @@ def test_malformed_json_gets_one_line_and_changes_nothing(served, body):
 
 def test_an_upload_lies_only_where_it_is_swept_away_after_a_crash(served, monkeypatch):
     room, seen = served.gallery.folder / scratch.FOLDER, []
-    monkeypatch.setattr(uploads.FaceCollector, "read", lambda *_: seen.extend(room.rglob("*.mcap")))
+    monkeypatch.setattr(enrolment.FaceCollector, "read", lambda *_: seen.extend(room.rglob("*.mcap")))
     upload(served, {"a.mcap": b"frames"}, name="Ada")
     assert [(file.name, file.exists()) for file in seen] == [("a.mcap", False)]

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 from tests.daemons import faking_the_date
 from tests.galleries import STRANGER, add, let_servers_run, undelivered, visit
+from transom.demo.recordings import ENROLMENTS
 from transom.processes import Process, ServerProcess
-from transom.samples import SITTINGS
 from transom_server.retention.housekeeping import keep_house
 from transom_server.settings import PrivacySettings
 from transom_server.storage import clock
@@ -47,7 +47,7 @@ def test_a_server_under_a_clock_400_days_ahead_only_suspends(sqlite):
 
 
 def test_someone_enrolled_in_1970_is_there_to_be_renewed(sqlite):
-    transom(sqlite, "enroll", "Ada", SITTINGS[0], "--consent", "form 7", time="@1970-01-02 00:00:00")
+    transom(sqlite, "enroll", "Ada", ENROLMENTS[0], "--consent", "form 7", time="@1970-01-02 00:00:00")
     keep_house(sqlite, PrivacySettings())
     assert sqlite.people.named("Ada").consent.expires_at.year == 1971
     transom(sqlite, "people", "renew", "Ada", "--consent", "form 7")

@@ -19,14 +19,10 @@ from dataclasses import replace
 from queue import Empty, SimpleQueue
 from typing import IO, NoReturn, Self
 
-import msgspec
-import numpy as np
-
 from transom_agent.frame import Frame
-from transom_agent.sources.limits import check_size
+from transom_agent.sources.limits import checked
 from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.sensors.sensor import load_sensor
-from transom_protocol.camera import Intrinsics
 
 LENGTH = struct.Struct("<I")
 EXIT_WAIT_S = 2
@@ -136,7 +132,9 @@ def _drive(source: str, options: ReadOptions, newest: SimpleQueue[bytes]) -> Non
     try:
         sensor, device = load_sensor(source)
         for frame in sensor.frames(device, options):
-            frame = replace(_checked(frame), time_s=time.monotonic(), name=source)
+            if not isinstance(frame, Frame):
+                raise TypeError(f"it yields {type(frame).__name__}, where a Frame is needed")
+            frame = checked(replace(frame, time_s=time.monotonic(), name=source))
             message = _framed(options.upright(frame if options.colour else replace(frame, colour=None)))
             with suppress(Empty):
                 newest.get_nowait()
@@ -148,18 +146,6 @@ def _drive(source: str, options: ReadOptions, newest: SimpleQueue[bytes]) -> Non
         newest.put(_framed(str(error) if foreseen else f"failed ({str(error)[:100]})"))
         # Leaving would free the driver's objects, and an SDK can hang there with the interpreter locked.
         threading.Event().wait()
-
-
-def _checked(frame: object) -> Frame:
-    if not isinstance(frame, Frame):
-        raise TypeError(f"it yields {type(frame).__name__}, where a Frame is needed")
-    if np.asarray(frame.depth_mm).dtype != np.uint16 or frame.depth_mm.ndim != 2:
-        raise TypeError("depth_mm must be rows × columns of uint16, in millimetres")
-    check_size(*frame.depth_mm.shape[::-1])
-    if frame.colour is not None and (frame.colour.dtype != np.uint8 or frame.colour.shape[2:] != (3,)):
-        raise TypeError("colour must be rows × columns × RGB of uint8")
-    lens = {name: float(value) for name, value in msgspec.structs.asdict(frame.intrinsics).items()}
-    return replace(frame, intrinsics=msgspec.convert(lens, Intrinsics))
 
 
 if __name__ == "__main__":

@@ -1,50 +1,104 @@
-"""Gathers the faces to enrol someone from: out of files, or in front of a sensor."""
+"""Collects the faces to enrol someone from: out of arrays or files, or in front of a sensor."""
 
+import logging
 import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 
-from transom.faces import Detector, nearest_of, why_no_face
-from transom_agent.frame import Trouble
+from transom.consent import Expiry, consent_from
+from transom.detection import Detector, nearest_of, shared_detector, why_no_face
+from transom_agent.frame import Frame, Trouble
 from transom_agent.settings import AgentSettings
 from transom_agent.sources.opening import Source
 from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.paths import holds_frames
-from transom_protocol.errors import InputError
+from transom_protocol.errors import InputError, UsageError
+from transom_server.enrolment.enrol import Enrolment, EnrolmentRequest
 from transom_server.enrolment.selection import POSES, pose_name
 from transom_server.gate.face import Face, Refusal
+from transom_server.storage import names
+from transom_server.storage.gallery import Gallery
 
+log = logging.getLogger(__name__)
+
+MAX_UPLOADED_FRAMES = 1000
+PROGRESS_EVERY_S = 5
 LIVE_LIMIT_S = 60
 LIVE_FACES_A_POSE = 5
 
 
+@dataclass(frozen=True)
+class EnrolmentReport(Enrolment):
+    is_new: bool
+    """If not, their consent and its expiry have stayed as they were."""
+    frames: int
+    usable_frames: int
+    same_face_as: tuple[str, ...]
+    """Other names that seem to have this face. A visit that matches two names gets neither."""
+
+
+def request_for(
+    gallery: Gallery, name: str, look: str, consent: str | None, expires: Expiry
+) -> EnrolmentRequest:
+    """Refuses, before any frame is read, what no frame could mend."""
+    name, look = clean_argument(name, "name"), clean_argument(look, "look's name")
+    given, known = None if consent is None else consent_from(consent, expires), gallery.people.find(name)
+    if not (known or given):
+        raise UsageError(
+            f"no one called {name!r} is enrolled, and no one is without consent: "
+            "pass --consent TEXT, or consent= in Python"
+        )
+    request = EnrolmentRequest(look, name, given, known.id if known else None)
+    request.check(gallery)
+    return request
+
+
+def clean_argument(text: str, what: str) -> str:
+    try:
+        return names.clean(text, what)
+    except InputError as error:
+        raise UsageError(str(error)) from error
+
+
 @dataclass
 class FaceCollector:
-    detector: Detector
+    detector: Detector = field(default_factory=shared_detector)
+    max_frames: float = inf
     faces: list[Face] = field(default_factory=list)
     refusals: Counter[str] = field(default_factory=Counter)
     """How many frames gave no face, by reason."""
     failures: list[InputError] = field(default_factory=list)
     """Files that could not be read."""
+    _reported_s: float = field(default_factory=time.monotonic)
 
     @property
     def frames(self) -> int:
         return len(self.faces) + self.refusals.total()
 
-    def read(self, path: Path, options: ReadOptions, on_frame: Callable[[], None]) -> None:
+    def see(self, frame: Frame) -> None:
+        self._count(self.detector.nearest(frame))
+
+    def read(self, path: Path, options: ReadOptions) -> None:
         """A frame, a recording, or a folder with frames in it or in sets below it."""
         for part in list(sets_below(path)) or [path]:
             try:
                 for _, answers in self.detector.read(part, options):
                     self._count(nearest_of(answers))
-                    on_frame()
+                    if self.frames > self.max_frames:
+                        raise InputError(
+                            f"{path}: holds more than {self.max_frames} frames; a few seconds are enough"
+                        )
+                    if time.monotonic() - self._reported_s > PROGRESS_EVERY_S:
+                        log.info("Reading: %d frames so far", self.frames)
+                        self._reported_s = time.monotonic()
             except InputError as error:
                 self.failures.append(error)
 
-    def pose_for(self, sensor: Source, settings: AgentSettings, prompt: Callable[[str], None]) -> None:
+    def pose_for(self, sensor: Source, settings: AgentSettings, prompt: Callable[[str], object]) -> None:
         """Ask for each pose in turn, until all are covered or time is up. Sees as an agent would."""
         deadline = time.monotonic() + LIVE_LIMIT_S
         seen: Counter[str | None] = Counter()
@@ -58,7 +112,8 @@ class FaceCollector:
                     raise InputError(f"{sensor.name}: {reading}")
                 continue
             if wanted != asked:
-                prompt(asked := wanted)
+                asked = wanted
+                prompt("Look at the camera." if asked == "front" else f"Turn your head a little: {asked}.")
             found = self.detector.nearest(mounting.upright(reading), lambda head: zone.holds(head, mounting))
             if face := self._count(found):
                 seen[pose_name(face)] += 1
@@ -69,12 +124,29 @@ class FaceCollector:
         reasons = ", ".join(f"{count} {reason}" for reason, count in self.refusals.most_common())
         raise InputError(f"no usable face (frames: {reasons})" if reasons else "no frame could be read")
 
+    def report(
+        self, request: EnrolmentRequest, enrolment: Enrolment, same_face_as: tuple[str, ...] = ()
+    ) -> EnrolmentReport:
+        person, look = enrolment.person, enrolment.look
+        return EnrolmentReport(
+            person, look, not request.person_id, self.frames, len(self.faces), same_face_as
+        )
+
     def _count(self, found: Face | Refusal | None) -> Face | None:
         if isinstance(found, Face):
             self.faces.append(found)
             return found
         self.refusals[why_no_face(found)] += 1
         return None
+
+
+def uploaded_faces(folder: Path) -> list[Face]:
+    """For the HTTP API, since the server may not import the agent's readers."""
+    collector = FaceCollector(max_frames=MAX_UPLOADED_FRAMES)
+    collector.read(folder, ReadOptions())
+    if collector.failures:
+        raise collector.failures[0]
+    return collector.usable_faces()
 
 
 def people_in(folder: Path) -> list[Path]:

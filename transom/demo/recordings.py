@@ -1,22 +1,38 @@
-"""A camera that plays a recording round and round, for the demo and for tests."""
+"""The shipped recordings: a few of their crops to warm up on, and a camera that plays one for ever."""
 
 import threading
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 
-from transom.pairing import camera_keys, servers_for
+from transom.host.pairing import camera_keys, servers_for
 from transom_agent.agent import Agent, at_recorded_pace
+from transom_agent.finder.search import HeadFinder
 from transom_agent.frame import Frame
+from transom_agent.pipeline import still_crops
 from transom_agent.settings import AgentSettings
 from transom_agent.sources.paths import read_frames
+from transom_protocol.crop import Crop
 from transom_protocol.messages import Mode
 
+RECORDINGS = Path(__file__).parents[1] / "recordings"
+"""Simulated people: `enrol/NAME.mcap` for each, and their visits to a few doors."""
+
+ENROLMENTS = tuple(sorted(RECORDINGS.glob("enrol/*.mcap")))
+CROPS = 3
 STEP_S = 0.1
 STOP_PATIENCE_S = 5
+
+
+def sample_crops() -> list[Crop]:
+    """They pass through the codec, since kernels are compiled for the very kind of array that it gives."""
+    finder = HeadFinder()
+    with closing(read_frames(ENROLMENTS[0])) as frames:
+        crops = (crop for frame in frames for crop in still_crops(frame, finder) if crop.score)
+        return list(islice(crops, CROPS))
 
 
 @contextmanager

@@ -1,10 +1,15 @@
-"""The dates of a consent, as people type them and as spreadsheets save them."""
+"""A consent and its dates, as people type them and as spreadsheets save them."""
 
 import re
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
+from typing import TypeAlias
 
-from transom_protocol.errors import InputError
+from transom_protocol.errors import InputError, UsageError
+from transom_server.storage.consent import Consent
+
+Expiry: TypeAlias = datetime | date | str | None
+"""A day lasts to its end, and a moment without a zone is in local time."""
 
 DAYS_IN = {"d": 1, "w": 7, "m": 30, "y": 365}
 LAST_YEAR = 2200
@@ -21,6 +26,24 @@ _DAY_FORMATS = (
     *(f"%d {month} {year}" for month in ("%b", "%B") for year in ("%Y", "%y")),
     *(f"{month} %d %Y" for month in ("%b", "%B")),
 )
+
+
+def consent_from(text: str, expires: Expiry) -> Consent:
+    if not isinstance(text, str):
+        raise UsageError(f"consent is a text that says how it was given, such as 'form 7'; not {text!r}")
+    try:
+        return Consent.given(text, expiry_from(expires))
+    except InputError as error:
+        raise UsageError(str(error)) from error
+
+
+def expiry_from(expires: Expiry) -> datetime | None:
+    if isinstance(expires, datetime):
+        return expires.astimezone()
+    try:
+        return None if expires is None else parse_expiry(str(expires))
+    except InputError as error:
+        raise UsageError(f"the expiry {error}") from error
 
 
 def parse_expiry(text: str) -> datetime:

@@ -7,13 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from transom.faces import Detector
-from transom.looping import looping
+from transom.demo.recordings import ENROLMENTS, RECORDINGS, looping
 from transom.processes import Process, ServerProcess
-from transom.samples import RECORDINGS, SITTINGS
-from transom_agent.sources.paths import read_frames
-from transom_server.enrolment.enrol import enrol
-from transom_server.storage.consent import Consent
+from transom.site import open as open_site
 from transom_server.storage.gallery import Gallery
 
 BETWEEN_ROUNDS_S = 3.0
@@ -40,10 +36,14 @@ class Demo:
 
 
 @contextmanager
-def running_demo(report: Callable[[str], None], sittings: Sequence[Path] = SITTINGS) -> Iterator[Demo]:
+def running_demo(report: Callable[[str], None], people: Sequence[Path] = ENROLMENTS) -> Iterator[Demo]:
     with TemporaryDirectory(prefix="transom-demo-") as scratch:
         data = Path(scratch) / "server"
-        _enrol(sittings, data, report)
+        report("Enrolling (the first run also compiles, for about half a minute)")
+        with open_site(data) as site:
+            for recording in people:
+                site.enroll(recording.stem, recording, consent="a simulated person")
+                report(f"Enrolled {recording.stem}")
         report("Starting the server")
         with ServerProcess(data) as server:
             doors = sorted(RECORDINGS.glob("*.mcap"))
@@ -56,8 +56,8 @@ def running_demo(report: Callable[[str], None], sittings: Sequence[Path] = SITTI
 @contextmanager
 def console_demo(report: Callable[[str], None]) -> Iterator[ServerProcess]:
     """The doors replay for ever. One person is left out, and waits at a third camera to be enrolled."""
-    *sittings, newcomer = SITTINGS
-    with running_demo(report, sittings) as demo, ExitStack() as cameras:
+    *people, newcomer = ENROLMENTS
+    with running_demo(report, people) as demo, ExitStack() as cameras:
         with Gallery.open(demo.server.data) as gallery:
             for camera in gallery.cameras.all():
                 gallery.cameras.allow(camera.name, gallery.people.names())
@@ -67,13 +67,3 @@ def console_demo(report: Callable[[str], None]) -> Iterator[ServerProcess]:
             looping(newcomer, demo.server.pair("reception", demo.server.data.parent / "reception"))
         )
         yield demo.server
-
-
-def _enrol(sittings: Sequence[Path], data: Path, report: Callable[[str], None]) -> None:
-    report("Enrolling (the first run also compiles, for about half a minute)")
-    detector = Detector()
-    with Gallery.open(data) as gallery:
-        for recording in sittings:
-            faces = [face for frame in read_frames(recording) for face in detector.faces(frame)]
-            enrol(gallery, recording.stem, Consent.given("a simulated person"), faces)
-            report(f"Enrolled {recording.stem}")

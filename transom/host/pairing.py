@@ -10,8 +10,8 @@ from typing import Annotated, Literal, TypeVar
 
 import msgspec
 
-from transom.configuration import open_gallery
-from transom.install import is_agent_only
+from transom.host import is_agent_only
+from transom.host.settings import open_gallery
 from transom_agent.settings import AgentSettings
 from transom_protocol.errors import UsageError
 from transom_protocol.keys import Address, Contact, KeyPair

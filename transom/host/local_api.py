@@ -11,7 +11,7 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.samples import Sample
 
-from transom.pairing import Running, running_server
+from transom.host.pairing import Running, running_server
 from transom_protocol.errors import InputError, UsageError
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.tokens import Role

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from transom.expiry import is_past_day, parse_expiry
+from transom.consent import is_past_day, parse_expiry
 from transom_protocol.errors import InputError, UsageError
 from transom_server.storage import names
 

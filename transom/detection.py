@@ -3,21 +3,58 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
+from transom.frames import Frames, frames_and_paths
 from transom_agent.doctor.misreading import better_reading, is_plausible
 from transom_agent.finder.head import Head
 from transom_agent.finder.search import HeadFinder
 from transom_agent.frame import Frame
 from transom_agent.pipeline import still_crops
-from transom_agent.sources.options import ReadOptions
+from transom_agent.sources.options import DEFAULT_OPTIONS, ReadOptions
 from transom_agent.sources.paths import read_frames
 from transom_protocol.errors import InputError
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Face, Refusal
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class DetectedFace:
+    nose_px: tuple[float, float]
+    """Column and row."""
+    nose_mm: tuple[float, float, float]
+    """Right of the camera, below it and away from it."""
+    yaw: float
+    """In degrees. Yaw turns the face to the image's right, pitch lifts it, and roll tips it clockwise."""
+    pitch: float
+    roll: float
+
+
+def detect(frame: Frame | Path | str, *, options: ReadOptions = DEFAULT_OPTIONS) -> list[DetectedFace]:
+    """The usable faces in one frame, nearest first."""
+    found = [faces for _, faces in islice(detect_each(frame, options=options), 2)]
+    if len(found) != 1:
+        raise InputError("detect takes exactly one frame; for any other number, use detect_each")
+    return found[0]
+
+
+def detect_each(
+    frames: Frames, *, options: ReadOptions = DEFAULT_OPTIONS
+) -> Iterator[tuple[Frame, list[DetectedFace]]]:
+    """Each frame, without its colour, and its usable faces."""
+    for frame, answers in shared_detector().read(frames, replace(options, colour=False)):
+        yield frame, [_detected(face, frame) for face in answers if isinstance(face, Face)]
+
+
+def _detected(face: Face, frame: Frame) -> DetectedFace:
+    pose = face.pose
+    column, row = frame.intrinsics.project(pose.T_camera_face[:3, 3]).tolist()
+    return DetectedFace((column, row), pose.nose_mm, pose.yaw, pose.pitch, pose.roll)
 
 
 class Detector:
@@ -37,8 +74,13 @@ class Detector:
         """The nearest face; failing that, why the nearest head is not one; None if there is no head."""
         return nearest_of(self.admit_all(frame, wanted))
 
-    def read(self, path: Path | str, options: ReadOptions) -> Iterator[tuple[Frame, list[Face | Refusal]]]:
-        """Each frame of a path, with the gate's answers. If none has a face, a warning says why.
+    def read(self, frames: Frames, options: ReadOptions) -> Iterator[tuple[Frame, list[Face | Refusal]]]:
+        """Each frame, with the gate's answers."""
+        for one in frames_and_paths(frames, options):
+            yield from [(one, self.admit_all(one))] if isinstance(one, Frame) else self._read(one, options)
+
+    def _read(self, path: Path | str, options: ReadOptions) -> Iterator[tuple[Frame, list[Face | Refusal]]]:
+        """If no frame has a face, a warning says why.
 
         A doubtful face is an InputError if another turn, unit or set of axes gives a far surer one.
         """
@@ -61,6 +103,10 @@ class Detector:
 
     def _admitted_heads(self, frame: Frame) -> list[Head]:
         return [Head(face.pose, face.crop.score) for face in self.faces(frame)]
+
+
+shared_detector = cache(Detector)
+"""A detector holds only its network, which takes a while to load."""
 
 
 def nearest_of(answers: list[Face | Refusal]) -> Face | Refusal | None:

@@ -1,0 +1,1 @@
+"""Simulated people at simulated doors, for `transom demo` and for tests."""
