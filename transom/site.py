@@ -4,23 +4,24 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from transom.consent import Expiry, consent_from
-from transom.enrolment import EnrolmentReport, FaceCollector, request_for
 from transom.frames import Frames, frames_and_paths
 from transom.host.settings import agent_settings, server_settings
-from transom.identification import Identification, Identifier, VisitOutcome
 from transom_agent.frame import Frame
 from transom_agent.sources.opening import is_sensor, open_source
 from transom_agent.sources.options import DEFAULT_OPTIONS, ReadOptions
 from transom_protocol.errors import InputError
 from transom_protocol.progress import Progress, unreported
-from transom_server.enrolment.enrol import doubles
 from transom_server.settings import ServerSettings
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.looks import DEFAULT_LOOK
 from transom_server.storage.people import EnrolledPerson, Erasure
+
+if TYPE_CHECKING:  # Recognition takes a second to import, which listing or erasing people does not need.
+    from transom.enrolment import EnrolmentReport
+    from transom.identification import Identification, Identifier, VisitOutcome
 
 
 def open(
@@ -56,12 +57,15 @@ class Site:
         options: ReadOptions = DEFAULT_OPTIONS,
         colour: bool | None = None,
         prompt: Callable[[str], object] = print,
-    ) -> EnrolmentReport:
+    ) -> "EnrolmentReport":
         """Enrol someone new, who must have given `consent`, or add to someone enrolled. All or nothing.
 
         Given a sensor's name, it asks for each pose through `prompt`, and stores colour only if
         `colour` or `agent.toml` says so. Other frames keep theirs unless `colour` is false.
         """
+        from transom.enrolment import FaceCollector, request_for
+        from transom_server.enrolment.enrol import doubles
+
         request, collector = request_for(self.gallery, name, look, consent, expires), FaceCollector()
         options, paths = replace(options, colour=options.colour and colour is not False), []
         for one in frames_and_paths(frames, options):
@@ -89,11 +93,11 @@ class Site:
         same_face_as = tuple(other for _, other in doubles(self.gallery, [enrolment], self._progress))
         return collector.report(request, enrolment, same_face_as)
 
-    def identify(self, frames: Frames, *, options: ReadOptions = DEFAULT_OPTIONS) -> Identification:
+    def identify(self, frames: Frames, *, options: ReadOptions = DEFAULT_OPTIONS) -> "Identification":
         """Who this is. The frames are one visit by one person, and need no order or timing."""
         return self._identifier.identify(frames, options)
 
-    def watch(self, frames: Frames, *, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[VisitOutcome]:
+    def watch(self, frames: Frames, *, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator["VisitOutcome"]:
         """Follow everyone in a stream, or at a named sensor, and yield each visit's outcome when it is known.
 
         It decides as an agent and a server would, under `agent.toml`'s mounting and zone. Nothing is stored.
@@ -133,8 +137,10 @@ class Site:
         self.close()
 
     @cached_property
-    def _identifier(self) -> Identifier:
+    def _identifier(self) -> "Identifier":
         """Made when first needed, since it loads every template."""
+        from transom.identification import Identifier
+
         return Identifier(self.gallery, self._settings.method, self._settings.stranger_rate, self._progress)
 
     def _id_of(self, name: str) -> str:

@@ -59,6 +59,11 @@ def test_importing_loads_nothing_else():
     assert {name.partition(".")[0] for name in loaded.split()} - sys.stdlib_module_names == {"transom"}
 
 
+def test_managing_people_loads_no_recognition(tmp_path):
+    code = "import sys, transom; transom.open('data').people(); sys.exit('numba' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
 def test_each_name_is_what_type_checkers_are_told():
     source = transom.__loader__.get_source("transom")
     declared = {}
