@@ -16,6 +16,7 @@ from tests.recorded import walk_frames
 from transom import Frame, InputError, Intrinsics, UsageError
 from transom.processes import Process
 from transom.testing import RECORDINGS, paired_server, server_toml  # noqa: F401
+from transom_agent.sources.options import Preset
 
 ADA, BO = (RECORDINGS / "enrol" / f"sim-{letter}.mcap" for letter in "ab")
 DRIVER = f"""
@@ -131,6 +132,14 @@ def test_every_entry_names_what_is_wrong_with_a_frame(change, cause, tmp_path):
             with pytest.raises(InputError, match=f"frame 0: .*{cause}"):
                 call(wrong)
         assert site.people() == []
+
+
+def test_options_are_checked_and_take_a_choice_by_its_name():
+    assert transom.ReadOptions(preset="tum").preset is Preset.TUM
+    wrong = {"preset": "kinect9", "turn_deg": 45, "depth_unit_mm": 0, "intrinsics": (0.9, 1.2)}
+    for name, value in wrong.items():
+        with pytest.raises(UsageError, match=name[:4]):
+            transom.ReadOptions(**{name: value})
 
 
 def test_a_bare_array_is_told_that_it_needs_a_frame():

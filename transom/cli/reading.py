@@ -10,11 +10,9 @@ import inspect
 from collections.abc import Callable
 from typing import Annotated, Any
 
-import msgspec
 import typer
 
-from transom_agent.sources.options import Axes, KinectDepth, Layout, Preset, ReadOptions
-from transom_protocol.camera import FocalLength, PrincipalPoint
+from transom_agent.sources.options import INTRINSICS_FORM, Axes, KinectDepth, Layout, Preset, ReadOptions
 from transom_protocol.errors import UsageError
 
 Command = Callable[..., None]
@@ -61,10 +59,6 @@ def _read_options(
         KinectDepth | None, _option("The depth stream to ask a Kinect for; mm by default.")
     ] = None,
 ) -> ReadOptions:
-    if depth_unit_mm is not None and not 0 < depth_unit_mm <= 1000:
-        raise UsageError(f"--depth-unit-mm must be above 0 and at most 1000, not {depth_unit_mm:g}")
-    if turn is not None and (turn % 90 or abs(turn) > 270):
-        raise UsageError(f"--turn must be 0, 90, 180 or 270 degrees clockwise, not {turn}")
     return ReadOptions(
         preset=preset,
         intrinsics=None if intrinsics is None else _parse_intrinsics(intrinsics),
@@ -80,15 +74,10 @@ def _read_options(
 
 
 def _parse_intrinsics(text: str) -> tuple[float, ...]:
-    numbers = text.replace(",", " ").split()
-    lens = tuple[FocalLength, FocalLength]
-    lens_and_centre = tuple[FocalLength, FocalLength, PrincipalPoint, PrincipalPoint]
     try:
-        return tuple(msgspec.convert(numbers, lens if len(numbers) == 2 else lens_and_centre, strict=False))
-    except msgspec.ValidationError:
-        raise UsageError(
-            f"--intrinsics takes FX,FY or FX,FY,CX,CY in pixels, such as 525,525; not {text!r}"
-        ) from None
+        return tuple(map(float, text.replace(",", " ").split()))
+    except ValueError:
+        raise UsageError(f"{INTRINSICS_FORM}; not {text!r}") from None
 
 
 def _with_options(command: Command, without: set[str]) -> Command:

@@ -3,7 +3,13 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+import msgspec
+
 from transom_agent.frame import Frame
+from transom_protocol.camera import FocalLength, PrincipalPoint
+from transom_protocol.errors import UsageError
+
+INTRINSICS_FORM = "--intrinsics takes FX,FY or FX,FY,CX,CY in pixels, such as 525,525"
 
 
 class Preset(StrEnum):
@@ -79,8 +85,32 @@ class ReadOptions:
     topic: str | None = None
     """The depth topic of a ROS bag."""
 
+    def __post_init__(self) -> None:
+        """Refuses what cannot be meant. A program may give a choice by its name, as in `preset="tum"`."""
+        if self.depth_unit_mm is not None and not 0 < self.depth_unit_mm <= 1000:
+            raise UsageError(f"--depth-unit-mm must be above 0 and at most 1000, not {self.depth_unit_mm:g}")
+        if self.turn_deg is not None and (self.turn_deg % 90 or abs(self.turn_deg) > 270):
+            raise UsageError(f"--turn must be 0, 90, 180 or 270 degrees clockwise, not {self.turn_deg}")
+        if self.intrinsics is not None:
+            _check_intrinsics(self.intrinsics)
+        choices = {"preset": Preset, "layout": Layout, "axes": Axes, "kinect_depth": KinectDepth}
+        for name, kind in choices.items():
+            if (value := getattr(self, name)) is not None:
+                if value not in list(kind):
+                    raise UsageError(f"{name} must be one of {', '.join(kind)}; not {value!r}")
+                object.__setattr__(self, name, kind(value))
+
     def upright(self, frame: Frame) -> Frame:
         return frame if self.turn_deg is None else replace(frame.clockwise(self.turn_deg), turned=True)
+
+
+def _check_intrinsics(numbers: tuple[float, ...]) -> None:
+    lens = tuple[FocalLength, FocalLength]
+    lens_and_centre = tuple[FocalLength, FocalLength, PrincipalPoint, PrincipalPoint]
+    try:
+        msgspec.convert(list(map(float, numbers)), lens if len(numbers) == 2 else lens_and_centre)
+    except (TypeError, ValueError):
+        raise UsageError(f"{INTRINSICS_FORM}; not {numbers}") from None
 
 
 DEFAULT_OPTIONS = ReadOptions()
