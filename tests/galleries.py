@@ -3,6 +3,8 @@
 import subprocess
 from collections import Counter
 from datetime import timedelta
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 from sqlalchemy import func, insert, select, update
@@ -10,12 +12,16 @@ from sqlalchemy import func, insert, select, update
 from transom_protocol.camera import Intrinsics
 from transom_protocol.crop import Crop
 from transom_protocol.pose import HeadPose
+from transom_server.events.recorder import DecidedVisit
+from transom_server.events.tailgating import TailgatingWatch
 from transom_server.evidence.decision import Candidate, Decision, Outcome, Step
+from transom_server.pipeline import conclude
+from transom_server.settings import TailgatingSettings
 from transom_server.storage import schema
 from transom_server.storage.consent import Consent
 from transom_server.storage.looks import NewLook
+from transom_server.storage.outbox import enqueue
 from transom_server.storage.schema import now
-from transom_server.storage.visits import DecidedVisit
 
 STRANGER = Decision(Outcome.UNKNOWN, reason="no_match", faces=4)
 
@@ -74,8 +80,15 @@ def decided(decision, camera="front", ago=timedelta(0), replayed=False):
     return DecidedVisit(camera, decision, now() - ago, now() - ago, replayed)
 
 
+def record(gallery, decided, keep=True, destinations=(), reserved_for=timedelta(0)):
+    """The event is queued for the destinations, and no one delivers it."""
+    queue = partial(enqueue, destinations=destinations, reserved_for=reserved_for)
+    outputs = SimpleNamespace(enqueue=queue, deliver=lambda _: None)
+    return conclude(gallery, TailgatingWatch(TailgatingSettings()), outputs, decided, keep=keep)
+
+
 def visit(gallery, decision, camera="front", ago=timedelta(0), **options):
-    return gallery.visits.record(decided(decision, camera, ago), **options)
+    return record(gallery, decided(decision, camera, ago), **options)
 
 
 def undelivered(gallery):

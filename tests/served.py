@@ -58,7 +58,12 @@ def serving(data, **settings):
             serving_api(server, uploaded_faces) as api,
             server,
             advertised(
-                data, server.contact, server.metrics_address, api, server.settings.tls_certificate
+                data,
+                server.contact,
+                server.metrics_address,
+                api,
+                server.settings.tls_certificate,
+                server.health_token,
             ) as running,
         ):
             yield Served(server, running.api_url)

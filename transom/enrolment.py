@@ -18,7 +18,7 @@ from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.paths import holds_frames
 from transom_protocol.errors import InputError, UsageError
 from transom_server.enrolment.enrol import Enrolment, EnrolmentRequest
-from transom_server.enrolment.selection import POSES, pose_name
+from transom_server.enrolment.posing import PoseGuide
 from transom_server.gate.face import Face, Refusal
 from transom_server.storage import names
 from transom_server.storage.gallery import Gallery
@@ -28,7 +28,6 @@ log = logging.getLogger(__name__)
 MAX_UPLOADED_FRAMES = 1000
 PROGRESS_EVERY_S = 5
 LIVE_LIMIT_S = 60
-LIVE_FACES_A_POSE = 5
 
 
 @dataclass(frozen=True)
@@ -101,22 +100,19 @@ class FaceCollector:
     def pose_for(self, sensor: Source, settings: AgentSettings, prompt: Callable[[str], object]) -> None:
         """Ask for each pose in turn, until all are covered or time is up. Sees as an agent would."""
         deadline = time.monotonic() + LIVE_LIMIT_S
-        seen: Counter[str | None] = Counter()
-        asked, mounting, zone = None, settings.mounting, settings.zone
+        guide, asked, mounting, zone = PoseGuide(), None, settings.mounting, settings.zone
         for reading in sensor:
-            wanted = next((pose for pose in POSES if seen[pose] < LIVE_FACES_A_POSE), None)
-            if wanted is None or time.monotonic() > deadline:
+            if (wanted := guide.prompt) is None or time.monotonic() > deadline:
                 return
             if isinstance(reading, Trouble):
                 if not self.frames:
                     raise InputError(f"{sensor.name}: {reading}")
                 continue
             if wanted != asked:
-                asked = wanted
-                prompt("Look at the camera." if asked == "front" else f"Turn your head a little: {asked}.")
+                prompt(f"{(asked := wanted)}.")
             found = self.detector.nearest(mounting.upright(reading), lambda head: zone.holds(head, mounting))
             if face := self._count(found):
-                seen[pose_name(face)] += 1
+                guide.keep(face, time.monotonic())
 
     def usable_faces(self) -> list[Face]:
         if self.faces:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import socket
 import threading
 from collections.abc import Callable, Sequence
@@ -16,27 +17,27 @@ from threadpoolctl import threadpool_limits
 from transom_protocol.crop import Crop
 from transom_protocol.keys import Address, Contact, KeyPair
 from transom_protocol.limits import QUIET_AFTER_S
-from transom_server.events.event import VisitEvent
+from transom_server.events.event import Freshness, VisitEvent
 from transom_server.events.feed import Feed
-from transom_server.events.freshness import Freshness
 from transom_server.events.outputs.outputs import Outputs
 from transom_server.events.recorder import VisitRecorder
+from transom_server.events.tailgating import TailgatingWatch
 from transom_server.evidence.look import Look
 from transom_server.evidence.methods import DEFAULT_METHOD, Method, method_named
 from transom_server.evidence.recogniser import DEFAULT_STRANGER_RATE, Recogniser
 from transom_server.evidence.recogniser_cache import RecogniserCache
 from transom_server.evidence.visit import Visit
 from transom_server.gate.admission import admit
-from transom_server.gate.face import Face
-from transom_server.ingest.authenticator import Authenticator
+from transom_server.gate.face import Admission, Face
 from transom_server.ingest.connections import CappedListener, raise_descriptor_limit
 from transom_server.ingest.doors import DoorGauges, Doors
 from transom_server.ingest.job_queue import JobQueue
-from transom_server.ingest.listener import Listener
+from transom_server.ingest.listener import Authenticator, Listener
 from transom_server.ingest.refusal_log import RefusalLog
 from transom_server.ingest.track_router import TrackRouter
+from transom_server.log_once import LogOnce
 from transom_server.metrics import Metrics, serving_metrics
-from transom_server.pipeline import Admission, Pipeline
+from transom_server.pipeline import Pipeline, conclude
 from transom_server.retention.housekeeping import HOUSEKEEPING_EVERY_S, keep_house
 from transom_server.settings import DEFAULT_METRICS_PORT, ServerSettings
 from transom_server.storage.errors import StorageError
@@ -72,18 +73,15 @@ class Server:
         self.refusal_log = RefusalLog(self.metrics)
         self.freshness = Freshness(settings.integrations.fresh_s)
         self._keys, self.settings, self._sample_crops = keys, settings, sample_crops
-        self._recognisers = RecogniserCache(
-            gallery, self.method, settings.stranger_rate or DEFAULT_STRANGER_RATE
-        )
-        self._outputs = Outputs(
-            gallery,
-            settings.integrations,
-            settings.privacy,
-            self.doors.connected,
-            self.freshness,
-            self.metrics,
-        )
-        self._recorder = VisitRecorder(self._outputs.record, self.events, self.metrics, self.freshness)
+        self.health_token = secrets.token_urlsafe()
+        """Opens the API's health route alone, and needs no database."""
+        integrations, keep = settings.integrations, settings.privacy.keeps_visits
+        rate = settings.stranger_rate or DEFAULT_STRANGER_RATE
+        self._recognisers = RecogniserCache(gallery, self.method, rate)
+        self._tailgating = TailgatingWatch(integrations.tailgating)
+        self.outputs = Outputs(gallery, integrations, self.doors.connected, self.freshness, self.metrics)
+        record = partial(conclude, gallery, self._tailgating, self.outputs, keep=keep)
+        self._recorder = VisitRecorder(record, self.events, self.metrics, self.freshness)
         self._started = False
         self._stopping = threading.Event()
         self._crash: Exception | None = None
@@ -124,19 +122,14 @@ class Server:
         job_queue, refusal_log, recorder = JobQueue(), self.refusal_log, self._recorder
         track_router = TrackRouter(job_queue, self.doors, refusal_log, self.metrics, self._can_store)
         pipeline = Pipeline(
-            job_queue,
-            self._recognisers,
-            self.doors,
-            recorder,
-            self.freshness,
-            self.admissions,
-            refusal_log,
-            self.metrics,
+            job_queue, self._recognisers, self.doors, recorder, self.admissions, refusal_log, self.metrics
         )
         address = Address.parse(self.settings.listen)
 
         raise_descriptor_limit()
-        self._guard_the_folder(stack)
+        rescue = stack.enter_context(closing(Rescue(self.gallery.database)))
+        self._repeat(stack, "gallery file", rescue.check, POLL_EVERY_S)
+        self._repeat(stack, "withdrawals", self.gallery.copy_withdrawn, POLL_EVERY_S)
         self._serve_metrics(stack)
         _warm_up(self.method, self._sample_crops)
         _keep_libraries_to_one_thread(stack)
@@ -149,10 +142,12 @@ class Server:
         listener = Listener(context, address, self._keys, track_router, self.doors, refusal_log)
         self.contact = Contact(self._keys.public, listener.address)
 
-        self._outputs.start()
-        stack.callback(self._outputs.stop)
+        self._tailgating.check(camera.name for camera in self.gallery.cameras.all())
+        self.outputs.start()
+        stack.callback(self.outputs.stop)
         self._spawn(stack, "recorder", recorder.run, recorder.close)
-        for _ in range(self.settings.workers or _cores()):
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        for _ in range(self.settings.workers or cores):
             self._spawn(stack, "worker", pipeline.work, job_queue.close)
         self._spawn(stack, "replays", pipeline.prepare_replays, job_queue.close)
         self._repeat(stack, "cameras", self.doors.refresh, POLL_EVERY_S)
@@ -165,18 +160,12 @@ class Server:
     def _can_store(self) -> bool:
         return max(self.doors.unrefreshed_s, self._recorder.stalled_s) < QUIET_AFTER_S
 
-    def _guard_the_folder(self, stack: ExitStack) -> None:
-        rescue = stack.enter_context(closing(Rescue(self.gallery.database)))
-        self._repeat(stack, "gallery file", rescue.check, POLL_EVERY_S)
-        self._repeat(stack, "withdrawals", self.gallery.copy_withdrawn, POLL_EVERY_S)
-
     def _serve_metrics(self, stack: ExitStack) -> None:
         self.metrics.registry.register(DoorGauges(self.doors))
         self.metrics.people.set_function(lambda: self._recognisers.people)
         self.metrics.gallery_current.set_function(lambda: self.doors.is_current)
         address = Address.parse(self.settings.metrics, DEFAULT_METRICS_PORT)
-        on_shed = partial(self.refusal_log.refuse_connection, "too_many")
-        listener = CappedListener(address, "metrics", MAX_METRICS_CONNECTIONS, on_shed)
+        listener = CappedListener(address, "metrics", MAX_METRICS_CONNECTIONS, self.refusal_log.shed)
         port = stack.enter_context(serving_metrics(listener, self.metrics.registry))
         self.metrics_address = Address(address.host, port)
 
@@ -195,15 +184,13 @@ class Server:
 
     def _repeat(self, stack: ExitStack, name: str, chore: Callable[[], object], every_s: float) -> None:
         def run() -> None:
-            failing = False
+            outage = LogOnce(log)
             while not self._stopping.is_set():
                 try:
                     chore()
-                    failing = False
+                    outage.end()
                 except (StorageError, OSError) as error:  # Out of disk space or descriptors, for now.
-                    if not failing:
-                        log.warning("%s: %s; trying again", name, error)
-                    failing = True
+                    outage.warning(name, "%s: %s; trying again", name, error)
                 self._stopping.wait(every_s)
 
         self._spawn(stack, name, run, self._stopping.set)
@@ -214,10 +201,6 @@ def _keep_libraries_to_one_thread(stack: ExitStack) -> None:
     stack.enter_context(threadpool_limits(1))
     stack.callback(cv2.setNumThreads, cv2.getNumThreads())
     cv2.setNumThreads(1)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _warm_up(method: Method, crops: Sequence[Crop]) -> None:

@@ -1,6 +1,7 @@
-"""What `server.toml` may say."""
+"""What `server.toml` may say. Nothing else in the server reads the environment."""
 
 import base64
+import os
 from contextlib import suppress
 from typing import Annotated, Self
 
@@ -10,11 +11,17 @@ from transom_protocol.keys import DEFAULT_PORT
 
 DEFAULT_API_PORT = 8357
 DEFAULT_METRICS_PORT = 9357
+COLOUR_MODEL_VARIABLE = "TRANSOM_COLOUR_MODEL"
 
 
 MIN_SECRET_BYTES = 24
 
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+(/[A-Za-z0-9_-]+)*$")]
+
+
+def colour_model_folder() -> str | None:
+    """Not in `server.toml`, since enrolment and evaluation need it as much as a server does."""
+    return os.environ.get(COLOUR_MODEL_VARIABLE)
 
 
 class _Section(BaseModel):

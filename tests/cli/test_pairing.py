@@ -40,7 +40,12 @@ def test_the_servers_own_folder_pairs_itself_but_not_past_a_revocation(tmp_path)
         servers_for(tmp_path, AgentSettings())
     key = server_keys(tmp_path).public
     with advertised(
-        tmp_path, Contact(key, Address("0.0.0.0", 1)), Address("127.0.0.1", 2), Address("127.0.0.1", 3)
+        tmp_path,
+        Contact(key, Address("0.0.0.0", 1)),
+        Address("127.0.0.1", 2),
+        Address("127.0.0.1", 3),
+        None,
+        "token",
     ):
         assert servers_for(tmp_path, AgentSettings()) == [Contact(key, Address("127.0.0.1", 1))]
         transom(tmp_path, "cameras", "revoke", "local")
@@ -59,6 +64,6 @@ def test_a_key_that_cannot_be_read_is_never_replaced(tmp_path, stored):
 def test_an_agent_only_install_finds_its_folders_server_but_opens_no_gallery(tmp_path, monkeypatch):
     monkeypatch.setattr(pairing, "is_agent_only", lambda: True)
     contact = Contact(server_keys(tmp_path).public, Address("127.0.0.1", 1))
-    with advertised(tmp_path, contact, Address("127.0.0.1", 2), Address("127.0.0.1", 3)):
+    with advertised(tmp_path, contact, Address("127.0.0.1", 2), Address("127.0.0.1", 3), None, "token"):
         assert servers_for(tmp_path, AgentSettings()) == [contact]
     assert not list(tmp_path.glob("gallery*"))

@@ -28,6 +28,7 @@ from transom_agent.sources.opening import Source
 from transom_agent.sources.paths import read_frames
 from transom_protocol.codec import encode_crop
 from transom_protocol.errors import InputError, UsageError
+from transom_server.enrolment import posing
 from transom_server.enrolment.selection import POSES, pose_name
 from transom_server.evidence.methods import DEFAULT_METHOD, method_named
 from transom_server.pictures.registration import decode
@@ -221,10 +222,11 @@ def test_no_background_is_stored(enroll, gallery, registered):
 
 
 def test_a_sitting_at_a_sensor_asks_for_each_pose_and_ends_by_itself(monkeypatch):
-    monkeypatch.setattr(enrolment, "LIVE_FACES_A_POSE", 1)
+    monkeypatch.setattr(posing, "FACES_A_POSE", 1)
+    monkeypatch.setattr(posing, "KEEP_EVERY_S", 0)
     live, asked = enrolment.FaceCollector(Detector()), []
     live.pose_for(Source("kinect", cycle(frames_of(0))), AgentSettings(), asked.append)
-    assert asked[0] == "Look at the camera."
+    assert asked[0] == "Look straight at the camera."
     assert {pose_name(face) for face in live.faces} >= set(POSES)
     absent = Source("kinect", cycle([Trouble("not plugged in", "plug it in")]))
     with pytest.raises(InputError, match="kinect: not plugged in"):
@@ -250,7 +252,9 @@ def test_a_kinects_colour_is_stored_only_when_asked_for(
     for name, value in fakenect_environment(dump).items():
         monkeypatch.setenv(name, value)
     fakenect(dump, few(0)[:1], repeats=900)
-    monkeypatch.setattr(enrolment, "POSES", ("front",))
+    monkeypatch.setattr(
+        posing.PoseGuide, "covered", property(lambda guide: {"front": len(guide.kept["front"])})
+    )
     transom("enroll", "Ada", "kinect", *CONSENT, *options)
     crops = gallery.looks.crops(gallery.people.named("Ada").looks[0].id)
     assert any(crop.colour for crop in crops) == has_colour

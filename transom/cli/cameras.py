@@ -74,9 +74,9 @@ def list_cameras(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
 @cameras.command()
 def health(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
     """How each paired camera is doing, as the running server sees it."""
-    from transom.host.local_api import camera_gauges
+    from transom.host.local_api import server_health
 
-    doors = camera_gauges(data)
+    doors = server_health(data)["cameras"]
     if as_json:
         for camera, gauges in doors.items():
             print_json({"camera": camera, **gauges})

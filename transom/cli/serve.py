@@ -48,7 +48,12 @@ def serve(
             serving_api(server, uploaded_faces) as api_address,
             server,
             advertised(
-                data, server.contact, server.metrics_address, api_address, settings.tls_certificate
+                data,
+                server.contact,
+                server.metrics_address,
+                api_address,
+                settings.tls_certificate,
+                server.health_token,
             ) as running,
         ):
             if secret := gallery.tokens.create_first():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from transom.doctor.folder import check_key
-from transom.host.local_api import camera_gauges, destination_gauges
+from transom.host.local_api import server_health
 from transom.host.pairing import SERVER_KEY_FILE, server_keys
 from transom.host.settings import server_settings
 from transom_agent.doctor.finding import Finding, Status
@@ -23,13 +23,13 @@ def check_server(data: Path) -> Iterator[Finding]:
     except UsageError as error:
         yield Finding("settings", Status.FAIL, str(error))
     try:
-        doors, destinations = camera_gauges(data), destination_gauges(data)
+        health = server_health(data)
     except TransomError as error:
         yield Finding("serving", Status.FAIL, str(error), START)
         return
     yield Finding("serving", Status.OK, "a server is running on this folder")
-    yield from check_cameras(doors)
-    yield from _check_delivery(destinations)
+    yield from check_cameras(health["cameras"])
+    yield from _check_delivery(health["destinations"])
 
 
 def check_cameras(doors: Mapping[str, Mapping[str, float]]) -> Iterator[Finding]:

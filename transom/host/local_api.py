@@ -4,12 +4,11 @@ import secrets
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, Protocol
 
 import httpx
-from prometheus_client.parser import text_string_to_metric_families
-from prometheus_client.samples import Sample
 
 from transom.host.pairing import Running, running_server
 from transom_protocol.errors import InputError, UsageError
@@ -17,7 +16,7 @@ from transom_server.storage.gallery import Gallery
 from transom_server.storage.tokens import Role
 
 PATIENCE_S = 120
-CAMERA_GAUGE = "transom_camera_"
+HEALTH_PATIENCE_S = 5
 
 
 class Call(Protocol):
@@ -29,54 +28,37 @@ class Call(Protocol):
 def local_api(gallery: Gallery) -> Iterator[Call]:
     """Whoever can write to the gallery can make a token, so one is made for the while and then revoked."""
     running, name = _running(gallery.folder), f"command line {secrets.token_hex(3)}"
-    headers = {"Authorization": f"Bearer {gallery.tokens.create(name, Role.ADMIN)}"}
+    token = gallery.tokens.create(name, Role.ADMIN)
+    try:
+        with _calling(running, token, PATIENCE_S) as call:
+            yield call
+    finally:
+        gallery.tokens.revoke(name)
 
+
+def server_health(data: Path) -> dict[str, dict[str, dict[str, float]]]:
+    """The gauges of `cameras` and of `destinations`. It writes nothing, and works without the database."""
+    running = _running(data)
+    with _calling(running, running.health_token, HEALTH_PATIENCE_S) as call:
+        return dict(call("GET", "health"))
+
+
+@contextmanager
+def _calling(running: Running, token: str, patience_s: float) -> Iterator[Call]:
     def call(method: str, path: str, body: object = None) -> Any:
         response = client.request(method, f"{running.api_url}/api/{path}", json=body)
         if response.is_error:
             raise InputError(response.json()["detail"])
         return response.json() if response.content else None
 
+    headers = {"Authorization": f"Bearer {token}"}
     try:
         with httpx.Client(
-            headers=headers, verify=_trust(running), trust_env=False, timeout=PATIENCE_S
+            headers=headers, verify=_trust(running), trust_env=False, timeout=patience_s
         ) as client:
             yield call
-    except (httpx.HTTPError, OSError) as error:
+    except (httpx.HTTPError, OSError, JSONDecodeError) as error:
         raise InputError(f"the server at {running.api_url} does not answer: {error}") from error
-    finally:
-        gallery.tokens.revoke(name)
-
-
-def camera_gauges(data: Path) -> dict[str, dict[str, float]]:
-    """Each paired camera's health."""
-    gauges: dict[str, dict[str, float]] = {}
-    for sample in _metrics(data):
-        if sample.name.startswith(CAMERA_GAUGE):
-            gauges.setdefault(sample.labels["camera"], {})[sample.name.removeprefix(CAMERA_GAUGE)] = (
-                sample.value
-            )
-    return gauges
-
-
-def destination_gauges(data: Path) -> dict[str, dict[str, float]]:
-    """How delivery to the broker and to each webhook is going."""
-    gauges: dict[str, dict[str, float]] = {}
-    for sample in _metrics(data):
-        if "destination" in sample.labels:
-            destination = "{destination} at {host}".format_map(sample.labels)
-            gauges.setdefault(destination, {})[sample.name.removeprefix("transom_")] = sample.value
-    return gauges
-
-
-def _metrics(data: Path) -> list[Sample]:
-    """They take no token."""
-    url = f"http://{_running(data).metrics}/metrics"
-    try:
-        text = httpx.get(url, trust_env=False).raise_for_status().text
-    except httpx.HTTPError as error:
-        raise InputError(f"the server at {url} does not answer: {error}") from error
-    return [sample for family in text_string_to_metric_families(text) for sample in family.samples]
 
 
 def _running(data: Path) -> Running:

@@ -47,6 +47,8 @@ class Running(_Stored, frozen=True):
     api: str
     certificate: str | None
     """The file of the API's certificate, if it has TLS."""
+    health_token: str = "none"
+    """A server from before the health route wrote none."""
 
     @property
     def api_url(self) -> str:
@@ -91,13 +93,14 @@ def running_server(data: Path) -> Running | None:
 
 @contextmanager
 def advertised(
-    data: Path, contact: Contact, metrics: Address, api: Address, certificate: Path | None = None
+    data: Path, contact: Contact, metrics: Address, api: Address, certificate: Path | None, health_token: str
 ) -> Iterator[Running]:
     running = Running(
         str(Contact(contact.key, _from_here(contact.address))),
         str(_from_here(metrics)),
         str(_from_here(api)),
         str(certificate.absolute()) if certificate else None,
+        health_token,
     )
     try:
         _write(data / RUNNING_FILE, running, replace=True)

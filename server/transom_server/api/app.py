@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from transom_protocol.errors import TransomError
 from transom_server.api import cameras, enrolments, people, visits
-from transom_server.api.authentication import PRIVATE, Authentication, bearer
+from transom_server.api.authentication import HEALTH, PRIVATE, Authentication, bearer
 from transom_server.api.context import ApiContext, Context
 from transom_server.ingest.connections import CappedListener
 from transom_server.storage.audit import Action
@@ -43,6 +43,11 @@ class About(BaseModel):
     role: Role
 
 
+class ServerHealth(BaseModel):
+    cameras: dict[str, dict[str, float]] = Field(description="By name, each paired camera's gauges.")
+    destinations: dict[str, dict[str, float]] = Field(description="Those of the broker and of each webhook.")
+
+
 @probes.get("/healthz")
 async def alive() -> str:
     """Answers from the start, while the server is still warming up."""
@@ -54,6 +59,18 @@ async def ready(context: Context) -> str:
     if not context.server.is_ready:
         raise HTTPException(503, "starting, stopping, or out of touch with the database")
     return "ready"
+
+
+@probes.get(HEALTH, dependencies=[Depends(bearer)])
+async def report_health(context: Context) -> ServerHealth:
+    """How the cameras and the deliveries are doing, by the names of their metrics."""
+    doors, workers = context.server.doors.statuses(), context.server.outputs.workers
+    return ServerHealth(
+        cameras={door.camera: door.gauges() for door in doors},
+        destinations={
+            f"{each.destination.key} at {each.destination.host}": each.gauges() for each in workers
+        },
+    )
 
 
 @about.get("/server")

@@ -1,5 +1,6 @@
 """Who may do what. Everything under /api/ needs a token, and everything but reading needs an admin's."""
 
+import secrets
 import time
 from collections.abc import AsyncIterator
 from math import inf
@@ -19,6 +20,7 @@ from transom_server.storage.errors import StorageError
 from transom_server.storage.tokens import Role, Token, Tokens
 
 PRIVATE = "/api"
+HEALTH = f"{PRIVATE}/health"
 TICK_S = 0.1
 
 WRONG_TOKEN_EVERY_S = 1.0
@@ -52,9 +54,9 @@ class Authentication:
         self._wrong_tokens = _WrongTokens()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not scope["path"].startswith(f"{PRIVATE}/"):
-            return await self._app(scope, receive, send)
         request = Request(scope)
+        if not scope["path"].startswith(f"{PRIVATE}/") or self._is_own_health_check(request):
+            return await self._app(scope, receive, send)
         host, port = request.client or ("an unknown host", 0)
         try:
             request.state.token = await _verify(request, self._context.gallery.tokens)
@@ -70,6 +72,10 @@ class Authentication:
             return await response(scope, receive, send)
         with acting_as(request.state.token.id):
             return await self._app(scope, receive, send)
+
+    def _is_own_health_check(self, request: Request) -> bool:
+        offered, own = request.headers.get("Authorization", ""), f"Bearer {self._context.server.health_token}"
+        return request.scope["path"] == HEALTH and secrets.compare_digest(offered.encode(), own.encode())
 
 
 async def _verify(request: Request, tokens: Tokens) -> Token:

@@ -12,8 +12,7 @@ from pydantic import BaseModel, Field
 from transom_server.api.authentication import ADMIN_ONLY, Stream
 from transom_server.api.context import ApiContext, Context, Id, Strict
 from transom_server.enrolment.preview import Preview, preview
-from transom_server.gate.face import Face
-from transom_server.pipeline import Admission
+from transom_server.gate.face import Admission, Face
 from transom_server.storage import cameras
 from transom_server.storage.errors import NotFound
 

@@ -4,7 +4,6 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from ipaddress import ip_address
 
 import uvicorn
@@ -42,8 +41,7 @@ def serving_api(server: Server, read_faces: FaceReader) -> Iterator[Address]:
         server, EnrolmentSessions(server.gallery, server.doors, server.admissions), read_faces
     )
     address = Address.parse(server.settings.api, DEFAULT_API_PORT)
-    on_shed = partial(server.refusal_log.refuse_connection, "too_many")
-    with CappedListener(address, "the API", MAX_CONNECTIONS, on_shed) as listener:
+    with CappedListener(address, "the API", MAX_CONNECTIONS, server.refusal_log.shed) as listener:
         http = uvicorn.Server(_configured(context, listener))
         host, port = listener.getsockname()[:2]
         if not (ip_address(host).is_loopback or http.config.is_ssl):

@@ -1,4 +1,4 @@
-"""Collects the poses of the one face that an operator confirms. Pure; time is an argument."""
+"""Guides someone through the poses, and keeps to the face that was confirmed. Time is an argument."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -7,8 +7,7 @@ from itertools import count
 from transom_protocol.errors import InputError
 from transom_server.enrolment.preview import ADVICE
 from transom_server.enrolment.selection import POSES, pose_name, same_person
-from transom_server.gate.face import Face
-from transom_server.pipeline import Admission
+from transom_server.gate.face import Admission, Face
 
 FACES_A_POSE = 3
 MOST_FACES_A_POSE = 10
@@ -46,6 +45,31 @@ class Cue:
     posing: Admission | None = None
 
 
+class PoseGuide:
+    """Asks for each pose in turn, and keeps a few faces of each: at a paired camera or a local sensor."""
+
+    def __init__(self) -> None:
+        self.kept: dict[str, list[Face]] = {pose: [] for pose in POSES}
+        self._kept_s = float("-inf")
+
+    @property
+    def covered(self) -> dict[str, float]:
+        return {pose: min(len(faces) / FACES_A_POSE, 1) for pose, faces in self.kept.items()}
+
+    @property
+    def prompt(self) -> str | None:
+        """None once every pose is covered."""
+        return next((PROMPTS[pose] for pose, share in self.covered.items() if share < 1), None)
+
+    def is_due(self, time_s: float) -> bool:
+        return time_s - self._kept_s >= KEEP_EVERY_S
+
+    def keep(self, face: Face, time_s: float) -> None:
+        if self.is_due(time_s) and (pose := pose_name(face)) and len(self.kept[pose]) < MOST_FACES_A_POSE:
+            self.kept[pose].append(face)
+            self._kept_s = time_s
+
+
 class Posing:
     """A frame is kept only if it is on the confirmed track and shows the confirmed face.
 
@@ -58,19 +82,20 @@ class Posing:
         self._offered: dict[int, tuple[int, Face]] = {}
         self._track: int | None = None
         self._confirmed: list[Face] = []
-        self._kept: dict[str, list[Face]] = {pose: [] for pose in POSES}
-        self._kept_s = float("-inf")
+        self._guide = PoseGuide()
         self._doubted = False
 
     @property
     def faces(self) -> list[Face]:
-        return [face for faces in self._kept.values() for face in faces]
+        return [face for faces in self._guide.kept.values() for face in faces]
 
     def see(self, admission: Admission, time_s: float) -> None:
         self._in_view[admission.track] = time_s, admission
-        is_due = admission.track == self._track and time_s - self._kept_s >= KEEP_EVERY_S
+        is_due = admission.track == self._track and self._guide.is_due(time_s)
         if is_due and isinstance(admission.admitted, Face):
-            self._consider(admission.admitted, time_s)
+            self._doubted = not self._is_confirmed(admission.admitted)
+            if not self._doubted:
+                self._guide.keep(admission.admitted, time_s)
 
     def confirm(self, offer: int) -> None:
         """An offer is one frame, so it is the face that the operator saw, whoever stands there by now."""
@@ -85,28 +110,20 @@ class Posing:
     def cue(self, time_s: float) -> Cue:
         self._in_view = {key: last for key, last in self._in_view.items() if time_s - last[0] < GONE_AFTER_S}
         in_view = {track: admission for track, (_, admission) in self._in_view.items()}
-        covered = {pose: min(len(faces) / FACES_A_POSE, 1) for pose, faces in self._kept.items()}
-        wanted = next((pose for pose in POSES if covered[pose] < 1), None)
-        if wanted is None:
+        covered, prompt = self._guide.covered, self._guide.prompt
+        if prompt is None:
             return Cue(Stage.COMPLETE, "All poses are covered", covered, {})
         if self._track in in_view:
             posing = in_view[self._track]
             doubt = "Only the confirmed person, please" if self._doubted else None
-            return Cue(Stage.POSING, _advice(posing) or doubt or PROMPTS[wanted], covered, {}, posing)
+            return Cue(Stage.POSING, _advice(posing) or doubt or prompt, covered, {}, posing)
         if offers := self._offer(list(in_view.values())):
             return Cue(Stage.CHOOSING, "Confirm the face", covered, offers)
         advice = next(map(_advice, in_view.values()), None)
         return Cue(Stage.CHOOSING, advice or "Stand in front of the camera", covered, {})
 
-    def _consider(self, face: Face, time_s: float) -> None:
-        self._doubted = not self._is_confirmed(face)
-        pose = pose_name(face)
-        if pose and not self._doubted and len(self._kept[pose]) < MOST_FACES_A_POSE:
-            self._kept[pose].append(face)
-            self._kept_s = time_s
-
     def _is_confirmed(self, face: Face) -> bool:
-        return same_person([*self._confirmed, *self._kept["front"][:FACES_A_POSE]], [face])
+        return same_person([*self._confirmed, *self._guide.kept["front"][:FACES_A_POSE]], [face])
 
     def _offer(self, in_view: list[Admission]) -> dict[int, Admission]:
         offers = {}

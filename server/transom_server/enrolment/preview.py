@@ -12,8 +12,7 @@ from scipy.ndimage import gaussian_filter
 from transom_protocol.arrays import Floats
 from transom_protocol.crop import CUBE_CENTRE_MM, CUBE_EDGE_MM, Crop
 from transom_protocol.pose import transformed
-from transom_server.gate.face import Face, Reason
-from transom_server.pipeline import Admission
+from transom_server.gate.face import Admission, Face, Reason
 
 ADVICE = {
     Reason.TOO_FAR: "Step closer",

@@ -10,9 +10,8 @@ from transom_protocol.errors import InputError
 from transom_server.enrolment.enrol import Enrolment, EnrolmentRequest
 from transom_server.enrolment.posing import Cue, Posing
 from transom_server.events.feed import Feed
-from transom_server.gate.face import Face
+from transom_server.gate.face import Admission, Face
 from transom_server.ingest.doors import Doors
-from transom_server.pipeline import Admission
 from transom_server.storage.errors import Conflict, NotFound
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.schema import new_id

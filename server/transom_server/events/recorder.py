@@ -5,22 +5,60 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from math import inf
+from typing import Self
 
-from transom_server.events.event import VisitEvent
+from transom_server.events.event import Freshness, VisitEvent, finite
 from transom_server.events.feed import Feed
-from transom_server.events.freshness import Freshness
-from transom_server.evidence.decision import Outcome
+from transom_server.evidence.decision import Decision, Outcome
+from transom_server.log_once import LogOnce
 from transom_server.metrics import Metrics
 from transom_server.storage.errors import StorageError
-from transom_server.storage.visits import DecidedVisit
+from transom_server.storage.schema import new_id
 
 log = logging.getLogger(__name__)
 
 RETRY_S = 0.5
 MAX_WAITING_PER_CAMERA = 2 * 2000
 """A visit takes one entry, and the end of its track another."""
+
+
+@dataclass(frozen=True)
+class DecidedVisit:
+    """A decision with its place and time, on its way to becoming an event."""
+
+    camera: str
+    decision: Decision
+    started_at: datetime
+    decided_at: datetime
+    replayed: bool = False
+    id: str = field(default_factory=new_id)
+
+    def nameless(self, reason: str) -> Self:
+        """Unknown for this reason, if someone was recognised."""
+        unknown = Decision(Outcome.UNKNOWN, reason=reason, faces=self.decision.faces)
+        return replace(self, decision=unknown) if self.decision.person else self
+
+    def event(
+        self, name: str | None = None, *, allowed: bool = False, tailgating: bool = False
+    ) -> VisitEvent:
+        decision = self.decision
+        return VisitEvent(
+            id=self.id,
+            camera=self.camera,
+            started_at=self.started_at,
+            decided_at=self.decided_at,
+            outcome=decision.outcome,
+            reason=decision.reason,
+            person=name,
+            person_id=decision.person,
+            score=finite(decision.candidates[0].score) if decision.candidates else None,
+            allowed=allowed,
+            tailgating=tailgating,
+            replayed=self.replayed,
+        )
 
 
 @dataclass(frozen=True)
@@ -43,11 +81,11 @@ class VisitRecorder:
         freshness: Freshness,
     ) -> None:
         self._record, self._events, self._metrics = record, events, metrics
-        self._freshness = freshness
+        self.freshness = freshness
         self._changed = threading.Condition()
         self._queues: dict[str, deque[_Entry]] = {}
         self._closed = threading.Event()
-        self._failing = False
+        self._outage = LogOnce(log)
         self._storing_since_s = inf
 
     @property
@@ -94,38 +132,25 @@ class VisitRecorder:
             return entry
 
     def _store(self, visit: DecidedVisit) -> VisitEvent:
-        while not (self._failing and self._closed.is_set()):
+        while not (self._outage.subjects and self._closed.is_set()):
             try:
                 event = self._record(visit)
             except StorageError as error:
-                if not self._failing:
-                    log.warning("outcomes wait until they can be stored: %s", error)
-                self._failing = True
+                self._outage.warning("database", "outcomes wait until they can be stored: %s", error)
                 self._closed.wait(RETRY_S)
             else:
-                if self._failing:
-                    log.info("outcomes are stored again")
-                self._failing = False
+                self._outage.end("outcomes are stored again")
                 return event
         return self._unstored(visit)
 
     def _unstored(self, visit: DecidedVisit) -> VisitEvent:
         """The last resort. It names no one, since no one can say that the person is still enrolled."""
         self._metrics.unstored_visits.labels(visit.camera).inc()
-        is_named = visit.decision.outcome is Outcome.RECOGNIZED
-        return VisitEvent(
-            id=visit.id,
-            camera=visit.camera,
-            started_at=visit.started_at,
-            decided_at=visit.decided_at,
-            outcome=Outcome.UNKNOWN if is_named else visit.decision.outcome,
-            reason="gallery_unavailable" if is_named else visit.decision.reason,
-            replayed=visit.replayed,
-        )
+        return visit.nameless("gallery_unavailable").event().model_copy(update={"score": None})
 
     def _announce(self, entry: _Entry, event: VisitEvent | None) -> None:
         if event:
-            event = self._freshness.checked(event)
+            event = self.freshness.checked(event)
             self._metrics.visits.labels(event.camera, event.outcome).inc()
             self._events.publish(event)
         entry.then(event)

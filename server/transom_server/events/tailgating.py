@@ -1,19 +1,27 @@
 """Notices someone unrecognised close behind someone who was. Pure: time is an argument."""
 
+import logging
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
+from transom_server.events.recorder import DecidedVisit
 from transom_server.evidence.decision import Outcome
 from transom_server.gate.face import Reason
 from transom_server.settings import TailgatingSettings
 from transom_server.storage.names import folded
-from transom_server.storage.visits import DecidedVisit
+
+log = logging.getLogger(__name__)
 
 
 class TailgatingWatch:
     def __init__(self, settings: TailgatingSettings) -> None:
-        self._cameras = {folded(camera) for camera in settings.cameras}
+        self._cameras = {folded(camera): camera for camera in settings.cameras}
         self._within = timedelta(seconds=settings.within_s)
         self._named_at: dict[tuple[str, bool], datetime] = {}
+
+    def check(self, paired: Iterable[str]) -> None:
+        for camera in map(self._cameras.get, sorted(self._cameras.keys() - map(folded, paired))):
+            log.warning("tailgating is turned on for %r, but no camera of that name is paired", camera)
 
     def observe(self, visit: DecidedVisit) -> bool:
         """Whether this visit is tailgating. A hidden face counts; someone who stayed far off does not."""

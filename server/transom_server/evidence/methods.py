@@ -1,12 +1,11 @@
 """The methods that `--method` names: which experts take part, and in what role."""
 
-import os
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from transom_protocol.errors import UsageError
-from transom_server.experts.colour_model import VARIABLE, ColourModel
+from transom_server.experts.colour_model import ColourModel
 from transom_server.experts.ensemble import EXPERTS, SINGLE
 from transom_server.experts.interface import Expert
 from transom_server.experts.regions import RegionExperts
@@ -14,6 +13,7 @@ from transom_server.experts.rgbd.alignment import RoiAlignment
 from transom_server.experts.rgbd.feature_pair import FEATURES, NONE, FeaturePair
 from transom_server.experts.shape import ShapeExpert
 from transom_server.experts.texture import TextureExpert
+from transom_server.settings import colour_model_folder
 
 DEFAULT_METHOD = "fused"
 
@@ -41,7 +41,7 @@ class Method:
 def method_named(name: str) -> Method:
     match name:
         case "fused":
-            folder = os.environ.get(VARIABLE)
+            folder = colour_model_folder()
             return Method(name, supporters=(REGIONS, TEXTURE, *([_colour_model(folder)] if folder else [])))
         case "shape":
             return Method(name)

@@ -15,8 +15,8 @@ from transom_server.gate.face import Face
 from transom_server.pictures.chip import frontal_chip
 from transom_server.pictures.portrait import portrait
 from transom_server.pictures.registration import registered_picture
+from transom_server.settings import COLOUR_MODEL_VARIABLE as VARIABLE
 
-VARIABLE = "TRANSOM_COLOUR_MODEL"
 WEIGHTS = "dlib_face_recognition_resnet_model_v1.dat"
 
 STRANGERS_APART = 0.72

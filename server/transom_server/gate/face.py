@@ -58,3 +58,13 @@ class Refusal:
     reason: Reason
     residual_mm: float | None = None
     coverage: float | None = None
+
+
+@dataclass(frozen=True)
+class Admission:
+    """What the gate made of one crop."""
+
+    camera: str
+    track: int
+    admitted: Face | Refusal
+    replayed: bool

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -20,6 +20,13 @@ from transom_server.storage.schema import now
 log = logging.getLogger(__name__)
 
 STALE_AFTER_S = 30.0
+GAUGES = {
+    "connected": "Whether the camera's heartbeats arrive.",
+    "last_seen_timestamp_seconds": "When the last heartbeat came, or 0 if none has since the server started.",
+    "frames_per_second": "The rate at which the agent handles frames.",
+    "valid_depth_ratio": "The share of pixels that have a reading.",
+    "sensor_trouble": "Whether the agent reports that its sensor gives no frames.",
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,13 @@ class DoorStatus:
     connected: bool
     last_seen_at: datetime | None
     health: Health | None
+
+    def gauges(self) -> dict[str, float]:
+        """Those of `GAUGES` that are known."""
+        values: list[float] = [self.connected, self.last_seen_at.timestamp() if self.last_seen_at else 0]
+        if self.health:
+            values += [self.health.frames_per_s, self.health.valid_depth, bool(self.health.trouble)]
+        return dict(zip(GAUGES, map(float, values), strict=False))
 
 
 class Doors:
@@ -107,27 +121,6 @@ class Doors:
         return self._full_rate[camera] > 0
 
 
-DOOR_GAUGES: dict[str, tuple[str, Callable[[DoorStatus], float | None]]] = {
-    "connected": ("Whether the camera's heartbeats arrive.", lambda door: door.connected),
-    "last_seen_timestamp_seconds": (
-        "When the last heartbeat came, or 0 if none has since the server started.",
-        lambda door: door.last_seen_at.timestamp() if door.last_seen_at else 0,
-    ),
-    "frames_per_second": (
-        "The rate at which the agent handles frames.",
-        lambda door: door.health.frames_per_s if door.health else None,
-    ),
-    "valid_depth_ratio": (
-        "The share of pixels that have a reading.",
-        lambda door: door.health.valid_depth if door.health else None,
-    ),
-    "sensor_trouble": (
-        "Whether the agent reports that its sensor gives no frames.",
-        lambda door: bool(door.health.trouble) if door.health else None,
-    ),
-}
-
-
 class DoorGauges(Collector):
     """Read at each scrape, so that a camera never heard from is listed and a revoked one is not."""
 
@@ -136,9 +129,9 @@ class DoorGauges(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         statuses = self._doors.statuses()
-        for name, (meaning, read) in DOOR_GAUGES.items():
+        for name, meaning in GAUGES.items():
             gauge = GaugeMetricFamily(f"transom_camera_{name}", meaning, labels=["camera"])
             for door in statuses:
-                if (value := read(door)) is not None:
-                    gauge.add_metric([door.camera], float(value))
+                if (value := door.gauges().get(name)) is not None:
+                    gauge.add_metric([door.camera], value)
             yield gauge

@@ -1,4 +1,4 @@
-"""The socket that cameras connect to."""
+"""The socket that cameras connect to, which admits only those that are paired."""
 
 import socket
 import threading
@@ -18,8 +18,10 @@ from transom_server.ingest.doors import Doors
 from transom_server.ingest.peers import Peers
 from transom_server.ingest.refusal_log import RefusalLog
 from transom_server.ingest.track_router import TrackRouter
+from transom_server.storage.errors import StorageError
 
 TICK_S = 0.05
+AUTHENTICATOR_POLL_MS = 100
 QUEUED_PER_PEER = 16
 HANDSHAKE_S = 10
 EVENTS_PER_TURN = 500
@@ -43,7 +45,7 @@ class Listener:
         self._socket = _router(context, keys)
         self._monitor = self._socket.get_monitor_socket(WATCHED_EVENTS)
         self.address = _bind(self._socket, address)
-        self._peers = Peers(self.address.port, partial(refusal_log.refuse_connection, "too_many"))
+        self._peers = Peers(self.address.port, refusal_log.shed)
         self._replying = threading.Lock()
         self._replies_in, self._replies_out = context.socket(zmq.PUSH), context.socket(zmq.PULL)
         self._replies_in.hwm = self._replies_out.hwm = 0
@@ -141,3 +143,32 @@ def _bind(router: zmq.SyncSocket, address: Address) -> Address:
         router.disable_monitor()
         raise UsageError(f"cannot listen for cameras on {address}: {error}") from error
     return Address.parse(router.getsockopt_string(zmq.LAST_ENDPOINT))
+
+
+class Authenticator:
+    """CURVE proves a key, but by itself would admit any. A ZAP handler: https://rfc.zeromq.org/spec/27/
+
+    Must exist before the socket binds, and has its own thread, since it may wait for the database.
+    """
+
+    def __init__(self, context: zmq.SyncContext, doors: Doors, refusal_log: RefusalLog) -> None:
+        self._doors, self._refusal_log = doors, refusal_log
+        self._socket = context.socket(zmq.REP)
+        self._socket.bind("inproc://zeromq.zap.01")
+
+    def run(self, stopping: threading.Event) -> None:
+        while not stopping.is_set():
+            if self._socket.poll(AUTHENTICATOR_POLL_MS):
+                version, request, _domain, host, _routing_id, _mechanism, key = self._socket.recv_multipart()
+                status = b"200" if self._admits(key.hex(), host.decode()) else b"400"
+                self._socket.send_multipart([version, request, status, b"", key.hex().encode(), b""])
+
+    def _admits(self, key: str, host: str) -> bool:
+        if self._doors.camera_with(key) is None and self._doors.is_current:
+            with suppress(StorageError):
+                self._doors.refresh()  # It may have been paired this instant.
+        if self._doors.camera_with(key) is not None:
+            return True
+        advice = f"if it is yours, run: transom cameras add NAME {key}"
+        self._refusal_log.refuse_connection("unpaired", f"refused an unpaired camera at {host}; {advice}")
+        return False

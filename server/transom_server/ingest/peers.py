@@ -10,9 +10,10 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from math import inf
 
+from transom_protocol.limits import QUIET_AFTER_S
 from transom_server.ingest.connections import surplus
-from transom_server.ingest.silence import Silence
 
 MAX_ANONYMOUS = 256
 """Connections that have yet to deliver a message under a paired key."""
@@ -23,6 +24,23 @@ MAX_UNFINISHED_BYTES = 16 * 2**20
 
 BYTES_RECEIVED = struct.Struct("128xQ")
 """`tcpi_bytes_received` in Linux's `struct tcp_info`."""
+BUFFERS_EMPTY_AFTER_S = 1.0
+
+
+class Silence:
+    """What arrives just after a long silence may have been sent at any time in it."""
+
+    def __init__(self) -> None:
+        self._heard_s = inf
+        self._ended_s = -inf
+
+    def hear(self, now_s: float) -> None:
+        if now_s - self._heard_s > QUIET_AFTER_S:
+            self._ended_s = now_s
+        self._heard_s = now_s
+
+    def has_just_ended(self, now_s: float) -> bool:
+        return now_s - self._ended_s < BUFFERS_EMPTY_AFTER_S
 
 
 @dataclass

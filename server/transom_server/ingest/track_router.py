@@ -18,8 +18,8 @@ from transom_protocol.messages import (
 )
 from transom_server.ingest.doors import Doors
 from transom_server.ingest.job_queue import Job, JobQueue, Reply, Track
+from transom_server.ingest.peers import Silence
 from transom_server.ingest.refusal_log import RefusalLog
-from transom_server.ingest.silence import Silence
 from transom_server.metrics import Metrics
 
 

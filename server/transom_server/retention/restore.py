@@ -15,7 +15,7 @@ from sqlalchemy import ColumnElement, Connection, Table, func, insert, select
 
 from transom_protocol.errors import InputError
 from transom_protocol.progress import Progress, unreported
-from transom_server.retention.withdrawals import apply_withdrawals, revoke_withdrawn
+from transom_server.retention.housekeeping import apply_withdrawals, revoke_withdrawn
 from transom_server.settings import PrivacySettings
 from transom_server.storage import names
 from transom_server.storage.audit import Action, note, subjects

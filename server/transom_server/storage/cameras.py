@@ -107,6 +107,15 @@ class Cameras:
             return _named(connection, name)
 
 
+def is_paired(connection: Connection, camera: str) -> bool:
+    valid = select(cameras.c.id).where(cameras.c.name == camera, cameras.c.revoked_at.is_(None))
+    return connection.scalar(valid) is not None
+
+
+def is_listed(connection: Connection, camera: str, person_id: str) -> bool:
+    return bool(connection.scalar(select(allowed).filter_by(camera=camera, person_id=person_id)))
+
+
 def _read(connection: Connection) -> list[Camera]:
     lists = defaultdict(set)
     for camera, person_id in connection.execute(select(allowed)):

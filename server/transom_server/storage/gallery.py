@@ -26,12 +26,7 @@ FILE = "gallery.sqlite3"
 
 
 class Gallery:
-    """Safe to share between threads, and beside other processes. Any call may raise `StorageError`.
-
-    with Gallery.open(data) as gallery:
-        looks = gallery.looks(method.experts)
-        event = gallery.visits.record(DecidedVisit("front door", decision, started_at, decided_at))
-    """
+    """Safe to share between threads, and beside other processes. Any call may raise `StorageError`."""
 
     def __init__(self, database: Database, folder: Path) -> None:
         self.database = database

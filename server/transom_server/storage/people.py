@@ -152,6 +152,13 @@ class People:
         return Erasure(ids, self._database.empty_journal())
 
 
+def consenting_name(connection: Connection, person_id: str) -> str | None:
+    """The shared lock makes an erasure wait for this transaction, and then take in what it wrote."""
+    query = select(people.c.name).where(people.c.id == person_id, people.c.expires_at > now())
+    name: str | None = connection.scalar(query.with_for_update(read=True, key_share=True))
+    return name
+
+
 def count_suspended() -> Select[int]:
     return select(func.count()).where(people.c.expires_at <= now())
 

@@ -3,12 +3,13 @@
 import logging
 import os
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from transom_server.storage.database import PATIENCE_S, Database
 from transom_server.storage.errors import StorageError
 from transom_server.storage.schema import new_id
+from transom_server.storage.upgrade import copy_sqlite
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,9 @@ class Rescue:
             return
         copy = file.with_name(f"{COPY_PREFIX}{new_id()}.sqlite3")
         try:
-            _save(self._held, copy)
+            # Waits for a write that is under way. Later ones find the file gone, and do not commit.
+            self._held.executescript("BEGIN IMMEDIATE; ROLLBACK")
+            copy_sqlite(self._held, copy)
             self._held.close()
             self._held = None
             if os.path.lexists(file):
@@ -63,15 +66,3 @@ def _hold(file: Path) -> sqlite3.Connection:
     held = sqlite3.connect(address, PATIENCE_S, isolation_level=None, check_same_thread=False, uri=True)
     held.execute("PRAGMA schema_version").close()  # The first read opens the journal.
     return held
-
-
-def _save(held: sqlite3.Connection, copy: Path) -> None:
-    # Waits for a write that is under way. Later ones find the file gone, and do not commit.
-    held.executescript("BEGIN IMMEDIATE; ROLLBACK")
-    copy.touch(mode=0o600)
-    try:
-        with closing(sqlite3.connect(copy)) as target:
-            held.backup(target)
-    except sqlite3.Error:
-        copy.unlink()
-        raise

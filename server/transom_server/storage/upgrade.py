@@ -29,7 +29,14 @@ def upgrade(database: Database) -> None:
         if version == schema.VERSION:
             return
         if version and database.file:
-            _copy(database.file, database.file.with_name(f"{COPY_PREFIX}{version}.sqlite3"))
+            copy = database.file.with_name(f"{COPY_PREFIX}{version}.sqlite3")
+            try:
+                with closing(sqlite3.connect(database.file)) as source:
+                    copy_sqlite(source, copy)
+            except sqlite3.Error as error:
+                raise StorageError(
+                    f"{copy}: cannot back up the gallery before upgrading it: {error}"
+                ) from error
         _migrate(connection)
 
 
@@ -45,6 +52,16 @@ def copies_before_upgrades(folder: Path) -> list[Path]:
     return sorted(folder.glob(f"{COPY_PREFIX}*"))
 
 
+def copy_sqlite(source: sqlite3.Connection, copy: Path) -> None:
+    copy.touch(mode=0o600)
+    try:
+        with closing(sqlite3.connect(copy)) as target:
+            source.backup(target)
+    except sqlite3.Error:
+        copy.unlink()
+        raise
+
+
 def _checked_version(connection: Connection, database: Database) -> str | None:
     version = stored_version(connection)
     if version and version > schema.VERSION:
@@ -53,16 +70,6 @@ def _checked_version(connection: Connection, database: Database) -> str | None:
             f"{schema.VERSION}), so upgrade Transom"
         )
     return version
-
-
-def _copy(file: Path, copy: Path) -> None:
-    copy.touch(mode=0o600)
-    try:
-        with closing(sqlite3.connect(file)) as source, closing(sqlite3.connect(copy)) as target:
-            source.backup(target)
-    except sqlite3.Error as error:
-        copy.unlink()
-        raise StorageError(f"{copy}: cannot back up the gallery before upgrading it: {error}") from error
 
 
 def _migrate(connection: Connection) -> None:

@@ -1,33 +1,20 @@
 """The visit log: outcomes and scores, never a crop or a template."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from math import isfinite
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, RowMapping, delete, insert, select
 
-from transom_server.events.event import VisitEvent
+from transom_server.events.event import VisitEvent, finite
 from transom_server.evidence.decision import Decision, Outcome, Step
 from transom_server.storage.database import Database
 from transom_server.storage.errors import NotFound
-from transom_server.storage.outbox import enqueue
-from transom_server.storage.schema import allowed, cameras, new_id, now, people, visits
+from transom_server.storage.schema import now, people, visits
 
 EXPIRY_BATCH = 2000
 READ_BATCH = 500
-
-
-@dataclass(frozen=True)
-class DecidedVisit:
-    camera: str
-    decision: Decision
-    started_at: datetime
-    decided_at: datetime
-    replayed: bool = False
-    id: str = field(default_factory=new_id)
 
 
 @dataclass(frozen=True)
@@ -49,49 +36,23 @@ class VisitFilter:
     until: datetime | None = None
 
 
+def is_logged(connection: Connection, visit_id: str) -> bool:
+    return connection.scalar(select(visits.c.id).where(visits.c.id == visit_id)) is not None
+
+
+def log_visit(connection: Connection, event: VisitEvent, decision: Decision) -> None:
+    row = event.model_dump(exclude={"version", "person", "late"}) | {
+        "outcome": event.outcome.value,
+        "faces": decision.faces,
+        "threshold": finite(decision.threshold),
+        "trail": json.dumps([(step.time_s, dict(step.evidence)) for step in decision.trail], default=float),
+    }
+    connection.execute(insert(visits), row)
+
+
 class Visits:
     def __init__(self, database: Database) -> None:
         self._database = database
-
-    def record(
-        self,
-        visit: DecidedVisit,
-        *,
-        tailgating: bool = False,
-        keep: bool = True,
-        destinations: Collection[str] = (),
-        reserved_for: timedelta = timedelta(0),
-    ) -> VisitEvent:
-        """Make a decision's event, log it if `keep`, and queue it for `destinations`: all or none.
-
-        The name is looked up here, so someone just erased or expired is unknown, however stale the
-        gallery that recognised them. It is safe to repeat, as when a commit's reply was lost.
-        """
-        camera, decision = visit.camera, visit.decision
-        with self._database.writing() as connection:
-            name = _name(connection, decision.person) if decision.person else None
-            if decision.person and not name:
-                decision = Decision(Outcome.UNKNOWN, reason="no_match", faces=decision.faces)
-            event = VisitEvent(
-                id=visit.id,
-                camera=camera,
-                started_at=visit.started_at,
-                decided_at=visit.decided_at,
-                outcome=decision.outcome,
-                reason=decision.reason,
-                person=name,
-                person_id=decision.person,
-                score=_finite(decision.candidates[0].score) if decision.candidates else None,
-                allowed=decision.person is not None and _is_allowed(connection, camera, decision.person),
-                tailgating=tailgating,
-                replayed=visit.replayed,
-            )
-            if connection.scalar(select(visits.c.id).where(visits.c.id == visit.id)):
-                return event
-            if keep:
-                connection.execute(insert(visits), _row(event, decision))
-            enqueue(connection, event, destinations, reserved_for)
-        return event
 
     def page(
         self, only: VisitFilter | None = None, *, before: int | None = None, limit: int | None = 100
@@ -134,31 +95,6 @@ class Visits:
         with self._database.reading() as connection:
             rows = connection.execute(query.order_by(visits.c.number.desc()).limit(limit)).mappings()
             return [_stored(row) for row in rows]
-
-
-def _name(connection: Connection, person_id: str) -> str | None:
-    """The shared lock makes an erasure wait for this visit, and then take it in."""
-    query = select(people.c.name).where(people.c.id == person_id, people.c.expires_at > now())
-    name: str | None = connection.scalar(query.with_for_update(read=True, key_share=True))
-    return name
-
-
-def _is_allowed(connection: Connection, camera: str, person_id: str) -> bool:
-    listed = select(allowed).join(cameras).where(allowed.c.camera == camera, allowed.c.person_id == person_id)
-    return connection.execute(listed.where(cameras.c.revoked_at.is_(None))).first() is not None
-
-
-def _finite(number: float | None) -> float | None:
-    return float(number) if number is not None and isfinite(number) else None
-
-
-def _row(event: VisitEvent, decision: Decision) -> dict[str, Any]:
-    return event.model_dump(exclude={"version", "person", "late"}) | {
-        "outcome": event.outcome.value,
-        "faces": decision.faces,
-        "threshold": _finite(decision.threshold),
-        "trail": json.dumps([(step.time_s, dict(step.evidence)) for step in decision.trail], default=float),
-    }
 
 
 def _stored(row: RowMapping) -> StoredVisit:

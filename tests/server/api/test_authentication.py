@@ -11,7 +11,7 @@ import pytest
 from tests.galleries import add
 from tests.served import PATIENCE_S, serving, unstarted
 from transom.enrolment import uploaded_faces
-from transom.host.local_api import local_api
+from transom.host.local_api import local_api, server_health
 from transom_protocol.errors import UsageError
 from transom_server.api import authentication
 from transom_server.api.listening import serving_api
@@ -22,7 +22,7 @@ from transom_server.storage.tokens import Role
 PUBLIC = {("GET", "/healthz"), ("GET", "/readyz")}
 READ_ONLY_MAY_READ = {
     *("/api/server", "/api/people", "/api/people/{person_id}", "/api/cameras", "/api/cameras/{camera_id}"),
-    *("/api/visits", "/api/visits/live", "/api/visits/{visit_id}"),
+    *("/api/visits", "/api/visits/live", "/api/visits/{visit_id}", "/api/health"),
 }
 
 
@@ -153,3 +153,15 @@ def test_tls_serves_browsers_and_the_command_line(tmp_path):
         serving(tmp_path / "data", tls_certificate=key, tls_key=certificate),
     ):
         pass
+
+
+def test_the_servers_own_token_opens_its_health_alone_and_needs_no_database(served, monkeypatch):
+    monkeypatch.setattr(authentication, "LONGEST_DELAY_S", 0)
+    client = served.client(served.server.health_token)
+    let_in = {route for route, status in statuses(client).items() if status != 401}
+    assert let_in == PUBLIC | {("GET", "/api/health")}
+    served.pair("cellar")
+    served.server.doors.refresh()
+    monkeypatch.setattr(served.gallery.tokens, "verify", lambda _: pytest.fail("asked the database"))
+    cellar = server_health(served.gallery.folder)["cameras"]["cellar"]
+    assert cellar == {"connected": 0, "last_seen_timestamp_seconds": 0}

@@ -17,8 +17,7 @@ from transom_protocol.keys import KeyPair
 from transom_protocol.messages import Health
 from transom_server.enrolment.preview import ADVICE
 from transom_server.gate.admission import admit
-from transom_server.gate.face import Reason, Refusal
-from transom_server.pipeline import Admission
+from transom_server.gate.face import Admission, Reason, Refusal
 from transom_server.retention.restore import restore
 from transom_server.settings import PrivacySettings
 from transom_server.storage import visits

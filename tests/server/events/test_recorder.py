@@ -1,15 +1,16 @@
 import sqlite3
 import threading
 from contextlib import closing, contextmanager
+from functools import partial
 
 import pytest
 
 from tests.daemons import eventually
-from tests.galleries import decided
+from tests.galleries import decided, record
 from transom_protocol.clock import steady_s
 from transom_server.events import recorder as recorder_module
+from transom_server.events.event import Freshness
 from transom_server.events.feed import Feed
-from transom_server.events.freshness import Freshness
 from transom_server.events.recorder import VisitRecorder
 from transom_server.evidence.decision import Decision, Outcome
 from transom_server.metrics import Metrics
@@ -42,7 +43,7 @@ def running(gallery, fresh_s=600):
         recorder.add(camera, visit, lambda _: None)
 
     events, feed, freshness = [], Feed(), Freshness(fresh_s)
-    recorder = VisitRecorder(gallery.visits.record, feed, Metrics(), freshness)
+    recorder = VisitRecorder(partial(record, gallery), feed, Metrics(), freshness)
     thread = threading.Thread(target=recorder.run)
     thread.start()
     with feed.subscription(lambda _: 1 / 0), feed.subscription(events.append):
@@ -89,7 +90,7 @@ def test_the_wait_is_bounded_and_still_announces_every_outcome(gallery, monkeypa
 
 def test_two_thousand_visits_wait_together_with_the_ends_of_their_tracks(gallery):
     given_up = []
-    recorder = VisitRecorder(gallery.visits.record, Feed(), Metrics(), Freshness(600))
+    recorder = VisitRecorder(partial(record, gallery), Feed(), Metrics(), Freshness(600))
     for _ in range(2000):
         recorder.add("door", decided(Decision(Outcome.UNKNOWN)), given_up.append)
         recorder.add("door", None, given_up.append)

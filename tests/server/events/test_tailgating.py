@@ -3,10 +3,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.galleries import STRANGER
+from transom_server.events.recorder import DecidedVisit
 from transom_server.events.tailgating import TailgatingWatch
 from transom_server.evidence.decision import Decision, Outcome
 from transom_server.settings import TailgatingSettings
-from transom_server.storage.visits import DecidedVisit
 
 NAMED = Decision(Outcome.RECOGNIZED, "id")
 
@@ -37,3 +37,8 @@ def test_who_counts_as_close_behind(camera, decision, started_s, decided_s, repl
     for door in ("front", "unwatched"):
         watch.observe(DecidedVisit(door, NAMED, at(-1), at(0), replayed=False))
     assert watch.observe(DecidedVisit(camera, decision, at(started_s), at(decided_s), replayed)) is expected
+
+
+def test_a_misspelt_camera_is_pointed_out(caplog):
+    TailgatingWatch(TailgatingSettings(cameras=("front", "Frnot"))).check(["Front"])
+    assert caplog.messages == ["tailgating is turned on for 'Frnot', but no camera of that name is paired"]

@@ -16,7 +16,8 @@ from transom_server.evidence.methods import TEXTURE, method_named
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.visit import judge_stills
 from transom_server.experts.cohort import COHORT
-from transom_server.experts.colour_model import VARIABLE, WEIGHTS, ModelMatcher
+from transom_server.experts.colour_model import WEIGHTS, ModelMatcher
+from transom_server.settings import COLOUR_MODEL_VARIABLE
 
 FEATURES = ("pca", "lda", "hog", "lbp", "gabor", "sift")
 
@@ -100,7 +101,7 @@ def model(monkeypatch):
     pytest.importorskip("dlib")
     if not (package := find_spec("face_recognition_models")):
         pytest.skip("face-recognition-models is not installed")
-    monkeypatch.setenv(VARIABLE, str(Path(package.origin).with_name("models")))
+    monkeypatch.setenv(COLOUR_MODEL_VARIABLE, str(Path(package.origin).with_name("models")))
     return method_named("fused").supporters[-1]
 
 
@@ -133,13 +134,13 @@ def test_a_missing_or_damaged_model_is_a_usage_error(content, complaint, tmp_pat
     pytest.importorskip("dlib")
     if content:
         (tmp_path / WEIGHTS).write_bytes(content)
-    monkeypatch.setenv(VARIABLE, str(tmp_path))
+    monkeypatch.setenv(COLOUR_MODEL_VARIABLE, str(tmp_path))
     with pytest.raises(UsageError, match=f"{WEIGHTS}.*{complaint}"):
         method_named("fused")
 
 
 def test_the_model_without_dlib_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "dlib", None)
-    monkeypatch.setenv(VARIABLE, str(tmp_path))
+    monkeypatch.setenv(COLOUR_MODEL_VARIABLE, str(tmp_path))
     with pytest.raises(UsageError, match="colour-model"):
         method_named("fused")

@@ -8,10 +8,9 @@ import zmq
 from transom_agent.link.connection import Connection
 from transom_protocol.keys import Address, Contact, KeyPair
 from transom_protocol.messages import Health, Mode, Sighting
-from transom_server.ingest.authenticator import Authenticator
 from transom_server.ingest.doors import DoorGauges, Doors
 from transom_server.ingest.job_queue import JobQueue
-from transom_server.ingest.listener import Listener
+from transom_server.ingest.listener import Authenticator, Listener
 from transom_server.ingest.refusal_log import RefusalLog
 from transom_server.ingest.track_router import TrackRouter
 from transom_server.metrics import Metrics

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.galleries import STRANGER, add, decided, let_expire, recognised, undelivered, visit
+from tests.galleries import STRANGER, add, decided, let_expire, recognised, record, undelivered, visit
 from transom_server.evidence.decision import Candidate, Outcome
 from transom_server.storage.visits import VisitFilter
 
@@ -91,6 +91,6 @@ def test_a_reserved_event_is_only_for_whoever_asks_for_it_until_it_is_released(g
 
 def test_recording_a_visit_again_neither_logs_nor_queues_it_twice(gallery):
     again = decided(recognised(add(gallery, "Ada")))
-    events = [gallery.visits.record(again, destinations=["mqtt"]) for _ in range(2)]
+    events = [record(gallery, again, destinations=["mqtt"]) for _ in range(2)]
     assert [stored.event for stored in gallery.visits.page()] * 2 == events
     assert undelivered(gallery) == {"mqtt": 1}

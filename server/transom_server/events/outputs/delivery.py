@@ -10,8 +10,8 @@ from datetime import timedelta
 from typing import Protocol
 
 from transom_protocol.clock import steady_s
-from transom_server.events.event import VisitEvent
-from transom_server.events.freshness import Freshness
+from transom_server.events.event import Freshness, VisitEvent
+from transom_server.log_once import LogOnce
 from transom_server.metrics import Metrics
 from transom_server.storage.errors import StorageError
 from transom_server.storage.outbox import Delivery, EventOutbox
@@ -78,11 +78,14 @@ class DeliveryWorker:
         self._woken = threading.Event()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=destination.key, daemon=True)
-        self._trouble: str | None = None
+        self._outage = LogOnce(log)
         self._waiting, self._count_due_s = 0, 0.0
         labels = destination.key, destination.host
-        metrics.destination_up.labels(*labels).set_function(lambda: self._trouble is None)
+        metrics.destination_up.labels(*labels).set_function(lambda: not self._outage.subjects)
         metrics.outbox_events.labels(*labels).set_function(lambda: self._waiting)
+
+    def gauges(self) -> dict[str, float]:
+        return {"destination_up": not self._outage.subjects, "outbox_events": self._waiting}
 
     def start(self) -> None:
         self._thread.start()
@@ -124,7 +127,7 @@ class DeliveryWorker:
         delivery = self._claim()
         if delivery is None:
             if is_counted and not self._waiting:
-                self._report(None)
+                self._outage.end("%s: delivering again", self.destination.label)
             return False
         try:
             self.destination.send(delivery.event, self._freshness)
@@ -133,7 +136,7 @@ class DeliveryWorker:
             raise
         self._reserved.pop(delivery.event.id, None)
         self._outbox.done(delivery)
-        self._report(None)
+        self._outage.end("%s: delivering again", self.destination.label)
         return True
 
     def _claim(self) -> Delivery | None:
@@ -158,10 +161,5 @@ class DeliveryWorker:
                 self._outbox.release(self.destination.key, reserved.event)
                 del self._reserved[event_id]
 
-    def _report(self, trouble: str | None) -> None:
-        """Each change once, however long an outage lasts."""
-        if trouble and trouble != self._trouble:
-            log.warning("%s: %s; events wait in the outbox", self.destination.label, trouble)
-        elif self._trouble and not trouble:
-            log.info("%s: delivering again", self.destination.label)
-        self._trouble = trouble
+    def _report(self, trouble: str) -> None:
+        self._outage.warning(trouble, "%s: %s; events wait in the outbox", self.destination.label, trouble)

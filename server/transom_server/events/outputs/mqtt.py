@@ -9,11 +9,11 @@ import logging
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
-from transom_server.events.event import VisitEvent
-from transom_server.events.freshness import Freshness
+from transom_server.events.event import Freshness, VisitEvent
 from transom_server.events.outputs.broker import BrokerSession, RefusedByBroker
 from transom_server.events.outputs.delivery import Unreachable, event_type
 from transom_server.events.outputs.topics import NO_STATE, OFFLINE, ONLINE, Topics, slug
+from transom_server.log_once import LogOnce
 from transom_server.retention.housekeeping import OUTBOX_TERM
 from transom_server.settings import MqttSettings
 from transom_server.storage.gallery import Gallery
@@ -40,7 +40,7 @@ class Mqtt:
         self._topics = Topics(settings.prefix, settings.discovery_prefix, slug(server))
         self._session: BrokerSession | None = None
         self._published: dict[str, str] = {}
-        self._barred: set[str] = set()
+        self._barred = LogOnce(log)
         self._revision: int | None = None
         self._cameras: list[str] = []
         self._shown: dict[str, str] = {}
@@ -133,9 +133,7 @@ class Mqtt:
         try:
             session.publish(topic, payload, retain=retain, expiry_s=expiry_s)
         except RefusedByBroker as error:
-            if topic not in self._barred:
-                self._barred.add(topic)
-                log.warning("%s: %s: %s", self.label, topic, error)
+            self._barred.warning(topic, "%s: %s: %s", self.label, topic, error)
 
     def _wanted(self, heard: dict[str, str]) -> dict[str, str]:
         """A door is described by the server that its camera last spoke to, whose will then covers it."""

@@ -10,8 +10,7 @@ import time
 
 import httpx
 
-from transom_server.events.event import VisitEvent
-from transom_server.events.freshness import Freshness
+from transom_server.events.event import Freshness, VisitEvent
 from transom_server.events.outputs.delivery import SOCKET_OPTIONS, TIMEOUT_S, Unreachable, event_type
 from transom_server.settings import WebhookSettings
 

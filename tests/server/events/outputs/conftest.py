@@ -1,14 +1,17 @@
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
 from tests.galleries import add
 from transom_protocol.clock import steady_s
-from transom_server.events.freshness import Freshness
+from transom_server.events.event import Freshness
 from transom_server.events.outputs import delivery
 from transom_server.events.outputs.outputs import Outputs
+from transom_server.events.tailgating import TailgatingWatch
 from transom_server.metrics import Metrics
-from transom_server.settings import IntegrationSettings, PrivacySettings
+from transom_server.pipeline import conclude
+from transom_server.settings import IntegrationSettings
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.schema import now
 
@@ -16,9 +19,13 @@ from transom_server.storage.schema import now
 class CapturingOutputs(Outputs):
     """Does the pipeline's part too: it takes each visit to have been captured when it was decided."""
 
+    def __init__(self, gallery, settings, *rest):
+        super().__init__(gallery, settings, *rest)
+        self._conclude = partial(conclude, gallery, TailgatingWatch(settings.tailgating), self, keep=True)
+
     def record(self, visit):
         self._freshness.start(visit.id, steady_s() - (now() - visit.decided_at).total_seconds())
-        return super().record(visit)
+        return self._conclude(visit)
 
 
 @pytest.fixture
@@ -37,7 +44,7 @@ def ada(gallery):
 
 @pytest.fixture
 def announce(gallery, monkeypatch):
-    """Start an announcer with these settings. Events stay fresh for longer than any test takes."""
+    """Start outputs with these settings. Events stay fresh for longer than any test takes."""
     monkeypatch.setattr(delivery, "POLL_S", 0.05)
     with ExitStack() as stack:
 
@@ -46,7 +53,6 @@ def announce(gallery, monkeypatch):
             outputs = CapturingOutputs(
                 gallery,
                 settings,
-                PrivacySettings(),
                 lambda: set(online),
                 Freshness(settings.fresh_s),
                 Metrics(),

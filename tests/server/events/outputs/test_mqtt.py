@@ -15,9 +15,9 @@ from tests.daemons import Mosquitto, eventually
 from tests.faults.sites import frozen
 from tests.galleries import STRANGER, decided, recognised, undelivered
 from transom_server.events.outputs.topics import slug
+from transom_server.events.recorder import DecidedVisit
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.schema import now
-from transom_server.storage.visits import DecidedVisit
 
 DOOR = "transom/doors/front"
 CONFIG = "homeassistant/event/transom_front/config"

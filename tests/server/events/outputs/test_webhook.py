@@ -10,9 +10,9 @@ from tests.daemons import eventually, free_port
 from tests.galleries import STRANGER, decided, recognised, undelivered
 from tests.receivers import KEY, SECRET, receiving
 from transom_server.events.outputs.webhook import signature
+from transom_server.events.recorder import DecidedVisit
 from transom_server.settings import WebhookSettings
 from transom_server.storage.schema import now
-from transom_server.storage.visits import DecidedVisit
 
 
 @pytest.fixture
@@ -96,9 +96,8 @@ def test_a_replayed_event_goes_only_where_it_is_asked_for(announce, receiver, ga
     assert [message["data"]["replayed"] for message in receiver.messages(1)] == expected
 
 
-def test_tailgating_is_an_event_of_its_own_type(announce, receiver, ada, caplog):
-    outputs = announce(webhooks=[receiver.settings], tailgating={"cameras": ["front", "frnot"]})
-    assert caplog.messages == ["tailgating is turned on for 'frnot', but no camera of that name is paired"]
+def test_tailgating_is_an_event_of_its_own_type(announce, receiver, ada):
+    outputs = announce(webhooks=[receiver.settings], tailgating={"cameras": ["front"]})
     for decision in (STRANGER, recognised(ada), STRANGER):
         outputs.record(decided(decision))
     types = [message["type"] for message in receiver.messages(3)]

@@ -1,0 +1,1 @@
+"""May this person pass this door now?"""
