@@ -47,10 +47,10 @@ function stage(poses, confirm, wish) {
     for (const name of poses) bars[name].value = covered[name];
     finish.disabled = covered.front < 1 || stage === "complete";
     if (stage === "complete") return;
-    const glimpses = offers.length ? offers : [posing];
-    while (slots.length < glimpses.length) panes.append(slots[slots.push(slot(confirm)) - 1].element);
-    while (slots.length > glimpses.length) slots.pop().element.remove();
-    glimpses.forEach((glimpse, at) => slots[at].update(glimpse));
+    const previews = offers.length ? offers : [posing];
+    while (slots.length < previews.length) panes.append(slots[slots.push(slot(confirm)) - 1].element);
+    while (slots.length > previews.length) slots.pop().element.remove();
+    previews.forEach((preview, at) => slots[at].update(preview));
   }
 
   const element = h(
@@ -79,10 +79,10 @@ function slot(confirm) {
   const view = viewer();
   let offer;
   const accept = button("This is them", () => confirm(offer), ".primary.wide");
-  function update(glimpse) {
-    offer = glimpse?.offer;
+  function update(preview) {
+    offer = preview?.offer;
     accept.hidden = offer === undefined;
-    if (glimpse) view.show(glimpse);
+    if (preview) view.show(preview);
     else view.rest("Waiting for a face");
   }
   return { element: h("div", {}, view.element, accept), update };

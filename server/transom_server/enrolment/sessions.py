@@ -23,7 +23,7 @@ WAITING_CROPS = 16
 
 
 class EnrolmentSession:
-    """One applicant at one camera. Safe to share between threads."""
+    """One enrolment at one camera. Safe to share between threads."""
 
     def __init__(self, camera: str, request: EnrolmentRequest) -> None:
         self.id, self.camera, self.request = new_id(), camera, request

@@ -28,7 +28,7 @@ export async function doors({ server, admin, signal, reload }) {
   repeat(refresh, HEALTH_EVERY_MS, signal);
   const catchUp = () => server.visit_days && cards.forEach((card) => card.loadVisits());
   listen("visits/live", (visit) => cards.get(visit.camera)?.addVisit(visit), signal, catchUp);
-  if (admin) listen("cameras/live", (glimpse) => cards.get(glimpse.camera)?.showGlimpse(glimpse), signal);
+  if (admin) listen("cameras/live", (preview) => cards.get(preview.camera)?.showPreview(preview), signal);
 
   const advice =
     "Pair one, or run “transom agent kinect” (or realsense) on the server's own host, which pairs itself.";
@@ -80,8 +80,8 @@ function door(first, admin, reload) {
     if (!gone) rest();
   }
 
-  function showGlimpse(glimpse) {
-    view.show(glimpse);
+  function showPreview(preview) {
+    view.show(preview);
     clearTimeout(gone);
     gone = setTimeout(rest, GONE_AFTER_MS);
   }
@@ -111,7 +111,7 @@ function door(first, admin, reload) {
   ];
   return {
     showHealth,
-    showGlimpse,
+    showPreview,
     addVisit: (visit) => showVisits([visit, ...recent.filter((old) => old.id !== visit.id)]),
     loadVisits: () => get(`visits?${query}`).then((page) => showVisits(page.visits), console.warn),
     element: h(
