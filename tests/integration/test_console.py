@@ -63,6 +63,8 @@ def pair(page, server, folder):
     )
     page.get_by_label("Name the camera").fill(DOOR)
     press(page, "Pair")
+    expect(page.get_by_role("dialog")).to_contain_text("transom agent kinect")
+    press(page, "Done")
 
 
 def enrol(page):
@@ -105,7 +107,7 @@ def test_an_operator_enrols_someone_sees_them_recognised_erases_them_and_sees_th
         go_to(page, "Visits")
         visitor, stranger = walk_up(page, camera)
         expect(stranger).to_contain_text("Unknown")
-        expect(visitor).to_have_text(re.compile(f"{re.escape(NAME + DOOR)}.*Recognised"))
+        expect(visitor).to_have_text(re.compile(f"{re.escape(NAME + DOOR)}.*Allowed"))
         visitor.click()
         detail = page.get_by_role("region", name="The chosen visit")
         expect(detail).to_contain_text("Allowed")

@@ -1,6 +1,7 @@
 // Signs in, and shows the page that the address names: #/PAGE?OPTIONS.
 
-import { dropToken, get, keepToken, repeat, storedToken } from "./api.js";
+import { address } from "./address.js";
+import { Unreachable, dropToken, get, keepToken, pause, repeat, storedToken } from "./api.js";
 import { h, named, say, show } from "./dom.js";
 import { icon } from "./icons.js";
 import { doors } from "./pages/doors.js";
@@ -8,7 +9,7 @@ import { enrol } from "./pages/enrol.js";
 import { people } from "./pages/people.js";
 import { signIn } from "./pages/sign-in.js";
 import { visits } from "./pages/visits.js";
-import { button, empty, heading } from "./parts.js";
+import { button, empty, heading, redrawTimes } from "./parts.js";
 
 const PAGES = {
   doors: ["Doors", doors],
@@ -16,37 +17,45 @@ const PAGES = {
   visits: ["Visits", visits],
   people: ["People", people],
 };
-const CHECK_EVERY_MS = 3000;
+const CHECK_EVERY_MS = 2000;
+const SLOW_MS = 300;
 
 const root = document.getElementById("console");
 let leaving = new AbortController();
+let server;
 
-async function route() {
+/** `inPlace` draws the same page anew, and leaves the reader where they were. */
+async function route({ inPlace = false } = {}) {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
+  const top = inPlace ? scrollY : (history.state?.top ?? 0);
   for (const open of document.querySelectorAll("dialog")) open.close();
   takeTokenFromAddress();
   if (!storedToken()) return show(root, signIn(route)).querySelector("input").focus();
 
-  const [wanted, query] = location.hash.slice(2).split("?");
+  const { page: wanted, options } = address();
   const name = Object.hasOwn(PAGES, wanted) ? wanted : "doors";
   const [title, page] = PAGES[name];
-  let server, content;
+  const frame = (...content) => signal.aborted || show(root, navigation(name), h("main", {}, content));
+  const waiting = setTimeout(() => frame(heading(title, "Loading…")), SLOW_MS);
+  let content, failure;
   try {
-    server = await get("server");
-    const admin = server.role === "admin";
-    content = await page({ server, admin, signal, options: new URLSearchParams(query), reload: route });
+    server = await get("server", signal);
+    content = await page({ server, admin: server.role === "admin", signal, options, reload });
   } catch (error) {
-    content = [
-      heading(title),
-      empty(name, "This page could not be loaded", error.message, button("Try again", route)),
-    ];
+    failure = error;
+    const again = button("Try again", reload);
+    content = [heading(title), empty(name, "This page could not be loaded", error.message, again)];
   }
+  clearTimeout(waiting);
   if (signal.aborted) return;
   document.title = `${title} · Transom`;
-  show(root, navigation(name, server), h("main", {}, banner(server, signal), content));
-  root.querySelector("h1").focus();
+  frame(banner(signal, failure instanceof Unreachable), content);
+  root.querySelector("h1").focus({ preventScroll: true });
+  scrollTo({ top });
 }
+
+const reload = () => route({ inPlace: true });
 
 /** The demo's link carries its token after the #, which is sent to no server. */
 function takeTokenFromAddress() {
@@ -56,7 +65,7 @@ function takeTokenFromAddress() {
   history.replaceState(null, "", "#/doors");
 }
 
-function navigation(current, server) {
+function navigation(current) {
   const onclick = (event) => event.currentTarget.hash === location.hash && route();
   const links = Object.entries(PAGES).map(([name, [title]]) =>
     h("a", { href: `#/${name}`, "aria-current": name === current && "page", onclick }, icon(name), title),
@@ -80,22 +89,29 @@ function navigation(current, server) {
   );
 }
 
-/** Says when the server is out of reach. After an erasure or an expiry it draws the page anew, to drop the name. */
-function banner(server, signal) {
-  const element = h("p.problem", { role: "alert" });
+/**
+ * Says when the server is out of reach, and tells the page with an "unreachable" event. It draws the page anew
+ * if that never loaded, and after an erasure or an expiry, to drop the name.
+ */
+function banner(signal, neverLoaded) {
+  const element = h("p.problem.banner", { role: "alert" });
   const departures = (state) => `${state.erasures} ${state.suspended}`;
   let shown = server && departures(server);
   async function check() {
-    const now = await get("server").catch((error) => {
+    redrawTimes();
+    const now = await get("server", signal).catch((error) => {
+      if (signal.aborted) return;
       say(element, `${error.message} What you see may be out of date.`);
+      dispatchEvent(new Event("unreachable"));
     });
     if (!now || signal.aborted) return;
     say(element, "");
+    if (neverLoaded) return reload();
     if (departures(now) === shown) return;
     shown = departures(now);
-    if (dispatchEvent(new Event("erasure", { cancelable: true }))) route();
+    if (dispatchEvent(new Event("erasure", { cancelable: true }))) reload();
   }
-  repeat(check, CHECK_EVERY_MS, signal, { whileHidden: true });
+  pause(CHECK_EVERY_MS).then(() => repeat(check, CHECK_EVERY_MS, signal, { whileHidden: true }));
   return element;
 }
 
@@ -103,9 +119,21 @@ function signOut() {
   if (leaving.signal.aborted || root.querySelector(".sign-in")) return;
   leaving.abort(); // While there is still a token to cancel an enrolment with.
   dropToken();
+  server = null;
   route();
 }
 
-addEventListener("hashchange", route);
+/** The second click of a double click would press the button again, or whatever has taken its place. */
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest(".button:not(.repeatable), .visits button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+history.scrollRestoration = "manual"; // The browser would scroll before the page has its content.
+addEventListener("click", () => history.replaceState({ ...history.state, top: scrollY }, ""), true);
+addEventListener("click", ignoreSecondClick, true);
+// A page that can follow the new address by itself cancels the event.
+addEventListener("hashchange", () => dispatchEvent(new Event("address", { cancelable: true })) && route());
 addEventListener("refused", signOut);
 route();

@@ -4,6 +4,12 @@ import { call, get } from "./api.js";
 import { h, named } from "./dom.js";
 import { ask, button, command, dialog, field, notify, tick } from "./parts.js";
 
+export const startingAdvice = () => [
+  h("p", {}, "Start it on the computer that it is plugged into:"),
+  command("transom agent kinect"),
+  h("small.muted", {}, "For another camera, put realsense or orbbec in place of kinect."),
+];
+
 export function pairCamera(server, onPaired) {
   const steps = h(
     "ol.steps",
@@ -26,13 +32,17 @@ export function pairCamera(server, onPaired) {
         h("input", { name: "name", required: true, maxlength: 200, placeholder: "Front door" }),
       ),
     ),
-    h("li", {}, "Once it is paired, start it there (or with realsense):", command("transom agent kinect")),
   );
   ask("Pair a camera", steps, "Pair", async ({ printed, name }) => {
     const [key] = printed.match(/\b[0-9a-f]{64}\b/i) ?? [printed];
     const camera = await call("POST", "cameras", { name, public_key: key });
-    notify("Paired ", named(camera.name), ".");
-    onPaired();
+    await onPaired();
+    const done = button("Done", () => last.close(), ".primary");
+    const last = dialog(
+      [named(camera.name), " is paired"],
+      h("div", {}, startingAdvice()),
+      h("div.actions", {}, done),
+    );
   });
 }
 

@@ -2,7 +2,7 @@
 
 import { h, named, say, show } from "./dom.js";
 import { icon } from "./icons.js";
-import { OUTCOMES } from "./words.js";
+import { OUTCOMES, when } from "./words.js";
 
 const NOTICE_MS = 6000;
 
@@ -32,7 +32,22 @@ export const empty = (symbol, title, advice, ...actions) =>
 
 export const badge = (label, tone = "plain") => h(`span.badge.${tone}`, {}, label);
 
-export const outcomeBadge = (visit) => badge(OUTCOMES[visit.outcome].label, OUTCOMES[visit.outcome].tone);
+/** Green only for someone who may pass. A late event does not say whether they might. */
+export function outcomeBadge(visit) {
+  if (visit.allowed) return badge("Allowed", "good");
+  if (visit.outcome === "recognized") return visit.late ? badge("Late") : badge("Refused", "bad");
+  return badge(OUTCOMES[visit.outcome].label, OUTCOMES[visit.outcome].tone);
+}
+
+export const time = (moment) => h("time", { datetime: moment }, when(moment));
+
+let drawnOn = new Date().toDateString();
+
+/** After midnight, the times that stood alone need their date. */
+export function redrawTimes() {
+  if (drawnOn === (drawnOn = new Date().toDateString())) return;
+  for (const element of document.querySelectorAll("time")) say(element, when(element.dateTime));
+}
 
 export const facts = (pairs) =>
   h(
@@ -46,6 +61,9 @@ export const field = (label, input, hint) =>
 
 export const tick = (label, attributes) =>
   h("label.tick", {}, h("input", { type: "checkbox", ...attributes }), h("span", {}, label));
+
+export const nameInput = (name, value) =>
+  h("input", { name, value, required: true, maxlength: 200, autocomplete: "off", dir: "auto" });
 
 export const choice = (name, options, chosen) =>
   h(
@@ -61,13 +79,23 @@ export function avatar(name) {
   return h("span.avatar", { "aria-hidden": "true" }, named(initials.toUpperCase()));
 }
 
-/** A button whose failure is shown. `kind` adds classes, such as ".primary". */
+/** A button that acts once at a time, and whose failure is shown. `kind` adds classes, such as ".primary". */
 export function button(label, act, kind = "") {
-  const onclick = () =>
-    Promise.resolve()
-      .then(act)
-      .catch((error) => notify(error.message));
-  return h(`button.button${kind}`, { type: "button", onclick }, label);
+  const element = h(`button.button${kind}`, { type: "button", onclick }, label);
+  const fail = (error) => error.name === "AbortError" || notify(error.message);
+  async function onclick() {
+    if (element.ariaBusy) return;
+    element.ariaBusy = "true";
+    await Promise.resolve().then(act).catch(fail);
+    element.ariaBusy = null;
+  }
+  return element;
+}
+
+/** Say what went wrong, where it can be seen. */
+export function complain(problem, error) {
+  say(problem, error.message);
+  problem.scrollIntoView({ block: "nearest" });
 }
 
 /** A form that sends its values once at a time, and keeps them beside the reason if they are refused. */
@@ -79,12 +107,13 @@ export function form(fields, buttons, submit) {
     if (element.ariaBusy) return;
     element.ariaBusy = "true";
     say(problem, "");
-    await submit(Object.fromEntries(new FormData(element))).catch((error) => say(problem, error.message));
+    await submit(Object.fromEntries(new FormData(element))).catch((error) => complain(problem, error));
     element.ariaBusy = null;
   }
   return element;
 }
 
+/** Takes the place of any other. */
 export function dialog(title, ...content) {
   const element = h("dialog", { "aria-labelledby": "dialog-title", onclose: () => element.remove() });
   const close = h(
@@ -92,6 +121,7 @@ export function dialog(title, ...content) {
     { "aria-label": "Close", onclick: () => element.close() },
     icon("close"),
   );
+  for (const open of document.querySelectorAll("dialog")) open.close();
   document.body.append(show(element, h("h2", { id: "dialog-title" }, title), content, close));
   element.showModal();
   return element;

@@ -1,7 +1,7 @@
 // Outcomes, reasons and times in plain words.
 
 export const OUTCOMES = {
-  recognized: { label: "Recognised", tone: "good" },
+  recognized: { label: "Recognised" },
   unknown: { label: "Unknown", tone: "warn" },
   spoof: { label: "Spoof", tone: "bad" },
   no_face: { label: "No face", tone: "plain" },
@@ -36,6 +36,8 @@ export function why(visit) {
     return "Their evidence passed the threshold, well ahead of anyone else's.";
   return REASONS[visit.reason] ?? `The reason given is “${visit.reason}”.`;
 }
+
+export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 
 export const counted = (count, one, many = `${one}s`) => `${count} ${count === 1 ? one : many}`;
 

@@ -1,12 +1,13 @@
 // Each camera's health, what it sees now, and who came last.
 
-import { get, listen, repeat } from "../api.js";
-import { manageCamera, pairCamera } from "../cameras.js";
+import { link, query } from "../address.js";
+import { get, listen, persist, repeat } from "../api.js";
+import { manageCamera, pairCamera, startingAdvice } from "../cameras.js";
 import { h, named, say, show } from "../dom.js";
 import { icon } from "../icons.js";
-import { badge, button, empty, facts, heading, outcomeBadge } from "../parts.js";
+import { badge, button, empty, facts, heading, outcomeBadge, time } from "../parts.js";
 import { viewer } from "../viewer.js";
-import { counted, when, who } from "../words.js";
+import { counted, who } from "../words.js";
 
 const HEALTH_EVERY_MS = 2000;
 const GONE_AFTER_MS = 1500;
@@ -15,10 +16,10 @@ const RECENT_VISITS = 3;
 export async function doors({ server, admin, signal, reload }) {
   const pair = (kind) =>
     admin && button([icon("plus"), "Pair a camera"], () => pairCamera(server, reload), kind);
-  const paired = async () => (await get("cameras")).filter((camera) => !camera.revoked_at);
+  const paired = async () => (await get("cameras", signal)).filter((camera) => !camera.revoked_at);
   const cameras = await paired();
-  const cards = new Map(cameras.map((camera) => [camera.name, door(camera, admin, reload)]));
-  const ids = (list) => list.map((camera) => camera.id).join();
+  const cards = new Map(cameras.map((camera) => [camera.name, door(camera, admin, signal, reload)]));
+  const ids = (list) => list.map((camera) => [camera.id, camera.name]).join();
 
   async function refresh() {
     const now = await paired();
@@ -26,7 +27,8 @@ export async function doors({ server, admin, signal, reload }) {
     else if (!signal.aborted && !document.querySelector("dialog")) reload();
   }
   repeat(refresh, HEALTH_EVERY_MS, signal);
-  const catchUp = () => server.visit_days && cards.forEach((card) => card.loadVisits());
+  addEventListener("unreachable", () => cards.forEach((card) => card.showHealth(null)), { signal });
+  const catchUp = () => cards.forEach((card) => card.loadVisits(server.visit_days > 0).catch(console.warn));
   listen("visits/live", (visit) => cards.get(visit.camera)?.addVisit(visit), signal, catchUp);
   if (admin) listen("cameras/live", (preview) => cards.get(preview.camera)?.showPreview(preview), signal);
 
@@ -44,39 +46,30 @@ export async function doors({ server, admin, signal, reload }) {
   ];
 }
 
-function door(first, admin, reload) {
-  const [view, state, health, list] = [viewer(), h("span"), h("div"), h("ul.recent")];
+function door(first, admin, signal, reload) {
+  const [view, state, health] = [viewer(), h("span"), h("div")];
+  const list = h("ul.recent", {}, h("li.muted", {}, "Loading visits…"));
   const trouble = h("p.problem", { role: "alert" });
-  let camera,
-    gone,
-    recent = [];
+  const start = h("div", {}, startingAdvice());
+  let camera, gone;
+  let recent = [];
 
   function rest() {
     gone = null;
-    if (!camera.connected)
-      view.rest(camera.last_seen_at ? "Not connected" : "Run “transom agent” on its host");
+    if (!camera) view.rest("No news from the server");
+    else if (!camera.connected) view.rest(camera.last_seen_at ? "Not connected" : "Not started yet");
+    else if (camera.health?.trouble) view.rest("The camera sends no frames");
     else view.rest(admin ? "No one at the door" : "Faces need an admin token");
   }
 
+  /** Null while the server cannot be asked. */
   function showHealth(now) {
     camera = now;
-    const reported = camera.connected && camera.health;
-    show(
-      state,
-      !reported
-        ? badge("Offline", "bad")
-        : reported.trouble
-          ? badge("No frames", "warn")
-          : badge("Online", "good"),
-    );
+    const reported = camera?.connected && camera.health;
+    show(state, healthBadge(camera));
     say(trouble, reported?.trouble ?? "");
-    const figures = reported
-      ? {
-          "Frames/s": reported.frames_per_s.toFixed(0),
-          "Valid depth": `${Math.round(100 * reported.valid_depth)}%`,
-        }
-      : { "Last seen": camera.last_seen_at ? when(camera.last_seen_at) : "Not yet" };
-    show(health, facts({ ...figures, Allowed: counted(camera.allowed.length, "person", "people") }));
+    start.hidden = !admin || !camera || camera.last_seen_at !== null;
+    show(health, camera && facts(figures(camera)));
     if (!gone) rest();
   }
 
@@ -91,9 +84,9 @@ function door(first, admin, reload) {
     const row = (visit) =>
       h(
         "a",
-        { href: `#/visits?id=${visit.id}` },
+        { href: link("visits", { id: visit.id }) },
         h("bdi.grow", {}, who(visit)),
-        h("small.muted", {}, when(visit.decided_at)),
+        h("small.muted", {}, time(visit.decided_at)),
         outcomeBadge(visit),
       );
     show(
@@ -102,24 +95,46 @@ function door(first, admin, reload) {
     );
   }
 
+  async function loadVisits(areLogged) {
+    if (!areLogged) return showVisits(recent);
+    const path = `visits?${query({ camera: first.name, limit: RECENT_VISITS })}`;
+    const failed = () => show(list, h("li.muted", {}, "The visits could not be loaded. Trying again…"));
+    showVisits((await persist(() => get(path, signal), signal, failed)).visits);
+  }
+
   showHealth(first);
-  showVisits([]);
-  const query = new URLSearchParams({ camera: first.name, limit: RECENT_VISITS });
   const actions = [
-    h("a.button", { href: `#/enrol?${new URLSearchParams({ camera: first.name })}` }, "Enrol here"),
-    button("Manage", () => manageCamera(camera, reload)),
+    h("a.button", { href: link("enrol", { camera: first.name }) }, "Enrol here"),
+    button("Manage", () => manageCamera(first, reload)),
   ];
   return {
     showHealth,
     showPreview,
+    loadVisits,
     addVisit: (visit) => showVisits([visit, ...recent.filter((old) => old.id !== visit.id)]),
-    loadVisits: () => get(`visits?${query}`).then((page) => showVisits(page.visits), console.warn),
     element: h(
       "section.card.door",
       { "aria-label": first.name },
       h("header", {}, h("h2.grow", {}, named(first.name)), state),
-      [view.element, trouble, health, list],
+      [view.element, trouble, start, health, list],
       admin && h("div.actions", {}, actions),
     ),
   };
+}
+
+function healthBadge(camera) {
+  if (!camera) return badge("No news");
+  if (!camera.connected || !camera.health) return badge("Offline", "bad");
+  return camera.health.trouble ? badge("No frames", "warn") : badge("Online", "good");
+}
+
+function figures({ connected, health, last_seen_at, allowed }) {
+  const running =
+    connected && health
+      ? {
+          "Frames/s": health.frames_per_s.toFixed(0),
+          "Valid depth": `${Math.round(100 * health.valid_depth)}%`,
+        }
+      : { "Last seen": last_seen_at ? time(last_seen_at) : "Not yet" };
+  return { ...running, Allowed: counted(allowed.length, "person", "people") };
 }

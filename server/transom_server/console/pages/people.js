@@ -1,45 +1,63 @@
 // Who is enrolled: their looks and consent, and renaming, renewing, exporting and erasing.
 
+import { link, remember } from "../address.js";
 import { call, download, get } from "../api.js";
 import { consentFields, consentFrom } from "../consent.js";
 import { h, named, show } from "../dom.js";
 import { icon } from "../icons.js";
-import { ask, avatar, badge, button, empty, facts, field, heading, notify } from "../parts.js";
+import { ask, avatar, badge, button, empty, facts, field, heading, nameInput, notify } from "../parts.js";
+import { matching, searchBox } from "../search.js";
 import { counted, day } from "../words.js";
 
-const SHOWN = 60;
+const PAGE = 60;
 
-export async function people({ server, admin, reload }) {
+export async function people({ server, admin, signal, options, reload }) {
   const [everyone, cameras] = await Promise.all([get("people"), get("cameras")]);
   const enrol = () => admin && h("a.button.primary", { href: "#/enrol" }, icon("plus"), "Enrol someone");
   if (!everyone.length) {
-    const advice = "Enrol someone at a camera, or a whole folder of people with “transom import”.";
+    const advice = "People are enrolled in front of one of the cameras, with their consent.";
     return [heading("People"), empty("people", "No one is enrolled yet", advice, enrol())];
   }
 
   const ordered = everyone.toSorted((one, other) => other.expires_soon - one.expires_soon);
-  const [grid, rest] = [h("div.grid"), h("p.muted", { role: "status" })];
-  const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().trim();
-  function search(text) {
-    const found = ordered.filter((person) => plain(person.name).includes(plain(text)));
+  const [grid, place] = [h("div.grid"), h("p.muted", { role: "status" })];
+  const turn = (by) => () => {
+    list(typed, page + by);
+    scrollTo({ top: 0 });
+  };
+  const [previous, next] = [
+    button("Previous", turn(-1), ".repeatable"),
+    button("Next", turn(1), ".repeatable"),
+  ];
+  let typed, page;
+
+  function list(search, wantedPage) {
+    const matches = matching(search);
+    const found = ordered.filter((person) => matches(person.name));
+    const pages = Math.ceil(found.length / PAGE);
+    [typed, page] = [search, Math.max(1, Math.min(wantedPage, pages))];
+    const [from, to] = [(page - 1) * PAGE, Math.min(page * PAGE, found.length)];
     show(
       grid,
-      found.slice(0, SHOWN).map((person) => card(person, cameras, admin && actions(person, server, reload))),
+      found.slice(from, to).map((person) => card(person, cameras, admin && actions(person, server, reload))),
     );
-    show(
-      rest,
-      found.length
-        ? found.length > SHOWN && `${found.length - SHOWN} more. Search to find them.`
-        : "No one has that name.",
-    );
+    show(place, found.length ? `${from + 1}–${to} of ${found.length}` : "No one has that name.");
+    [previous.disabled, next.disabled] = [page === 1, page >= pages];
+    previous.hidden = next.hidden = pages < 2;
+    remember({ search, page: page > 1 && page });
   }
-  search("");
-  const box = field("Search", h("input", { type: "search", oninput: ({ target }) => search(target.value) }));
+
+  signal.throwIfAborted(); // The address would be another page's.
+  list(options.get("search") ?? "", parseInt(options.get("page")) || 1);
   return [
     heading("People", `${counted(everyone.length, "person", "people")} enrolled.`, enrol()),
-    h("div.filters", {}, box),
+    h(
+      "div.filters",
+      {},
+      searchBox(typed, (search) => list(search, 1)),
+    ),
     grid,
-    rest,
+    h("div.pager", {}, previous, place, next),
   ];
 }
 
@@ -64,7 +82,7 @@ function card(person, cameras, buttons) {
       {},
       avatar(person.name),
       h("h2.grow", {}, named(person.name)),
-      h("a", { href: `#/visits?person_id=${person.id}` }, "Visits"),
+      h("a", { href: link("visits", { person_id: person.id }) }, "Visits"),
     ),
     facts({
       Looks: person.looks.map(look),
@@ -82,18 +100,10 @@ function card(person, cameras, buttons) {
 
 function actions(person, server, reload) {
   const path = `people/${person.id}`;
-  const rename = () => {
-    const name = h("input", {
-      name: "name",
-      value: person.name,
-      required: true,
-      maxlength: 200,
-      dir: "auto",
-    });
-    ask(["Rename ", named(person.name)], field("Name", name), "Rename", (values) =>
+  const rename = () =>
+    ask(["Rename ", named(person.name)], field("Name", nameInput("name", person.name)), "Rename", (values) =>
       call("PATCH", path, values).then(reload),
     );
-  };
   const renew = () =>
     ask(["Renew the consent of ", named(person.name)], consentFields(), "Renew", (values) =>
       call("PUT", `${path}/consent`, consentFrom(values)).then(reload),

@@ -131,9 +131,6 @@ const row = (visit, onclick) =>
   );
 
 function explained(visit) {
-  const access =
-    visit.outcome === "recognized" &&
-    (visit.allowed ? badge("Allowed", "good") : badge("Not on this door's list"));
   const figure = (value) => value?.toFixed(1) ?? "–";
   return [
     h(
@@ -141,7 +138,6 @@ function explained(visit) {
       {},
       h("h2.grow", {}, named(who(visit))),
       visit.replayed && badge("Replay"),
-      access,
       outcomeBadge(visit),
     ),
     h("p", {}, why(visit), visit.tailgating && " They came close behind someone who was recognised."),
