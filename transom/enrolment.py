@@ -46,6 +46,7 @@ def request_for(
     """Refuses, before any frame is read, what no frame could mend."""
     name, look = clean_argument(name, "name"), clean_argument(look, "look's name")
     given, known = None if consent is None else consent_from(consent, expires), gallery.people.find(name)
+    known = known if known and known.consent else None
     if not (known or given):
         raise UsageError(
             f"no one called {name!r} is enrolled, and no one is without consent: "

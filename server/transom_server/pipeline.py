@@ -16,7 +16,7 @@ from transom_protocol.codec import DecodeError, Fault, decode_crop
 from transom_protocol.crop import Crop
 from transom_protocol.limits import MAX_PIXELS_PER_CAMERA, QUIET_AFTER_S
 from transom_protocol.messages import Mode, Receipt, Refused, Sighting, TrackClosed, Verdict
-from transom_server.access.rules import is_allowed
+from transom_server.access.rules import permission
 from transom_server.events.event import VisitEvent
 from transom_server.events.feed import Feed
 from transom_server.events.outputs.outputs import Outputs
@@ -79,8 +79,8 @@ def conclude(
         name = consenting_name(connection, person) if person else None
         if not name:  # However stale the recogniser, someone just erased or expired is unknown.
             visit = visit.nameless("no_match")
-        allowed = is_allowed(connection, visit.camera, visit.decision.person)
-        event = visit.event(name, allowed=allowed, tailgating=tailgating)
+        verdict = permission(connection, visit.camera, visit.decision.person, visit.decided_at)
+        event = visit.event(name, verdict, tailgating=tailgating)
         if not is_logged(connection, event.id):
             if keep:
                 log_visit(connection, event, visit.decision)

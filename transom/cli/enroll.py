@@ -93,8 +93,7 @@ def warn_of_same_face(name: str, other: str) -> None:
     err.print(f"warning: {name!r} seems to have the same face as {other!r}; if so, forget one")
 
 
-def _print_summary(name: str, consent: "Consent", look: "LookSummary", frames: str) -> None:
+def _print_summary(name: str, consent: "Consent | None", look: "LookSummary", frames: str) -> None:
     missing = f"missing poses: {', '.join(look.missing_poses)}" if look.missing_poses else "all poses covered"
-    out.print(
-        f"Enrolled {name} ({look.name} look) until {local_day(consent.expires_at)}: {frames}; {missing}."
-    )
+    until = f" until {local_day(consent.expires_at)}" if consent else ""
+    out.print(f"Enrolled {name} ({look.name} look){until}: {frames}; {missing}.")

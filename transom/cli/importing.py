@@ -52,7 +52,7 @@ def import_people(
     people, batch, enrolments = people_in(folder), Batch(), []
     with open_gallery(data, create=True) as gallery:
         # As of the start, so that someone who is erased before their turn is not enrolled anew.
-        ids = {folded(known.name): known.id for known in gallery.people.all(suspended_too=True)}
+        ids = {folded(one.name): one.id for one in gallery.people.all(suspended_too=True) if one.consent}
         for person in progress(people, "Enrolling"):
             collector = FaceCollector()
             try:

@@ -37,13 +37,13 @@ def list_people(context: typer.Context, as_json: Json = False, data: Data = DEFA
         everyone = site.people()
     if as_json:
         for person in everyone:
-            print_json(msgspec.to_builtins(asdict(person)) | {"suspended": person.consent.has_expired})
+            print_json(msgspec.to_builtins(asdict(person)) | {"suspended": person.suspended})
     elif everyone:
         print_table(("Name", "Looks (frames)", "Expires", "Id", "Consent"), map(_row, everyone))
     else:
         err.print("No one is enrolled. See `transom enroll --help`.")
     for person in everyone:
-        if person.consent.expires_soon:
+        if person.consent and person.expires_soon:
             state = "is suspended since" if person.consent.has_expired else "will be suspended on"
             day = local_day(person.consent.expires_at)
             err.print(f"warning: {person.name} {state} {day}; see `transom people renew --help`")
@@ -61,6 +61,7 @@ def renew(name: Name, consent: ConsentText, expires: Expires = None, data: Data 
     """Record a new consent, with a new expiry. That also ends a suspension."""
     with transom.open(data, create=False) as site:
         person = site.renew(name, consent=consent, expires=expires)
+    assert person.consent
     out.print(f"{person.name} is enrolled until {local_day(person.consent.expires_at)}.")
 
 
@@ -151,12 +152,15 @@ def forget(
 
 def _print_allowed(gallery: "Gallery", name: str) -> None:
     camera = gallery.cameras.named(name)
-    allowed = [person.name for person in gallery.people.all() if person.id in camera.allowed]
+    listed = camera.allowed
+    allowed = [person.name for person in gallery.people.all() if person.id in listed]
     err.print(f"Allowed at {camera.name}:" + ("" if allowed else " no one"))
     for person in allowed:
         out.print(person)
 
 
 def _row(person: "EnrolledPerson") -> tuple[str, ...]:
+    if not person.consent:
+        return person.name, "badge only" if person.badge_only else "needs enrolling", "", person.id, ""
     looks = ", ".join(f"{look.name} ({look.frames})" for look in person.looks)
     return person.name, looks, local_day(person.consent.expires_at), person.id, person.consent.text

@@ -14,7 +14,6 @@ from transom_server.api.context import ApiContext, Context, Id, Strict
 from transom_server.enrolment.preview import Preview, preview
 from transom_server.gate.face import Admission, Face
 from transom_server.storage import cameras
-from transom_server.storage.errors import NotFound
 
 router = APIRouter(prefix="/cameras", tags=["cameras"])
 
@@ -93,16 +92,14 @@ def disallow_person(camera_id: Id, person_id: Id, context: Context) -> CameraDet
 
 
 def _with_id(context: ApiContext, camera_id: str) -> cameras.Camera:
-    for camera in context.gallery.cameras.all():
-        if camera.id == camera_id:
-            return camera
-    raise NotFound(f"no camera has the id {camera_id!r}")
+    return context.gallery.cameras.get(camera_id)
 
 
 def _shown(context: ApiContext, camera: cameras.Camera) -> CameraDetail:
     door = context.server.doors.status(camera.name)
     return CameraDetail(
         **vars(camera),
+        allowed=camera.allowed,
         connected=door.connected and not camera.revoked,
         last_seen_at=door.last_seen_at,
         health=CameraHealth.model_validate(door.health, from_attributes=True) if door.health else None,

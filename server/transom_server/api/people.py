@@ -31,16 +31,20 @@ class PersonDetail(BaseModel):
     id: str
     name: str
     enrolled_at: datetime
-    consent: Consent
+    consent: Consent | None = Field(description="Null for someone with no face.")
     earlier_consents: tuple[Consent, ...] = Field(description="Those that a renewal replaced, oldest first.")
     expires_soon: bool = Field(description="The consent ends within 30 days, or has ended.")
     suspended: bool = Field(description="The consent has ended. They are not recognised, and will be erased.")
     looks: tuple[LookSummary, ...]
+    external_id: str | None
+    groups: tuple[str, ...] = Field(description="By name.")
+    badge_only: bool = Field(description="Their badge is enough, with no face.")
+    needs_enrolling: bool = Field(description="They have neither a face nor a badge-only pass.")
+    home_assistant: bool = Field(description="They have opted in to a sensor of their own.")
 
     @classmethod
     def of(cls, person: people.EnrolledPerson) -> Self:
-        consent = person.consent
-        return cls(**vars(person), expires_soon=consent.expires_soon, suspended=consent.has_expired)
+        return cls.model_validate(person, from_attributes=True)
 
 
 class Enrolled(BaseModel):

@@ -48,7 +48,7 @@ class EnrolmentRequest:
         names.clean(self.look, "look's name")
         if self.person_id:
             _consenting(gallery, self.person_id)
-        elif namesake := gallery.people.find(self.name):
+        elif (namesake := gallery.people.find(self.name)) and namesake.consent:
             raise Conflict(f"someone called {namesake.name!r} is enrolled already: add a look to them")
 
     def enrol(self, gallery: Gallery, faces: Sequence[Face]) -> Enrolment:
@@ -62,7 +62,7 @@ class EnrolmentRequest:
 def enrol(
     gallery: Gallery, name: str, consent: Consent, faces: Sequence[Face], look: str = DEFAULT_LOOK
 ) -> Enrolment:
-    """Enrol someone new. All or nothing."""
+    """Enrol someone new, or someone on the roster with no face yet. All or nothing."""
     person = gallery.people.add(name, consent, _new_look(select_faces(faces), look))
     return Enrolment(person, person.looks[0])
 
@@ -111,7 +111,9 @@ def doubles(
 
 def _consenting(gallery: Gallery, person_id: str) -> EnrolledPerson:
     person = gallery.people.get(person_id)
-    if person.consent.has_expired:
+    if not person.consent:
+        raise Conflict(f"{person.name!r} has no face yet: enrol them by name, with their consent")
+    if person.suspended:
         raise Conflict(f"the consent of {person.name!r} has expired: renew it first, or forget them")
     return person
 

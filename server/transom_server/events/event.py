@@ -8,6 +8,7 @@ from typing import Literal, Self
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from transom_protocol.clock import steady_s
+from transom_server.access.reason import AccessReason
 from transom_server.evidence.decision import Outcome
 
 
@@ -30,15 +31,20 @@ class VisitEvent(BaseModel):
     )
     person_id: str | None = Field(default=None, description="Opaque, and unchanged by a rename.")
     score: float | None = Field(default=None, description="The evidence for the best match.")
-    allowed: bool = Field(
-        default=False, description="The person is on this camera's list. Never true when late."
-    )
+    allowed: bool = Field(default=False, description="This door's rules let them pass. Never true when late.")
+    access: AccessReason | None = Field(default=None, description="Why they are allowed, or are not.")
+    group: str | None = Field(default=None, description="The group whose rule allows them.")
+    granted: bool = Field(default=False, description="Transom told the door to open.")
+    badge: Literal["reader", "api"] | None = Field(default=None, description="Where one was presented.")
+    badge_holder: str | None = Field(default=None, description="Whose it is, whoever presented it.")
+    badge_holder_id: str | None = None
     tailgating: bool = Field(default=False, description="Not recognised, and close behind someone who was.")
     replayed: bool = Field(default=False, description="From a recording, not a live camera.")
     late: bool = Field(default=False, description="Not known to be fresh: history, not someone at the door.")
 
     def as_late(self) -> Self:
-        return self.model_copy(update={"late": True, "allowed": False})
+        access = AccessReason.LATE if self.allowed else self.access
+        return self.model_copy(update={"late": True, "allowed": False, "access": access})
 
 
 class Freshness:

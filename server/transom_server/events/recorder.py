@@ -10,6 +10,8 @@ from datetime import datetime
 from math import inf
 from typing import Self
 
+from transom_server.access.reason import AccessReason
+from transom_server.access.rules import Permission
 from transom_server.events.event import Freshness, VisitEvent, finite
 from transom_server.events.feed import Feed
 from transom_server.evidence.decision import Decision, Outcome
@@ -20,6 +22,7 @@ from transom_server.storage.schema import new_id
 
 log = logging.getLogger(__name__)
 
+NOT_RECOGNIZED = Permission(AccessReason.NOT_RECOGNIZED)
 RETRY_S = 0.5
 MAX_WAITING_PER_CAMERA = 2 * 2000
 """A visit takes one entry, and the end of its track another."""
@@ -42,7 +45,7 @@ class DecidedVisit:
         return replace(self, decision=unknown) if self.decision.person else self
 
     def event(
-        self, name: str | None = None, *, allowed: bool = False, tailgating: bool = False
+        self, name: str | None = None, permission: Permission = NOT_RECOGNIZED, *, tailgating: bool = False
     ) -> VisitEvent:
         decision = self.decision
         return VisitEvent(
@@ -55,7 +58,9 @@ class DecidedVisit:
             person=name,
             person_id=decision.person,
             score=finite(decision.candidates[0].score) if decision.candidates else None,
-            allowed=allowed,
+            allowed=permission.allowed,
+            access=permission.reason,
+            group=permission.group,
             tailgating=tailgating,
             replayed=self.replayed,
         )

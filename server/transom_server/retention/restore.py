@@ -1,7 +1,7 @@
 """A restore adds what the gallery lacks. What the gallery has is newer, so it stays as it is.
 
 So a restore loses nothing, can be run again if it is cut short, and never undoes an erasure, a revocation,
-a shortened consent or a removal from a camera's list. Someone erased as expired does come back if their
+a shortened consent or the removal of a rule or a member. Someone erased as expired does come back if their
 consent turns out to hold, since the clock was then wrong.
 """
 
@@ -20,15 +20,22 @@ from transom_server.settings import PrivacySettings
 from transom_server.storage import names
 from transom_server.storage.audit import Action, note, subjects
 from transom_server.storage.backup import KEY_FILES, keys, opened_backup
+from transom_server.storage.database import batches
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.schema import (
     allowed,
+    allowed_groups,
     audit,
+    badges,
     cameras,
+    closed_days,
     earlier_consents,
+    groups,
     looks,
+    members,
     now,
     people,
+    site,
     stored_columns,
     templates,
     tokens,
@@ -44,6 +51,7 @@ VISITS_AT_ONCE = 2000
 class Restored:
     person_ids: set[str] = field(default_factory=set)
     cameras: set[str] = field(default_factory=set)
+    group_ids: set[str] = field(default_factory=set)
     tokens: int = 0
     visits: int = 0
     people_withheld: int = 0
@@ -69,8 +77,7 @@ def restore(
         apply_withdrawals(gallery)
         ids = sorted(_ids(source, people) - outdated_there)
         restored.people_withheld = len(outdated_there)
-        batches = [ids[start : start + PEOPLE_AT_ONCE] for start in range(0, len(ids), PEOPLE_AT_ONCE)]
-        for batch in progress(batches, "Restoring"):
+        for batch in progress(batches(ids, PEOPLE_AT_ONCE), "Restoring"):
             _restore_people(gallery, source, batch, restored)
         _restore_visits(gallery, source, privacy, restored)
     gallery.audit.note(Action.RESTORED)
@@ -101,7 +108,7 @@ def _restore_keys(folder: Path, source: Connection, restored: Restored) -> None:
 
 
 def _restore_access(gallery: Gallery, source: Connection, restored: Restored) -> None:
-    """The audit, cameras and tokens, together, so that nothing revoked is valid even for a moment."""
+    """The audit, doors, groups and tokens, together, so that nothing revoked is valid even for a moment."""
     with gallery.database.changing() as target:
         _add(target, audit, _absent(source, target, audit))
         new_tokens = _absent(source, target, tokens)
@@ -117,8 +124,53 @@ def _restore_access(gallery: Gallery, source: Connection, restored: Restored) ->
         _add(target, cameras, new_cameras)
         gallery.audit.settle_bare_ids(target)
         withdrawn = revoke_withdrawn(gallery.audit, target)
+        restored.cameras = {row["name"] for row in new_cameras if row["id"] not in withdrawn}
+        _restore_groups(source, target, withdrawn, restored)
+        _restore_calendar(source, target)
     restored.tokens = sum(row["id"] not in withdrawn for row in new_tokens)
-    restored.cameras = {row["name"] for row in new_cameras if row["id"] not in withdrawn}
+
+
+def _restore_groups(source: Connection, target: Connection, withdrawn: set[str], restored: Restored) -> None:
+    """A newer group of the same name is another group, and gets neither the members nor the rules."""
+    taken = set(target.scalars(select(groups.c.name_digest)))
+    lost = [
+        row
+        for row in _absent(source, target, groups)
+        if not {row["id"], row["name_digest"]} & (withdrawn | taken)
+    ]
+    _add(target, groups, lost)
+    restored.group_ids = {row["id"] for row in lost}
+    paired = set(target.scalars(select(cameras.c.name)))
+    _relink(
+        source,
+        target,
+        allowed_groups,
+        camera=(paired, restored.cameras),
+        group_id=(_ids(target, groups), restored.group_ids),
+    )
+
+
+def _restore_calendar(source: Connection, target: Connection) -> None:
+    if not _rows(target, site):
+        _add(target, site, _rows(source, site))
+    reopened, doors = subjects(target, Action.DAY_REOPENED), {None, *target.scalars(select(cameras.c.name))}
+    closed = {(row["day"], row["camera"]) for row in _rows(target, closed_days)}
+    for row in _absent(source, target, closed_days):
+        if row["id"] not in reopened and row["camera"] in doors and (row["day"], row["camera"]) not in closed:
+            _add(target, closed_days, [row])
+
+
+def _relink(source: Connection, target: Connection, table: Table, **ends: tuple[set[str], set[str]]) -> None:
+    """Copy the links that were lost with one of their ends. Each end is what is here, and what came back."""
+    between = [table.c[column].in_(here) for column, (here, _) in ends.items()]
+    linked = {tuple(row[column] for column in ends) for row in _rows(target, table, *between)}
+    lost = [
+        row
+        for row in _rows(source, table, *between)
+        if any(row[column] in back for column, (_, back) in ends.items())
+        and tuple(row[column] for column in ends) not in linked
+    ]
+    _add(target, table, lost)
 
 
 def _restore_people(gallery: Gallery, source: Connection, ids: Sequence[str], restored: Restored) -> None:
@@ -135,20 +187,24 @@ def _restore_people(gallery: Gallery, source: Connection, ids: Sequence[str], re
                 note(target, Action.WITHDRAWN, row["id"])
                 restored.names_taken.append(row["name"])
             else:
-                _copy_person(source, target, row)
+                _copy_person(source, target, row, withdrawn)
                 restored.person_ids.add(row["id"])
                 restored.people_suspended += has_expired
                 present.add(row["id"])
         paired = set(target.scalars(select(cameras.c.name)))
-        listed = _rows(target, allowed, allowed.c.person_id.in_(present))
-        for row in _rows(source, allowed, allowed.c.person_id.in_(present), allowed.c.camera.in_(paired)):
-            was_lost = row["person_id"] in restored.person_ids or row["camera"] in restored.cameras
-            if was_lost and row not in listed:
-                _add(target, allowed, [row])
+        whom = present, restored.person_ids
+        _relink(source, target, allowed, person_id=whom, camera=(paired, restored.cameras))
+        _relink(source, target, members, person_id=whom, group_id=(_ids(target, groups), restored.group_ids))
 
 
-def _copy_person(source: Connection, target: Connection, person: dict[str, Any]) -> None:
+def _copy_person(source: Connection, target: Connection, person: dict[str, Any], withdrawn: set[str]) -> None:
+    """An external id or a badge that has since gone to someone else stays with them."""
+    if (digest := person["external_digest"]) and _rows(target, people, people.c.external_digest == digest):
+        person |= {"external_id": None, "external_digest": None}
     _add(target, people, [person])
+    for badge in _rows(source, badges, badges.c.person_id == person["id"]):
+        if badge["id"] not in withdrawn and not _rows(target, badges, badges.c.digest == badge["digest"]):
+            _add(target, badges, [badge])
     _add(
         target,
         earlier_consents,
@@ -174,7 +230,9 @@ def _restore_visits(
             rows = [dict(row) for row in batch if row["id"] not in here]
             for age, row in enumerate(rows, 1):
                 row["number"] = oldest - age
-                row["person_id"] = row["person_id"] if row["person_id"] in enrolled else None
+                for link in ("person_id", "badge_holder_id"):
+                    if row[link] and row[link] not in enrolled:
+                        row |= {link: None, "group": None}
             _add(target, visits, rows)
         restored.visits += len(rows)
 

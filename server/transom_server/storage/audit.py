@@ -23,6 +23,8 @@ _actor: ContextVar[str | None] = ContextVar("actor", default=None)
 
 
 class Action(StrEnum):
+    ADDED = "added"
+    """Without a face."""
     ENROLLED = "enrolled"
     LOOK_ADDED = "look_added"
     RENAMED = "renamed"
@@ -35,7 +37,26 @@ class Action(StrEnum):
     """Erased because the consent had expired."""
     CAMERA_PAIRED = "camera_paired"
     CAMERA_REVOKED = "camera_revoked"
+    DOOR_CONFIGURED = "door_configured"
     ALLOWED_CHANGED = "allowed_changed"
+    """Written up to schema 2, which did not say for whom."""
+    ACCESS_GAINED = "access_gained"
+    ACCESS_LOST = "access_lost"
+    HOURS_CHANGED = "hours_changed"
+    GROUP_CREATED = "group_created"
+    GROUP_DELETED = "group_deleted"
+    GROUP_JOINED = "group_joined"
+    GROUP_LEFT = "group_left"
+    BADGE_ISSUED = "badge_issued"
+    BADGE_REVOKED = "badge_revoked"
+    BADGE_ONLY_GIVEN = "badge_only_given"
+    BADGE_ONLY_ENDED = "badge_only_ended"
+    HOME_ASSISTANT_ON = "home_assistant_on"
+    HOME_ASSISTANT_OFF = "home_assistant_off"
+    EXTERNAL_ID_CHANGED = "external_id_changed"
+    TIME_ZONE_SET = "time_zone_set"
+    DAY_CLOSED = "day_closed"
+    DAY_REOPENED = "day_reopened"
     TOKEN_CREATED = "token_created"
     TOKEN_REVOKED = "token_revoked"
     BACKED_UP = "backed_up"
@@ -46,7 +67,8 @@ class Action(StrEnum):
     @classmethod
     def withdrawals(cls) -> tuple["Action", ...]:
         """What no restore undoes. An expiry is not among them, since the clock may have been wrong."""
-        return cls.ERASED, cls.CAMERA_REVOKED, cls.TOKEN_REVOKED, cls.WITHDRAWN
+        revocations = cls.CAMERA_REVOKED, cls.TOKEN_REVOKED, cls.BADGE_REVOKED, cls.GROUP_DELETED
+        return cls.ERASED, *revocations, cls.WITHDRAWN
 
 
 @dataclass(frozen=True)
@@ -54,9 +76,11 @@ class Entry:
     at: datetime
     action: Action
     subject: str | None
-    """The id of a person, camera or token."""
+    """The id of a person, group, badge, camera, token or closed day."""
     actor: str | None
     """The id of the API token used. None for the command line and the server itself."""
+    target: str | None = None
+    """The id of the door gained or lost, the group joined or left, or the badge's holder."""
 
 
 @contextmanager
@@ -69,9 +93,18 @@ def acting_as(token_id: str) -> Iterator[None]:
         _actor.reset(before)
 
 
-def note(connection: Connection, action: Action, subject: str | None = None) -> None:
-    entry = {"id": new_id(), "at": now(), "action": action.value, "subject": subject, "actor": _actor.get()}
-    connection.execute(insert(audit), entry)
+def note(
+    connection: Connection, action: Action, subject: str | None = None, target: str | None = None
+) -> None:
+    note_each(connection, action, [subject], target)
+
+
+def note_each(
+    connection: Connection, action: Action, subjects: Collection[str | None], target: str | None = None
+) -> None:
+    entry = {"at": now(), "action": action.value, "actor": _actor.get(), "target": target}
+    if subjects:
+        connection.execute(insert(audit), [{"id": new_id(), "subject": one, **entry} for one in subjects])
 
 
 def subjects(connection: Connection, *actions: Action) -> set[str]:
@@ -84,11 +117,13 @@ class Audit:
         self._file = folder / WITHDRAWN_FILE
 
     def entries(self, subject: str | None = None) -> list[Entry]:
-        """Oldest first."""
+        """Oldest first: all, or those with this id as their subject or target."""
         query = select(audit).order_by(audit.c.at)
+        if subject:
+            query = query.where((audit.c.subject == subject) | (audit.c.target == subject))
         with self._database.reading() as connection:
-            rows = connection.execute(query.where(audit.c.subject == subject) if subject else query)
-            return [Entry(row.at, Action(row.action), row.subject, row.actor) for row in rows]
+            rows = connection.execute(query)
+            return [Entry(row.at, Action(row.action), row.subject, row.actor, row.target) for row in rows]
 
     def note(self, action: Action, subject: str | None = None) -> None:
         with self._database.writing() as connection:
@@ -118,7 +153,7 @@ class Audit:
         self.keep_withdrawn(audited - self.listed())
 
     def withdrawn(self, connection: Connection) -> set[str]:
-        """The id of every person ever erased on request, and of every camera and token ever revoked."""
+        """The id of every person ever erased on request, and of all that was ever revoked or deleted."""
         return subjects(connection, *Action.withdrawals()) | self.listed()
 
     def listed(self) -> set[str]:

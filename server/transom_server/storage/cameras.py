@@ -1,19 +1,21 @@
-"""The paired cameras, and who is allowed at each."""
+"""The paired cameras."""
 
-from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from transom_protocol.errors import InputError
 from transom_protocol.keys import parse_key
 from transom_server.storage import names
 from transom_server.storage.audit import Action, Audit, note
 from transom_server.storage.database import Database
+from transom_server.storage.doors import DoorMode, DoorSettings, door_named
 from transom_server.storage.errors import Conflict, NotFound
-from transom_server.storage.schema import allowed, cameras, new_id, now, people
+from transom_server.storage.rules import Rules
+from transom_server.storage.schema import cameras, new_id, now
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,13 @@ class Camera:
     public_key: str
     paired_at: datetime
     revoked_at: datetime | None
-    allowed: frozenset[str]
-    """People's ids. With none, no one is allowed."""
+    settings: DoorSettings
+    _rules: Rules = field(compare=False, repr=False)
+
+    @property
+    def allowed(self) -> frozenset[str]:
+        """The ids on its list. Read when asked for, since it grows with the site."""
+        return self._rules.listed(self.name)
 
     @property
     def revoked(self) -> bool:
@@ -40,24 +47,31 @@ def camera_key(typed: str, server_key: bytes | None) -> str:
 
 
 class Cameras:
-    def __init__(self, database: Database, audit: Audit) -> None:
+    def __init__(self, database: Database, audit: Audit, rules: Rules) -> None:
         self._database = database
         self._audit = audit
+        self._rules = rules
 
     def all(self) -> list[Camera]:
         """In order of name, the revoked among them."""
         with self._database.reading() as connection:
-            return _read(connection)
+            return self._read(connection)
 
     def named(self, name: str) -> Camera:
         with self._database.reading() as connection:
-            return _named(connection, name)
+            return self._named(connection, name)
+
+    def get(self, camera_id: str) -> Camera:
+        with self._database.reading() as connection:
+            if found := self._read(connection, cameras.c.id == camera_id):
+                return found[0]
+        raise NotFound(f"no camera has the id {camera_id!r}")
 
     def pair(self, name: str, public_key: str) -> Camera:
-        """Pairing twice changes nothing. A revoked camera's successor takes over its name and its list."""
+        """Pairing twice changes nothing. A revoked camera's successor takes over its name and its door."""
         name = names.clean(name, "camera's name")
         with self._database.changing() as connection:
-            known = _read(connection)
+            known = self._read(connection)
             namesake = next((each for each in known if names.folded(each.name) == names.folded(name)), None)
             holder = next((each for each in known if each.public_key == public_key), None)
             if namesake and not namesake.revoked:
@@ -73,59 +87,60 @@ class Cameras:
                 connection.execute(update(cameras).where(cameras.c.id == namesake.id), row)
             else:
                 connection.execute(insert(cameras), {"name": name, **row})
-            camera = _named(connection, name)
+            camera = self._named(connection, name)
             note(connection, Action.CAMERA_PAIRED, camera.id)
             return camera
 
     def revoke(self, name: str) -> Camera:
         with self._database.changing() as connection:
-            camera = _named(connection, name)
+            camera = self._named(connection, name)
             if not camera.revoked:
                 connection.execute(update(cameras).where(cameras.c.id == camera.id), {"revoked_at": now()})
                 note(connection, Action.CAMERA_REVOKED, camera.id)
                 self._audit.keep_withdrawn([camera.id])
-            return _named(connection, name)
+            return self._named(connection, name)
+
+    def configure(
+        self,
+        name: str,
+        *,
+        mode: DoorMode | None = None,
+        cooldown_s: float | None = None,
+        alert_picture: bool | None = None,
+    ) -> Camera:
+        """Change those of its door's settings that are given."""
+        given: dict[str, Any] = {"mode": mode, "cooldown_s": cooldown_s, "alert_picture": alert_picture}
+        with self._database.changing() as connection:
+            camera = self._named(connection, name)
+            settings = replace(camera.settings, **{key: new for key, new in given.items() if new is not None})
+            if settings != camera.settings:
+                row = asdict(settings) | {"mode": DoorMode(settings.mode).value}
+                connection.execute(update(cameras).where(cameras.c.id == camera.id), row)
+                note(connection, Action.DOOR_CONFIGURED, camera.id)
+            return self._named(connection, name)
 
     def allow(self, name: str, person_ids: Collection[str]) -> Camera:
-        """Add people to the camera's list."""
-        with self._database.changing() as connection:
-            camera = _named(connection, name)
-            if absent := set(person_ids) - set(connection.scalars(select(people.c.id))):
-                raise NotFound(f"no one has the id {min(absent)!r}")
-            for person_id in set(person_ids) - camera.allowed:
-                connection.execute(insert(allowed), {"camera": camera.name, "person_id": person_id})
-            note(connection, Action.ALLOWED_CHANGED, camera.id)
-            return _named(connection, name)
+        """Add people to the camera's list: give each a rule that always holds."""
+        self._rules.allow(name, "person", person_ids)
+        return self.named(name)
 
     def disallow(self, name: str, person_ids: Collection[str]) -> Camera:
-        """Take people off the camera's list."""
-        with self._database.changing() as connection:
-            camera = _named(connection, name)
-            listed = allowed.c.person_id.in_(camera.allowed.intersection(person_ids))
-            connection.execute(delete(allowed).where(allowed.c.camera == camera.name, listed))
-            note(connection, Action.ALLOWED_CHANGED, camera.id)
-            return _named(connection, name)
+        self._rules.disallow(name, "person", person_ids)
+        return self.named(name)
 
+    def _read(self, connection: Connection, *which: ColumnElement[bool]) -> list[Camera]:
+        return [
+            Camera(
+                row.name,
+                row.id,
+                row.public_key,
+                row.paired_at,
+                row.revoked_at,
+                DoorSettings.of(row),
+                self._rules,
+            )
+            for row in connection.execute(select(cameras).where(*which).order_by(cameras.c.name))
+        ]
 
-def is_paired(connection: Connection, camera: str) -> bool:
-    valid = select(cameras.c.id).where(cameras.c.name == camera, cameras.c.revoked_at.is_(None))
-    return connection.scalar(valid) is not None
-
-
-def is_listed(connection: Connection, camera: str, person_id: str) -> bool:
-    return bool(connection.scalar(select(allowed).filter_by(camera=camera, person_id=person_id)))
-
-
-def _read(connection: Connection) -> list[Camera]:
-    lists = defaultdict(set)
-    for camera, person_id in connection.execute(select(allowed)):
-        lists[camera].add(person_id)
-    rows = connection.execute(select(cameras).order_by(cameras.c.name)).mappings()
-    return [Camera(**row, allowed=frozenset(lists[row["name"]])) for row in rows]
-
-
-def _named(connection: Connection, name: str) -> Camera:
-    for camera in _read(connection):
-        if names.folded(camera.name) == names.folded(name):
-            return camera
-    raise NotFound(f"no camera called {name!r} is paired")
+    def _named(self, connection: Connection, name: str) -> Camera:
+        return self._read(connection, cameras.c.id == door_named(connection, name).id)[0]

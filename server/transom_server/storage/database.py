@@ -2,10 +2,10 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, update
 
@@ -17,6 +17,9 @@ PATIENCE_S = 10
 """How long to wait for a lock or for a silent database server."""
 
 RETRY_S = 0.05
+BATCH = 500
+
+T = TypeVar("T")
 
 SQLITE_PRAGMAS = (
     "page_size = 4096",  # The size of `schema.spacer`.
@@ -159,6 +162,12 @@ class Database:
             # PostgreSQL's further lines may quote a row.
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise StorageError(f"{self.label}: {cause}") from error
+
+
+def batches(values: Collection[T], size: int = BATCH) -> list[list[T]]:
+    """Both databases limit how many values a statement may have."""
+    listed = list(values)
+    return [listed[start : start + size] for start in range(0, len(listed), size)]
 
 
 def _inode(file: Path) -> int | None:

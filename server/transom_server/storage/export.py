@@ -11,6 +11,7 @@ from PIL import Image
 from sqlalchemy import select
 
 from transom_protocol.crop import Crop
+from transom_server.events.event import VisitEvent
 from transom_server.storage.audit import Action
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.people import EnrolledPerson
@@ -37,16 +38,30 @@ def export_person(gallery: Gallery, person_id: str) -> bytes:
 
 def _record(gallery: Gallery, person: EnrolledPerson) -> dict[str, Any]:
     visits = gallery.visits.page(VisitFilter(person_id=person.id), limit=None)
+    attempts = gallery.visits.page(VisitFilter(badge_holder_id=person.id), limit=None)
+    rules = gallery.rules.of_person(person.id)
     return {
         "version": VERSION,
         **asdict(person),
-        "allowed_at": [camera.name for camera in gallery.cameras.all() if person.id in camera.allowed],
+        "allowed_at": list(dict.fromkeys(rule.camera for rule in rules)),
+        "rules": [vars(rule) | {"hours": rule.hours and str(rule.hours)} for rule in rules],
+        "badges": gallery.badges.all(person.id),
+        "badge_attempts": [_own_part(visit.event, person.id) for visit in attempts],
         "visits": [
-            {**visit.event.model_dump(), "threshold": visit.threshold, "trail": visit.trail}
+            {**_own_part(visit.event, person.id), "threshold": visit.threshold, "trail": visit.trail}
             for visit in visits
         ],
         "audit": gallery.audit.entries(person.id),
     }
+
+
+def _own_part(event: VisitEvent, person_id: str) -> dict[str, Any]:
+    """Without the other person, where a badge was borrowed."""
+    fields = event.model_dump()
+    for role in ("person", "badge_holder"):
+        if fields[f"{role}_id"] != person_id:
+            fields |= {role: None, f"{role}_id": None}
+    return fields
 
 
 def _frame(crop: Crop) -> dict[str, bytes]:

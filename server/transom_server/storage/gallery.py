@@ -9,14 +9,18 @@ from sqlalchemy import select
 from transom_protocol.errors import UsageError
 from transom_server.storage import schema
 from transom_server.storage.audit import Audit
+from transom_server.storage.badges import Badges
+from transom_server.storage.calendar import Calendar
 from transom_server.storage.cameras import Cameras
 from transom_server.storage.clock import Clock
 from transom_server.storage.database import Database
 from transom_server.storage.errors import StorageError
+from transom_server.storage.groups import Groups
 from transom_server.storage.looks import Looks
 from transom_server.storage.outbox import EventOutbox
 from transom_server.storage.people import People, count_suspended
 from transom_server.storage.rescue import rescued_copies
+from transom_server.storage.rules import Rules
 from transom_server.storage.scratch import sweep_scratch
 from transom_server.storage.tokens import Tokens
 from transom_server.storage.upgrade import stored_version, upgrade
@@ -34,7 +38,11 @@ class Gallery:
         self.audit = Audit(database, folder)
         self.people = People(database, self.audit)
         self.looks = Looks(database)
-        self.cameras = Cameras(database, self.audit)
+        self.badges = Badges(database, self.audit)
+        self.groups = Groups(database, self.audit)
+        self.rules = Rules(database)
+        self.calendar = Calendar(database)
+        self.cameras = Cameras(database, self.audit, self.rules)
         self.visits = Visits(database)
         self.tokens = Tokens(database, self.audit)
         self.outbox = EventOutbox(database)
@@ -68,7 +76,7 @@ class Gallery:
         return gallery
 
     def revision(self) -> int:
-        """Differs after any change to people, cameras or tokens, by any process. Cheap enough to poll.
+        """Differs after any change to people, doors or tokens, by any process. Cheap enough to poll.
 
         A consent expires, or holds again by a corrected clock, with no write, so the expired are counted in.
         """

@@ -21,7 +21,7 @@ from transom_server.evidence.look import Look
 from transom_server.experts.interface import Expert, Template, pooled
 from transom_server.gate.face import Face
 from transom_server.storage import names
-from transom_server.storage.database import Database
+from transom_server.storage.database import Database, batches
 from transom_server.storage.schema import looks, new_id, now, people, templates
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,6 @@ Templates: TypeAlias = dict[Edition, Template | None]
 """None where the expert could use no frame, which is stored too, so that it is not tried at every start."""
 
 DEFAULT_LOOK = "default"
-BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -127,8 +126,8 @@ class Looks:
         found: dict[str, Templates] = {look_id: {} for look_id in look_ids}
         query = select(*templates.c["look_id", "expert", "version", "width", "floats"])
         query = query.where(templates.c.expert.in_([name for name, _ in editions]))
-        for start in range(0, len(look_ids), BATCH):
-            batch = query.where(templates.c.look_id.in_(look_ids[start : start + BATCH]))
+        for some in batches(look_ids):
+            batch = query.where(templates.c.look_id.in_(some))
             with self._database.reading() as connection:
                 for look_id, name, version, width, floats in connection.execute(batch):
                     if (name, version) in editions:

@@ -8,7 +8,8 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 
 from transom_server.events.event import VisitEvent
 from transom_server.storage.database import Database
-from transom_server.storage.schema import now, outbox, people
+from transom_server.storage.people import consenting
+from transom_server.storage.schema import now, outbox
 
 LONGEST_WAIT = timedelta(minutes=15)
 """No lease, reservation or retry is this long. A row that is due later dates from a clock since put back."""
@@ -28,10 +29,11 @@ def enqueue(
     """For that long, only `claim_reserved` finds the rows."""
     row = {
         "person_id": event.person_id,
+        "badge_holder_id": event.badge_holder_id,
         "happened_at": event.decided_at,
         "due_at": now() + reserved_for,
         "attempts": 0,
-        "event": event.model_dump_json(exclude={"person"}),
+        "event": event.model_dump_json(exclude={"person", "badge_holder"}),
     }
     for destination in destinations:
         connection.execute(insert(outbox), {"destination": destination, **row})
@@ -57,22 +59,24 @@ class EventOutbox:
 
     def count(self, destination: str) -> int:
         with self._database.reading() as connection:
-            rows = select(func.count()).select_from(outbox).outerjoin(people).where(_may_be_told())
+            rows = select(func.count()).select_from(outbox).where(_may_be_told())
             return connection.execute(rows.where(outbox.c.destination == destination)).scalar_one()
 
     def _claim(self, which: ColumnElement[bool], lease: timedelta) -> Delivery | None:
-        due = select(outbox, people.c.name).outerjoin(people).where(which, _may_be_told()).limit(1)
+        person, holder = consenting(outbox.c.person_id), consenting(outbox.c.badge_holder_id)
+        due = select(outbox, person.label("person"), holder.label("holder")).where(which, _may_be_told())
+        due = due.order_by(outbox.c.number).limit(1)
         with self._database.reading() as connection:
             if connection.execute(due).first() is None:
                 return None
-        due = due.order_by(outbox.c.number)
         with self._database.writing() as connection:
             row = connection.execute(due.with_for_update(of=outbox, skip_locked=True)).first()
             if row is None:
                 return None
             claimed = {"due_at": now() + lease, "attempts": row.attempts + 1}
             connection.execute(update(outbox).where(outbox.c.number == row.number), claimed)
-        event = VisitEvent.model_validate_json(row.event).model_copy(update={"person": row.name})
+        named = {"person": row.person, "badge_holder": row.holder}
+        event = VisitEvent.model_validate_json(row.event).model_copy(update=named)
         return Delivery(row.number, event, row.attempts + 1)
 
     def done(self, delivery: Delivery) -> None:
@@ -93,7 +97,7 @@ class EventOutbox:
 
 def _may_be_told() -> ColumnElement[bool]:
     """Not about someone whose consent has expired since."""
-    return outbox.c.person_id.is_(None) | (people.c.expires_at > now())
+    return outbox.c.person_id.is_(None) | consenting(outbox.c.person_id).is_not(None)
 
 
 def _row_of(destination: str, event: VisitEvent) -> ColumnElement[bool]:

@@ -1,19 +1,42 @@
-"""Who is enrolled. A name is stored here and nowhere else; all other tables hold the opaque id."""
+"""Who is on the roster, with a face or without. Only this table holds names; all others hold ids."""
 
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, true, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    ScalarSelect,
+    Select,
+    delete,
+    func,
+    insert,
+    select,
+    true,
+    update,
+)
 
 from transom_server.storage import names
 from transom_server.storage.audit import Action, Audit, note
 from transom_server.storage.consent import Consent
-from transom_server.storage.database import Database
+from transom_server.storage.database import Database, batches
 from transom_server.storage.errors import Conflict, NotFound
 from transom_server.storage.looks import LookSummary, NewLook, insert_look
-from transom_server.storage.schema import earlier_consents, looks, new_id, now, people, suspensions
+from transom_server.storage.schema import (
+    NEVER,
+    earlier_consents,
+    groups,
+    looks,
+    members,
+    new_id,
+    now,
+    people,
+    stored_columns,
+    suspensions,
+    visits,
+)
 from transom_server.storage.upgrade import copies_before_upgrades
 
 
@@ -21,11 +44,32 @@ from transom_server.storage.upgrade import copies_before_upgrades
 class EnrolledPerson:
     id: str
     name: str
-    consent: Consent
+    consent: Consent | None
+    """None for someone with no face: not yet enrolled, or with a badge-only pass."""
     enrolled_at: datetime
     looks: tuple[LookSummary, ...]
     earlier_consents: tuple[Consent, ...]
     """Those that a renewal replaced, oldest first."""
+    external_id: str | None
+    """Theirs in another system, such as HR's."""
+    groups: tuple[str, ...]
+    """By name."""
+    badge_only: bool
+    """Their badge is enough, with no face."""
+    home_assistant: bool
+    """They have opted in to a sensor of their own."""
+
+    @property
+    def suspended(self) -> bool:
+        return bool(self.consent and self.consent.has_expired)
+
+    @property
+    def expires_soon(self) -> bool:
+        return bool(self.consent and self.consent.expires_soon)
+
+    @property
+    def needs_enrolling(self) -> bool:
+        return not (self.consent or self.badge_only)
 
 
 @dataclass(frozen=True)
@@ -46,7 +90,7 @@ class People:
         """In order of name."""
         whom = true() if suspended_too else people.c.expires_at > now()
         with self._database.reading() as connection:
-            return sorted(_read(connection, whom), key=lambda person: names.folded(person.name))
+            return sorted(read_people(connection, whom), key=lambda person: names.folded(person.name))
 
     def names(self) -> dict[str, str]:
         """The name of everyone whose consent holds, by id."""
@@ -54,17 +98,23 @@ class People:
             rows = connection.execute(select(people.c.id, people.c.name).where(people.c.expires_at > now()))
             return {row.id: row.name for row in rows}
 
+    def opted_in(self) -> dict[str, str]:
+        """Those of `names` who want a sensor in Home Assistant."""
+        query = select(people.c.id, people.c.name).where(people.c.expires_at > now(), people.c.home_assistant)
+        with self._database.reading() as connection:
+            return {row.id: row.name for row in connection.execute(query)}
+
     def count_suspended(self) -> int:
         with self._database.reading() as connection:
             return connection.execute(count_suspended()).scalar_one()
 
     def get(self, person_id: str) -> EnrolledPerson:
         with self._database.reading() as connection:
-            return _one(connection, person_id)
+            return person_with_id(connection, person_id)
 
     def find(self, name: str) -> EnrolledPerson | None:
         with self._database.reading() as connection:
-            return next(iter(_read(connection, people.c.name_digest == names.digest(name))), None)
+            return next(iter(read_people(connection, people.c.name_digest == names.digest(name))), None)
 
     def named(self, name: str) -> EnrolledPerson:
         if person := self.find(name):
@@ -72,45 +122,80 @@ class People:
         raise NotFound(f"no one called {name!r} is enrolled")
 
     def add(self, name: str, consent: Consent, look: NewLook) -> EnrolledPerson:
-        name, person_id = names.clean(name), new_id()
+        """Someone new, or someone of this name with no face so far, whose badge-only pass then ends."""
+        name = names.clean(name)
         with self._database.changing() as connection:
-            row = {"id": person_id, "enrolled_at": now(), **_free_name(connection, name, person_id)}
-            connection.execute(insert(people), row | _consent_columns(consent))
+            row = {"enrolled_at": now(), **_consent_columns(consent)}
+            waiting = (people.c.name_digest == names.digest(name)) & (people.c.consent == "")
+            if person_id := connection.scalar(select(people.c.id).where(waiting)):
+                amend_person(connection, person_with_id(connection, person_id), badge_only=False)
+                connection.execute(update(people).where(people.c.id == person_id), row)
+            else:
+                row |= {"id": (person_id := new_id()), **_free_name(connection, name, person_id)}
+                connection.execute(insert(people), row)
             insert_look(connection, person_id, look)
             note(connection, Action.ENROLLED, person_id)
-            return _one(connection, person_id)
+            return person_with_id(connection, person_id)
+
+    def add_without_face(
+        self, name: str, *, external_id: str | None = None, badge_only: bool = False
+    ) -> EnrolledPerson:
+        with self._database.changing() as connection:
+            person = person_with_id(connection, insert_without_face(connection, name))
+            amend_person(connection, person, external_id=external_id, badge_only=badge_only)
+            return person_with_id(connection, person.id)
+
+    def amend(
+        self,
+        person_id: str,
+        *,
+        name: str | None = None,
+        external_id: str | None = None,
+        badge_only: bool | None = None,
+        home_assistant: bool | None = None,
+    ) -> EnrolledPerson:
+        """Change what is given, all or nothing. An empty external id removes it."""
+        with self._database.changing() as connection:
+            person = person_with_id(connection, person_id)
+            if name is not None:
+                rename_person(connection, person, name)
+            amend_person(
+                connection,
+                person,
+                external_id=external_id,
+                badge_only=badge_only,
+                home_assistant=home_assistant,
+            )
+            return person_with_id(connection, person_id)
 
     def add_look(self, person: EnrolledPerson, look: NewLook) -> EnrolledPerson:
         """Replaces a look of the same name."""
         with self._database.changing() as connection:
-            if _one(connection, person.id).looks != person.looks:
+            if person_with_id(connection, person.id).looks != person.looks:
                 raise Conflict(f"{person.name} was enrolled from elsewhere in the meantime: try again")
             replaced = [old.id for old in person.looks if names.folded(old.name) == names.folded(look.name)]
             connection.execute(delete(looks).where(looks.c.id.in_(replaced)))
             insert_look(connection, person.id, look)
             note(connection, Action.LOOK_ADDED, person.id)
-            return _one(connection, person.id)
+            return person_with_id(connection, person.id)
 
     def rename(self, person_id: str, name: str) -> EnrolledPerson:
-        with self._database.changing() as connection:
-            _one(connection, person_id)
-            columns = _free_name(connection, names.clean(name), person_id)
-            connection.execute(update(people).where(people.c.id == person_id), columns)
-            note(connection, Action.RENAMED, person_id)
-            return _one(connection, person_id)
+        return self.amend(person_id, name=name)
 
     def renew(self, person_id: str, consent: Consent) -> EnrolledPerson:
         with self._database.changing() as connection:
-            before = _one(connection, person_id)
+            before = person_with_id(connection, person_id)
+            if not before.consent:
+                raise Conflict(f"{before.name!r} has no face enrolled, and so no consent to renew")
             row = {"person_id": person_id, "number": len(before.earlier_consents)}
             connection.execute(insert(earlier_consents), row | _consent_columns(before.consent))
             connection.execute(delete(suspensions).where(suspensions.c.person_id == person_id))
             connection.execute(update(people).where(people.c.id == person_id), _consent_columns(consent))
             note(connection, Action.CONSENT_RENEWED, person_id)
-            return _one(connection, person_id)
+            return person_with_id(connection, person_id)
 
     def erase(self, person_id: str) -> Erasure:
-        """Remove their name, consent, crops, templates and waiting events, and unlink their visits."""
+        """Remove their record, crops, templates, badges and waiting events, and unlink their visits."""
         erasure = self.erase_all([person_id], Action.ERASED)
         if not erasure.person_ids:
             raise NotFound(f"no one has the id {person_id!r}")
@@ -142,6 +227,9 @@ class People:
                 .where(earlier_consents.c.expires_at > people.c.expires_at)
             )
             final = set(connection.scalars(longer.where(whom))) if action is Action.EXPIRED else ids
+            theirs = select(people.c.id).where(whom)
+            for link in (visits.c.person_id, visits.c.badge_holder_id):  # A small group would give them away.
+                connection.execute(update(visits).where(link.in_(theirs)), {"group": None})
             connection.execute(delete(people).where(whom))
             for person_id in ids:
                 note(connection, action, person_id)
@@ -159,6 +247,61 @@ def consenting_name(connection: Connection, person_id: str) -> str | None:
     return name
 
 
+def consenting(link: ColumnElement[str]) -> ScalarSelect[str]:
+    """The name behind an id in another table, unless their consent has expired."""
+    return select(people.c.name).where(people.c.id == link, people.c.expires_at > now()).scalar_subquery()
+
+
+def require_people(connection: Connection, person_ids: Collection[str]) -> None:
+    for batch in batches(person_ids):
+        if absent := set(batch) - set(connection.scalars(select(people.c.id).where(people.c.id.in_(batch)))):
+            raise NotFound(f"no one has the id {min(absent)!r}")
+
+
+def insert_without_face(connection: Connection, name: str) -> str:
+    """Returns their id."""
+    person_id = new_id()
+    row = {"id": person_id, "enrolled_at": now(), **_free_name(connection, names.clean(name), person_id)}
+    connection.execute(insert(people), row | _consent_columns(Consent("", NEVER)))
+    note(connection, Action.ADDED, person_id)
+    return person_id
+
+
+def rename_person(connection: Connection, person: EnrolledPerson, name: str) -> None:
+    _change(connection, person.id, Action.RENAMED, **_free_name(connection, names.clean(name), person.id))
+
+
+def amend_person(
+    connection: Connection,
+    person: EnrolledPerson,
+    *,
+    external_id: str | None = None,
+    badge_only: bool | None = None,
+    home_assistant: bool | None = None,
+) -> None:
+    """Change what is given. An empty external id removes it."""
+    if external_id is not None:
+        external_id = names.clean(external_id, "external id") if external_id.strip() else ""
+    if external_id not in (None, person.external_id or ""):
+        digest = names.digest(external_id) if external_id else None
+        others = select(people.c.name).where(people.c.external_digest == digest, people.c.id != person.id)
+        if digest and (holder := connection.scalar(others)):
+            raise Conflict(f"{holder} has the external id {external_id!r} already")
+        columns = {"external_id": external_id or None, "external_digest": digest}
+        _change(connection, person.id, Action.EXTERNAL_ID_CHANGED, **columns)
+    if badge_only not in (None, person.badge_only):
+        action = Action.BADGE_ONLY_GIVEN if badge_only else Action.BADGE_ONLY_ENDED
+        _change(connection, person.id, action, badge_only=badge_only)
+    if home_assistant not in (None, person.home_assistant):
+        action = Action.HOME_ASSISTANT_ON if home_assistant else Action.HOME_ASSISTANT_OFF
+        _change(connection, person.id, action, home_assistant=home_assistant)
+
+
+def _change(connection: Connection, person_id: str, action: Action, **columns: object) -> None:
+    connection.execute(update(people).where(people.c.id == person_id), columns)
+    note(connection, action, person_id)
+
+
 def count_suspended() -> Select[int]:
     return select(func.count()).where(people.c.expires_at <= now())
 
@@ -174,14 +317,14 @@ def _free_name(connection: Connection, name: str, person_id: str) -> dict[str, o
     return {"name": name, "name_digest": digest}
 
 
-def _one(connection: Connection, person_id: str) -> EnrolledPerson:
-    if found := _read(connection, people.c.id == person_id):
+def person_with_id(connection: Connection, person_id: str) -> EnrolledPerson:
+    if found := read_people(connection, people.c.id == person_id):
         return found[0]
     raise NotFound(f"no one has the id {person_id!r}; they may have been erased")
 
 
-def _read(connection: Connection, whom: ColumnElement[bool]) -> list[EnrolledPerson]:
-    summaries, earlier = defaultdict(list), defaultdict(list)
+def read_people(connection: Connection, whom: ColumnElement[bool]) -> list[EnrolledPerson]:
+    summaries, earlier, their_groups = defaultdict(list), defaultdict(list), defaultdict(list)
     query = select(*earlier_consents.c["person_id", "consent", "expires_at", "consented_at"]).join(people)
     for person_id, *consent in connection.execute(query.where(whom).order_by(earlier_consents.c.number)):
         earlier[person_id].append(Consent(*consent))
@@ -190,15 +333,21 @@ def _read(connection: Connection, whom: ColumnElement[bool]) -> list[EnrolledPer
         summaries[look.person_id].append(
             LookSummary(look.id, look.name, look.frames, tuple(look.missing_poses.split()), look.enrolled_at)
         )
-    columns = people.c["id", "name", "consent", "expires_at", "consented_at", "enrolled_at"]
+    query = select(members.c.person_id, groups.c.name).join(groups).join(people).where(whom)
+    for person_id, group in connection.execute(query):
+        their_groups[person_id].append(group)
     return [
         EnrolledPerson(
             row.id,
             row.name,
-            Consent(row.consent, row.expires_at, row.consented_at),
+            Consent(row.consent, row.expires_at, row.consented_at) if row.consent else None,
             row.enrolled_at,
             tuple(summaries[row.id]),
             tuple(earlier[row.id]),
+            row.external_id,
+            tuple(sorted(their_groups[row.id], key=names.folded)),
+            row.badge_only,
+            row.home_assistant,
         )
-        for row in connection.execute(select(*columns).where(whom))
+        for row in connection.execute(select(*stored_columns(people)).where(whom))
     ]

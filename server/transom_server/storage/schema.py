@@ -8,6 +8,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Date,
     DateTime,
     Dialect,
     Double,
@@ -20,9 +21,13 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
 )
 
-VERSION = "0002"
+VERSION = "0003"
+
+NEVER = datetime(9000, 1, 1, tzinfo=UTC)
+"""The expiry of someone with no face, and so no consent."""
 
 
 def new_id() -> str:
@@ -63,6 +68,14 @@ def spacer() -> Column[bytes]:
     return Column("spacer", LargeBinary, server_default=FetchedValue())
 
 
+def flag(name: str) -> Column[bool]:
+    return Column(name, Boolean, nullable=False, server_default=false())
+
+
+def door() -> ForeignKey:
+    return ForeignKey("cameras.name", ondelete="CASCADE", onupdate="CASCADE")
+
+
 Serial = BigInteger().with_variant(Integer, "sqlite")
 
 metadata = MetaData()
@@ -79,7 +92,37 @@ people = Table(
     Column("expires_at", UtcDateTime, nullable=False, index=True),
     spacer(),
     Column("name", Text, nullable=False),
-    Column("consent", Text, nullable=False),
+    Column("consent", Text, nullable=False),  # Empty until they have a face.
+    Column("external_id", Text),
+    Column("external_digest", Text, index=True, unique=True),
+    flag("badge_only"),
+    flag("home_assistant"),
+)
+
+badges = Table(
+    "badges",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("person_id", Text, ForeignKey("people.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("issued_at", UtcDateTime, nullable=False),
+    spacer(),
+    Column("number", Text, nullable=False),
+)
+
+groups = Table(
+    "groups",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name_digest", Text, nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+)
+
+members = Table(
+    "members",
+    metadata,
+    Column("group_id", Text, ForeignKey("groups.id", ondelete="CASCADE"), primary_key=True),
+    Column("person_id", Text, ForeignKey("people.id", ondelete="CASCADE"), primary_key=True, index=True),
 )
 
 earlier_consents = Table(
@@ -139,13 +182,37 @@ cameras = Table(
     Column("public_key", Text, nullable=False, unique=True),
     Column("paired_at", UtcDateTime, nullable=False),
     Column("revoked_at", UtcDateTime),
+    Column("mode", Text, nullable=False, server_default="badge_and_face"),
+    Column("cooldown_s", Double, nullable=False, server_default="5"),
+    flag("alert_picture"),
 )
 
 allowed = Table(
     "allowed",
     metadata,
-    Column("camera", Text, ForeignKey("cameras.name", ondelete="CASCADE"), primary_key=True),
+    Column("camera", Text, door(), primary_key=True),
     Column("person_id", Text, ForeignKey("people.id", ondelete="CASCADE"), primary_key=True, index=True),
+    Column("hours", Text),
+    flag("on_closed_days"),
+)
+
+allowed_groups = Table(
+    "allowed_groups",
+    metadata,
+    Column("camera", Text, door(), primary_key=True),
+    Column("group_id", Text, ForeignKey("groups.id", ondelete="CASCADE"), primary_key=True, index=True),
+    Column("hours", Text),
+    flag("on_closed_days"),
+)
+
+site = Table("site", metadata, Column("time_zone", Text, nullable=False))
+
+closed_days = Table(
+    "closed_days",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("day", Date, nullable=False, index=True),
+    Column("camera", Text, door()),
 )
 
 visits = Table(
@@ -153,12 +220,12 @@ visits = Table(
     metadata,
     Column("number", Serial, primary_key=True),
     Column("id", Text, nullable=False, unique=True),
-    Column("camera", Text, nullable=False, index=True),
+    Column("camera", Text, nullable=False),
     Column("started_at", UtcDateTime, nullable=False),
-    Column("decided_at", UtcDateTime, nullable=False, index=True),
+    Column("decided_at", UtcDateTime, nullable=False),
     Column("outcome", Text, nullable=False),
     Column("reason", Text),
-    Column("person_id", Text, ForeignKey("people.id", ondelete="SET NULL"), index=True),
+    Column("person_id", Text, ForeignKey("people.id", ondelete="SET NULL")),
     Column("score", Double),
     Column("allowed", Boolean, nullable=False),
     Column("tailgating", Boolean, nullable=False),
@@ -166,6 +233,17 @@ visits = Table(
     Column("faces", Integer, nullable=False),
     Column("threshold", Double),
     Column("trail", Text, nullable=False),
+    Column("access", Text),
+    Column("group", Text),
+    Column("badge", Text),
+    flag("granted"),
+    flag("late"),
+    Column("badge_holder_id", Text, ForeignKey("people.id", ondelete="SET NULL"), index=True),
+    Index("ix_visits_in_order", "decided_at", "number"),
+    *(
+        Index(f"ix_visits_by_{column}", column, "decided_at", "number")
+        for column in ("camera", "person_id", "outcome", "allowed")
+    ),
     sqlite_autoincrement=True,
 )
 
@@ -175,10 +253,12 @@ outbox = Table(
     Column("number", Serial, primary_key=True),
     Column("destination", Text, nullable=False),
     Column("person_id", Text, ForeignKey("people.id", ondelete="CASCADE"), index=True),
-    Column("happened_at", UtcDateTime, nullable=False),
+    Column("happened_at", UtcDateTime, nullable=False, index=True),
     Column("due_at", UtcDateTime, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("event", Text, nullable=False),
+    Column("badge_holder_id", Text, ForeignKey("people.id", ondelete="CASCADE"), index=True),
+    Index("ix_outbox_in_order", "destination", "number"),
     Index("ix_outbox_due", "destination", "due_at"),
     sqlite_autoincrement=True,
 )
@@ -199,7 +279,8 @@ audit = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("at", UtcDateTime, nullable=False, index=True),
-    Column("action", Text, nullable=False),
-    Column("subject", Text),
+    Column("action", Text, nullable=False, index=True),
+    Column("subject", Text, index=True),
     Column("actor", Text),
+    Column("target", Text, index=True),
 )

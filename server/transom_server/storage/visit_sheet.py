@@ -10,6 +10,7 @@ from transom_server.storage.visits import StoredVisit
 COLUMNS = (
     *("id", "started_at", "decided_at", "camera", "outcome", "reason"),
     *("person", "person_id", "score", "allowed", "tailgating", "replayed"),
+    *("access", "group", "granted", "badge", "badge_holder", "badge_holder_id", "late"),
 )
 
 # A spreadsheet that splits at semicolons, as most of Europe's do, starts a cell after one even inside quotes.

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, RowMapping, delete, insert, literal, select, tuple_
 
 from transom_server.events.event import VisitEvent, finite
 from transom_server.evidence.decision import Decision, Outcome, Step
 from transom_server.storage.database import Database
 from transom_server.storage.errors import NotFound
-from transom_server.storage.schema import now, people, visits
+from transom_server.storage.people import consenting
+from transom_server.storage.schema import Serial, visits
 
 EXPIRY_BATCH = 2000
 READ_BATCH = 500
@@ -20,7 +21,7 @@ READ_BATCH = 500
 @dataclass(frozen=True)
 class StoredVisit:
     number: int
-    """Rises as visits are stored: the cursor for paging."""
+    """The cursor for paging. Of two visits at one moment, the later stored has the higher."""
     event: VisitEvent
     faces: int
     threshold: float | None
@@ -34,6 +35,7 @@ class VisitFilter:
     outcome: Outcome | None = None
     since: datetime | None = None
     until: datetime | None = None
+    badge_holder_id: str | None = None
 
 
 def is_logged(connection: Connection, visit_id: str) -> bool:
@@ -41,8 +43,9 @@ def is_logged(connection: Connection, visit_id: str) -> bool:
 
 
 def log_visit(connection: Connection, event: VisitEvent, decision: Decision) -> None:
-    row = event.model_dump(exclude={"version", "person", "late"}) | {
+    row = event.model_dump(exclude={"version", "person", "badge_holder"}) | {
         "outcome": event.outcome.value,
+        "access": event.access.value if event.access else None,
         "faces": decision.faces,
         "threshold": finite(decision.threshold),
         "trail": json.dumps([(step.time_s, dict(step.evidence)) for step in decision.trail], default=float),
@@ -60,13 +63,18 @@ class Visits:
         """Newest first. For the next page, pass the last visit's `number` as `before`."""
         only = only or VisitFilter()
         equal = {"camera": only.camera, "person_id": only.person_id, "outcome": only.outcome}
+        equal["badge_holder_id"] = only.badge_holder_id
         conditions = [visits.c[column] == str(value) for column, value in equal.items() if value is not None]
         if only.since:
             conditions.append(visits.c.decided_at >= only.since)
         if only.until:
             conditions.append(visits.c.decided_at < only.until)
         if before is not None:
-            conditions.append(visits.c.number < before)
+            last = visits.alias()
+            decided_at = select(last.c.decided_at).where(last.c.number == before).scalar_subquery()
+            conditions.append(
+                tuple_(visits.c.decided_at, visits.c.number) < tuple_(decided_at, literal(before, Serial))
+            )
         return self._read(conditions, limit)
 
     def every(self, only: VisitFilter | None = None) -> Iterator[StoredVisit]:
@@ -90,10 +98,14 @@ class Visits:
                 deleted = connection.execute(delete(visits).where(visits.c.number.in_(batch))).rowcount
 
     def _read(self, conditions: Sequence[ColumnElement[bool]], limit: int | None) -> list[StoredVisit]:
-        consenting = (people.c.id == visits.c.person_id) & (people.c.expires_at > now())
-        query = select(visits, people.c.name.label("person")).outerjoin(people, consenting).where(*conditions)
+        query = select(
+            visits,
+            consenting(visits.c.person_id).label("person"),
+            consenting(visits.c.badge_holder_id).label("badge_holder"),
+        ).where(*conditions)
+        newest_first = visits.c.decided_at.desc(), visits.c.number.desc()
         with self._database.reading() as connection:
-            rows = connection.execute(query.order_by(visits.c.number.desc()).limit(limit)).mappings()
+            rows = connection.execute(query.order_by(*newest_first).limit(limit)).mappings()
             return [_stored(row) for row in rows]
 
 

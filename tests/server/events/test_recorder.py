@@ -65,7 +65,8 @@ def test_outcomes_outlast_a_locked_database_and_are_announced_late_with_cameras_
         eventually(lambda: len(events) == 4)
     assert [event.reason for event in events] == ["1", "2", "3", "4"]
     assert events[0].late
-    assert [visit.event.id for visit in gallery.visits.page()][::-1] == [event.id for event in events]
+    stored = sorted(gallery.visits.page(), key=lambda visit: visit.number)
+    assert [visit.event.id for visit in stored] == [event.id for event in events]
 
 
 def test_what_cannot_be_stored_by_shutdown_is_still_announced_but_names_no_one(gallery):

@@ -60,7 +60,16 @@ def test_a_byte_search_finds_nothing_after_an_erasure_while_another_process_has_
     for consent in ("form 1815", "signed by Augusta"):
         sqlite.people.renew(ada.id, Consent.given(consent))
     visit(sqlite, recognised(ada), destinations=["mqtt"])
-    hers = [b"Ada Lovelace", b"Augusta", b"form 1815", *traces("Ada King", noise_look(1))]
+    sqlite.people.amend(ada.id, external_id="HR-1815-X")
+    sqlite.badges.issue(ada.id, "18151210")
+    hers = [
+        b"Ada Lovelace",
+        b"HR-1815-X",
+        b"18151210",
+        b"Augusta",
+        b"form 1815",
+        *traces("Ada King", noise_look(1)),
+    ]
     with held_open_elsewhere(sqlite.folder):
         before = all_bytes(sqlite.folder)
         assert sqlite.people.erase(ada.id).journal_emptied
@@ -103,11 +112,13 @@ def test_an_erasure_leaves_only_an_unlinked_visit(gallery):
     ada = add(gallery, "Ada")
     gallery.cameras.pair("front", "key")
     gallery.cameras.allow("front", [ada.id])
+    gallery.groups.add(gallery.groups.create("Staff").id, [ada.id])
+    gallery.badges.issue(ada.id, "7")
     event = visit(gallery, recognised(ada), destinations=["mqtt"])
     gallery.people.erase(ada.id)
     with gallery.database.reading() as connection:
-        for table in (schema.people, schema.looks, schema.templates, schema.allowed, schema.outbox):
-            assert connection.scalar(select(func.count()).select_from(table)) == 0
+        for table in ("people", "looks", "templates", "allowed", "members", "badges", "outbox"):
+            assert connection.scalar(select(func.count()).select_from(schema.metadata.tables[table])) == 0
     assert gallery.visits.get(event.id).event == event.model_copy(update={"person": None, "person_id": None})
 
 
@@ -185,6 +196,10 @@ def test_visits_last_thirty_days_or_not_at_all_and_undelivered_events_a_day(gall
 
 def test_an_export_holds_all_of_one_person_and_nothing_of_another(gallery):
     ada, bo = add(gallery, "Åda", 1), add(gallery, "Bo Diddley", 2)
+    gallery.cameras.pair("front", "key")
+    gallery.groups.add((staff := gallery.groups.create("Staff")).id, [ada.id, bo.id])
+    gallery.rules.allow("front", "group", [staff.id])
+    gallery.badges.issue(ada.id, "12:345")
     event, _ = visit(gallery, recognised(ada)), visit(gallery, recognised(bo))
     archive = zipfile.ZipFile(io.BytesIO(export_person(gallery, ada.id)))
     record, look = json.loads(archive.read("person.json")), f"looks/{ada.looks[0].id}"
@@ -192,4 +207,6 @@ def test_an_export_holds_all_of_one_person_and_nothing_of_another(gallery):
     assert [each["id"] for each in record["visits"]] == [event.id]
     assert np.array_equal(Image.open(archive.open(f"{look}/1/face_depth.png")), noise_crop(1).depth_mm)
     assert np.array_equal(np.load(archive.open(f"{look}/mean.npy")), noise_look(1).templates["mean", "1"])
+    assert (record["groups"], record["allowed_at"]) == (["Staff"], ["front"])
+    assert [badge["number"] for badge in record["badges"]] == ["12:345"]
     assert bo.id not in json.dumps(record)

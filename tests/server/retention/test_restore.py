@@ -1,7 +1,7 @@
 import signal
 import subprocess
 import sys
-from datetime import timedelta
+from datetime import date, timedelta
 
 import numpy as np
 import pytest
@@ -16,7 +16,9 @@ from transom_server.retention.restore import Restored, restore
 from transom_server.settings import PrivacySettings
 from transom_server.storage.backup import back_up
 from transom_server.storage.consent import Consent
+from transom_server.storage.doors import DoorMode
 from transom_server.storage.gallery import Gallery
+from transom_server.storage.hours import Hours
 from transom_server.storage.schema import now
 from transom_server.storage.tokens import Role
 
@@ -41,17 +43,33 @@ def furnish(gallery):
     ada = gallery.people.renew(ada.id, Consent.given("form 8"))
     gallery.cameras.pair("front", "key")
     gallery.cameras.allow("front", [ada.id, bo.id])
+    furnish_access(gallery, ada)
+    ada = gallery.people.get(ada.id)
     for decision in (recognised(ada), STRANGER, recognised(bo)):
         visit(gallery, decision)
     (gallery.folder / "server.key").write_text("secret")
     return ada, bo, gallery.tokens.create("panel", Role.ADMIN)
 
 
+def furnish_access(gallery, ada):
+    staff = gallery.groups.create("Staff")
+    gallery.groups.add(staff.id, [ada.id])
+    gallery.badges.issue(ada.id, "12:345")
+    gallery.calendar.set_time_zone("Europe/Berlin")
+    gallery.calendar.close([date(2030, 12, 25)])
+    gallery.calendar.close([date(2030, 12, 24)], "front")
+    gallery.rules.allow("front", "group", [staff.id], Hours.parse("mon 8-9"), on_closed_days=True)
+    gallery.cameras.configure("front", mode=DoorMode.FACE_ALONE, cooldown_s=9, alert_picture=True)
+    gallery.people.amend(ada.id, external_id="E1", badge_only=True, home_assistant=True)
+
+
 def contents(gallery):
     visits = [(each.event, each.trail) for each in gallery.visits.page()]
     looks = [(look.person, look.templates["mean"].tolist()) for look in gallery.looks([MeanDepth()])]
     key = (gallery.folder / "server.key").read_text()
-    return gallery.people.all(), gallery.cameras.all(), gallery.tokens.all(), visits, looks, key
+    calendar = gallery.calendar.time_zone(), gallery.calendar.closed_days()
+    access = gallery.groups.all(), gallery.badges.all(), gallery.rules.at("front"), calendar
+    return gallery.people.all(), gallery.cameras.all(), gallery.tokens.all(), visits, looks, key, access
 
 
 @pytest.mark.parametrize("direction", ["from", "to"])
@@ -232,3 +250,37 @@ def test_a_backup_overwrites_nothing_and_stays_out_of_the_data_folder(sqlite, fi
         with pytest.raises(UsageError):
             back_up(sqlite, place)
     assert file.read_text() == "precious"
+
+
+def test_a_revoked_badge_and_a_deleted_group_stay_gone_even_if_the_database_was_lost(sqlite, file):
+    ada, _, _ = furnish(sqlite)
+    back_up(sqlite, file)
+    sqlite.badges.revoke(sqlite.badges.numbered("12:345").id)
+    sqlite.groups.delete(sqlite.groups.named("Staff").id)
+    sqlite.close()
+    for lost in sqlite.folder.glob("gallery.sqlite3*"):
+        lost.unlink()
+    with Gallery.open(sqlite.folder) as anew:
+        restore(anew, file, PRIVACY)
+        assert (anew.badges.all(), anew.groups.all(), anew.people.get(ada.id).groups) == ([], {}, ())
+
+
+def test_a_restore_undoes_no_change_to_members_hours_or_closed_days(gallery, file):
+    ada, _, _ = furnish(gallery)
+    back_up(gallery, file)
+    gallery.groups.remove(gallery.groups.named("Staff").id, [ada.id])
+    gallery.rules.allow("front", "person", [ada.id], Hours.parse("tue 8-9"))
+    gallery.calendar.reopen([date(2030, 12, 25)])
+    before = contents(gallery)
+    restore(gallery, file, PRIVACY)
+    assert contents(gallery) == before
+
+
+def test_a_badge_an_id_and_a_groups_name_stay_with_their_newer_holders(gallery, sqlite, file):
+    ada, _, _ = furnish(sqlite)
+    back_up(sqlite, file)
+    cy = gallery.people.add_without_face("Cy", external_id="e1")
+    badge, staff = gallery.badges.issue(cy.id, "12:345"), gallery.groups.create("staff")
+    restore(gallery, file, PRIVACY)
+    assert (gallery.badges.all(), gallery.groups.all()) == ([badge], {staff: 0})
+    assert (gallery.people.get(ada.id).external_id, gallery.rules.of_group(staff.id)) == (None, [])

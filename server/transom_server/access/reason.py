@@ -1,0 +1,31 @@
+"""Why someone may pass, or may not."""
+
+from enum import StrEnum
+
+
+class AccessReason(StrEnum):
+    ALWAYS = "always"
+    """They, or a group of theirs, have a rule at this door that always holds."""
+    IN_HOURS = "in_hours"
+
+    NOT_RECOGNIZED = "not_recognized"
+    NO_RULE = "no_rule"
+    OUTSIDE_HOURS = "outside_hours"
+    CLOSED_DAY = "closed_day"
+    SUSPENDED = "suspended"
+    """Their consent has expired."""
+    CAMERA_REVOKED = "camera_revoked"
+    LATE = "late"
+    """The rules allowed it, but the event is too old to act on."""
+
+    UNKNOWN_BADGE = "unknown_badge"
+    NOT_ENROLLED = "not_enrolled"
+    """The badge's holder has neither a face to compare with nor a badge-only pass."""
+    WRONG_FACE = "wrong_face"
+    """The face in view is not the badge holder's."""
+    NO_FACE = "no_face"
+    SPOOF = "spoof"
+
+    @property
+    def allows(self) -> bool:
+        return self in (AccessReason.ALWAYS, AccessReason.IN_HOURS)

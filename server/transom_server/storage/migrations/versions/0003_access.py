@@ -1,0 +1,117 @@
+"""Groups, badges, hours, closed days and each door's settings; and indexes for large sites."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0003"
+down_revision = "0002"
+
+PERSONAL = {"people": ("external_id", "external_digest"), "badges": ("number", "digest")}
+
+
+def flag(name: str) -> sa.Column[bool]:
+    return sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false())
+
+
+def text(name: str, *rest: Any, **options: Any) -> sa.Column[str]:
+    return sa.Column(name, sa.Text, *rest, nullable=False, **options)
+
+
+def owner(column: str) -> sa.ForeignKey:
+    return sa.ForeignKey(column, ondelete="CASCADE")
+
+
+def door() -> sa.ForeignKey:
+    return sa.ForeignKey("cameras.name", ondelete="CASCADE", onupdate="CASCADE")
+
+
+def upgrade() -> None:
+    is_sqlite = op.get_bind().dialect.name == "sqlite"
+    add_people(is_sqlite)
+    add_rules()
+    add_decisions()
+    add_indexes()
+    for table, columns in () if is_sqlite else PERSONAL.items():
+        for column in columns:
+            op.execute(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
+
+
+def add_people(is_sqlite: bool) -> None:
+    op.add_column("people", sa.Column("external_id", sa.Text))
+    op.add_column("people", sa.Column("external_digest", sa.Text))
+    op.add_column("people", flag("badge_only"))
+    op.add_column("people", flag("home_assistant"))
+    op.create_index("ix_people_external_digest", "people", ["external_digest"], unique=True)
+    op.create_table(
+        "badges",
+        text("id", primary_key=True),
+        text("person_id", owner("people.id"), index=True),
+        text("digest", unique=True),
+        sa.Column("issued_at", sa.DateTime, nullable=False),
+        sa.Column(
+            "spacer", sa.LargeBinary, server_default=sa.text("(zeroblob(4096))") if is_sqlite else None
+        ),
+        text("number"),
+    )
+    op.create_table("groups", text("id", primary_key=True), text("name_digest", unique=True), text("name"))
+    op.create_table(
+        "members",
+        text("group_id", owner("groups.id"), primary_key=True),
+        text("person_id", owner("people.id"), primary_key=True, index=True),
+    )
+
+
+def add_rules() -> None:
+    op.add_column("cameras", sa.Column("mode", sa.Text, nullable=False, server_default="badge_and_face"))
+    op.add_column("cameras", sa.Column("cooldown_s", sa.Double, nullable=False, server_default="5"))
+    op.add_column("cameras", flag("alert_picture"))
+    # SQLite's constraints have no names, so they are given the ones that PostgreSQL chose.
+    naming = {"fk": "%(table_name)s_%(column_0_name)s_fkey"}
+    with op.batch_alter_table("allowed", naming_convention=naming) as allowed:
+        allowed.add_column(sa.Column("hours", sa.Text))
+        allowed.add_column(flag("on_closed_days"))
+        allowed.drop_constraint("allowed_camera_fkey", type_="foreignkey")
+        allowed.create_foreign_key(
+            "allowed_camera_fkey", "cameras", ["camera"], ["name"], ondelete="CASCADE", onupdate="CASCADE"
+        )
+    op.create_table(
+        "allowed_groups",
+        text("camera", door(), primary_key=True),
+        text("group_id", owner("groups.id"), primary_key=True, index=True),
+        sa.Column("hours", sa.Text),
+        flag("on_closed_days"),
+    )
+    op.create_table("site", text("time_zone"))
+    op.create_table(
+        "closed_days",
+        text("id", primary_key=True),
+        sa.Column("day", sa.Date, nullable=False, index=True),
+        sa.Column("camera", sa.Text, door()),
+    )
+
+
+def add_decisions() -> None:
+    for name in ("access", "group", "badge"):
+        op.add_column("visits", sa.Column(name, sa.Text))
+    op.add_column("visits", flag("granted"))
+    op.add_column("visits", flag("late"))
+    for table, on_delete in (("visits", "SET NULL"), ("outbox", "CASCADE")):
+        holder = sa.ForeignKey("people.id", ondelete=on_delete, name=f"{table}_badge_holder_id_fkey")
+        with op.batch_alter_table(table, table_kwargs={"sqlite_autoincrement": True}) as altered:
+            altered.add_column(sa.Column("badge_holder_id", sa.Text, holder))
+        op.create_index(f"ix_{table}_badge_holder_id", table, ["badge_holder_id"])
+    op.add_column("audit", sa.Column("target", sa.Text))
+
+
+def add_indexes() -> None:
+    for column in ("camera", "person_id", "decided_at"):
+        op.drop_index(f"ix_visits_{column}", "visits")
+    op.create_index("ix_visits_in_order", "visits", ["decided_at", "number"])
+    for column in ("camera", "person_id", "outcome", "allowed"):
+        op.create_index(f"ix_visits_by_{column}", "visits", [column, "decided_at", "number"])
+    op.create_index("ix_outbox_in_order", "outbox", ["destination", "number"])
+    op.create_index("ix_outbox_happened_at", "outbox", ["happened_at"])
+    for column in ("action", "subject", "target"):
+        op.create_index(f"ix_audit_{column}", "audit", [column])
