@@ -1,4 +1,4 @@
-"""What `agent.toml` may say: how the camera is mounted, and the part of its view to look at."""
+"""What `agent.toml` may say: how the camera is mounted, the part of its view to look at, and its door."""
 
 from dataclasses import replace
 from math import cos, radians, sin
@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from transom_agent.door_settings import DoorSettings
 from transom_agent.finder.head import Head
 from transom_agent.frame import Frame
 
@@ -65,6 +66,8 @@ class AgentSettings(BaseModel):
     """Whether crops carry colour. Unless told, those of a live camera do not and those of files do."""
     mounting: Mounting = Mounting()
     zone: Zone = Zone()
+    door: DoorSettings | None = None
+    """Without it, the camera only reports."""
 
     @field_validator("servers", mode="before")
     @classmethod

@@ -20,3 +20,8 @@ QUIET_AFTER_S = 5.0
 """A server, a camera or a track that says nothing for this long is taken to be gone."""
 LOSSLESS_QUIET_AFTER_S = 120.0
 """A lossless replay must give the same outcomes on a machine that stalls."""
+
+ATTEMPT_S = 8.0
+"""How long a badge waits for its owner's face."""
+GRANT_S = 2.0
+"""A grant expires this long after the capture of the face behind it or, if it needs none, after the badge."""

@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 from transom_protocol.limits import MAX_TEXT_CHARACTERS
 
 TrackId = Annotated[int, Meta(ge=0, le=2**53)]
+RandomId = TrackId
 Seconds = Annotated[float, Meta(ge=-1e12, le=1e12)]
 Text = Annotated[str, Meta(max_length=MAX_TEXT_CHARACTERS)]
 
@@ -21,6 +22,32 @@ class Mode(StrEnum):
     REPLAY = "replay"
     LOSSLESS = "lossless"
     """A replay of which no crop is dropped, however long that takes."""
+
+
+class Cue(StrEnum):
+    """What a visitor can do to be seen better."""
+
+    COME_CLOSER = "come_closer"
+    LOOK_HERE = "look_here"
+
+
+class Missed(StrEnum):
+    """What happened at a door while its server was away."""
+
+    VISIT = "visit"
+    BADGE_REFUSED = "badge_refused"
+    BADGE_PASSED_ON = "badge_passed_on"
+
+
+class Card(Struct, frozen=True):
+    """As a reader gives it: the first bit is the highest of the first byte."""
+
+    data: Annotated[bytes, Meta(min_length=1, max_length=64)]
+    bits: int
+
+    def __post_init__(self) -> None:
+        if not 0 < self.bits <= 8 * len(self.data):
+            raise ValueError("a card's bits must fit its data")
 
 
 class Message(Struct, frozen=True, tag=True):
@@ -62,6 +89,32 @@ class Health(Message, frozen=True):
     """What is wrong with the sensor, for its operator."""
     standby: bool = False
     """The agent is at another server, and only asks whether this one is ready."""
+    has_lock: bool = False
+    """It drives a relay or a panel. No other agent is sent a `BadgeRequest`, a `Grant` or a `Denial`."""
+    has_panel: bool = False
+    door_trouble: Text | None = None
+    """What is wrong with the reader, the panel or the relay."""
+
+
+class Attempt(Message, frozen=True):
+    """A badge was presented. It takes the place of the door's attempt before."""
+
+    attempt: RandomId
+    read_s: Seconds
+    """On the server's clock, and never later than the truth."""
+    card: Card | None = None
+    """From the door's reader."""
+    request: RandomId | None = None
+    """Or from a `BadgeRequest`."""
+
+
+class MissedVisit(Message, frozen=True):
+    """Times on the server's clock, and nothing else of the visitor. Sent until it is `Stored`."""
+
+    id: RandomId
+    what: Missed
+    started_s: Seconds
+    ended_s: Seconds
 
 
 class Alive(Message, frozen=True):
@@ -71,6 +124,8 @@ class Alive(Message, frozen=True):
     """The server's steady clock."""
     ready: bool = True
     """It can store visits. If not, an agent moves to a server that can."""
+    opens_doors: bool = False
+    """No other server is sent an `Attempt` or a `MissedVisit`."""
 
 
 class Receipt(Message, frozen=True):
@@ -79,6 +134,7 @@ class Receipt(Message, frozen=True):
     track: TrackId
     slow_down: bool
     """The visit is decided, and needs only enough crops to notice a change of face."""
+    cue: Cue | None = None
 
 
 class Verdict(Message, frozen=True):
@@ -98,6 +154,36 @@ class TrackClosed(Message, frozen=True):
     track: TrackId
 
 
+class BadgeRequest(Message, frozen=True):
+    """A badge was presented through the API. The agent begins the attempt, since it times the grant."""
+
+    request: RandomId
+
+
+class Grant(Message, frozen=True):
+    """Open once. It names no one, and has no time of the server's: the agent knows how old its cause is."""
+
+    attempt: RandomId | None
+    """None for a face alone."""
+    crop: tuple[TrackId, Seconds] | None
+    """The `track` and `time_s` of the sighting that decided it. None for a badge-only pass."""
+    card: Card | None = None
+    """For a panel, when the door's own reader has read none."""
+
+
+class Denial(Message, frozen=True):
+    """It gives no reason, which would let a stolen key or badge probe the rules."""
+
+    attempt: RandomId | None
+    """None for a face alone."""
+
+
+class Stored(Message, frozen=True):
+    """The answer to a `MissedVisit`."""
+
+    id: RandomId
+
+
 class Refused(Message, frozen=True):
     """The server could not use a message, and carries on."""
 
@@ -105,5 +191,7 @@ class Refused(Message, frozen=True):
     detail: Text
 
 
-AgentMessage: TypeAlias = TrackStart | Sighting | TrackEnd | Health
-ServerMessage: TypeAlias = Alive | Receipt | Verdict | TrackClosed | Refused
+AgentMessage: TypeAlias = TrackStart | Sighting | TrackEnd | Health | Attempt | MissedVisit
+ServerMessage: TypeAlias = (
+    Alive | Receipt | Verdict | TrackClosed | Refused | BadgeRequest | Grant | Denial | Stored
+)

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +18,8 @@ from transom_agent.frame import Frame
 from transom_agent.sources.options import ReadOptions
 
 commands = typer.Typer()
+
+MISSED_FILE = "missed-visits.json"
 
 SourceName = Annotated[
     str, typer.Argument(metavar="SOURCE", help="orbbec, realsense, kinect, MODULE:NAME, or a path.")
@@ -40,21 +43,31 @@ def agent(
     from transom.host.pairing import camera_keys, servers_for
     from transom.host.settings import agent_settings
     from transom_agent.agent import Agent, at_recorded_pace
+    from transom_agent.door.wiring import open_hardware
     from transom_agent.sources.opening import is_sensor, open_source
     from transom_protocol.messages import Mode
 
     settings = agent_settings(data, config, colour=colour)
     live = is_sensor(source)
+    if settings.door and not live:
+        err.print("A recording never opens a door, so [door] in agent.toml is not used.")
     with (
         until_stopped(),
         logging_in_background(),
+        # First, so that the relay is off whatever else fails to start.
+        open_hardware(settings.door) if settings.door and live else nullcontext() as hardware,
         open_source(source, replace(options, colour=settings.sends_colour(live=live))) as opened,
+        Agent(
+            settings,
+            servers_for(data, settings),
+            camera_keys(data),
+            mode=Mode.LIVE if live else Mode.REPLAY,
+            patient=True,
+            hardware=hardware,
+            missed_file=data / MISSED_FILE if live else None,
+        ) as running,
     ):
-        mode = Mode.LIVE if live else Mode.REPLAY
-        with Agent(
-            settings, servers_for(data, settings), camera_keys(data), mode=mode, patient=True
-        ) as running:
-            deque(running.watch(opened if live else at_recorded_pace(opened.frames())), maxlen=0)
+        deque(running.watch(opened if live else at_recorded_pace(opened.frames())), maxlen=0)
 
 
 @commands.command()

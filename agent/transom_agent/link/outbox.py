@@ -3,7 +3,15 @@
 from collections import deque
 
 from transom_protocol.limits import MAX_UNANSWERED_CROPS, QUIET_AFTER_S
-from transom_protocol.messages import AgentMessage, Receipt, ServerMessage, Sighting, TrackClosed, TrackEnd
+from transom_protocol.messages import (
+    AgentMessage,
+    Attempt,
+    Receipt,
+    ServerMessage,
+    Sighting,
+    TrackClosed,
+    TrackEnd,
+)
 
 CROP_STALE_AFTER_S = 0.5
 MAX_WAITING_CROPS = 8
@@ -24,7 +32,11 @@ class Outbox:
         return not (self._waiting or self._receipts_due or self._closures_due)
 
     def put(self, message: AgentMessage, now_s: float) -> None:
-        self._waiting.append((now_s, message))
+        if isinstance(message, Attempt):  # Someone waits at the door, so it does not wait behind crops.
+            place = sum(isinstance(each, Attempt) for _, each in self._waiting)
+            self._waiting.insert(place, (now_s, message))
+        else:
+            self._waiting.append((now_s, message))
         self._drop_stale(now_s)
 
     def take(self, now_s: float) -> list[AgentMessage]:
@@ -46,7 +58,8 @@ class Outbox:
         self._closures_due = max(0, self._closures_due - isinstance(reply, TrackClosed))
 
     def expect_nothing(self) -> None:
-        """The connection is gone, and with it any answer."""
+        """The connection is gone, and with it any answer. An attempt is for that connection alone."""
+        self._waiting = deque(entry for entry in self._waiting if not isinstance(entry[1], Attempt))
         self._receipts_due = self._closures_due = 0
 
     def _drop_stale(self, now_s: float) -> None:

@@ -10,6 +10,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from transom_agent.link.connection import Connection, LinkError
+from transom_agent.link.missed import MissedVisits
 from transom_agent.link.outbox import Outbox
 from transom_agent.link.server_clock import ServerClock
 from transom_agent.link.standby import Standby
@@ -19,7 +20,10 @@ from transom_protocol.limits import HEARTBEAT_EVERY_S, LOSSLESS_QUIET_AFTER_S, Q
 from transom_protocol.messages import (
     AgentMessage,
     Alive,
+    Attempt,
     Health,
+    Missed,
+    MissedVisit,
     Mode,
     Receipt,
     Refused,
@@ -43,6 +47,8 @@ class Uplink:
     A `patient` link logs its failures, tries for ever, and leaves a server that is not ready for one that
     is. Any other raises LinkError to its caller once every server has failed, or the connection in use
     has: outcomes may then be missing.
+
+    `on_reply` hears every reply on the link's own thread, and None when the connection is lost.
     """
 
     def __init__(
@@ -53,8 +59,10 @@ class Uplink:
         *,
         mode: Mode,
         patient: bool,
+        missed: MissedVisits | None = None,
+        on_reply: Callable[[ServerMessage | None], None] = lambda _: None,
     ) -> None:
-        self._mode = mode
+        self._mode, self._missed, self._on_reply = mode, missed or MissedVisits(), on_reply
         self._servers, self._keys, self._health, self._patient = servers, keys, health, patient
         self._changed = threading.Condition()
         self._outbox = Outbox(lossless=mode is Mode.LOSSLESS)
@@ -79,14 +87,20 @@ class Uplink:
         self._stopping.set()
         self._ring()
         self._thread.join()
+        self._missed.lose_link()
+        self._missed.save()
         self._bell.close()
         self._bell_pull.close()
 
     def send(self, message: AgentMessage) -> None:
-        """A sighting's `captured_s` is on this host's steady clock. It leaves on the server's."""
+        """Its times are on this host's steady clock. They leave on the server's."""
         with self._changed:
             self._outbox.put(message, steady_s())
+            self._missed.note_sent(message, steady_s())
         self._ring()
+
+    def report_missed(self, what: Missed, at_s: float) -> None:
+        self._missed.add(what, at_s, at_s)
 
     def is_slowed(self, track: int) -> bool:
         return track in self._slowed
@@ -141,6 +155,7 @@ class Uplink:
                 with self._changed:
                     self._failure = bug
                     self._changed.notify_all()
+            self._missed.save()
             if self._failure or self._stopping.wait(RETRY_ROUND_S / len(self._servers)):
                 return
 
@@ -155,11 +170,14 @@ class Uplink:
                 elif better := standby.find_ready(health):
                     return better
                 beat_due_s = steady_s() + HEARTBEAT_EVERY_S
+                self._missed.save()
             for message in self._due():
-                connection.send(self._on_server_clock(message))
+                if converted := self._on_server_clock(message):
+                    connection.send(converted)
             for reply in connection.receive(beat_due_s - steady_s(), wake_fd=self._bell.fileno()):
                 heard_s = steady_s()
                 self._hear(reply, connection.server)
+                self._on_reply(reply)
             with suppress(BlockingIOError):
                 self._bell.recv(4096, socket.MSG_DONTWAIT)
             quiet_s = (
@@ -174,14 +192,26 @@ class Uplink:
             self._changed.notify_all()  # Waiters look once the lock is free, after stale messages have gone.
             return self._outbox.take(steady_s()) if self._connected else []
 
-    def _on_server_clock(self, message: AgentMessage) -> AgentMessage:
-        if isinstance(message, Sighting) and message.captured_s is not None:
-            return replace(message, captured_s=self._server_clock.convert(message.captured_s))
+    def _on_server_clock(self, message: AgentMessage) -> AgentMessage | None:
+        """None if it means nothing without its time, and the server has not told its own."""
+        convert = self._server_clock.convert
+        match message:
+            case Sighting(captured_s=float(captured_s)):
+                return replace(message, captured_s=convert(captured_s))
+            case Attempt() | MissedVisit() if convert(0) is None:
+                return None
+            case Attempt():
+                return replace(message, read_s=convert(message.read_s))
+            case MissedVisit():
+                return replace(
+                    message, started_s=convert(message.started_s), ended_s=convert(message.ended_s)
+                )
         return message
 
     def _hear(self, reply: ServerMessage, server: Contact) -> None:
         with self._changed:
             self._outbox.answer(reply)
+            self._missed.note_reply(reply)
             match reply:
                 case Alive():
                     self._hear_alive(reply, server)
@@ -208,6 +238,9 @@ class Uplink:
         if self._server_is_ready and not alive.ready:
             log.warning("the server at %s cannot store visits: see its log", server.address)
         self._server_is_ready = alive.ready
+        if alive.ready and alive.opens_doors:
+            for report in self._missed.due(steady_s()):
+                self._outbox.put(report, steady_s())
 
     def _lose(self, error: LinkError, *, tried_all: bool) -> None:
         with self._changed:
@@ -218,7 +251,9 @@ class Uplink:
             self._connected, self._server_is_ready, self._server_clock = False, True, ServerClock()
             self._slowed.clear()
             self._outbox.expect_nothing()
+            self._missed.lose_link()
             self._changed.notify_all()
+        self._on_reply(None)
 
     def _complain(self, error: LinkError, about: str) -> None:
         if about not in self._complaints:

@@ -1,0 +1,95 @@
+"""The agent as control panel to an OSDP badge reader, with its lamp and buzzer."""
+
+from dataclasses import replace
+from math import inf
+
+import osdp
+from osdp import commands, events
+
+from transom_agent.door.bus import GAP_S, Bus
+from transom_agent.door.signals import TICK_S, Colour, Signal
+from transom_agent.door_settings import BusSettings
+from transom_protocol.messages import Card
+
+HANDSHAKE_S = 4.0
+"""After this it starts afresh, where libosdp would wait five minutes."""
+SETTLING_S = 0.5
+"""A reader may keep the cards that it read while no one polled it, and tells of them first."""
+SHOWN_S, SHOW_EVERY_S = 3.0, 1.0
+"""Each signal is temporary, so a reader whose agent has died falls back to `OUT_OF_SERVICE` by itself."""
+COLOURS = {
+    Colour.DARK: osdp.LEDColor.Black,
+    Colour.RED: osdp.LEDColor.Red,
+    Colour.GREEN: osdp.LEDColor.Green,
+    Colour.AMBER: osdp.LEDColor.Amber,
+}
+
+
+class OsdpReader:
+    def __init__(self, settings: BusSettings) -> None:
+        self._address = settings.address
+        self._bus = Bus("reader", settings, lambda info: osdp.ControlPanel([info], osdp.LogLevel.Error))
+        self._secure_s = self._unsettled_s = self._signal_s = self._show_due_s = -inf
+
+    @property
+    def _secure(self) -> osdp.ControlPanel | None:
+        link = self._bus.link
+        return link[0] if link and link[0].is_sc_active(self._address) else None
+
+    def service(self, now_s: float) -> str | None:
+        if self._secure:
+            self._secure_s = now_s
+        else:
+            self._unsettled_s = now_s
+            if now_s - max(self._secure_s, self._bus.opened_s) > HANDSHAKE_S:
+                self._bus.close()
+        self._bus.keep_open(now_s)
+        return self._bus.trouble(now_s, is_secure=self._secure_s == now_s)
+
+    def cards(self, now_s: float) -> list[Card]:
+        if not self._bus.link:
+            return []
+        (bus, port), cards = self._bus.link, []
+        while event := bus.get_event(self._address, timeout=-1):
+            if not (isinstance(event, events.CardRead) and event.bits):
+                continue
+            if now_s - port.heard_s > GAP_S or now_s - max(port.resumed_s, self._unsettled_s) < SETTLING_S:
+                self._unsettled_s = now_s
+            else:
+                cards.append(Card(event.data, event.bits))
+        return cards
+
+    def show(self, signal: Signal, since_s: float, now_s: float) -> None:
+        is_new, self._signal_s = since_s != self._signal_s, since_s
+        if not (bus := self._secure) or not (is_new or now_s >= self._show_due_s):
+            return
+        self._show_due_s, pattern, fallback = now_s + SHOW_EVERY_S, signal.value, Signal.OUT_OF_SERVICE.value
+        temporary = commands.TemporaryLEDParams(
+            on_count=pattern.on,
+            off_count=pattern.off,
+            on_color=COLOURS[pattern.colour],
+            timer_count=round(SHOWN_S / TICK_S),
+        )
+        permanent = commands.PermanentLEDParams(
+            on_count=fallback.on, off_count=fallback.off, on_color=COLOURS[fallback.colour]
+        )
+        if is_new:
+            bus.flush_commands(self._address)  # Commands go before polls, so a queue would delay a badge.
+        bus.submit_command(self._address, commands.LED(temporary=temporary, permanent=permanent))
+        if is_new and pattern.beeps:
+            bus.submit_command(
+                self._address, commands.Buzzer(on_count=1, off_count=1, rep_count=pattern.beeps)
+            )
+
+    def show_for_panel(self, command: commands.LED | commands.Buzzer, now_s: float) -> None:
+        """The panel has the last word on a badge, so the visitor must see its answer."""
+        if not (bus := self._secure):
+            return
+        if isinstance(command, commands.Buzzer):
+            bus.submit_command(self._address, replace(command, rep_count=command.rep_count or 1))
+        elif command.temporary:
+            bus.submit_command(self._address, replace(command, permanent=None))
+            self._show_due_s = now_s + min(command.temporary.timer_count * TICK_S, SHOWN_S)
+
+    def close(self) -> None:
+        self._bus.close()
