@@ -2,14 +2,17 @@
 
 from dataclasses import replace
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 
 import cv2
 import msgspec
 import numpy as np
+import pytest
 
 from tests.recorded import detector
 from transom.demo.recordings import RECORDINGS
-from transom_agent.colour_window import colour_window
+from transom_agent.picture_windows import colour_window
 from transom_agent.sources.paths import read_frames
 
 
@@ -18,6 +21,17 @@ def frontal(name):
     """The first frame of someone's enrolment, and its face."""
     frame = next(iter(read_frames(RECORDINGS / f"enrol/{name}.mcap")))
     return frame, detector().faces(frame)[0]
+
+
+def installed_model():
+    if not (package := find_spec("face_recognition_models")):
+        pytest.skip("face-recognition-models is not installed")
+    return Path(package.origin).with_name("models")
+
+
+def in_infrared(frame):
+    """In the dark, with the colour picture's red as its infrared."""
+    return replace(frame, colour=None, infrared=np.square(frame.colour[..., 0], dtype=np.uint16))
 
 
 def with_window(face, window):

@@ -15,10 +15,13 @@ detector = cache(Detector)
 
 
 @cache
+def enrolment_frames(name):
+    return list(read_frames(RECORDINGS / f"enrol/{name}.mcap"))
+
+
+@cache
 def enrolment_faces(name):
-    return [
-        face for frame in read_frames(RECORDINGS / f"enrol/{name}.mcap") for face in detector().faces(frame)
-    ]
+    return [face for frame in enrolment_frames(name) for face in detector().faces(frame)]
 
 
 @cache

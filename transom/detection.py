@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -46,8 +46,8 @@ def detect(frame: Frame | Path | str, *, options: ReadOptions = DEFAULT_OPTIONS)
 def detect_each(
     frames: Frames, *, options: ReadOptions = DEFAULT_OPTIONS
 ) -> Iterator[tuple[Frame, list[DetectedFace]]]:
-    """Each frame, without its colour, and its usable faces."""
-    for frame, answers in shared_detector().read(frames, replace(options, colour=False)):
+    """Each frame, without its pictures, and its usable faces."""
+    for frame, answers in shared_detector().read(frames, options.depth_only()):
         yield frame, [_detected(face, frame) for face in answers if isinstance(face, Face)]
 
 

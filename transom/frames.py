@@ -1,7 +1,6 @@
 """What a program passes as frames: its own arrays, which are checked, or paths."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -33,7 +32,7 @@ def frames_and_paths(frames: Frames, options: ReadOptions) -> Iterator[Frame | P
                 if not unit_is_known and np.count_nonzero(frame.depth_mm) >= FEWEST_READINGS:
                     check_millimetres(frame.depth_mm)
                     unit_is_known = True
-            yield options.upright(frame if options.colour else replace(frame, colour=None))
+            yield options.as_asked(frame)
         else:
             raise TypeError(
                 f"expected a transom.Frame or a path, not {type(one).__name__}; depth needs its camera, "

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from transom.detection import nearest_of, shared_detector
 from transom.frames import Frames
@@ -14,6 +15,7 @@ from transom_server.evidence.methods import DEFAULT_METHOD, method_named
 from transom_server.evidence.recogniser import DEFAULT_STRANGER_RATE, Recogniser
 from transom_server.evidence.recogniser_cache import RecogniserCache
 from transom_server.evidence.visit import judge_stills
+from transom_server.pictures.weights import model_folder
 from transom_server.storage.gallery import Gallery
 
 
@@ -43,9 +45,11 @@ class Identifier:
         method: str | None = None,
         stranger_rate: float | None = None,
         progress: Progress = unreported,
+        colour_model: Path | None = None,
     ) -> None:
         self._gallery, self._progress = gallery, progress
-        chosen, rate = method_named(method or DEFAULT_METHOD), stranger_rate or DEFAULT_STRANGER_RATE
+        chosen = method_named(method or DEFAULT_METHOD, model_folder(gallery.folder, colour_model))
+        rate = stranger_rate or DEFAULT_STRANGER_RATE
         self._recognisers = RecogniserCache(gallery, chosen, rate, on_change=lambda _: None)
         self._recognisers.refresh(progress)
 

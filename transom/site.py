@@ -62,6 +62,7 @@ class Site:
 
         Given a sensor's name, it asks for each pose through `prompt`, and stores colour only if
         `colour` or `agent.toml` says so. Other frames keep theirs unless `colour` is false.
+        For infrared, `options.infrared` does the same.
         """
         from transom.enrolment import FaceCollector, request_for
         from transom_server.enrolment.enrol import doubles
@@ -75,8 +76,7 @@ class Site:
             paths.append(one)
             if isinstance(one, str) and is_sensor(one):
                 settings = agent_settings(self.gallery.folder, colour=colour)
-                options_live = replace(options, colour=options.colour and settings.sends_colour(live=True))
-                with open_source(one, options_live) as sensor:
+                with open_source(one, options.under(settings, live=True)) as sensor:
                     collector.pose_for(sensor, settings, prompt)
             else:
                 collector.read(Path(one), options)
@@ -141,7 +141,10 @@ class Site:
         """Made when first needed, since it loads every template."""
         from transom.identification import Identifier
 
-        return Identifier(self.gallery, self._settings.method, self._settings.stranger_rate, self._progress)
+        chosen = self._settings
+        return Identifier(
+            self.gallery, chosen.method, chosen.stranger_rate, self._progress, chosen.colour_model
+        )
 
     def _id_of(self, name: str) -> str:
         return self.gallery.people.named(name).id

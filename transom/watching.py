@@ -53,8 +53,7 @@ def _readings(frames: Frames, options: ReadOptions, settings: AgentSettings) -> 
     before_s, added_s = None, 0.0
     for one in frames_and_paths(frames, options):
         if isinstance(one, str) and is_sensor(one):
-            colour = options.colour and settings.sends_colour(live=True)
-            with open_source(one, replace(options, colour=colour)) as sensor:
+            with open_source(one, options.under(settings, live=True)) as sensor:
                 yield from sensor
             continue
         for frame in [one] if isinstance(one, Frame) else read_frames(one, options):

@@ -7,9 +7,9 @@ from math import ceil
 
 import numpy as np
 
-from transom_agent.colour_window import colour_window
 from transom_agent.finder.head import Head
 from transom_agent.frame import Frame
+from transom_agent.picture_windows import colour_window, infrared_window
 from transom_protocol.arrays import Floats
 from transom_protocol.camera import Intrinsics
 from transom_protocol.crop import CUBE_CENTRE_MM, CUBE_EDGE_MM, Crop
@@ -17,10 +17,12 @@ from transom_protocol.pose import transformed
 
 CORNERS_MM = np.array(list(product((-0.5, 0.5), repeat=3))) * CUBE_EDGE_MM
 LONGEST_SIDE_PX = 500
-"""A cube has under 256 depths, so a byte a pixel: however noisy, this and its colour fit one message."""
+"""A cube has under 256 depths, so a byte a pixel: however noisy, this and its pictures fit one message."""
 
 
-def cube_crop(frame: Frame, head: Head, *, colour: bool, others: Sequence[Head] = ()) -> Crop:
+def cube_crop(
+    frame: Frame, head: Head, *, colour: bool, infrared: bool = False, others: Sequence[Head] = ()
+) -> Crop:
     """`others` are the rest of the heads in view; what is nearer to one of them is left out."""
     centre_mm = _centre_mm(head)
     corners_px = frame.intrinsics.project(centre_mm + CORNERS_MM)
@@ -28,7 +30,7 @@ def cube_crop(frame: Frame, head: Head, *, colour: bool, others: Sequence[Head] 
     right, bottom = np.maximum(corners_px.max(axis=0) + 1, 0).astype(int).tolist()
     depth_mm = frame.depth_mm[top:bottom, left:right]
     if (step := ceil(max(depth_mm.shape) / LONGEST_SIDE_PX)) > 1:
-        return cube_crop(_thinned(frame, step), head, colour=colour, others=others)
+        return cube_crop(_thinned(frame, step), head, colour=colour, infrared=infrared, others=others)
 
     offsets = frame.intrinsics.window(left, top).unproject(depth_mm) - centre_mm.astype(np.float32)
     near = np.abs(offsets) <= CUBE_EDGE_MM / 2
@@ -43,9 +45,13 @@ def cube_crop(frame: Frame, head: Head, *, colour: bool, others: Sequence[Head] 
         left, top = left + int(columns[0]), top + int(rows[0])
     else:
         depth_mm = np.zeros((1, 1), np.uint16)
-    window = colour_window(frame, depth_mm, left, top, alone=not others) if colour else None
     return Crop(
-        np.ascontiguousarray(depth_mm), frame.intrinsics.window(left, top), head.pose, head.score, window
+        np.ascontiguousarray(depth_mm),
+        frame.intrinsics.window(left, top),
+        head.pose,
+        head.score,
+        colour_window(frame, depth_mm, left, top, alone=not others) if colour else None,
+        infrared_window(frame, depth_mm, left, top) if infrared else None,
     )
 
 

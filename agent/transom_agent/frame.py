@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from transom_protocol.arrays import ColourImage, DepthImage
+from transom_protocol.arrays import ColourImage, DepthImage, InfraredImage
 from transom_protocol.camera import Intrinsics
 
 FRAME_PERIOD_S = 1 / 30
@@ -24,6 +24,8 @@ class Frame:
     """How messages and `transom detect` refer to this frame: its path, for a file."""
     turned: bool = False
     """Whether it was turned upright when it was recorded or read, and so must not be turned again."""
+    infrared: InfraredImage | None = None
+    """The depth camera's own picture, pixel for pixel with the depth."""
 
     def clockwise(self, turn_deg: int) -> Self:
         """What the camera would have seen if the picture were turned by this multiple of 90°."""
@@ -35,6 +37,7 @@ class Frame:
             depth_mm=np.ascontiguousarray(np.rot90(self.depth_mm, -1)),
             intrinsics=Intrinsics(camera.fy, camera.fx, last_row - camera.cy, camera.cx),
             colour=None if self.colour is None else np.rot90(self.colour, -1),
+            infrared=None if self.infrared is None else np.rot90(self.infrared, -1),
         ).clockwise(turn_deg - 90)
 
 

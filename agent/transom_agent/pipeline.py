@@ -24,6 +24,7 @@ class FramePipeline:
     def __init__(self, settings: AgentSettings, mode: Mode, is_slowed: Callable[[int], bool]) -> None:
         self._mounting, self._mode, self._is_slowed = settings.mounting, mode, is_slowed
         self._colour = settings.sends_colour(live=mode is Mode.LIVE)
+        self._infrared = settings.sends_infrared(live=mode is Mode.LIVE)
         self._finder = HeadFinder()
         # Ids start anywhere, so that a restarted agent cannot add to a visit that it opened before.
         self._tracker = Tracker(lambda head: settings.zone.holds(head, self._mounting), secrets.randbits(52))
@@ -38,7 +39,7 @@ class FramePipeline:
         for track, head in changes.seen.items():
             if self._wants_crop(track, head, frame.time_s):
                 self._cropped_s[track] = frame.time_s
-                crop = _encoded_crop(frame, head, heads, colour=self._colour)
+                crop = _encoded_crop(frame, head, heads, colour=self._colour, infrared=self._infrared)
                 yield Sighting(track, self._mode, float(frame.time_s), crop)
 
     def finish(self) -> Iterator[AgentMessage]:
@@ -75,8 +76,9 @@ class FramePipeline:
 def still_crops(frame: Frame, finder: HeadFinder) -> list[Crop]:
     """Every head of a frame that stands alone, nearest first, exactly as a server would receive it."""
     heads = finder.find(frame)
-    return [decode_crop(_encoded_crop(frame, head, heads, colour=True)) for head in heads]
+    return [decode_crop(_encoded_crop(frame, head, heads, colour=True, infrared=True)) for head in heads]
 
 
-def _encoded_crop(frame: Frame, head: Head, heads: list[Head], *, colour: bool) -> bytes:
-    return encode_crop(cube_crop(frame, head, colour=colour, others=[h for h in heads if h is not head]))
+def _encoded_crop(frame: Frame, head: Head, heads: list[Head], *, colour: bool, infrared: bool) -> bytes:
+    others = [other for other in heads if other is not head]
+    return encode_crop(cube_crop(frame, head, colour=colour, infrared=infrared, others=others))

@@ -64,6 +64,8 @@ class AgentSettings(BaseModel):
     """As KEY@HOST:PORT, in the order in which to try them. Replaces the list saved by `transom pair`."""
     colour: bool | None = None
     """Whether crops carry colour. Unless told, those of a live camera do not and those of files do."""
+    infrared: bool | None = None
+    """The same for infrared."""
     mounting: Mounting = Mounting()
     zone: Zone = Zone()
     door: DoorSettings | None = None
@@ -76,3 +78,6 @@ class AgentSettings(BaseModel):
 
     def sends_colour(self, *, live: bool) -> bool:
         return not live if self.colour is None else self.colour
+
+    def sends_infrared(self, *, live: bool) -> bool:
+        return not live if self.infrared is None else self.infrared

@@ -14,3 +14,6 @@ DepthImage: TypeAlias = NDArray[np.uint16]
 
 ColourImage: TypeAlias = NDArray[np.uint8]
 """Rows × columns × RGB."""
+
+InfraredImage: TypeAlias = NDArray[np.uint16]
+"""Rows × columns, in proportion to the light that came back, on any scale."""

@@ -10,7 +10,7 @@ from msgspec import Meta, Raw, Struct, msgpack
 
 from transom_protocol.arrays import DepthImage
 from transom_protocol.camera import Intrinsics
-from transom_protocol.crop import ColourWindow, Crop
+from transom_protocol.crop import Crop, PictureWindow
 from transom_protocol.errors import InputError
 from transom_protocol.limits import MAX_CROP_SIDE_PX, MAX_JPEG_BYTES, MAX_MESSAGE_BYTES, MAX_TEXT_CHARACTERS
 from transom_protocol.messages import AgentMessage, Message, ServerMessage
@@ -56,7 +56,8 @@ class PackedCrop(Struct, frozen=True):
     intrinsics: Intrinsics
     pose: HeadPose
     score: Annotated[float, Meta(ge=0, le=1)]
-    colour: ColourWindow | None = None
+    colour: PictureWindow | None = None
+    infrared: PictureWindow | None = None
 
 
 _ENVELOPE = msgpack.Decoder(tuple[Annotated[int, Meta(ge=1)], Raw])
@@ -80,15 +81,17 @@ def decode_from_server(data: bytes) -> ServerMessage:
 
 def encode_crop(crop: Crop) -> bytes:
     """A self-contained form that loses nothing, for the link and for the gallery."""
-    packed = PackedCrop(_pack_depth(crop.depth_mm), crop.intrinsics, crop.pose, crop.score, crop.colour)
+    depth = _pack_depth(crop.depth_mm)
+    packed = PackedCrop(depth, crop.intrinsics, crop.pose, crop.score, crop.colour, crop.infrared)
     return _ENCODER.encode((CROP_VERSION, packed))
 
 
 def decode_crop(data: bytes) -> Crop:
     packed = _decode(data, _CROP, CROP_VERSION)
-    if packed.colour and len(packed.colour.jpeg) > MAX_JPEG_BYTES:
-        raise DecodeError(Fault.OVERSIZED, f"a crop's colour may take {MAX_JPEG_BYTES} bytes at most")
-    return Crop(_unpack_depth(packed.depth), packed.intrinsics, packed.pose, packed.score, packed.colour)
+    windows = packed.colour, packed.infrared
+    if any(window and len(window.jpeg) > MAX_JPEG_BYTES for window in windows):
+        raise DecodeError(Fault.OVERSIZED, f"a crop's picture may take {MAX_JPEG_BYTES} bytes at most")
+    return Crop(_unpack_depth(packed.depth), packed.intrinsics, packed.pose, packed.score, *windows)
 
 
 def _decode(data: bytes, decoder: msgpack.Decoder[T], known_version: int) -> T:

@@ -1,5 +1,6 @@
-"""The only image data that leaves a camera's host: one head, in depth and perhaps in colour."""
+"""The only image data that leaves a camera's host: one head, in depth and perhaps in colour and infrared."""
 
+from enum import StrEnum
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -19,11 +20,18 @@ Scale = Annotated[float, Meta(ge=LEAST_SCALE, le=MOST_SCALE)]
 Offset = Annotated[float, Meta(ge=-20_000, le=20_000)]
 
 
-class ColourWindow(Struct, frozen=True):
-    """The part of the colour picture around a crop. It stays encoded, so a bad one costs only itself.
+class Channel(StrEnum):
+    """A kind of picture. One is never compared with the other."""
+
+    COLOUR = "colour"
+    INFRARED = "infrared"
+
+
+class PictureWindow(Struct, frozen=True):
+    """The part of a picture around a crop. It stays encoded, so a bad one costs only itself.
 
     Crop pixel (u, v) lies at `scale * (u, v) + offset` in the window: exactly if the sensor registers
-    colour to depth, and otherwise only roughly, in a window padded to allow for that.
+    the picture to depth, and otherwise only roughly, in a window padded to allow for that.
     """
 
     jpeg: bytes
@@ -40,4 +48,9 @@ class Crop(Struct, frozen=True, eq=False):
     pose: HeadPose
     score: Annotated[float, Meta(ge=0, le=1)]
     """The head finder's confidence that a face shows. Zero for a head without one."""
-    colour: ColourWindow | None = None
+    colour: PictureWindow | None = None
+    infrared: PictureWindow | None = None
+    """Grey, and always registered: the depth camera takes it."""
+
+    def window(self, channel: Channel) -> PictureWindow | None:
+        return self.colour if channel is Channel.COLOUR else self.infrared

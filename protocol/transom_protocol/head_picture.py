@@ -1,19 +1,20 @@
-"""Makes a colour window. Agent and server each blank the background as soon as they can tell where it is."""
+"""Makes a picture window. Agent and server each blank the background once they can tell where it is."""
 
+from collections.abc import Sequence
 from io import BytesIO
 
 import numpy as np
 from PIL import Image
 
 from transom_protocol.arrays import ColourImage, DepthImage, Mask
-from transom_protocol.crop import LEAST_SCALE, MOST_SCALE, ColourWindow
+from transom_protocol.crop import LEAST_SCALE, MOST_SCALE, PictureWindow
 
 JPEG_QUALITY = 92
 
 
 def encode_window(
     pixels: ColourImage, scale: tuple[float, float], offset: tuple[float, float], head_mm: DepthImage | None
-) -> ColourWindow | None:
+) -> PictureWindow | None:
     """With `head_mm`, a crop's depth that lines up with the picture, all around the head is made one colour.
 
     That is the head's own mean, so that the outline adds little contrast. None if nothing usable is left.
@@ -21,20 +22,25 @@ def encode_window(
     if not LEAST_SCALE <= min(scale) <= max(scale) <= MOST_SCALE:
         return None
     if head_mm is not None:
-        silhouette = np.pad(_silhouette(head_mm), 1)
-        rows, columns = (
-            (np.rint((np.arange(size) - start) / step).astype(int) + 1).clip(0, limit - 1)
-            for size, start, step, limit in zip(
-                pixels.shape, offset[::-1], scale[::-1], silhouette.shape, strict=False
-            )
-        )
-        on_head = silhouette[rows][:, columns]
-        if not on_head.any():
+        if not (head := on_head(pixels.shape, scale, offset, head_mm)).any():
             return None
-        pixels = np.where(on_head[..., None], pixels, pixels[on_head].mean(axis=0).astype(np.uint8))
+        pixels = pixels.copy()
+        pixels[~head] = pixels[head].mean(axis=0)
     jpeg = BytesIO()
     Image.fromarray(pixels).save(jpeg, "JPEG", quality=JPEG_QUALITY, subsampling=0)
-    return ColourWindow(jpeg.getvalue(), head_mm is not None, scale, offset)
+    return PictureWindow(jpeg.getvalue(), head_mm is not None, scale, offset)
+
+
+def on_head(
+    shape: tuple[int, ...], scale: Sequence[float], offset: Sequence[float], head_mm: DepthImage
+) -> Mask:
+    """The pixels of a window that lie within the outline of its crop's depth."""
+    silhouette = np.pad(_silhouette(head_mm), 1)
+    rows, columns = (
+        (np.rint((np.arange(size) - start) / step).astype(int) + 1).clip(0, limit - 1)
+        for size, start, step, limit in zip(shape, offset[::-1], scale[::-1], silhouette.shape, strict=False)
+    )
+    return silhouette.take(rows, axis=0).take(columns, axis=1)
 
 
 def _silhouette(head_mm: DepthImage) -> Mask:

@@ -199,6 +199,8 @@ class Pipeline:
     def _report(self, track: Track, state: _TrackState, decision: Decision) -> None:
         if decision.outcome is Outcome.UNKNOWN and not self.doors.is_current:
             decision = replace(decision, reason="gallery_unavailable")
+        if decision.trail:
+            self.doors.note_evidence(track.camera, decision.trail[-1].evidence)
         replayed = track.mode is not Mode.LIVE
         first_face_s = None if state.reported_at else state.first_face_s
         visit = DecidedVisit(track.camera, decision, state.started_at(track, decision), now(), replayed)

@@ -37,6 +37,7 @@ from transom_server.ingest.refusal_log import RefusalLog
 from transom_server.ingest.track_router import TrackRouter
 from transom_server.log_once import LogOnce
 from transom_server.metrics import Metrics, serving_metrics
+from transom_server.pictures.weights import model_folder
 from transom_server.pipeline import Pipeline, conclude
 from transom_server.retention.housekeeping import HOUSEKEEPING_EVERY_S, keep_house
 from transom_server.settings import DEFAULT_METRICS_PORT, ServerSettings
@@ -65,7 +66,8 @@ class Server:
     ) -> None:
         """`sample_crops` show any face, to warm up on."""
         self.gallery = gallery
-        self.method = method_named(settings.method or DEFAULT_METHOD)
+        model = model_folder(gallery.folder, settings.colour_model)
+        self.method = method_named(settings.method or DEFAULT_METHOD, model)
         self.doors = Doors(gallery)
         self.events: Feed[VisitEvent] = Feed()
         self.admissions: Feed[Admission] = Feed()

@@ -1,8 +1,8 @@
 """What `server.toml` may say. Nothing else in the server reads the environment."""
 
 import base64
-import os
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import AnyHttpUrl, BaseModel, ConfigDict, Field, FilePath, SecretStr, model_validator
@@ -11,17 +11,10 @@ from transom_protocol.keys import DEFAULT_PORT
 
 DEFAULT_API_PORT = 8357
 DEFAULT_METRICS_PORT = 9357
-COLOUR_MODEL_VARIABLE = "TRANSOM_COLOUR_MODEL"
-
 
 MIN_SECRET_BYTES = 24
 
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+(/[A-Za-z0-9_-]+)*$")]
-
-
-def colour_model_folder() -> str | None:
-    """Not in `server.toml`, since enrolment and evaluation need it as much as a server does."""
-    return os.environ.get(COLOUR_MODEL_VARIABLE)
 
 
 class _Section(BaseModel):
@@ -107,6 +100,8 @@ class ServerSettings(_Section):
     database_url: str | None = Field(default=None, repr=False)
     """PostgreSQL, in place of the SQLite file in the data folder."""
     method: str | None = None
+    colour_model: Path | None = None
+    """The folder of the learned model for colour and infrared."""
     stranger_rate: float | None = Field(default=None, gt=0, lt=1)
     workers: int | None = Field(default=None, ge=1, le=1024)
     """One for each core, unless told."""

@@ -3,6 +3,7 @@ from itertools import dropwhile, takewhile
 import numpy as np
 import pytest
 
+from tests.pictures import in_infrared
 from transom.testing import RECORDINGS
 from transom_agent.finder.search import HeadFinder
 from transom_agent.pipeline import SLOW_CROP_EVERY_S, FramePipeline
@@ -52,6 +53,13 @@ def test_a_live_camera_sends_colour_only_when_told_to(walk):
     assert not any(crop.colour for crop in crops(walk[-5:]))
     assert any(crop.colour for crop in crops(walk[-5:], colour=True))
     assert any(crop.colour for crop in crops(walk[-5:], Mode.REPLAY))
+
+
+def test_a_live_camera_sends_infrared_only_when_told_to(walk):
+    frames = [*map(in_infrared, walk[-5:])]
+    assert not any(crop.infrared for crop in crops(frames, colour=True))
+    assert any(crop.infrared for crop in crops(frames, infrared=True))
+    assert any(crop.infrared for crop in crops(frames, Mode.REPLAY))
 
 
 def test_a_decided_visit_gets_few_crops(walk):

@@ -1,6 +1,7 @@
 import pytest
 
 from transom.host.settings import agent_settings, server_settings
+from transom_agent.sources.options import ReadOptions
 from transom_protocol.errors import UsageError
 
 
@@ -19,6 +20,15 @@ def test_by_default_files_send_colour_and_cameras_do_not(tmp_path):
     assert agent_settings(tmp_path).sends_colour(live=False)
     assert not agent_settings(tmp_path).sends_colour(live=True)
     assert agent_settings(tmp_path, colour=True).sends_colour(live=True)
+
+
+def test_a_live_camera_s_infrared_is_read_only_when_asked_for(tmp_path):
+    def is_read(setting=None, **options):
+        settings = agent_settings(tmp_path, colour=True, infrared=setting)
+        return ReadOptions(**options).under(settings, live=True).keeps_infrared
+
+    assert (is_read(), is_read(True, infrared=False)) == (False, False)
+    assert (is_read(True), is_read(infrared=True, colour=False)) == (True, True)
 
 
 def test_a_file_saved_by_notepad_reads_the_same(tmp_path):

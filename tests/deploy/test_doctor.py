@@ -1,6 +1,7 @@
 """The doctor on a camera's host and on a server's, against a real server."""
 
 import json
+import re
 import socket
 from itertools import islice
 
@@ -13,6 +14,7 @@ from tests.agent.sources.writers import fakenect
 from transom.cli.app import app
 from transom.doctor.server_host import check_cameras
 from transom.host.pairing import camera_keys, remember_servers, server_keys
+from transom.processes import Process
 from transom.testing import RECORDINGS
 from transom_agent.doctor.link import check_link
 from transom_agent.sources.paths import read_frames
@@ -123,10 +125,17 @@ def test_a_driver_that_finds_no_sensor_gives_the_likely_cause(tmp_path):
 def test_a_servers_host_needs_no_camera(server, tmp_path):
     server.pair("absent", tmp_path)
     found = doctor(server.data)
-    assert list(found) == ["install", "data", "keys", "gallery", "serving", "cameras", "delivery"]
+    found.pop("experts", None)  # If another test has sent a visit.
+    assert list(found) == ["install", "data", "keys", "gallery", "model", "serving", "cameras", "delivery"]
     assert found["gallery"].startswith("ok: 1 enrolled")
     assert not any(line.startswith("fail") for line in found.values())
     assert not (server.data / "camera.key").exists()
+
+
+def test_the_experts_at_work_at_a_door_are_listed(server, tmp_path):
+    door = server.pair("lit", tmp_path)
+    Process("replay", "--lossless", SITTING, "--data", door).finish()
+    assert re.match(r"ok: at work at 'lit': .*shape", doctor(server.data)["experts"])
 
 
 def test_a_server_that_has_never_run_is_given_no_gallery(tmp_path):

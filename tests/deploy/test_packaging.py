@@ -102,6 +102,7 @@ def test_the_dependencies_are_what_the_code_imports():
     optional = names(
         text for extra in PYPROJECT["project"]["optional-dependencies"].values() for text in extra
     )
+    optional |= {"dlib-bin"}  # A peer that `transom bench` uses if it is there.
     assert used - optional == required - {"python-multipart"}  # FastAPI imports that one.
 
 

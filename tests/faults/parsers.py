@@ -18,7 +18,7 @@ from transom.host.pairing import CAMERA_KEY_FILE, camera_keys
 from transom_agent.sources.paths import read_frames
 from transom_protocol import codec, messages
 from transom_protocol.camera import Intrinsics
-from transom_protocol.crop import ColourWindow, Crop
+from transom_protocol.crop import Crop, PictureWindow
 from transom_protocol.keys import Contact
 from transom_protocol.pose import HeadPose
 from transom_server.gate.admission import admit
@@ -34,7 +34,7 @@ def parsers(folder: Path) -> dict[str, Parser]:
     points_mm, colours = writers.points_of(frame)
     writers.biwi(folder, [frame])
     recording = writers.recording(folder, [frame, replace(frame, time_s=0.1, colour=None)]).read_bytes()
-    crop = Crop(frame.depth_mm, frame.intrinsics, HeadPose((0, 0, 710)), 0.9, ColourWindow(b"jpeg", True))
+    crop = Crop(frame.depth_mm, frame.intrinsics, HeadPose((0, 0, 710)), 0.9, PictureWindow(b"jpeg", True))
     biwi, text = folder / "frame_00000_depth.bin", writers.text_of(points_mm.round(), colours, packed=False)
 
     def file(name, *seeds, read=_frames):

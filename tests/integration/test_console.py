@@ -132,6 +132,7 @@ def test_an_operator_enrols_someone_sees_them_recognised_erases_them_and_sees_th
         sign_in(page, server.token("guard", Role.READ_ONLY))
         go_to(page, "Doors")
         expect(page.get_by_role("region", name=DOOR)).to_contain_text("Unknown person")
+        expect(page.get_by_role("region", name=DOOR)).to_contain_text(re.compile("Experts at work: .*shape"))
         expect(page.get_by_role("main").get_by_role("button")).to_have_count(0)
         with Gallery.open(server.data) as gallery:
             gallery.tokens.revoke("guard")

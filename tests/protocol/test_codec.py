@@ -8,7 +8,7 @@ from msgspec import msgpack
 from transom_protocol import codec
 from transom_protocol.camera import Intrinsics
 from transom_protocol.codec import DecodeError, Fault, decode_crop, encode_crop, encode_message
-from transom_protocol.crop import ColourWindow, Crop
+from transom_protocol.crop import Crop, PictureWindow
 from transom_protocol.limits import MAX_JPEG_BYTES, MAX_MESSAGE_BYTES
 from transom_protocol.messages import Health, Mode, Sighting, TrackEnd, TrackStart, Verdict
 from transom_protocol.pose import HeadPose
@@ -56,7 +56,7 @@ def test_depth_survives_however_many_values_it_has(levels):
 
 
 def test_a_crop_keeps_its_camera_pose_and_colour():
-    colour = ColourWindow(b"jpeg", registered=True, scale=(2.0, 2.0), offset=(1.0, -1.0))
+    colour = PictureWindow(b"jpeg", registered=True, scale=(2.0, 2.0), offset=(1.0, -1.0))
     crop = decode_crop(encode_crop(crop_of([[1]], colour)))
     assert (crop.intrinsics, crop.pose, crop.score, crop.colour) == (CAMERA, POSE, 0.5, colour)
 
@@ -122,7 +122,7 @@ def test_a_bad_message_is_refused_with_a_reason(data, fault):
         (lambda crop: crop["depth"].update(rows=100_000), Fault.MALFORMED),
         (lambda crop: crop["intrinsics"].update(fx=0), Fault.MALFORMED),
         (lambda crop: crop["pose"].update(yaw=float("nan")), Fault.MALFORMED),
-        (lambda crop: crop.update(colour=ColourWindow(bytes(MAX_JPEG_BYTES + 1), True)), Fault.OVERSIZED),
+        (lambda crop: crop.update(colour=PictureWindow(bytes(MAX_JPEG_BYTES + 1), True)), Fault.OVERSIZED),
     ],
     ids=["bomb", "cut short", "unlisted depth", "too tall", "no focal length", "NaN pose", "huge colour"],
 )

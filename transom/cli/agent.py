@@ -4,7 +4,6 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -47,7 +46,7 @@ def agent(
     from transom_agent.sources.opening import is_sensor, open_source
     from transom_protocol.messages import Mode
 
-    settings = agent_settings(data, config, colour=colour)
+    settings = agent_settings(data, config, colour=colour, infrared=options.infrared)
     live = is_sensor(source)
     if settings.door and not live:
         err.print("A recording never opens a door, so [door] in agent.toml is not used.")
@@ -56,7 +55,7 @@ def agent(
         logging_in_background(),
         # First, so that the relay is off whatever else fails to start.
         open_hardware(settings.door) if settings.door and live else nullcontext() as hardware,
-        open_source(source, replace(options, colour=settings.sends_colour(live=live))) as opened,
+        open_source(source, options.under(settings, live=live)) as opened,
         Agent(
             settings,
             servers_for(data, settings),
@@ -88,8 +87,8 @@ def record(
     from transom_agent.sources.opening import is_sensor, open_source
 
     mounting = agent_settings(data, config).mounting
-    wants_colour = AgentSettings(colour=colour).sends_colour(live=is_sensor(source))
-    with until_stopped(), open_source(source, replace(options, colour=wants_colour)) as opened:
+    options = options.under(AgentSettings(colour=colour), live=is_sensor(source))
+    with until_stopped(), open_source(source, options) as opened:
         count = write_recording(out, map(mounting.for_recording, _reported(opened.frames(), seconds)))
         err.print(f"{out}: recorded {count} frames")
 

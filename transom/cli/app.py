@@ -23,6 +23,7 @@ COMMAND_MODULES = (
     "doctor",
     "backup",
     "tokens",
+    "model",
     "evaluate",
     "bench",
     "simulate",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from transom.cli.options import HeadModelPath, Json
+from transom.cli.options import DEFAULT_DATA, HeadModelPath, Json
 from transom.cli.terminal import err, out, print_json, progress
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ def bench(
     from transom_lab.bench.search import search
     from transom_lab.simulator.head_model import load_head_model
     from transom_protocol.errors import InputError
+    from transom_server.pictures.weights import model_folder
 
     def figures() -> Iterator["BenchFigure"]:
         model = load_head_model(head_model)
@@ -57,6 +58,8 @@ def bench(
         yield from stages.agent(cast)
         yield from stages.server(cast, near.peer_value)
         yield stages.wire(cast)
+        if folder := model_folder(DEFAULT_DATA):
+            yield from stages.picture_model(folder)
         if visits:
             yield from _under_load(cast)
         if index:

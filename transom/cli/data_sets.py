@@ -26,7 +26,7 @@ class FolderReader:
         self.failures: list[InputError] = []
         self._options, self._misregistration = options, misregistration
         self._detector = Detector()
-        self._simulated = self._coloured = False
+        self._simulated = self._coloured = self._infrared = False
 
     def read(self, folder: Path, sorting: Sorting, progress: Progress) -> DataSet:
         files = dict(each for person in people_in(folder) for each in self._files_of(person))
@@ -61,16 +61,17 @@ class FolderReader:
         self._simulated |= layout_of(file) is Layout.RECORDING and is_simulated(file)
         for frame in read_frames(file, self._options):
             self._coloured |= frame.colour is not None
+            self._infrared |= frame.infrared is not None
             seen = self._misregistration(frame) if self._misregistration else frame
             yield Sample.of(place, self._detector.nearest(seen))
 
     def _remarks(self) -> Iterator[str]:
         if self._misregistration:
             yield f"Colour was {self._misregistration}, and marked as not registered."
-        if not self._coloured:
+        if self._infrared:
+            yield f"Infrared was read, {'beside' if self._coloured else 'and no'} colour."
+        elif not self._coloured:
             yield "Depth only: no colour was read."
-        elif self._options.infrared:
-            yield "Infrared stands in for colour."
         if self.failures:
             yield f"Files or folders left out as unreadable: {len(self.failures)}."
 

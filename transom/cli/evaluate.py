@@ -74,10 +74,12 @@ def evaluate(
     from transom_lab.evaluation.splits import folder_plan, gallery_plan
     from transom_server.evidence.methods import DEFAULT_METHOD, method_named
     from transom_server.evidence.recogniser import DEFAULT_STRANGER_RATE
+    from transom_server.pictures.weights import model_folder
 
     settings, options = server_settings(data, stranger_rate=stranger_rate), replace(options, colour=colour)
     names = dict.fromkeys(method or [settings.method or DEFAULT_METHOD])
-    methods = with_variants([*map(method_named, names)], compare or ())
+    model = model_folder(data, settings.colour_model)
+    methods = with_variants([method_named(name, model) for name in names], compare or ())
     sorting = Sorting.parse(enroll or (), probe or (), sets or (), set_by, visit_by or ())
     stranger_rate = settings.stranger_rate or DEFAULT_STRANGER_RATE
     if gallery == (folder is not None):

@@ -54,7 +54,9 @@ def _read_options(
         int | None, _option("Turn each frame clockwise, for people to stand upright.", metavar="90|180|270")
     ] = None,
     topic: Annotated[str | None, _option("The depth topic, in a ROS bag that has several.")] = None,
-    infrared: Annotated[bool, _option("Take infrared as the picture.", "--infrared")] = False,
+    infrared: Annotated[
+        bool | None, _option("Use the depth camera's infrared picture too.", "--infrared/--no-infrared")
+    ] = None,
     kinect_depth: Annotated[
         KinectDepth | None, _option("The depth stream to ask a Kinect for; mm by default.")
     ] = None,

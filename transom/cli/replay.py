@@ -1,7 +1,6 @@
 """`transom replay`."""
 
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -38,8 +37,8 @@ def replay(
     from transom_agent.sources.paths import read_frames
     from transom_protocol.messages import Mode
 
-    settings = agent_settings(data, config)
-    options = replace(options, colour=settings.sends_colour(live=False))
+    settings = agent_settings(data, config, infrared=options.infrared)
+    options = options.under(settings, live=False)
     mode, batch = Mode.LOSSLESS if lossless else Mode.REPLAY, Batch()
     with Agent(settings, servers_for(data, settings), camera_keys(data), mode=mode, patient=False) as agent:
         for path in progress(recordings, "Replaying"):

@@ -62,8 +62,10 @@ def doors(
     from transom_lab.population import Population
     from transom_lab.simulator.head_model import load_head_model
     from transom_server.evidence.methods import method_named
+    from transom_server.pictures.weights import model_folder
 
-    chosen, population = method_named(method), Population(load_head_model(head_model), seed, fps)
+    chosen = method_named(method, model_folder())
+    population = Population(load_head_model(head_model), seed, fps)
     with threadpool_limits(1):
         tallies = run_trial(population, chosen, enrolled or (1, 10, 1000), strangers, progress)
     out.print(f"Simulated walk-ups, seed {seed}, {fps} frames a second, method {method}.")

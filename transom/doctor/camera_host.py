@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from itertools import chain
 from math import inf
 from pathlib import Path
@@ -66,7 +65,7 @@ def check_source(
     live = is_sensor(source)
     yield from check_access(devices, source.partition(":")[0])
     try:
-        with closing(_frames(source, replace(options, colour=False))) as frames:
+        with closing(_frames(source, options.depth_only())) as frames:
             first = next(frames)
             rows, columns = first.depth_mm.shape
             yield Finding("sensor", Status.OK, f"{source} gives depth frames of {columns} × {rows}")

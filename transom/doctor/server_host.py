@@ -10,6 +10,7 @@ from transom.host.pairing import SERVER_KEY_FILE, server_keys
 from transom.host.settings import server_settings
 from transom_agent.doctor.finding import Finding, Status
 from transom_protocol.errors import TransomError, UsageError
+from transom_server.pictures.weights import model_folder, read_weights
 from transom_server.storage.gallery import FILE, Gallery
 
 START = "see that `transom serve` runs, and has said `ready`"
@@ -19,7 +20,9 @@ def check_server(data: Path) -> Iterator[Finding]:
     if os.path.lexists(data / SERVER_KEY_FILE):
         yield check_key(data / SERVER_KEY_FILE, server_keys)
     try:
-        yield _check_gallery(data, server_settings(data).database_url)
+        settings = server_settings(data)
+        yield _check_gallery(data, settings.database_url)
+        yield _check_model(model_folder(data, settings.colour_model))
     except UsageError as error:
         yield Finding("settings", Status.FAIL, str(error))
     try:
@@ -29,6 +32,8 @@ def check_server(data: Path) -> Iterator[Finding]:
         return
     yield Finding("serving", Status.OK, "a server is running on this folder")
     yield from check_cameras(health["cameras"])
+    for camera, experts in health["experts"].items():
+        yield Finding("experts", Status.OK, f"at work at {camera!r}: {', '.join(experts)}")
     yield from _check_delivery(health["destinations"])
 
 
@@ -44,6 +49,17 @@ def check_cameras(doors: Mapping[str, Mapping[str, float]]) -> Iterator[Finding]
         else:
             rate = gauges["frames_per_second"]
             yield Finding("cameras", Status.OK, f"{camera!r} handles {rate:.0f} frames a second")
+
+
+def _check_model(folder: Path | None) -> Finding:
+    if folder is None:
+        advice = "if a camera sends colour or infrared, `transom model get` recognises more people"
+        return Finding("model", Status.OK, f"pictures are judged without the learned model; {advice}")
+    try:
+        read_weights(folder)
+    except UsageError as error:
+        return Finding("model", Status.FAIL, str(error))
+    return Finding("model", Status.OK, f"the learned model for colour and infrared is in {folder}")
 
 
 def _check_delivery(destinations: Mapping[str, Mapping[str, float]]) -> Iterator[Finding]:

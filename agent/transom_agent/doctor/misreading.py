@@ -62,7 +62,7 @@ def better_reading(
     except InputError:
         return None
     files = _spread(files, SAMPLED_CLOUDS if layout in (*CLOUDS, Layout.TEXT) else SAMPLED_FRAMES)
-    unturned = replace(options, layout=layout, colour=False, turn_deg=None)
+    unturned = replace(options.depth_only(), layout=layout, turn_deg=None)
     frames = _sample(files, unturned)
     as_given = [(mounting or Mounting()).upright(options.upright(frame)) for frame in frames]
     own = surest(as_given, find)

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from transom_agent.frame import Frame
+from transom_agent.sources.optics import infrared_levels
 from transom_protocol.camera import Intrinsics
 from transom_protocol.errors import InputError
 
@@ -47,6 +48,12 @@ def checked(frame: Frame) -> Frame:
         and colour.size
     ):
         raise ValueError("colour must be rows × columns × RGB of uint8")
+    if (infrared := frame.infrared) is not None:
+        if not (isinstance(infrared, np.ndarray) and infrared.dtype.kind in "uif"):
+            raise ValueError("infrared must be an array of numbers")
+        if infrared.shape != depth.shape:
+            raise ValueError(f"infrared must have the depth's shape, {depth.shape}, not {infrared.shape}")
+        frame = replace(frame, infrared=infrared_levels(infrared))
     if not (isinstance(frame.time_s, Real) and abs(frame.time_s) < LATEST_S):
         raise ValueError(f"time_s must be a number of seconds, not {frame.time_s!r}")
     if not isinstance(lens, Intrinsics):

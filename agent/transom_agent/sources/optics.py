@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from transom_protocol.arrays import ColourImage, DepthImage, Floats, Indices, Mask
+from transom_protocol.arrays import ColourImage, DepthImage, Floats, Indices, InfraredImage, Mask
 from transom_protocol.camera import Intrinsics
 
 
@@ -47,10 +47,21 @@ def registered(
 
 
 def grey_picture(levels: NDArray[Any]) -> ColourImage:
-    """Deep infrared as grey RGB. The root undoes its linearity, and glints do not set the scale."""
+    """A deep picture as grey RGB. The root undoes its linearity, and glints do not set the scale."""
     levels = np.nan_to_num(levels.astype(np.float32)).clip(0)
     grey = 255 * np.sqrt(levels / max(float(np.percentile(levels, 99.5)), 1e-6)).clip(0, 1)
     return np.repeat(grey.astype(np.uint8)[..., None], 3, axis=2)
+
+
+def infrared_levels(pixels: NDArray[Any]) -> InfraredImage:
+    """Eight bits are taken to be encoded for the eye, and more to be linear."""
+    if pixels.dtype == np.uint8:
+        return pixels.astype(np.uint16) ** 2
+    if pixels.dtype == np.uint16:
+        return pixels
+    levels = np.nan_to_num(pixels.astype(np.float32), posinf=0).clip(0)
+    scaled: InfraredImage = np.rint(levels / (levels.max() or 1) * np.iinfo(np.uint16).max).astype(np.uint16)
+    return scaled
 
 
 @lru_cache(maxsize=4)

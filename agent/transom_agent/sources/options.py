@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Self
 
 import msgspec
 
 from transom_agent.frame import Frame
+from transom_agent.settings import AgentSettings
 from transom_protocol.camera import FocalLength, PrincipalPoint
 from transom_protocol.errors import UsageError
 
@@ -75,8 +77,9 @@ class ReadOptions:
     colour_registered: bool | None = None
     layout: Layout | None = None
     axes: Axes | None = None
-    infrared: bool = False
-    """Take infrared as the picture: `NAME_ir.png`, or a bag's or an Orbbec's stream."""
+    infrared: bool | None = None
+    """True also looks for `NAME_ir.png`, or a bag's or a sensor's stream. Unless told, a recording or a
+    program's own frame keeps its infrared if it keeps its colour."""
     colour: bool = True
     """False saves reading and decoding the picture."""
     kinect_depth: KinectDepth | None = None
@@ -99,6 +102,25 @@ class ReadOptions:
                 if value not in list(kind):
                     raise UsageError(f"{name} must be one of {', '.join(kind)}; not {value!r}")
                 object.__setattr__(self, name, kind(value))
+
+    @property
+    def keeps_infrared(self) -> bool:
+        return self.colour if self.infrared is None else self.infrared
+
+    def under(self, settings: AgentSettings, *, live: bool) -> Self:
+        """With the pictures that an agent would send. A live camera's are each opt-in."""
+        infrared = settings.infrared if self.infrared is None else self.infrared
+        colour = self.colour and settings.sends_colour(live=live)
+        return replace(self, colour=colour, infrared=bool(infrared) if live else infrared)
+
+    def depth_only(self) -> Self:
+        return replace(self, colour=False, infrared=False)
+
+    def as_asked(self, frame: Frame) -> Frame:
+        """A frame from a user's code: upright, and without the pictures that were not asked for."""
+        colour = frame.colour if self.colour else None
+        infrared = frame.infrared if self.keeps_infrared else None
+        return self.upright(replace(frame, colour=colour, infrared=infrared))
 
     def upright(self, frame: Frame) -> Frame:
         return frame if self.turn_deg is None else replace(frame.clockwise(self.turn_deg), turned=True)

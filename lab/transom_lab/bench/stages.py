@@ -1,7 +1,10 @@
 """Each stage by itself, on one core."""
 
+import os
 import subprocess
+import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,8 +35,12 @@ from transom_server.features.sift import sift_keypoints
 from transom_server.features.surface import surface_of
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Face
+from transom_server.pictures.chip import SIDE_PX
+from transom_server.pictures.network import FaceNetwork
+from transom_server.pictures.weights import FILE, read_weights
 
 TIMED_VISITS = 10
+TIMED_PICTURES = 100
 
 
 def near_faces(model: HeadModel) -> list[Face]:
@@ -77,6 +84,28 @@ def server(cast: Cast, pcl_ms: float | None) -> Iterator[BenchFigure]:
     few, many, very_many = (_crop_ms(cast, people) for people in (100, 1000, 10_000))
     yield BenchFigure("Server, a crop, 1,000 people", many, "ms", "PCL, near Kinect v1", pcl_ms)
     yield BenchFigure("Server, a crop, 10,000 people", very_many, "ms", "100 people", few)
+
+
+def picture_model(folder: Path) -> Iterator[BenchFigure]:
+    chip = np.random.default_rng(0).integers(0, 256, (SIDE_PX, SIDE_PX, 3), np.uint8)
+    network, peer_ms = FaceNetwork(read_weights(folder)), None
+    if find_spec("dlib"):
+        import dlib
+
+        peer = dlib.face_recognition_model_v1(str(folder / FILE))
+        peer_ms = cpu_ms(lambda: peer.compute_face_descriptor(chip))
+        apart = np.linalg.norm(network.embed(chip) - np.array(peer.compute_face_descriptor(chip)))
+        yield BenchFigure("The colour model, distance from dlib's embedding", float(apart), "")
+    yield BenchFigure(
+        "The colour model, a picture", cpu_ms(lambda: network.embed(chip)), "ms", "dlib", peer_ms
+    )
+    for workers in sorted({1, os.cpu_count() or 1}):
+        with ThreadPoolExecutor(workers) as pool:
+            started_s = time.monotonic()
+            done = len(list(pool.map(network.embed, [chip] * (TIMED_PICTURES * workers))))
+            yield BenchFigure(
+                f"  pictures a second, workers: {workers}", done / (time.monotonic() - started_s), "/s"
+            )
 
 
 def wire(cast: Cast) -> BenchFigure:

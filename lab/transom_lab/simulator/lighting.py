@@ -1,4 +1,4 @@
-"""The colour camera: a perfect view, lit by one lamp and the room, with a small sensor's noise."""
+"""Pictures of a perfect view: in colour by one lamp and the room, and in infrared by the camera's light."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,11 +7,14 @@ import cv2
 import numpy as np
 
 from transom_lab.simulator.raster import View
-from transom_protocol.arrays import ColourImage
+from transom_lab.simulator.sensors import INFRARED
+from transom_protocol.arrays import ColourImage, InfraredImage
 
 GAMMA = 2.2
 READ_NOISE = 0.0006
 SHOT_NOISE = 0.008
+WHITE_AT_1_M = 6000
+"""A time-of-flight camera's infrared level."""
 
 
 @dataclass(frozen=True)
@@ -47,3 +50,10 @@ class Light:
         linear += rng.standard_normal(linear.shape) * np.sqrt(READ_NOISE**2 + SHOT_NOISE**2 * linear)
         picture: ColourImage = np.rint(255 * np.clip(linear, 0, 1) ** (1 / GAMMA)).astype(np.uint8)
         return picture
+
+
+def infrared_picture(view: View, rng: np.random.Generator) -> InfraredImage:
+    returned = view.albedo[..., INFRARED] * view.facing * (1000 / np.maximum(view.depth_mm, 300)) ** 2
+    levels = WHITE_AT_1_M * cv2.GaussianBlur(returned * (view.depth_mm > 0), (0, 0), 0.7)
+    picture: InfraredImage = rng.poisson(levels.clip(0)).clip(0, np.iinfo(np.uint16).max).astype(np.uint16)
+    return picture

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from transom_agent.frame import Frame
-from transom_lab.simulator.lighting import Light
+from transom_lab.simulator.lighting import Light, infrared_picture
 from transom_lab.simulator.mesh import Mesh
 from transom_lab.simulator.raster import render
 from transom_lab.simulator.sensors import Sensor
@@ -20,11 +20,12 @@ def capture(
     around_mm: tuple[float, float, float] | None = None,
     reach_mm: float = 230,
     light: Light | None = None,
+    infrared: bool = False,
     time_s: float = 0.0,
 ) -> Frame:
     """Given `around_mm`, only the window within `reach_mm` of that point, which is many times faster.
 
-    Given a `light`, the frame has colour too.
+    Given a `light`, the frame has colour too. `infrared` is a time-of-flight camera's.
     """
     intrinsics, size = sensor.intrinsics, sensor.size
     if around_mm is not None:
@@ -34,7 +35,8 @@ def capture(
     view = render(meshes, intrinsics, size)
     depth_mm = sensor.measure(view, rng)
     colour = light.photograph(view, rng) if light else None
-    return Frame(depth_mm, intrinsics, time_s, colour, colour_registered=light is not None)
+    glow = infrared_picture(view, rng) if infrared else None
+    return Frame(depth_mm, intrinsics, time_s, colour, colour_registered=light is not None, infrared=glow)
 
 
 def facing_camera(

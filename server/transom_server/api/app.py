@@ -45,6 +45,7 @@ class About(BaseModel):
 
 class ServerHealth(BaseModel):
     cameras: dict[str, dict[str, float]] = Field(description="By name, each paired camera's gauges.")
+    experts: dict[str, tuple[str, ...]] = Field(description="By camera, those at work in its last visits.")
     destinations: dict[str, dict[str, float]] = Field(description="Those of the broker and of each webhook.")
 
 
@@ -67,6 +68,7 @@ async def report_health(context: Context) -> ServerHealth:
     doors, workers = context.server.doors.statuses(), context.server.outputs.workers
     return ServerHealth(
         cameras={door.camera: door.gauges() for door in doors},
+        experts={door.camera: door.experts for door in doors if door.experts},
         destinations={
             f"{each.destination.key} at {each.destination.host}": each.gauges() for each in workers
         },

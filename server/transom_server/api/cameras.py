@@ -36,6 +36,7 @@ class CameraDetail(BaseModel):
     connected: bool = Field(description="To this server.")
     last_seen_at: datetime | None
     health: CameraHealth | None = Field(description="As last reported since this server started.")
+    experts: tuple[str, ...] = Field(description="Those that gave evidence in its last ten visits here.")
 
 
 class Pairing(Strict):
@@ -103,6 +104,7 @@ def _shown(context: ApiContext, camera: cameras.Camera) -> CameraDetail:
         connected=door.connected and not camera.revoked,
         last_seen_at=door.last_seen_at,
         health=CameraHealth.model_validate(door.health, from_attributes=True) if door.health else None,
+        experts=door.experts,
     )
 
 

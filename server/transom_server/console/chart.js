@@ -7,7 +7,8 @@ const MARGIN = { left: 36, right: 14, top: 14, bottom: 26 };
 const DOTS_UP_TO = 40;
 
 export function evidenceChart({ trail, threshold }) {
-  const experts = [...new Set(trail.flatMap((step) => Object.keys(step.evidence)))];
+  const atWork = (step) => Object.keys(step.evidence).filter((name) => step.evidence[name] !== 0);
+  const experts = [...new Set(trail.flatMap(atWork))];
   const lines = experts.map((name, at) => ({
     name,
     kind: `expert-${at % 4}`,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
+from transom_protocol.crop import Channel
 from transom_protocol.errors import InputError
 from transom_protocol.head_picture import encode_window
 from transom_protocol.progress import Progress, unreported
@@ -130,4 +131,5 @@ def _head_only(face: Face) -> Face:
         window = encode_window(
             picture.pixels, tuple(picture.scale.tolist()), tuple(picture.offset.tolist()), face.crop.depth_mm
         )
-    return replace(face, crop=msgspec.structs.replace(face.crop, colour=window))
+    infrared = face.crop.infrared if registered_picture(face, Channel.INFRARED) else None
+    return replace(face, crop=msgspec.structs.replace(face.crop, colour=window, infrared=infrared))

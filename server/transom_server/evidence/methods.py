@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from transom_protocol.crop import Channel
 from transom_protocol.errors import UsageError
 from transom_server.experts.colour_model import ColourModel
 from transom_server.experts.ensemble import EXPERTS, SINGLE
@@ -13,13 +14,14 @@ from transom_server.experts.rgbd.alignment import RoiAlignment
 from transom_server.experts.rgbd.feature_pair import FEATURES, NONE, FeaturePair
 from transom_server.experts.shape import ShapeExpert
 from transom_server.experts.texture import TextureExpert
-from transom_server.settings import colour_model_folder
+from transom_server.pictures.weights import read_weights
 
 DEFAULT_METHOD = "fused"
 
 SHAPE = ShapeExpert()
 REGIONS = RegionExperts()
-TEXTURE = TextureExpert()
+TEXTURE = TextureExpert(Channel.COLOUR)
+INFRARED_TEXTURE = TextureExpert(Channel.INFRARED)
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,12 @@ class Method:
         return (SHAPE, *self.supporters, *([self.ranker] if self.ranker else []))
 
 
-def method_named(name: str) -> Method:
+def method_named(name: str, model_folder: Path | None = None) -> Method:
+    """With a `model_folder`, `fused` also has the learned model for colour and infrared."""
     match name:
         case "fused":
-            folder = colour_model_folder()
-            return Method(name, supporters=(REGIONS, TEXTURE, *([_colour_model(folder)] if folder else [])))
+            models = _models(model_folder) if model_folder else ()
+            return Method(name, supporters=(REGIONS, TEXTURE, INFRARED_TEXTURE, *models))
         case "shape":
             return Method(name)
         case "single":
@@ -57,8 +60,11 @@ def method_named(name: str) -> Method:
 
 
 @cache
-def _colour_model(folder: str) -> ColourModel:
-    return ColourModel(Path(folder).expanduser())
+def _models(folder: Path) -> tuple[Expert, ...]:
+    from transom_server.pictures.network import FaceNetwork  # Slow to import.
+
+    network = FaceNetwork(read_weights(folder))
+    return tuple(ColourModel(channel, network) for channel in Channel)
 
 
 def _feature_pair(name: str) -> FeaturePair:

@@ -1,23 +1,21 @@
 """The learned colour expert: Davis King's ResNet for dlib, on the face turned to the front."""
 
 from collections.abc import Sequence
-from hashlib import sha256
-from pathlib import Path
-from threading import Lock
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from transom_protocol.arrays import Floats, Indices
-from transom_protocol.errors import UsageError
+from transom_protocol.crop import Channel
 from transom_server.experts.cohort import cohort_of, tempered
 from transom_server.experts.interface import Template
 from transom_server.gate.face import Face
 from transom_server.pictures.chip import frontal_chip
 from transom_server.pictures.portrait import portrait
 from transom_server.pictures.registration import registered_picture
-from transom_server.settings import COLOUR_MODEL_VARIABLE as VARIABLE
 
-WEIGHTS = "dlib_face_recognition_resnet_model_v1.dat"
+if TYPE_CHECKING:
+    from transom_server.pictures.network import FaceNetwork
 
 STRANGERS_APART = 0.72
 SPREAD = 0.068
@@ -33,34 +31,17 @@ class ColourModel:
     """A template is one row: the best quality, the summed weight, then weighted sums of the embedding's
     squared length and of the embedding."""
 
-    name = "colour-model"
+    version = "2"
 
-    def __init__(self, folder: Path) -> None:
-        try:
-            import dlib
-        except ImportError:
-            raise UsageError(
-                f"{VARIABLE} needs dlib: install Transom with its `colour-model` extra"
-            ) from None
-        file = folder / WEIGHTS
-        try:
-            self.version = "1-" + sha256(file.read_bytes()).hexdigest()[:12]
-            self._network = dlib.face_recognition_model_v1(str(file))
-        except OSError as error:
-            raise UsageError(
-                f"{file}: {error.strerror}; {VARIABLE} must name the folder that holds it, unpacked"
-            ) from None
-        except RuntimeError:
-            raise UsageError(f"{file}: dlib cannot load it; download and unpack it again") from None
-        self._lock = Lock()  # The network keeps its activations between layers.
+    def __init__(self, channel: Channel, network: "FaceNetwork") -> None:
+        self.channel, self.name, self._network = channel, f"{channel}-model", network
 
     def describe(self, face: Face) -> Template | None:
-        if (picture := registered_picture(face)) is None or not (quality := portrait(face, picture).quality):
+        if (picture := registered_picture(face, self.channel)) is None or not (
+            quality := portrait(face, picture).quality
+        ):
             return None
-        chip = frontal_chip(face, picture)
-        with self._lock:
-            embedding = np.array(self._network.compute_face_descriptor(chip))
-        return model_template(face, quality, embedding)
+        return model_template(face, quality, self._network.embed(frontal_chip(face, picture)))
 
     def pool(self, templates: Sequence[Template]) -> Template:
         stacked = np.vstack(templates)

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from transom_protocol.arrays import Floats, Indices, Mask
+from transom_protocol.crop import Channel
 from transom_server.experts.cohort import cohort_of, relative_evidence, tempered
 from transom_server.experts.interface import Template
 from transom_server.gate.face import Face
@@ -34,11 +35,15 @@ class TextureExpert:
     """A template has a row for each block: the best quality that it was seen at, its summed weight, and
     its weighted sum of histograms."""
 
-    name = "colour"
     version = "1"
 
+    def __init__(self, channel: Channel) -> None:
+        self.channel, self.name = channel, channel.value
+
     def describe(self, face: Face) -> Template | None:
-        if (picture := registered_picture(face)) is None or not (shown := portrait(face, picture)).quality:
+        if (picture := registered_picture(face, self.channel)) is None or not (
+            shown := portrait(face, picture)
+        ).quality:
             return None
         histograms, shares = _histograms(shown)
         weights = shown.quality * shares**2

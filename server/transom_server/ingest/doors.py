@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -20,6 +20,7 @@ from transom_server.storage.schema import now
 log = logging.getLogger(__name__)
 
 STALE_AFTER_S = 30.0
+RECENT_VISITS = 10
 GAUGES = {
     "connected": "Whether the camera's heartbeats arrive.",
     "last_seen_timestamp_seconds": "When the last heartbeat came, or 0 if none has since the server started.",
@@ -37,6 +38,8 @@ class DoorStatus:
     connected: bool
     last_seen_at: datetime | None
     health: Health | None
+    experts: tuple[str, ...] = ()
+    """Those that gave evidence in its last few visits."""
 
     def gauges(self) -> dict[str, float]:
         """Those of `GAUGES` that are known."""
@@ -56,6 +59,7 @@ class Doors:
         self._refreshed_s = float("-inf")
         self._names_by_key: dict[str, str] = {}
         self._heartbeats: dict[str, tuple[float, Health]] = {}
+        self._experts: dict[str, tuple[frozenset[str], ...]] = {}
         self._lock = threading.Lock()
         self._full_rate: Counter[str] = Counter()
 
@@ -94,7 +98,15 @@ class Doors:
             return DoorStatus(camera, connected=False, last_seen_at=None, health=None)
         heard_s, health = self._heartbeats[camera]
         silent_s = time.monotonic() - heard_s
-        return DoorStatus(camera, silent_s < QUIET_AFTER_S, now() - timedelta(seconds=silent_s), health)
+        experts = tuple(sorted(frozenset[str]().union(*self._experts.get(camera, ()))))
+        last_seen_at = now() - timedelta(seconds=silent_s)
+        return DoorStatus(camera, silent_s < QUIET_AFTER_S, last_seen_at, health, experts)
+
+    def note_evidence(self, camera: str, evidence: Mapping[str, float]) -> None:
+        """Of one visit, by expert."""
+        if at_work := frozenset(expert for expert, nats in evidence.items() if nats):
+            with self._lock:
+                self._experts[camera] = (*self._experts.get(camera, ()), at_work)[-RECENT_VISITS:]
 
     def note_health(self, camera: str, health: Health) -> DoorStatus:
         """Returns the status before."""

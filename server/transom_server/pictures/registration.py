@@ -9,7 +9,7 @@ import numpy as np
 from PIL.JpegImagePlugin import JpegImageFile
 
 from transom_protocol.arrays import ColourImage, Floats
-from transom_protocol.crop import ColourWindow
+from transom_protocol.crop import Channel, PictureWindow
 from transom_protocol.limits import MAX_CROP_SIDE_PX
 from transom_protocol.pose import transformed
 from transom_server.gate.face import Face
@@ -40,14 +40,14 @@ class Picture:
         return float(face.nose_mm[2] / (face.crop.intrinsics.fx * self.scale[0]))
 
 
-def registered_picture(face: Face) -> Picture | None:
-    """None if the face has no colour that is surely its own."""
-    window = face.crop.colour
+def registered_picture(face: Face, channel: Channel = Channel.COLOUR) -> Picture | None:
+    """None if the face has no such picture that is surely its own."""
+    window = face.crop.window(channel)
     if window is None or (pixels := decode(window)) is None or pixels.max() <= BLACK:
         return None
     if window.registered:
         return Picture(pixels, np.array(window.scale), np.array(window.offset))
-    if (in_colour := detected_square(face)) is None:
+    if channel is not Channel.COLOUR or (in_colour := detected_square(face)) is None:
         return None
     # The paper's algorithm B, with the gate's measurements in place of the nearest point and Canny's edges.
     in_depth = _expected_square(face)
@@ -78,8 +78,8 @@ def _expected_square(face: Face) -> Square:
     return Square.around(face, (x, y, z))
 
 
-def decode(window: ColourWindow | None) -> ColourImage | None:
-    """None if the picture is missing, damaged, or larger than any window: that costs only the colour."""
+def decode(window: PictureWindow | None) -> ColourImage | None:
+    """None if the picture is missing, damaged, or larger than any window: that costs only itself."""
     if window is None:
         return None
     try:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from transom_protocol.crop import ColourWindow
+from transom_protocol.crop import PictureWindow
 from transom_server.gate.face import Face
 
 FACE_SIDE_MM = 175
@@ -33,12 +33,12 @@ class Square(NamedTuple):
     def inner(self) -> "Square":
         return self._replace(side=INNER * self.side)
 
-    def in_window(self, window: ColourWindow) -> "Square":
+    def in_window(self, window: PictureWindow) -> "Square":
         """From the crop's pixels, by the mapping that the agent sent."""
         (scale_u, scale_v), (offset_u, offset_v) = window.scale, window.offset
         return Square(self.u * scale_u + offset_u, self.v * scale_v + offset_v, self.side * scale_u)
 
-    def in_crop(self, window: ColourWindow) -> "Square":
+    def in_crop(self, window: PictureWindow) -> "Square":
         (scale_u, scale_v), (offset_u, offset_v) = window.scale, window.offset
         return Square((self.u - offset_u) / scale_u, (self.v - offset_v) / scale_v, self.side / scale_u)
 

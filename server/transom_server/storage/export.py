@@ -69,7 +69,8 @@ def _frame(crop: Crop) -> dict[str, bytes]:
     depth = io.BytesIO()
     Image.fromarray(crop.depth_mm).save(depth, "PNG")
     files = {"face_depth.png": depth.getvalue(), "camera.json": _json(crop.intrinsics)}
-    return files | ({"picture.jpg": crop.colour.jpeg} if crop.colour else {})
+    pictures = {"picture.jpg": crop.colour, "infrared.jpg": crop.infrared}
+    return files | {name: window.jpeg for name, window in pictures.items() if window}
 
 
 def _templates(gallery: Gallery, look_id: str) -> dict[str, bytes]:

@@ -58,7 +58,8 @@ def record(path, intrinsics, moments, product=FEMTO_MEGA, distortion=(0,) * 8, b
                 )
             bag.write(connections[topic], time_ns, HEADER + body)
 
-        names, ids = _sized(b"Made", b"Orbbec Made", b""), struct.pack("<2H", 0x2BC5, product)
+        model = {FEMTO_MEGA: b"Femto Mega", GEMINI_335: b"Gemini 335"}[product]
+        names, ids = _sized(model, b"Orbbec " + model, b""), struct.pack("<2H", 0x2BC5, product)
         versions = _sized(b"1-1", SERIAL.encode(), b"1.0.0", b"0.1", b"2.0.0", b"USB3.2")
         write("deviceInfo", "OBDeviceInfo", names + ids + versions + bytes(3) + _sized(b"", b""))
         for number, value in (FORMAT_VERSION, *properties):

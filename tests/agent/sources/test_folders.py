@@ -91,13 +91,15 @@ def test_a_picture_is_found_beside_its_depth(depth, picture, folder):
     assert not frame.colour_registered
 
 
-def test_infrared_is_the_picture_only_when_asked_for(folder):
+def test_infrared_is_read_only_when_asked_for(folder):
     save(folder / "a_depth.png")
     save(folder / "a_ir.png", FRAME.depth_mm * 40)
-    assert next(read_frames(folder)).colour is None
+    assert next(read_frames(folder)).infrared is None
     frame = next(read_frames(folder, ReadOptions(infrared=True)))
-    assert frame.colour_registered
-    np.testing.assert_array_equal(frame.colour[..., 1] > 200, FRAME.depth_mm > 0)
+    assert frame.colour is None
+    np.testing.assert_array_equal(frame.infrared, FRAME.depth_mm * 40)
+    save(folder / "a_ir.png", FRAME.depth_mm[1:])
+    assert next(read_frames(folder, ReadOptions(infrared=True))).infrared is None
 
 
 def test_a_corrupt_picture_costs_only_the_colour(folder, caplog):

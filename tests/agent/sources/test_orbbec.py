@@ -19,15 +19,20 @@ DEPTH_BY_CAMERA, DEPTH_UNIT = 85, 176
 
 @pytest.fixture
 def seen(tmp_path, monkeypatch):
-    """The first frame of a camera that sends these streams; the first with a picture, if one is asked for."""
+    """The first frame of a camera that sends these streams; the first with each of its pictures."""
 
     def seen(streams, source="orbbec", infrared=False, **camera):
         bag = record(tmp_path / "a.bag", HEAD.intrinsics, [streams] * 90, **camera)
         for name, value in orbbec_environment(bag).items():
             monkeypatch.setenv(name, value)
         monkeypatch.chdir(tmp_path)
+
+        def is_whole(frame):
+            pictures = {"colour": frame.colour, "ir": frame.infrared}
+            return all(picture is not None for name, picture in pictures.items() if name in streams)
+
         frames = frames_until_failure(source, ReadOptions(infrared=infrared))
-        frame = next(frame for frame in frames if frame.colour is not None or len(streams) == 1)
+        frame = next(filter(is_whole, frames))
         frames.close()
         return frame
 
@@ -41,14 +46,16 @@ def test_a_femto_gives_depth_intrinsics_and_infrared_and_leaves_no_log(seen, tmp
     np.testing.assert_array_equal(frame.depth_mm, HEAD.depth_mm)
     assert frame.intrinsics == HEAD.intrinsics
     assert frame.colour_registered
-    np.testing.assert_array_equal(frame.colour[..., 1], np.where(HEAD.depth_mm, 255, 127))
+    np.testing.assert_array_equal(frame.infrared, glow)
     # The SDK makes this folder unless it has our settings, which also keep it from searching the network.
     assert not (tmp_path / "Log").exists()
 
 
-def test_a_gemini_s_own_unit_is_applied(seen):
+def test_a_gemini_s_own_unit_is_applied_and_its_dotted_infrared_left_out(seen):
     properties = [(DEPTH_BY_CAMERA, struct.pack("<i", 1)), (DEPTH_UNIT, struct.pack("<f", 0.25))]
-    frame = seen({"depth": ("mono16", HEAD.depth_mm * 4)}, product=GEMINI_335, properties=properties)
+    streams = {"depth": ("mono16", HEAD.depth_mm * 4), "left ir": ("mono8", HEAD.colour[..., 0])}
+    frame = seen(streams, infrared=True, product=GEMINI_335, properties=properties)
+    assert frame.infrared is None
     np.testing.assert_array_equal(frame.depth_mm, HEAD.depth_mm)
 
 

@@ -24,7 +24,7 @@ def path(tmp_path):
 @given(arrays(np.uint16, array_shapes(min_dims=2, max_dims=2, max_side=12)))
 def test_any_depth_is_kept_exactly(depth_mm):
     packed = pack_frame(replace(FRAMES[0], depth_mm=depth_mm, colour=None))
-    np.testing.assert_array_equal(unpack_frame(packed, 0, "", colour=True).depth_mm, depth_mm, strict=True)
+    np.testing.assert_array_equal(unpack_frame(packed, 0, "").depth_mm, depth_mm, strict=True)
 
 
 def test_a_recording_is_private_standard_mcap_and_keeps_its_pace(path):

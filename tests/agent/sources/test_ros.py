@@ -89,7 +89,10 @@ def test_among_a_driver_s_topics_depth_is_told_from_infrared_and_another_can_be_
     chosen = only_frame(bag, topic="c/aligned_depth_to_color/image_raw")
     assert (chosen.intrinsics, chosen.colour_registered) == (aligned.intrinsics, True)
     np.testing.assert_array_equal(chosen.colour, aligned.colour)
-    assert (only_frame(bag, infrared=True).colour == 255).all()
+    assert usual.infrared is None
+    both = only_frame(bag, infrared=True)
+    assert (both.infrared == 900).all()
+    np.testing.assert_array_equal(both.colour, aligned.colour)
     with pytest.raises(InputError, match=r"--topic /depth; they are on .*/c/depth/image_rect_raw"):
         only_frame(bag, topic="/depth")
 

@@ -1,14 +1,11 @@
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.pictures import frontal, unlit
+from tests.pictures import frontal, installed_model, unlit
 from tests.recorded import enrolment_faces, look_of, walk_faces
 from transom_lab.demo_recordings import ENROLLED
 from transom_protocol.errors import UsageError
@@ -16,8 +13,7 @@ from transom_server.evidence.methods import TEXTURE, method_named
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.visit import judge_stills
 from transom_server.experts.cohort import COHORT
-from transom_server.experts.colour_model import WEIGHTS, ModelMatcher
-from transom_server.settings import COLOUR_MODEL_VARIABLE
+from transom_server.experts.colour_model import ModelMatcher
 
 FEATURES = ("pca", "lda", "hog", "lbp", "gabor", "sift")
 
@@ -97,12 +93,10 @@ def test_an_unknown_pair_is_refused_with_the_choices(name):
 
 
 @pytest.fixture
-def model(monkeypatch):
-    pytest.importorskip("dlib")
-    if not (package := find_spec("face_recognition_models")):
-        pytest.skip("face-recognition-models is not installed")
-    monkeypatch.setenv(COLOUR_MODEL_VARIABLE, str(Path(package.origin).with_name("models")))
-    return method_named("fused").supporters[-1]
+def model():
+    return next(
+        each for each in method_named("fused", installed_model()).experts if each.name == "colour-model"
+    )
 
 
 def test_the_model_joins_fused_and_tells_people_apart_from_any_thread(model):
@@ -110,7 +104,6 @@ def test_the_model_joins_fused_and_tells_people_apart_from_any_thread(model):
     with ThreadPoolExecutor(3) as threads:
         matcher = model.fit(list(threads.map(model.describe, faces)))
     probes = [model.describe(enrolment_faces(name)[1]) for name in ENROLLED]
-    assert model.name == "colour-model"
     assert [matcher.scores(probe).argmax() for probe in probes] == [0, 1, 2]
     assert model.describe(unlit(faces[0])) is None
 
@@ -127,20 +120,3 @@ def test_the_models_evidence_is_bounded_and_discounts_a_gallery_of_look_alikes()
     assert 5 < evidence[0] <= 8
     assert -2.4 < evidence[1:].min() <= evidence[1:].max() < 0
     assert ModelMatcher(alike[1:]).scores(alike[:1]).max() < 0
-
-
-@pytest.mark.parametrize(("content", "complaint"), [(None, "No such file"), (b"BZh91AY", "cannot load")])
-def test_a_missing_or_damaged_model_is_a_usage_error(content, complaint, tmp_path, monkeypatch):
-    pytest.importorskip("dlib")
-    if content:
-        (tmp_path / WEIGHTS).write_bytes(content)
-    monkeypatch.setenv(COLOUR_MODEL_VARIABLE, str(tmp_path))
-    with pytest.raises(UsageError, match=f"{WEIGHTS}.*{complaint}"):
-        method_named("fused")
-
-
-def test_the_model_without_dlib_names_the_extra(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "dlib", None)
-    monkeypatch.setenv(COLOUR_MODEL_VARIABLE, str(tmp_path))
-    with pytest.raises(UsageError, match="colour-model"):
-        method_named("fused")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.pictures import frontal, retouched, seen_as, unlit, with_window
 from tests.recorded import enrolment_faces, look_of, recogniser, walk_faces
 from transom_lab.demo_recordings import ENROLLED
-from transom_protocol.crop import ColourWindow
+from transom_protocol.crop import PictureWindow
 from transom_server.evidence.methods import TEXTURE, method_named
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.visit import Visit
@@ -133,7 +133,7 @@ def test_a_bad_picture_costs_only_the_colour(damage):
 @given(st.integers(0, 700), st.binary(min_size=1, max_size=4))
 def test_any_damage_to_a_header_gives_a_picture_or_none(at, junk):
     jpeg = frontal("sim-a")[1].crop.colour.jpeg
-    pixels = decode(ColourWindow(jpeg[:at] + junk + jpeg[at + len(junk) :], registered=True))
+    pixels = decode(PictureWindow(jpeg[:at] + junk + jpeg[at + len(junk) :], registered=True))
     assert pixels is None or pixels.shape[2] == 3
 
 
@@ -141,7 +141,7 @@ def test_any_damage_to_a_header_gives_a_picture_or_none(at, junk):
 @pytest.mark.parametrize(("scale", "offset"), [(0.05, 0), (20, 0), (1, 20_000), (20, -20_000)])
 def test_a_window_that_misses_the_face_gives_no_colour(registered, scale, offset):
     _, face = frontal("sim-a")
-    window = ColourWindow(face.crop.colour.jpeg, registered, (scale, scale), (offset, offset))
+    window = PictureWindow(face.crop.colour.jpeg, registered, (scale, scale), (offset, offset))
     assert TEXTURE.describe(with_window(face, window)) is None
     assert method_named("hog+none").ranker.describe(with_window(face, window)) is None
 

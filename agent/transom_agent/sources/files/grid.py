@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from transom_agent.frame import FRAME_PERIOD_S, Frame
 from transom_agent.sources.files.calibration import FindCalibration, calibration_for, nearest_camera_json
-from transom_agent.sources.files.pictures import picture_for
+from transom_agent.sources.files.pictures import colour_for, infrared_for
 from transom_agent.sources.options import Preset, ReadOptions
 from transom_agent.sources.units import NO_READING, UNIT_ADVICE, raw_to_mm, to_millimetres
 
@@ -25,11 +25,14 @@ def frame_from_grid(
         raise ValueError(f"laid out like a TUM sequence, but the unit of depth is not given; {UNIT_ADVICE}")
     else:
         depth_mm = to_millimetres(values, calibration.depth_unit_mm)
-    colour = picture_for(path, options)
-    # Infrared comes from the depth camera itself.
-    own_view = options.infrared and colour is not None and colour.shape[:2] == values.shape
-    registered = colour is not None and (calibration.colour_registered or own_view)
-    return Frame(depth_mm, calibration.intrinsics(values.shape), colour=colour, colour_registered=registered)
+    colour = colour_for(path) if options.colour else None
+    return Frame(
+        depth_mm,
+        calibration.intrinsics(values.shape),
+        colour=colour,
+        colour_registered=colour is not None and calibration.colour_registered,
+        infrared=infrared_for(path, values.shape) if options.infrared else None,
+    )
 
 
 def frames_from_grids(
@@ -37,7 +40,7 @@ def frames_from_grids(
 ) -> Iterator[Frame]:
     """A stack, which plays as a folder does. A picture beside it could belong to only one of its frames."""
     for number, values in enumerate(grids):
-        frame = frame_from_grid(path, values, replace(options, colour=options.colour and count == 1))
+        frame = frame_from_grid(path, values, options if count == 1 else options.depth_only())
         yield replace(frame, time_s=number * FRAME_PERIOD_S, name=f"{path}#{number}" if count > 1 else "")
 
 

@@ -12,6 +12,7 @@ from PIL import Image
 from transom_agent.frame import Frame
 from transom_agent.sources.files.pictures import read_picture
 from transom_agent.sources.limits import check_size
+from transom_agent.sources.options import DEFAULT_OPTIONS, ReadOptions
 from transom_protocol.arrays import DepthImage
 from transom_protocol.camera import Intrinsics
 
@@ -26,16 +27,20 @@ _ZSTD: dict[int, int] = {
     zstd.CompressionParameter.checksum_flag: 1,
 }
 
+LevelCount = Annotated[int, Meta(ge=1, le=2**16)]
+
 
 class PackedFrame(Struct, frozen=True):
     rows: int
     columns: int
     intrinsics: Intrinsics
-    level_count: Annotated[int, Meta(ge=1, le=2**16)]
+    level_count: LevelCount
     depth: bytes
     jpeg: bytes | None
     colour_registered: bool
     turned: bool = False
+    infrared: tuple[LevelCount, bytes] | None = None
+    """Packed as the depth is."""
 
 
 def pack_frame(frame: Frame) -> bytes:
@@ -48,21 +53,27 @@ def pack_frame(frame: Frame) -> bytes:
     intrinsics = Intrinsics(*map(float, msgspec.structs.astuple(frame.intrinsics)))
     level_count, depth = _pack_depth(frame.depth_mm)
     registered = bool(frame.colour_registered)
-    packed = PackedFrame(rows, columns, intrinsics, level_count, depth, jpeg, registered, frame.turned)
+    infrared = None if frame.infrared is None else _pack_depth(frame.infrared)
+    packed = PackedFrame(
+        rows, columns, intrinsics, level_count, depth, jpeg, registered, frame.turned, infrared
+    )
     return msgspec.msgpack.encode(packed)
 
 
-def unpack_frame(data: bytes, time_s: float, name: str, *, colour: bool) -> Frame:
+def unpack_frame(data: bytes, time_s: float, name: str, options: ReadOptions = DEFAULT_OPTIONS) -> Frame:
     """Raises ValueError if the bytes are damaged."""
     try:
         packed = msgspec.msgpack.decode(data, type=PackedFrame)
         check_size(packed.columns, packed.rows)
-        depth_mm = _unpack_depth(packed)
+        shape = packed.rows, packed.columns
+        depth_mm = _unpack_depth(packed.level_count, packed.depth, shape)
+        wanted = packed.infrared if options.keeps_infrared else None
+        infrared = _unpack_depth(*wanted, shape) if wanted else None
     except (msgspec.DecodeError, zstd.ZstdError, RecursionError) as error:
         raise ValueError(str(error)) from error
-    picture = read_picture(io.BytesIO(packed.jpeg), name) if colour and packed.jpeg else None
+    picture = read_picture(io.BytesIO(packed.jpeg), name) if options.colour and packed.jpeg else None
     registered = packed.colour_registered and picture is not None
-    return Frame(depth_mm, packed.intrinsics, time_s, picture, registered, name, packed.turned)
+    return Frame(depth_mm, packed.intrinsics, time_s, picture, registered, name, packed.turned, infrared)
 
 
 def _pack_depth(depth_mm: DepthImage) -> tuple[int, bytes]:
@@ -79,14 +90,14 @@ def _pack_depth(depth_mm: DepthImage) -> tuple[int, bytes]:
     return len(levels), zstd.compress(folded.view(np.uint8).reshape(-1, 2).T.tobytes(), options=_ZSTD)
 
 
-def _unpack_depth(packed: PackedFrame) -> DepthImage:
-    size = 2 * (packed.level_count + packed.rows * packed.columns)
+def _unpack_depth(level_count: int, data: bytes, shape: tuple[int, int]) -> DepthImage:
+    size = 2 * (level_count + shape[0] * shape[1])
     decompressor = zstd.ZstdDecompressor()
-    planes = decompressor.decompress(packed.depth, max_length=size + 1)
+    planes = decompressor.decompress(data, max_length=size + 1)
     if len(planes) != size or not decompressor.eof:
         raise ValueError("the depth is not of its declared size")
     low, high = np.frombuffer(planes, np.uint8).reshape(2, -1).astype(np.uint16)
     folded = low | high << 8
     values = np.cumsum((folded >> 1) ^ -(folded & 1), dtype=np.uint16)
-    levels, ranks = np.split(values, [packed.level_count])
-    return levels.take(ranks, mode="clip").reshape(packed.rows, packed.columns)
+    levels, ranks = np.split(values, [level_count])
+    return levels.take(ranks, mode="clip").reshape(shape)

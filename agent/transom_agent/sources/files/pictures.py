@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from transom_agent.sources.limits import MAX_SIDE_PX, check_size
-from transom_agent.sources.optics import grey_picture
-from transom_agent.sources.options import ReadOptions
-from transom_protocol.arrays import ColourImage
+from transom_agent.sources.optics import grey_picture, infrared_levels
+from transom_protocol.arrays import ColourImage, InfraredImage
 
 log = logging.getLogger(__name__)
 
@@ -47,24 +47,48 @@ def open_image(file: Path | IO[bytes]) -> Iterator[Image.Image]:
 
 
 def read_picture(file: Path | IO[bytes], name: object) -> ColourImage | None:
+    pixels = read_pixels(file, name)
+    return None if pixels is None else as_colour(pixels)
+
+
+def read_pixels(file: Path | IO[bytes], name: object) -> NDArray[Any] | None:
+    """RGB of eight bits, or one deeper channel."""
     try:
         with open_image(file) as image:
-            if not image.mode.startswith(("I", "F")):
-                return np.asarray(image.convert("RGB"))
-            return grey_picture(np.asarray(image))
+            return np.asarray(image if image.mode.startswith(("I", "F")) else image.convert("RGB"))
     except (OSError, ValueError) as error:
         log.warning("%s: %s; going on without the picture", name, error)
         return None
 
 
-def picture_for(depth_file: Path, options: ReadOptions) -> ColourImage | None:
-    if not options.colour:
+def as_colour(pixels: NDArray[Any]) -> ColourImage:
+    return pixels if pixels.ndim == 3 else grey_picture(pixels)
+
+
+def as_infrared(pixels: NDArray[Any] | None, shape: tuple[int, ...], name: object) -> InfraredImage | None:
+    """None unless it has the `shape` of the depth, as the depth camera's own picture does."""
+    if pixels is None:
         return None
-    words = INFRARED_WORDS if options.infrared else COLOUR_WORDS
-    file = next((file for file in _candidates(depth_file, words) if file.is_file()), None)
-    if file is None and options.infrared:
-        log.warning("%s: no infrared picture beside it", depth_file)
+    if pixels.shape[:2] != shape:
+        log.warning("%s: the infrared picture is not of the depth's size; going on without it", name)
+        return None
+    return infrared_levels(pixels[..., 1] if pixels.ndim == 3 else pixels)
+
+
+def colour_for(depth_file: Path) -> ColourImage | None:
+    file = _beside(depth_file, COLOUR_WORDS)
     return None if file is None else read_picture(file, file)
+
+
+def infrared_for(depth_file: Path, shape: tuple[int, ...]) -> InfraredImage | None:
+    if (file := _beside(depth_file, INFRARED_WORDS)) is None:
+        log.warning("%s: no infrared picture beside it", depth_file)
+        return None
+    return as_infrared(read_pixels(file, file), shape, file)
+
+
+def _beside(depth_file: Path, words: tuple[str, ...]) -> Path | None:
+    return next((file for file in _candidates(depth_file, words) if file.is_file()), None)
 
 
 def _candidates(depth_file: Path, words: tuple[str, ...]) -> Iterator[Path]:

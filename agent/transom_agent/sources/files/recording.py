@@ -70,7 +70,7 @@ def read_recording(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterat
                     raise InputError(f"{path}: another tool has rewritten this recording in chunks")
                 if isinstance(record, Message):
                     time_s = max(time_s, record.log_time / 1e9)
-                    yield unpack_frame(record.data, time_s, f"{path}#{played}", colour=options.colour)
+                    yield unpack_frame(record.data, time_s, f"{path}#{played}", options)
                     played += 1
         except _DAMAGE as error:
             if _was_finished(file):

@@ -14,6 +14,7 @@ import numpy as np
 from transom_agent.frame import Frame
 from transom_agent.sources.files import ros_images
 from transom_agent.sources.files.calibration import Calibration, calibration_for, nearest_camera_json
+from transom_agent.sources.files.pictures import as_colour, as_infrared
 from transom_agent.sources.limits import library_errors
 from transom_agent.sources.optics import Lens
 from transom_agent.sources.options import Layout, ReadOptions
@@ -28,13 +29,17 @@ PAINTED_DEPTH = re.compile(r"depth(?!.*(rgb|colou?r)[/_])", re.IGNORECASE)
 TRANSPORT = re.compile(r"/compressed(Depth)?$")
 DAMAGED = "not a ROS bag, or a damaged one"
 SAME_MOMENT_S = 0.05
-RECENT_PICTURES = 8
+RECENT_PICTURES = 16
 
 
 class BagMessage(NamedTuple):
     topic: str
     time_s: float
     body: Any
+
+
+Moment = tuple[BagMessage, dict[str | None, BagMessage]]
+"""A depth image, and the picture of each topic that is nearest to it in time."""
 
 
 class Bag:
@@ -72,9 +77,11 @@ def read(path: Path, options: ReadOptions) -> Iterator[Frame]:
         topic = _depth_topic(path, bag, images, options.topic)
         infos = {} if options.intrinsics or options.preset else bag.firsts(CAMERA_INFO)
         recorded, distortion = _camera_info(topic, images[topic], infos)
-        pictures = _picture_topics(topic, images, infrared=options.infrared)[: options.colour]
+        colour = _picture_topic(topic, images, infrared=False) if options.colour else None
+        infrared = _picture_topic(topic, images, infrared=True) if options.infrared else None
+        messages = bag.messages(topic, *filter(None, (colour, infrared)))
         start_s, time_s = None, 0.0
-        for number, (depth, picture) in enumerate(_paired(bag.messages(topic, *pictures), topic)):
+        for number, (depth, pictures) in enumerate(_paired(messages, topic)):
             values = ros_images.depths(depth.body)
             known = calibration_for(
                 path, values.shape, options, lambda _: recorded or nearest_camera_json(path)
@@ -84,7 +91,11 @@ def read(path: Path, options: ReadOptions) -> Iterator[Frame]:
             start_s = depth.time_s if start_s is None else start_s
             time_s = max(time_s, depth.time_s - start_s)
             frame = Frame(depth_mm, lens.intrinsics, time_s, name=f"{path}#{number}")
-            yield _with_picture(frame, depth, picture, lens, options) if picture else frame
+            if picture := pictures.get(infrared):
+                frame = _with_infrared(frame, picture, lens)
+            if picture := pictures.get(colour):
+                frame = _with_colour(frame, depth, picture, lens, options)
+            yield frame
 
 
 def is_index(path: Path) -> bool:
@@ -163,8 +174,8 @@ def _camera_info(
     return Calibration(fx / across, fy / down, *centre), tuple(D.tolist()) if bends else ()
 
 
-def _picture_topics(depth_topic: str, images: dict[str, Any], *, infrared: bool) -> list[str]:
-    """Those of the depth's own optical frame first, and then those that share most of its name."""
+def _picture_topic(depth_topic: str, images: dict[str, Any], *, infrared: bool) -> str | None:
+    """One of the depth's own optical frame, or else the one that shares most of its name."""
     own_frame, own_parts = images[depth_topic].header.frame_id, set(depth_topic.split("/"))
 
     def is_wanted(topic: str) -> bool:
@@ -175,18 +186,17 @@ def _picture_topics(depth_topic: str, images: dict[str, Any], *, infrared: bool)
     def distance(topic: str) -> tuple[bool, int]:
         return images[topic].header.frame_id != own_frame, len(own_parts - set(topic.split("/")))
 
-    return sorted(filter(is_wanted, images), key=distance)
+    return min(filter(is_wanted, images), key=distance, default=None)
 
 
-def _paired(
-    messages: Iterator[BagMessage], depth_topic: str
-) -> Iterator[tuple[BagMessage, BagMessage | None]]:
-    """A depth image waits for the next, since its picture may come before it or after."""
+def _paired(messages: Iterator[BagMessage], depth_topic: str) -> Iterator[Moment]:
+    """A depth image waits for the next, since its pictures may come before it or after."""
     pictures: deque[BagMessage] = deque(maxlen=RECENT_PICTURES)
 
-    def pair(depth: BagMessage) -> tuple[BagMessage, BagMessage | None]:
+    def pair(depth: BagMessage) -> Moment:
         near = [each for each in pictures if abs(each.time_s - depth.time_s) <= SAME_MOMENT_S]
-        return depth, min(near, key=lambda each: abs(each.time_s - depth.time_s), default=None)
+        nearest_last = sorted(near, key=lambda each: -abs(each.time_s - depth.time_s))
+        return depth, {each.topic: each for each in nearest_last}
 
     waiting = None
     for message in messages:
@@ -200,12 +210,18 @@ def _paired(
         yield pair(waiting)
 
 
-def _with_picture(
+def _with_infrared(frame: Frame, picture: BagMessage, lens: Lens) -> Frame:
+    levels = as_infrared(ros_images.picture(picture.body, frame.name), frame.depth_mm.shape, frame.name)
+    return frame if levels is None else replace(frame, infrared=lens.undistorted(levels))
+
+
+def _with_colour(
     frame: Frame, depth: BagMessage, picture: BagMessage, lens: Lens, options: ReadOptions
 ) -> Frame:
-    if (colour := ros_images.picture(picture.body, frame.name)) is None:
+    if (pixels := ros_images.picture(picture.body, frame.name)) is None:
         return frame
-    same_view = options.infrared or picture.body.header.frame_id == depth.body.header.frame_id != ""
+    colour = as_colour(pixels)
+    same_view = picture.body.header.frame_id == depth.body.header.frame_id != ""
     if own_lens := same_view and colour.shape[:2] == frame.depth_mm.shape:
         colour = lens.undistorted(colour)
     registered = own_lens if options.colour_registered is None else options.colour_registered

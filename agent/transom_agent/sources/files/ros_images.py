@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from transom_agent.sources.files.pictures import open_image, read_picture
+from transom_agent.sources.files.pictures import open_image, read_pixels
 from transom_agent.sources.limits import check_size
-from transom_agent.sources.optics import grey_picture
-from transom_protocol.arrays import ColourImage
 
 log = logging.getLogger(__name__)
 
@@ -48,15 +46,15 @@ def depths(image: Any) -> NDArray[Any]:
         return np.where(values > 0, a / (values.astype(np.float32) - b), 0)
 
 
-def picture(image: Any, name: str) -> ColourImage | None:
-    """A bad one costs only itself."""
+def picture(image: Any, name: str) -> NDArray[Any] | None:
+    """RGB of eight bits, or one deeper channel. A bad one costs only itself."""
     if _is_compressed(image):
-        return read_picture(BytesIO(image.data), name)
+        return read_pixels(BytesIO(image.data), name)
     try:
         if channels := RGB_CHANNELS.get(image.encoding):
             return _pixels(image, "u1", len(image.encoding) - 1).take(channels, axis=2)
         if image.encoding in DEEP:
-            return grey_picture(_pixels(image, DEEP[image.encoding])[..., 0])
+            return _pixels(image, DEEP[image.encoding])[..., 0]
         return _pixels(image, GREY[image.encoding]).repeat(3, axis=2)
     except (KeyError, ValueError):
         log.warning("%s: its %s picture cannot be read; going on without it", name, image.encoding)

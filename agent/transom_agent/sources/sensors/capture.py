@@ -135,7 +135,7 @@ def _drive(source: str, options: ReadOptions, newest: SimpleQueue[bytes]) -> Non
             if not isinstance(frame, Frame):
                 raise TypeError(f"it yields {type(frame).__name__}, where a Frame is needed")
             frame = checked(replace(frame, time_s=time.monotonic(), name=source))
-            message = _framed(options.upright(frame if options.colour else replace(frame, colour=None)))
+            message = _framed(options.as_asked(frame))
             with suppress(Empty):
                 newest.get_nowait()
             newest.put(message)

@@ -1,6 +1,7 @@
 """Orbbec's Femto and Gemini cameras on USB, through pyorbbecsdk2."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from transom_agent.frame import Frame
-from transom_agent.sources.optics import Lens, grey_picture, registered
+from transom_agent.sources.optics import Lens, infrared_levels, registered
 from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.sensors.sensor import Sensor, choose_serial
 from transom_agent.sources.sensors.usb import diagnose_orbbec, usb_devices
@@ -46,8 +47,11 @@ def frames(device: str, options: ReadOptions) -> Iterator[Frame]:
     pipeline, config = ob.Pipeline(camera), ob.Config()
     depths = pipeline.get_stream_profile_list(ob.OBSensorType.DEPTH_SENSOR)
     config.enable_stream(depths.get_default_video_stream_profile())
-    if options.colour and (profile := _picture_profile(camera, depths[0], infrared=options.infrared)):
-        config.enable_stream(profile)
+    # Every other model measures depth by projecting dots, which cover its infrared picture.
+    is_time_of_flight = "femto" in camera.get_device_info().get_name().lower()
+    for wanted, infrared in ((options.colour, False), (options.infrared and is_time_of_flight, True)):
+        if wanted and (profile := _picture_profile(camera, depths[0], infrared=infrared)):
+            config.enable_stream(profile)
     pipeline.start(config)
     try:
         while True:
@@ -63,12 +67,12 @@ SENSOR = Sensor("Orbbec", frames, check, lambda: diagnose_orbbec(usb_devices()))
 def _picture_profile(camera: Any, depth: Any, *, infrared: bool) -> Any:
     """None if the model has no such camera."""
     sensors, depth = camera.get_sensor_list(), depth.as_video_stream_profile()
-    kinds = ("IR_SENSOR", "LEFT_IR_SENSOR") if infrared else ("COLOR_SENSOR",)
+    kind = "IR_SENSOR" if infrared else "COLOR_SENSOR"
     formats, columns = (("Y16", "Y8"), depth.get_width()) if infrared else (COLOUR_FORMATS, COLOUR_COLUMNS)
     profiles = [
         listed[number].as_video_stream_profile()
         for sensor in (sensors[number] for number in range(len(sensors)))
-        if sensor.get_type().name in kinds and (listed := sensor.get_stream_profile_list())
+        if sensor.get_type().name == kind and (listed := sensor.get_stream_profile_list())
         for number in range(len(listed))
     ]
     return min(
@@ -88,12 +92,12 @@ def _to_frame(images: Any) -> Frame:
     depth = images.get_depth_frame()
     lens = _lens(depth)
     depth_mm = lens.undistorted(scaled(_pixels(depth), depth.get_depth_scale()))
-    picture = None
-    if infrared := images.get_ir_frame() or images.get_left_ir_frame():  # Seen through the depth's own lens.
-        picture = lens.undistorted(grey_picture(_pixels(infrared)))
-    elif colour := images.get_color_frame():
-        picture = _registered(colour, depth, depth_mm)
-    return Frame(depth_mm, lens.intrinsics, colour=picture, colour_registered=picture is not None)
+    colour, infrared = images.get_color_frame(), images.get_ir_frame()
+    picture = _registered(colour, depth, depth_mm) if colour else None
+    frame = Frame(depth_mm, lens.intrinsics, colour=picture, colour_registered=picture is not None)
+    if infrared and (levels := _pixels(infrared)).shape == depth_mm.shape:  # Seen through the depth's lens.
+        return replace(frame, infrared=lens.undistorted(infrared_levels(levels)))
+    return frame
 
 
 def _registered(colour: Any, depth: Any, depth_mm: DepthImage) -> ColourImage | None:

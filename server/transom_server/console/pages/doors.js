@@ -69,7 +69,8 @@ function door(first, admin, signal, reload) {
     show(state, healthBadge(camera));
     say(trouble, reported?.trouble ?? "");
     start.hidden = !admin || !camera || camera.last_seen_at !== null;
-    show(health, camera && facts(figures(camera)));
+    const experts = camera?.experts.length > 0 && `Experts at work: ${camera.experts.join(", ")}`;
+    show(health, camera && facts(figures(camera)), experts && h("p.muted", {}, experts));
     if (!gone) rest();
   }
 

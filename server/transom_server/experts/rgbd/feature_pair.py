@@ -1,6 +1,6 @@
 """The RGB-D paper's recogniser: one feature of colour, one of depth, a weighted sum, the nearest frame.
 
-A template has a row for each frame: the colour's quality, its descriptor, then the depth's.
+A template has a row for each frame: the picture's quality in each channel, its descriptor, then the depth's.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from transom_protocol.arrays import Floats, Indices
+from transom_protocol.crop import Channel
 from transom_server.experts.interface import Template
 from transom_server.experts.rgbd import descriptors, neighbours
 from transom_server.experts.rgbd.alignment import RoiAlignment
@@ -46,7 +47,7 @@ class FeaturePair:
     alignment: RoiAlignment | None = None
     """One of the paper's, whether or not the sensor registers colour."""
 
-    version = "1"
+    version = "2"
 
     @property
     def name(self) -> str:
@@ -61,7 +62,7 @@ class FeaturePair:
         if pair is None or (pair.colour is None and self.depth == NONE):
             return None
         colour = FEATURES[self.colour].describe(pair.colour) if pair.colour else np.zeros(self.colour_width)
-        quality = 0 if self.colour == NONE else pair.quality
+        quality = [pair.quality * (self.colour != NONE and pair.channel is each) for each in Channel]
         return np.hstack([quality, colour, FEATURES[self.depth].describe(pair.depth)], dtype=np.float32)[None]
 
     def pool(self, templates: Sequence[Template]) -> Template:
@@ -76,14 +77,13 @@ class PairMatcher:
         sizes = [len(look) for look in looks]
         look_of_frame = np.repeat(np.arange(len(looks)), sizes)
         self._starts = np.cumsum([0, *sizes[:-1]])
-        self._splits = [1, 1 + pair.colour_width]
-        quality, colour, depth = np.hsplit(np.vstack(looks), self._splits)
-        self._quality, self._lit = quality[:, 0].copy(), quality[:, 0] > 0
-        self._colour = (
-            FEATURES[pair.colour].fit(colour[self._lit], look_of_frame[self._lit])
-            if self._lit.any()
-            else None
-        )
+        self._splits = [len(Channel), len(Channel) + pair.colour_width]
+        self._quality, colour, depth = np.hsplit(np.vstack(looks), self._splits)
+        self._quality = self._quality.copy()  # A view would keep every descriptor alive.
+        self._pictures = [
+            FEATURES[pair.colour].fit(colour[lit], look_of_frame[lit]) if lit.any() else None
+            for lit in self._quality.T > 0
+        ]
         self._depth = FEATURES[pair.depth].fit(depth, look_of_frame)
 
     def scores(self, probe: Template, among: Indices | None = None) -> Floats:
@@ -95,10 +95,12 @@ class PairMatcher:
 
     def _fused(self, frame: Floats) -> Floats:
         quality, colour, depth = np.split(frame, self._splits)
-        weight = COLOUR_WEIGHT * np.minimum(self._quality, quality)
+        channel = int(quality.argmax())
+        weight = COLOUR_WEIGHT * np.minimum(self._quality[:, channel], quality[channel])
         fused: Floats = (1 - weight) * _standardised(self._depth(depth))
-        if self._colour and quality[0]:
-            fused[self._lit] += weight[self._lit] * _standardised(self._colour(colour))
+        if (likeness := self._pictures[channel]) and quality[channel]:
+            lit = self._quality[:, channel] > 0
+            fused[lit] += weight[lit] * _standardised(likeness(colour))
         return fused
 
 

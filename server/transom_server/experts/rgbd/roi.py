@@ -1,11 +1,12 @@
 """The paper's pair of face regions: one square of colour and one of depth, without their background."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from transom_protocol.arrays import ColourImage, Floats, Mask
+from transom_protocol.crop import Channel
 from transom_protocol.pose import transformed
 from transom_server.experts.rgbd.alignment import RoiAlignment
 from transom_server.gate.face import Face
@@ -35,17 +36,23 @@ class RoiPair:
     depth: Roi
     colour: Roi | None = None
     quality: float = 0.0
-    """The colour's."""
+    """The picture's."""
+    channel: Channel = Channel.COLOUR
 
 
 def roi_pair(face: Face, alignment: RoiAlignment | None) -> RoiPair | None:
-    """Without an alignment, by registration. The paper's alignments need a detected face."""
+    """Without an alignment, by registration. The paper's alignments need a detected face.
+
+    Infrared takes the place of colour in a crop that has none.
+    """
     if alignment is None:
         in_depth = Square.around(face, face.nose_mm)
-        if (picture := registered_picture(face)) is None:
+        channel = Channel.COLOUR if face.crop.colour else Channel.INFRARED
+        if (picture := registered_picture(face, channel)) is None:
             return RoiPair(_depth_roi(face, in_depth)[0])
         u, v = picture.locate(np.array(in_depth[:2])).tolist()
-        return _pair(face, in_depth, picture.pixels, Square(u, v, in_depth.side * picture.scale[0]))
+        in_picture = Square(u, v, in_depth.side * picture.scale[0])
+        return replace(_pair(face, in_depth, picture.pixels, in_picture), channel=channel)
 
     window, detected = face.crop.colour, detected_square(face)
     if window is None or detected is None or (pixels := decode(window)) is None:

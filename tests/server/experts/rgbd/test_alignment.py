@@ -6,7 +6,7 @@ import pytest
 
 from tests.pictures import frontal, moved, nose_px, picture_of, seen_as
 from tests.recorded import detector
-from transom_agent.colour_window import colour_window
+from transom_agent.picture_windows import colour_window
 from transom_agent.sources.paths import read_frames
 from transom_server.evidence.methods import TEXTURE
 from transom_server.experts.rgbd.alignment import RoiAlignment
