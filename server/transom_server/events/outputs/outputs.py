@@ -11,6 +11,7 @@ from transom_server.events.event import Freshness, VisitEvent
 from transom_server.events.outputs.delivery import DeliveryWorker, Destination
 from transom_server.events.outputs.mqtt import Mqtt
 from transom_server.events.outputs.webhook import Webhook
+from transom_server.events.pictures import AlertPictures
 from transom_server.metrics import Metrics
 from transom_server.settings import IntegrationSettings
 from transom_server.storage.gallery import Gallery
@@ -27,7 +28,8 @@ class Outputs:
         metrics: Metrics,
     ) -> None:
         """`online_cameras` gives the names of those that this server hears. Another thread calls it."""
-        destinations: list[Destination] = [Webhook(webhook) for webhook in settings.webhooks]
+        self.pictures = AlertPictures()
+        destinations: list[Destination] = [Webhook(webhook, self.pictures) for webhook in settings.webhooks]
         if settings.mqtt:
             destinations.append(Mqtt(settings.mqtt, gallery, _server_name(gallery), online_cameras))
         self.workers = [DeliveryWorker(gallery.outbox, each, freshness, metrics) for each in destinations]

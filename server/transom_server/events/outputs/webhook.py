@@ -12,6 +12,7 @@ import httpx
 
 from transom_server.events.event import Freshness, VisitEvent
 from transom_server.events.outputs.delivery import SOCKET_OPTIONS, TIMEOUT_S, Unreachable, event_type
+from transom_server.events.pictures import AlertPictures
 from transom_server.settings import WebhookSettings
 
 
@@ -21,13 +22,13 @@ def signature(key: bytes, event_id: str, sent_s: int, body: bytes) -> str:
 
 
 class Webhook:
-    def __init__(self, settings: WebhookSettings) -> None:
+    def __init__(self, settings: WebhookSettings, pictures: AlertPictures) -> None:
         # A webhook's path is often its secret, so it reaches neither the database nor the log.
         self.key = f"webhook-{hashlib.sha256(str(settings.url).encode()).hexdigest()[:12]}"
         self.host = f"{settings.url.host}:{settings.url.port}"
         self.label = f"webhook at {self.host}"
         self.takes_replayed = settings.replayed
-        self._settings = settings
+        self._settings, self._pictures = settings, pictures
         # Only a task can be given a deadline: httpx's own timeouts start again with each byte that arrives.
         self._runner = asyncio.Runner()
         transport = httpx.AsyncHTTPTransport(
@@ -59,6 +60,8 @@ class Webhook:
     async def _post(self, event: VisitEvent) -> None:
         data = event.model_dump(mode="json")
         message = {"type": f"visit.{event_type(event)}", "timestamp": data["decided_at"], "data": data}
+        if jpeg := self._pictures.to_send_with(event):
+            message["picture"] = base64.b64encode(jpeg).decode()
         body, sent_s = json.dumps(message, ensure_ascii=False).encode(), int(time.time())
         headers = {
             "content-type": "application/json",

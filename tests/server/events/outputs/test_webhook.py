@@ -109,3 +109,13 @@ def test_a_weak_secret_is_refused_without_being_echoed(secret):
     with pytest.raises(ValidationError, match="openssl rand") as caught:
         WebhookSettings(url="http://127.0.0.1/", secret=secret)
     assert secret not in str(caught.value)
+
+
+def test_only_a_fresh_alert_takes_its_picture_along(announce, receiver, ada):
+    outputs = announce(webhooks=[receiver.settings])
+    visits = [decided(STRANGER), decided(recognised(ada)), decided(STRANGER, ago=timedelta(hours=1))]
+    for visit in visits:
+        outputs.pictures.keep(visit.id, b"a JPEG")
+        outputs.record(visit)
+    pictures = {message["data"]["id"]: message.get("picture") for message in receiver.messages(3)}
+    assert [pictures[visit.id] for visit in visits] == [base64.b64encode(b"a JPEG").decode(), None, None]
