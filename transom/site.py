@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from transom.access import Access
 from transom.consent import Expiry, consent_from
 from transom.frames import Frames, frames_and_paths
 from transom.host.settings import agent_settings, server_settings
@@ -45,6 +46,7 @@ class Site:
 
     def __init__(self, gallery: Gallery, settings: ServerSettings, progress: Progress = unreported) -> None:
         self.gallery, self._settings, self._progress = gallery, settings, progress
+        self.access = Access(gallery, progress)
 
     def enroll(
         self,

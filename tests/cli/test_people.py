@@ -154,13 +154,16 @@ def test_import_with_a_sheet_enrols_only_those_who_consent(transom, gallery, tmp
     for number, name in enumerate(("Zoe\u0308", "Bo", "Cy")):
         recorded(tmp_path / "staff" / name / "1.mcap", few(number))
     (sheet := tmp_path / "consent.csv").write_text(
-        "Name;Consented;Consent;Expires\nzoë;yes;form 9;25.03.2090\nBo;Opted out;form 10;\n"
+        "Name;Consented;Consent;Expires\nzoë;yes;form 9;25.03.2090\nBo;Opted out;form 10;\nDee;yes;;\n"
     )
+    gallery.people.add_without_face("Zoë", external_id="E1")
     result = transom("import", tmp_path / "staff", "--consent-csv", sheet, *CONSENT)
     (zoe,) = gallery.people.all()
     assert (zoe.name, zoe.consent.text, zoe.consent.expires_at.year) == ("Zoë", "form 9", 2090)
     assert "line 3, gives no consent" in result.stderr
     assert "Cy': not in" in result.stderr
+    assert "left out 'Dee'" in result.stderr
+    assert ("Enrolled 1 of 4." in result.stdout, zoe.external_id) == (True, "E1")
     with pytest.raises(UsageError, match="without consent"):
         transom("import", tmp_path / "staff")
 

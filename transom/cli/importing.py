@@ -48,7 +48,7 @@ def import_people(
     from transom_server.storage.names import folded
 
     look = clean_argument(look, "look's name")
-    consent_of = _consents(consent, expires, consent_csv, all_consented)
+    consent_of, on_sheet = _consents(consent, expires, consent_csv, all_consented)
     people, batch, enrolments = people_in(folder), Batch(), []
     with open_gallery(data, create=True) as gallery:
         # As of the start, so that someone who is erased before their turn is not enrolled anew.
@@ -71,7 +71,12 @@ def import_people(
                 ids[folded(person.name)] = enrolments[-1].person.id
                 if request.person_id:
                     note_unused_consent(person.name)
-        out.print(f"Enrolled {len(enrolments)} of {len(people)}.")
+        seen = ids.keys() | {folded(person.name) for person in people}
+        for name in (absent := [name for name in on_sheet if folded(name) not in seen]):
+            batch.fail(
+                InputError(f"left out {name!r}: in {consent_csv}, but {folder} has no folder of that name")
+            )
+        out.print(f"Enrolled {len(enrolments)} of {len(people) + len(absent)}.")
         for name, other in doubles(gallery, enrolments, progress):
             warn_of_same_face(name, other)
     batch.finish()
@@ -79,8 +84,8 @@ def import_people(
 
 def _consents(
     text: str | None, expires: str | None, file: Path | None, all_consented: bool
-) -> Callable[[str], "Consent"]:
-    """A name's consent. With a sheet, the options stand in for what a row leaves out."""
+) -> tuple[Callable[[str], "Consent"], list[str]]:
+    """A name's consent, and who consents on the sheet. The options stand in for what a row leaves out."""
     from transom.cli.consent_sheet import read_sheet
     from transom.consent import consent_from, expiry_from
     from transom_server.storage.consent import Consent
@@ -90,7 +95,7 @@ def _consents(
         if text is None:
             raise UsageError("no one is enrolled without consent: pass --consent TEXT or --consent-csv FILE")
         for_all = consent_from(text, expires)
-        return lambda _: for_all
+        return (lambda _: for_all), []
     rows, expires_at = read_sheet(file), expiry_from(expires)
     if not all_consented and not any(row.answers for row in rows.values()):
         raise UsageError(
@@ -107,4 +112,4 @@ def _consents(
             row.record(text or f"{file.name}, line {row.line}"), row.expires_at or expires_at
         )
 
-    return from_sheet
+    return from_sheet, [row.name for row in rows.values() if not row.doubt]

@@ -8,6 +8,7 @@ import typer
 from transom_protocol.errors import UsageError
 
 if TYPE_CHECKING:
+    from transom.site import Site
     from transom_server.storage.gallery import Gallery
 
 DEFAULT_DATA = Path(typer.get_app_dir("transom"))
@@ -21,6 +22,7 @@ Config = Annotated[
     Path | None, typer.Option("--config", help="The TOML file of settings, if not the data folder's.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+Names = Annotated[list[str] | None, typer.Argument(show_default=False)]
 MethodName = Annotated[
     str | None,
     typer.Option(
@@ -50,6 +52,12 @@ def open_gallery(data: Path, *, create: bool = False) -> "Gallery":
     from transom.host import settings  # Slow to import, and `--help` has no use for it.
 
     return settings.open_gallery(data, create=create)
+
+
+def open_site(data: Path) -> "Site":
+    from transom import site
+
+    return site.open(data, create=False)
 
 
 def has_sub_command(context: typer.Context) -> bool:

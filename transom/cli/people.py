@@ -9,7 +9,18 @@ import msgspec
 import typer
 
 import transom
-from transom.cli.options import CONSENT_HELP, DEFAULT_DATA, Data, Expires, Json, has_sub_command, open_gallery
+from transom.cli.doors import warn_of_groups
+from transom.cli.options import (
+    CONSENT_HELP,
+    DEFAULT_DATA,
+    Data,
+    Expires,
+    Json,
+    Names,
+    has_sub_command,
+    open_gallery,
+    open_site,
+)
 from transom.cli.terminal import err, local_day, out, print_json, print_table
 from transom_protocol.errors import InputError, UsageError
 
@@ -25,21 +36,35 @@ NAME_HELP = "As `transom people` lists it; case does not matter."
 
 Name = Annotated[str, typer.Argument(help=NAME_HELP)]
 ConsentText = Annotated[str, typer.Option("--consent", metavar="TEXT", help=CONSENT_HELP)]
-Names = Annotated[list[str] | None, typer.Argument(show_default=False)]
+ExternalId = Annotated[str | None, typer.Option("--id", help="Theirs in another system, such as HR's.")]
+BADGE_ONLY_HELP = "Their badge is enough, with no face."
 
 
 @people.callback(invoke_without_command=True)
-def list_people(context: typer.Context, as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
-    """List who is enrolled; or rename, renew, export, allow at a door, or show the audit."""
+def list_people(
+    context: typer.Context,
+    needs_enrolling: Annotated[
+        bool, typer.Option("--needs-enrolling", help="Only those with neither a face nor a badge-only pass.")
+    ] = False,
+    as_json: Json = False,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """List who is enrolled; or add, change, rename, renew, export, allow at a door, or show the audit."""
     if has_sub_command(context):
         return
-    with transom.open(data, create=False) as site:
-        everyone = site.people()
+    with open_site(data) as site:
+        everyone = [person for person in site.people() if person.needs_enrolling or not needs_enrolling]
     if as_json:
         for person in everyone:
-            print_json(msgspec.to_builtins(asdict(person)) | {"suspended": person.suspended})
+            states = {"suspended": person.suspended, "needs_enrolling": person.needs_enrolling}
+            print_json(msgspec.to_builtins(asdict(person)) | states)
     elif everyone:
-        print_table(("Name", "Looks (frames)", "Expires", "Id", "Consent"), map(_row, everyone))
+        print_table(
+            ("Name", "Looks (frames)", "Expires", "Id", "External id", "Groups", "Consent"),
+            map(_row, everyone),
+        )
+    elif needs_enrolling:
+        err.print("No one needs enrolling.")
     else:
         err.print("No one is enrolled. See `transom enroll --help`.")
     for person in everyone:
@@ -50,16 +75,52 @@ def list_people(context: typer.Context, as_json: Json = False, data: Data = DEFA
 
 
 @people.command()
+def add(
+    name: str,
+    external_id: ExternalId = None,
+    badge_only: Annotated[bool, typer.Option("--badge-only", help=BADGE_ONLY_HELP)] = False,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Add someone with no face: to enrol later, or for a badge-only pass."""
+    with transom.open(data) as site:
+        out.print(
+            f"Added {site.access.add_person(name, external_id=external_id, badge_only=badge_only).name}."
+        )
+
+
+@people.command("set")
+def amend(
+    name: Name,
+    external_id: ExternalId = None,
+    badge_only: Annotated[bool | None, typer.Option(help=BADGE_ONLY_HELP)] = None,
+    home_assistant: Annotated[
+        bool | None, typer.Option(help="They want a sensor of their own there.")
+    ] = None,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Change someone's external id, badge-only pass or opt-in to Home Assistant."""
+    with open_site(data) as site:
+        person = site.access.amend_person(
+            name, external_id=external_id, badge_only=badge_only, home_assistant=home_assistant
+        )
+    answers = ("yes" if choice else "no" for choice in (person.badge_only, person.home_assistant))
+    print_table(
+        ("Name", "External id", "Badge only", "Home Assistant"),
+        [(person.name, person.external_id or "", *answers)],
+    )
+
+
+@people.command()
 def rename(name: Name, new_name: str, data: Data = DEFAULT_DATA) -> None:
     """Change someone's name. Their id, looks and visits stay."""
-    with transom.open(data, create=False) as site:
+    with open_site(data) as site:
         out.print(f"Renamed {name} to {site.rename(name, new_name).name}.")
 
 
 @people.command()
 def renew(name: Name, consent: ConsentText, expires: Expires = None, data: Data = DEFAULT_DATA) -> None:
     """Record a new consent, with a new expiry. That also ends a suspension."""
-    with transom.open(data, create=False) as site:
+    with open_site(data) as site:
         person = site.renew(name, consent=consent, expires=expires)
     assert person.consent
     out.print(f"{person.name} is enrolled until {local_day(person.consent.expires_at)}.")
@@ -87,7 +148,7 @@ def export(
 @people.command()
 def allow(camera: str, names: Names = None, data: Data = DEFAULT_DATA) -> None:
     """Put people on a camera's list, and show the list. With no list, no one is allowed."""
-    with transom.open(data, create=False) as site:
+    with open_site(data) as site:
         if names:
             site.allow(camera, *names)
         _print_allowed(site.gallery, camera)
@@ -96,25 +157,37 @@ def allow(camera: str, names: Names = None, data: Data = DEFAULT_DATA) -> None:
 @people.command()
 def disallow(camera: str, names: list[str], data: Data = DEFAULT_DATA) -> None:
     """Take people off a camera's list."""
-    with transom.open(data, create=False) as site:
+    with open_site(data) as site:
         site.disallow(camera, *names)
+        warn_of_groups(site, camera, names)
         _print_allowed(site.gallery, camera)
 
 
 @people.command()
-def audit(as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
-    """Show enrolments, erasures, pairings and the like, by opaque id."""
+def audit(
+    with_names: Annotated[bool, typer.Option("--names", help="Show what each id is called today.")] = False,
+    as_json: Json = False,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Show enrolments, erasures, who gained or lost access and the like, by opaque id."""
     with open_gallery(data) as gallery:
         entries = gallery.audit.entries()
+        name_of = gallery.audit.names(entries) if with_names else {}
     if as_json:
         for entry in entries:
-            print_json(msgspec.to_builtins(entry))
+            ids = entry.subject, entry.target, entry.actor
+            names = {"names": {each: name_of[each] for each in ids if each in name_of}} if with_names else {}
+            print_json(msgspec.to_builtins(entry) | names)
         return
     rows = (
-        (f"{entry.at.astimezone():%Y-%m-%d %H:%M:%S}", entry.action, entry.subject or "", entry.actor or "")
+        (
+            f"{entry.at.astimezone():%Y-%m-%d %H:%M:%S}",
+            entry.action,
+            *(name_of.get(each, each) if each else "" for each in (entry.subject, entry.target, entry.actor)),
+        )
         for entry in entries
     )
-    print_table(("Time", "Action", "Id", "By token"), rows)
+    print_table(("Time", "Action", "Subject", "Target", "By token"), rows)
 
 
 @commands.command()
@@ -131,7 +204,7 @@ def forget(
     """Erase someone for good, also from a running server."""
     if (name is not None) == expired:
         raise UsageError("give either a name, or --expired")
-    with transom.open(data, create=False) as site:
+    with open_site(data) as site:
         known = {person.id: person.name for person in site.people()}
         erasure = site.gallery.people.erase_expired() if name is None else site.forget(name)
         if not erasure.person_ids:
@@ -160,7 +233,8 @@ def _print_allowed(gallery: "Gallery", name: str) -> None:
 
 
 def _row(person: "EnrolledPerson") -> tuple[str, ...]:
-    if not person.consent:
-        return person.name, "badge only" if person.badge_only else "needs enrolling", "", person.id, ""
-    looks = ", ".join(f"{look.name} ({look.frames})" for look in person.looks)
-    return person.name, looks, local_day(person.consent.expires_at), person.id, person.consent.text
+    looks = [f"{look.name} ({look.frames})" for look in person.looks]
+    looks += ["badge only"] * person.badge_only + ["needs enrolling"] * person.needs_enrolling
+    expires, consent = (local_day(given.expires_at), given.text) if (given := person.consent) else ("", "")
+    groups = ", ".join(person.groups)
+    return person.name, ", ".join(looks), expires, person.id, person.external_id or "", groups, consent

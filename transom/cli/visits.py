@@ -59,7 +59,7 @@ def visits(
                 evidence = {"faces": visit.faces, "threshold": visit.threshold, "trail": visit.trail}
                 print_json(visit.event.model_dump(mode="json") | msgspec.to_builtins(evidence))
         elif rows := [_row(visit) for visit in islice(found, limit or TABLE_ROWS)]:
-            print_table(("Time", "Door", "Outcome", "Person or reason", "Allowed"), rows)
+            print_table(("Time", "Door", "Outcome", "Person or reason", "Allowed", "Why"), rows)
             if next(found, None):
                 err.print("There are older ones: see --limit.")
         else:
@@ -75,4 +75,5 @@ def _row(visit: "StoredVisit") -> tuple[str, ...]:
         event.outcome,
         event.person or event.reason or ("(suspended)" if event.person_id else "(erased)"),
         "yes" * event.allowed,
+        event.access or "",
     )

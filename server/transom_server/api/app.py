@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from transom_protocol.errors import TransomError
 from transom_server.api import cameras, enrolments, people, visits
+from transom_server.api.access import audit, badges, calendar, groups, roster, rules
 from transom_server.api.authentication import HEALTH, PRIVATE, Authentication, bearer
 from transom_server.api.context import ApiContext, Context
 from transom_server.ingest.connections import CappedListener
@@ -103,7 +104,8 @@ def build_app(context: ApiContext, listener: CappedListener) -> FastAPI:
     app.state.context = context
     app.add_middleware(Authentication, context=context, listener=listener)
     app.include_router(probes)
-    for router in (about, people.router, enrolments.router, cameras.router, visits.router):
+    access = (part.router for part in (roster, groups, badges, rules, calendar, audit))
+    for router in (about, *access, people.router, enrolments.router, cameras.router, visits.router):
         app.include_router(
             router,
             prefix=PRIVATE,

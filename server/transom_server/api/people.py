@@ -67,6 +67,13 @@ class Renaming(Strict):
     name: str
 
 
+class Amendment(Strict):
+    name: str | None = None
+    external_id: str | None = Field(default=None, description="An empty one removes it.")
+    badge_only: bool | None = None
+    home_assistant: bool | None = None
+
+
 class Consenting(Strict):
     consent: str = Field(description="How consent was given, such as the reference of a signed form.")
     expires_at: Timestamp | None = Field(default=None, description="A year from now, unless given.")
@@ -105,8 +112,9 @@ def get_person(person_id: Id, context: Context) -> PersonDetail:
 
 
 @router.patch("/{person_id}")
-def rename_person(person_id: Id, renaming: Renaming, context: Context) -> PersonDetail:
-    return PersonDetail.of(context.gallery.people.rename(person_id, renaming.name))
+def rename_person(person_id: Id, amendment: Amendment, context: Context) -> PersonDetail:
+    """Also changes their external id, badge-only pass and opt-in. What is left out stays."""
+    return PersonDetail.of(context.gallery.people.amend(person_id, **dict(amendment)))
 
 
 @router.post("/{person_id}/looks", status_code=201, max_body_size=MAX_UPLOAD_BYTES)

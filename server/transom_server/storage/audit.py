@@ -7,13 +7,14 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from itertools import product
 from pathlib import Path
 
 from sqlalchemy import Connection, func, insert, select
 
-from transom_server.storage.database import Database
+from transom_server.storage.database import Database, batches
 from transom_server.storage.errors import StorageError
-from transom_server.storage.schema import audit, new_id, now
+from transom_server.storage.schema import audit, cameras, closed_days, groups, new_id, now, people, tokens
 
 WITHDRAWN_FILE = "withdrawn.txt"
 FINAL = " final"
@@ -79,8 +80,9 @@ class Entry:
     """The id of a person, group, badge, camera, token or closed day."""
     actor: str | None
     """The id of the API token used. None for the command line and the server itself."""
-    target: str | None = None
+    target: str | None
     """The id of the door gained or lost, the group joined or left, or the badge's holder."""
+    id: str
 
 
 @contextmanager
@@ -118,12 +120,35 @@ class Audit:
 
     def entries(self, subject: str | None = None) -> list[Entry]:
         """Oldest first: all, or those with this id as their subject or target."""
-        query = select(audit).order_by(audit.c.at)
-        if subject:
-            query = query.where((audit.c.subject == subject) | (audit.c.target == subject))
+        return self.page(subject, limit=None)[::-1]
+
+    def page(self, about: str | None = None, *, before: str | None = None, limit: int | None) -> list[Entry]:
+        """Newest first. For the next page, pass the last entry's id as `before`."""
+        query = select(audit).order_by(audit.c.at.desc(), audit.c.id.desc()).limit(limit)
+        if about:
+            query = query.where((audit.c.subject == about) | (audit.c.target == about))
+        if before:
+            last = audit.alias()
+            at = select(last.c.at).where(last.c.id == before).scalar_subquery()
+            query = query.where(audit.c.at <= at, (audit.c.at < at) | (audit.c.id < before))
         with self._database.reading() as connection:
             rows = connection.execute(query)
-            return [Entry(row.at, Action(row.action), row.subject, row.actor, row.target) for row in rows]
+            return [
+                Entry(row.at, Action(row.action), row.subject, row.actor, row.target, row.id) for row in rows
+            ]
+
+    def names(self, entries: Collection[Entry]) -> dict[str, str]:
+        """What their ids are called today. The audit holds no name, so an erasure need not touch it."""
+        ids = {each for entry in entries for each in (entry.subject, entry.target, entry.actor) if each}
+        columns = people.c.name, groups.c.name, cameras.c.name, tokens.c.name, closed_days.c.day
+        found: dict[str, str] = {}
+        with self._database.reading() as connection:
+            for column, some in product(columns, batches(ids)):
+                rows = connection.execute(
+                    select(column.table.c.id, column).where(column.table.c.id.in_(some))
+                )
+                found |= {key: str(name) for key, name in rows}
+        return found
 
     def note(self, action: Action, subject: str | None = None) -> None:
         with self._database.writing() as connection:

@@ -52,7 +52,7 @@ class Calendar:
         """At one door, or at all."""
         with self._database.changing() as connection:
             require_time_zone(connection)
-            door = door_named(connection, camera) if camera else None
+            door = door_named(connection, camera) if camera is not None else None
             name = door.name if door else None
             known = connection.scalars(select(closed_days.c.day).where(closed_days.c.camera == name))
             for day in set(days) - set(known):
@@ -61,7 +61,7 @@ class Calendar:
 
     def reopen(self, days: Collection[date], camera: str | None = None) -> None:
         with self._database.changing() as connection:
-            door = door_named(connection, camera) if camera else None
+            door = door_named(connection, camera) if camera is not None else None
             for day in sorted(set(days)):
                 same = (closed_days.c.day == day) & (closed_days.c.camera == (door.name if door else None))
                 if not (row := connection.scalar(select(closed_days.c.id).where(same))):

@@ -44,7 +44,7 @@ def _record(gallery: Gallery, person: EnrolledPerson) -> dict[str, Any]:
         "version": VERSION,
         **asdict(person),
         "allowed_at": list(dict.fromkeys(rule.camera for rule in rules)),
-        "rules": [vars(rule) | {"hours": rule.hours and str(rule.hours)} for rule in rules],
+        "rules": [rule.as_plain() for rule in rules],
         "badges": gallery.badges.all(person.id),
         "badge_attempts": [_own_part(visit.event, person.id) for visit in attempts],
         "visits": [

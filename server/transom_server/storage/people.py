@@ -141,7 +141,7 @@ class People:
         self, name: str, *, external_id: str | None = None, badge_only: bool = False
     ) -> EnrolledPerson:
         with self._database.changing() as connection:
-            person = person_with_id(connection, insert_without_face(connection, name))
+            person = insert_without_face(connection, name)
             amend_person(connection, person, external_id=external_id, badge_only=badge_only)
             return person_with_id(connection, person.id)
 
@@ -258,13 +258,12 @@ def require_people(connection: Connection, person_ids: Collection[str]) -> None:
             raise NotFound(f"no one has the id {min(absent)!r}")
 
 
-def insert_without_face(connection: Connection, name: str) -> str:
-    """Returns their id."""
-    person_id = new_id()
-    row = {"id": person_id, "enrolled_at": now(), **_free_name(connection, names.clean(name), person_id)}
+def insert_without_face(connection: Connection, name: str) -> EnrolledPerson:
+    name, person_id, added_at = names.clean(name), new_id(), now()
+    row = {"id": person_id, "enrolled_at": added_at, **_free_name(connection, name, person_id)}
     connection.execute(insert(people), row | _consent_columns(Consent("", NEVER)))
     note(connection, Action.ADDED, person_id)
-    return person_id
+    return EnrolledPerson(person_id, name, None, added_at, (), (), None, (), False, False)
 
 
 def rename_person(connection: Connection, person: EnrolledPerson, name: str) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
@@ -32,6 +32,9 @@ class Rule:
     """None for a rule that always holds, on closed days too."""
     on_closed_days: bool
     """The hours hold on closed days as well."""
+
+    def as_plain(self) -> dict[str, Any]:
+        return vars(self) | {"hours": str(self.hours) if self.hours else None}
 
 
 class Rules:

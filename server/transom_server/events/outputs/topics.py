@@ -13,7 +13,7 @@ NO_STATE = "None"
 
 VISIT_ATTRIBUTES = (
     *("event_type", "version", "id", "camera", "started_at", "decided_at", "outcome", "reason"),
-    *("score", "allowed", "tailgating", "replayed", "late"),
+    *("score", "allowed", "tailgating", "replayed", "late", "access", "granted", "badge"),
 )
 """Home Assistant keeps these until the next visit, and nothing can take them back. So none says who came."""
 VISIT_TEMPLATE = (

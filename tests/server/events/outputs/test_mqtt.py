@@ -149,7 +149,9 @@ def test_the_attributes_that_home_assistant_keeps_of_a_visit_do_not_say_who_came
     template = ImmutableSandboxedEnvironment().from_string(config.get("value_template", "{{ value }}"))
     attributes = json.loads(template.render(value=json.dumps(heard), value_json=heard))
     assert (heard.pop("person"), heard.pop("person_id")) == (ada.name, ada.id)
-    assert attributes == heard
+    assert attributes == {
+        key: heard[key] for key in heard.keys() - {"group", "badge_holder", "badge_holder_id"}
+    }
 
 
 def test_an_event_is_sent_once_though_the_broker_refuses_the_name(announce, tmp_path, gallery, ada, caplog):

@@ -1,0 +1,32 @@
+"""The audit, with the names that its ids have today."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from transom_server.api.authentication import ADMIN_ONLY
+from transom_server.api.context import Context, Id, Strict
+from transom_server.storage.audit import Entry
+
+router = APIRouter(prefix="/audit", tags=["access"], dependencies=ADMIN_ONLY)
+
+
+class AuditPaging(Strict):
+    about: Id | None = Field(default=None, description="Only entries with this subject or target.")
+    before: Id | None = Field(default=None, description="The `next` of the page before.")
+    limit: int = Field(default=100, ge=1, le=1000)
+
+
+class AuditPage(BaseModel):
+    entries: list[Entry] = Field(description="Newest first.")
+    names: dict[str, str] = Field(description="By id. Whatever was erased or deleted has none.")
+    next: str | None
+
+
+@router.get("")
+def read_audit(paging: Annotated[AuditPaging, Query()], context: Context) -> AuditPage:
+    audit = context.gallery.audit
+    found = audit.page(paging.about, before=paging.before, limit=paging.limit + 1)
+    page = found[: paging.limit]
+    return AuditPage(entries=page, names=audit.names(page), next=page[-1].id if page != found else None)

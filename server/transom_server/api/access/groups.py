@@ -1,0 +1,65 @@
+"""Groups and their members."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from transom_server.api.access.rules import RuleDetail
+from transom_server.api.context import Context, Id
+from transom_server.api.people import Renaming
+
+router = APIRouter(prefix="/groups", tags=["access"])
+
+
+class Named(BaseModel):
+    id: str
+    name: str
+
+
+class GroupSummary(Named):
+    size: int = Field(description="How many members it has.")
+
+
+class GroupDetail(Named):
+    members: list[Named]
+    rules: list[RuleDetail]
+
+
+@router.get("")
+def list_groups(context: Context) -> list[GroupSummary]:
+    return [GroupSummary(**vars(group), size=size) for group, size in context.gallery.groups.all().items()]
+
+
+@router.post("", status_code=201)
+def create_group(group: Renaming, context: Context) -> Named:
+    return Named(**vars(context.gallery.groups.create(group.name)))
+
+
+@router.get("/{group_id}")
+def get_group(group_id: Id, context: Context) -> GroupDetail:
+    gallery = context.gallery
+    return GroupDetail(
+        **vars(gallery.groups.get(group_id)),
+        members=[Named(id=member, name=name) for member, name in gallery.groups.members(group_id).items()],
+        rules=[RuleDetail.of(rule) for rule in gallery.rules.of_group(group_id)],
+    )
+
+
+@router.patch("/{group_id}")
+def rename_group(group_id: Id, group: Renaming, context: Context) -> Named:
+    return Named(**vars(context.gallery.groups.rename(group_id, group.name)))
+
+
+@router.delete("/{group_id}", status_code=204)
+def delete_group(group_id: Id, context: Context) -> None:
+    """With its rules. Its people stay."""
+    context.gallery.groups.delete(group_id)
+
+
+@router.put("/{group_id}/members/{person_id}", status_code=204)
+def add_member(group_id: Id, person_id: Id, context: Context) -> None:
+    context.gallery.groups.add(group_id, [person_id])
+
+
+@router.delete("/{group_id}/members/{person_id}", status_code=204)
+def remove_member(group_id: Id, person_id: Id, context: Context) -> None:
+    context.gallery.groups.remove(group_id, [person_id])

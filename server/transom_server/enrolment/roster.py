@@ -1,0 +1,157 @@
+"""Brings the gallery in line with a roster. Whoever is not on the sheet stays as they are."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection
+
+from transom_protocol.errors import UsageError
+from transom_protocol.progress import Progress, unreported
+from transom_server.enrolment.roster_sheet import RosterRow, RosterSheet
+from transom_server.storage.badges import Badge, issue_badge, revoke_badge
+from transom_server.storage.database import batches
+from transom_server.storage.gallery import Gallery
+from transom_server.storage.groups import add_members, create_group, find_group, remove_members
+from transom_server.storage.names import folded
+from transom_server.storage.people import EnrolledPerson, amend_person, insert_without_face, rename_person
+
+PEOPLE_AT_ONCE = 100
+"""In one transaction, short enough that a running server's visits do not wait long."""
+
+
+@dataclass(frozen=True)
+class RosterReport:
+    added: list[str]
+    changed: list[str]
+    unchanged: int
+    new_groups: list[str]
+    badges_revoked: int
+    groups_left: int
+    """How many times someone was taken out of a group."""
+    needs_enrolling: int
+    """How many on the sheet have neither a face nor a badge-only pass."""
+    not_on_sheet: int
+    left_out: list[str]
+    unused_columns: list[str]
+
+
+@dataclass
+class _Change:
+    row: RosterRow
+    person: EnrolledPerson | None
+    joins: list[str] = field(default_factory=list)
+    leaves: list[str] = field(default_factory=list)
+    issued: list[str] = field(default_factory=list)
+    revoked: list[Badge] = field(default_factory=list)
+
+    @property
+    def is_needed(self) -> bool:
+        row, person = self.row, self.person
+        return (
+            not person
+            or any((self.joins, self.leaves, self.issued, self.revoked))
+            or row.name != person.name
+            or row.external_id not in (None, person.external_id)
+            or row.badge_only not in (None, person.badge_only)
+        )
+
+    @property
+    def needs_enrolling(self) -> bool:
+        has_pass = (
+            self.person and self.person.badge_only if self.row.badge_only is None else self.row.badge_only
+        )
+        return not (has_pass or (self.person and self.person.consent))
+
+
+def import_roster(
+    gallery: Gallery, sheet: RosterSheet, *, dry_run: bool = False, progress: Progress = unreported
+) -> RosterReport:
+    """The whole sheet is checked before anything changes. An import that was cut short can be run again."""
+    everyone = gallery.people.all(suspended_too=True)
+    plan = _plan(sheet, everyone, gallery.badges.all())
+    needed = [change for change in plan if change.is_needed]
+    known = {folded(group.name) for group in gallery.groups.all()}
+    new_groups = {folded(name): name for change in reversed(needed) for name in change.joins}
+    revoked = [badge.id for change in needed for badge in change.revoked]
+    if not dry_run:
+        for some in batches(revoked, PEOPLE_AT_ONCE):  # First, so that a badge can change hands.
+            with gallery.database.changing() as connection:
+                for badge_id in some:
+                    revoke_badge(connection, badge_id)
+                gallery.audit.keep_withdrawn(some)
+        for changes in progress(batches(needed, PEOPLE_AT_ONCE), "Importing"):
+            with gallery.database.changing() as connection:
+                _apply(connection, changes)
+    return RosterReport(
+        added=[change.row.name for change in needed if not change.person],
+        changed=[change.row.name for change in needed if change.person],
+        unchanged=len(plan) - len(needed),
+        new_groups=[new_groups[key] for key in sorted(new_groups.keys() - known)],
+        badges_revoked=len(revoked),
+        groups_left=sum(len(change.leaves) for change in needed),
+        needs_enrolling=sum(change.needs_enrolling for change in plan),
+        not_on_sheet=len(everyone) - sum(bool(change.person) for change in plan),
+        left_out=sheet.left_out,
+        unused_columns=sheet.unused_columns,
+    )
+
+
+def _plan(sheet: RosterSheet, everyone: Sequence[EnrolledPerson], badges: Sequence[Badge]) -> list[_Change]:
+    def refusal(row: RosterRow, cause: str) -> UsageError:
+        return UsageError(f"{sheet.label}, line {row.line}: {cause}")
+
+    by_name = {folded(person.name): person for person in everyone}
+    by_id = {folded(person.external_id): person for person in everyone if person.external_id}
+    held = defaultdict(list)
+    for badge in badges:
+        held[badge.person_id].append(badge)
+    plan, lines = [], dict[str, int]()
+    for row in sheet.rows:
+        namesake, holder = by_name.get(folded(row.name)), by_id.get(folded(row.external_id or ""))
+        if namesake and namesake is not holder and (holder or (row.external_id and namesake.external_id)):
+            raise refusal(row, f"someone with another id is called {row.name!r}; rename one of the two")
+        person = holder or namesake
+        if person and (line := lines.setdefault(person.id, row.line)) != row.line:
+            raise refusal(row, f"this and line {line} are both {person.name!r}, by id or by name")
+        plan.append(_change(row, person, held[person.id] if person else []))
+    freed = {badge.id for change in plan for badge in change.revoked}
+    holders = {badge.number: badge.person_id for badge in badges if badge.id not in freed}
+    for change in plan:
+        if number := next((number for number in change.issued if number in holders), None):
+            name = next(person.name for person in everyone if person.id == holders[number])
+            raise refusal(change.row, f"{name} holds the badge {number}: revoke it first")
+    return plan
+
+
+def _change(row: RosterRow, person: EnrolledPerson | None, held: Sequence[Badge]) -> _Change:
+    change = _Change(row, person)
+    if row.groups is not None:
+        theirs = {folded(name): name for name in (person.groups if person else ())}
+        change.joins = [name for key, name in row.groups.items() if key not in theirs]
+        change.leaves = [name for key, name in theirs.items() if key not in row.groups]
+    if row.badges is not None:
+        change.issued = sorted(row.badges - {badge.number for badge in held})
+        change.revoked = [badge for badge in held if badge.number not in row.badges]
+    return change
+
+
+def _apply(connection: Connection, changes: Sequence[_Change]) -> None:
+    joining, leaving = defaultdict(list), defaultdict(list)
+    for change in changes:
+        row = change.row
+        person = change.person or insert_without_face(connection, row.name)
+        if person.name != row.name:
+            rename_person(connection, person, row.name)
+        amend_person(connection, person, external_id=row.external_id, badge_only=row.badge_only)
+        for number in change.issued:
+            issue_badge(connection, person.id, number)
+        for name in change.joins:
+            joining[name].append(person.id)
+        for name in change.leaves:
+            leaving[name].append(person.id)
+    for name, ids in joining.items():
+        add_members(connection, (find_group(connection, name) or create_group(connection, name)).id, ids)
+    for name, ids in leaving.items():
+        if group := find_group(connection, name):
+            remove_members(connection, group.id, ids)

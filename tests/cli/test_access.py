@@ -1,0 +1,101 @@
+"""The commands and the Python example of docs/access.md."""
+
+import json
+import re
+import shlex
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import transom
+from transom.cli.app import app
+from transom_protocol.errors import InputError, UsageError
+from transom_server.storage.gallery import Gallery
+
+PAGE = (Path(__file__).parents[2] / "docs/access.md").read_text()
+
+
+def block(kind):
+    return re.search(f"(?s)```{kind}\n(.*?)```", PAGE)[1]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("staff.csv").write_text(block("csv"))
+    with Gallery.open(tmp_path / "data") as gallery:
+        gallery.cameras.pair("front door", "key")
+    return lambda line: CliRunner().invoke(
+        app, [*shlex.split(line), "--data", "data"], catch_exceptions=False
+    )
+
+
+def lines(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def test_the_docs_commands_give_the_answer_that_they_show(run):
+    *commands, answer = block("console").splitlines()
+    results = [run(command.removeprefix("$ transom ")) for command in commands]
+    assert ({result.exit_code for result in results}, results[-1].stdout) == ({0}, answer + "\n")
+    assert (
+        run("doors check 'Front Door' 李明 --at 2030-12-24T07:00").stdout
+        == "allowed: in_hours, through Staff\n"
+    )
+    assert [(rule["name"], rule["hours"]) for rule in lines(run("doors rules 'front door' --json"))] == [
+        ("Staff", "mon-fri 07:00-19:00"),
+        ("Ada", None),
+    ]
+    assert [person["name"] for person in lines(run("people --needs-enrolling --json"))] == ["Ada", "李明"]
+    assert "through the group Staff" in run("people disallow 'front door' Ada").stderr
+    assert re.search(r"access_lost +Ada +front door", run("people audit --names").stdout)
+    assert "Ada" not in run("people audit").stdout
+    run("calendar reopen 2030-12-25")
+    assert lines(run("calendar --json"))[0]["closed_days"] == [{"day": "2030-12-26", "camera": None}]
+
+
+def test_the_docs_python_prints_what_it_says(run, capsys):
+    exec(block("python"), {"transom": transom, "datetime": datetime})
+    assert capsys.readouterr().out == "in_hours\n"
+
+
+def test_groups_badges_and_settings_change_and_are_listed(run):
+    for line in (
+        *("people add Ada --id E1", "people add Bo", "people set Bo --badge-only --home-assistant"),
+        *(
+            "groups create Staff Ada",
+            "groups add staff Bo",
+            "groups remove staff Ada",
+            "groups rename staff Crew",
+        ),
+        *("groups create Other", "groups delete other", "badges issue Ada 7", "badges issue Bo 012-0034"),
+        *("badges revoke 007", "doors set 'front door' --mode face_alone --cooldown 9 --alert-picture"),
+    ):
+        assert run(line).exit_code == 0
+    assert (lines(run("groups --json")), run("groups show crew").stdout) == (
+        [{"group": "Crew", "size": 1}],
+        "Bo\n",
+    )
+    assert [(badge["number"], badge["person"]) for badge in lines(run("badges --json"))] == [("12:34", "Bo")]
+    assert re.search(r"front door +face_alone +9 s +yes", run("doors").stdout)
+    assert re.search(r"Ada +needs enrolling .* E1\nBo +badge only .* Crew", run("people").stdout)
+
+
+def test_a_mistake_is_named_and_grants_nothing(run):
+    run("people add Ada")
+    for line, cause in [
+        ("doors allow 'front door' Ada --hours 'mon 8-9'", "calendar time-zone"),
+        ("doors allow 'front door' Ada --hours ''", "hours is empty"),
+        ("doors allow 'front door' Ada --group Nobody", "no group"),
+        ("doors allow 'front door'", "name people"),
+        ("doors set 'front door' --mode open", "must be one of"),
+        ("doors set 'front door' --cooldown nan", "from 0 to"),
+        ("calendar time-zone ../../etc", "not a time zone"),
+        ("people renew Ada --consent form", "no face"),
+        ("enroll Ada nowhere", "without consent"),
+    ]:
+        with pytest.raises((InputError, UsageError), match=cause):
+            run(line)
+    assert run("doors rules 'front door' --json").stdout == ""

@@ -1,0 +1,65 @@
+SHEET = "name,id,groups,badges\nAda,E1,Staff,12:345\nBo,E2,,\n"
+
+
+def test_a_roster_a_rule_and_a_closed_day_decide_who_may_pass(served):
+    api, door = served.admin, served.pair("gate")
+    assert api.post("/api/roster?dry_run=true", content=SHEET).json()["added"] == ["Ada", "Bo"]
+    assert api.get("/api/people").json() == []
+    assert api.post("/api/roster", content=SHEET + "\n" * 70_000).json()["needs_enrolling"] == 2
+    (ada, bo), (staff,) = api.get("/api/people").json(), api.get("/api/groups").json()
+    assert (ada["consent"], ada["groups"], ada["external_id"], staff["size"]) == (None, ["Staff"], "E1", 1)
+
+    def access(person, at="2030-12-24T08:00:00Z"):
+        return api.get(f"/api/cameras/{door.id}/access/{person['id']}", params={"at": at}).json()["access"]
+
+    rule, hours = f"/api/cameras/{door.id}/rules/group/{staff['id']}", {"hours": "Tue 9-10"}
+    assert "time zone" in api.put(rule, json=hours).json()["detail"]
+    assert (
+        api.patch("/api/calendar", json={"time_zone": "Europe/Berlin"}).json()["time_zone"] == "Europe/Berlin"
+    )
+    assert [api.put(rule, json=body).status_code for body in ({}, {"hours": ""}, hours)] == [422, 422, 204]
+    assert (access(ada), access(ada, "2030-12-24T09:00:00Z"), access(bo)) == (
+        "in_hours",
+        "outside_hours",
+        "no_rule",
+    )
+    api.put(f"/api/groups/{staff['id']}/members/{bo['id']}")
+    assert [each["hours"] for each in api.get(f"/api/people/{bo['id']}/rules").json()] == ["tue 09:00-10:00"]
+    api.put("/api/calendar/closed-days/2030-12-24?camera=gate")
+    assert access(bo) == "closed_day"
+    assert api.delete("/api/calendar/closed-days/2030-12-24").status_code == 404
+    api.delete("/api/calendar/closed-days/2030-12-24?camera=gate")
+    assert access(bo) == "in_hours"
+    api.delete(rule)
+    assert (access(bo), api.get(f"/api/groups/{staff['id']}").json()["rules"]) == ("no_rule", [])
+
+    first = api.get("/api/audit", params={"about": staff["id"], "limit": 1}).json()
+    (lost,) = first["entries"]
+    assert [first["names"][lost[key]] for key in ("subject", "target", "actor")] == ["Staff", "gate", "admin"]
+    rest = api.get("/api/audit", params={"about": staff["id"], "before": first["next"]}).json()
+    assert [entry["action"] for entry in [lost, *rest["entries"]]] == [
+        *("access_lost", "group_joined", "access_gained", "group_joined", "group_created")
+    ]
+
+
+def test_only_an_admin_reads_badges_and_the_audit_or_changes_a_door(served):
+    api, reader, door = served.admin, served.reader(), served.pair("side")
+    cy = api.post("/api/roster/people", json={"name": "Cy", "badge_only": True}).json()
+    badge = api.post("/api/badges", json={"person_id": cy["id"], "number": "0x10"}).json()
+    assert (api.get("/api/badges", params={"person_id": cy["id"]}).json(), badge["number"]) == ([badge], "16")
+    assert [reader.get(path).status_code for path in ("/api/badges", "/api/audit", "/api/groups")] == [
+        403,
+        403,
+        200,
+    ]
+    assert [api.delete(f"/api/badges/{badge['id']}").status_code for _ in range(2)] == [204, 404]
+    changed = api.patch(f"/api/people/{cy['id']}", json={"badge_only": False, "home_assistant": True}).json()
+    assert (changed["name"], changed["needs_enrolling"], changed["home_assistant"]) == ("Cy", True, True)
+    settings = f"/api/cameras/{door.id}/settings"
+    assert reader.patch(settings, json={"mode": "face_alone"}).status_code == 403
+    assert api.patch(settings, json={"cooldown_s": -1}).status_code == 422
+    assert api.patch(settings, json={"mode": "face_alone"}).json() == {
+        "mode": "face_alone",
+        "cooldown_s": 5,
+        "alert_picture": False,
+    }

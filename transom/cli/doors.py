@@ -1,0 +1,200 @@
+"""`transom doors` and `transom calendar`: who may pass where, and when."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from transom.cli.options import DEFAULT_DATA, Data, Json, Names, has_sub_command, open_site
+from transom.cli.terminal import err, out, print_json, print_table
+from transom_protocol.errors import UsageError
+
+if TYPE_CHECKING:
+    import transom
+    from transom_server.storage.doors import DoorSettings
+    from transom_server.storage.rules import Rule
+
+commands, doors, calendar = typer.Typer(), typer.Typer(), typer.Typer()
+commands.add_typer(doors, name="doors")
+commands.add_typer(calendar, name="calendar")
+
+MOMENTS = ["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M%z", "%Y-%m-%dT%H:%M:%S%z"]
+
+Door = Annotated[str, typer.Argument(help="Its camera's name.")]
+Groups = Annotated[list[str] | None, typer.Option("--group", metavar="GROUP", help="May be repeated.")]
+Days = Annotated[list[str], typer.Argument(metavar="YYYY-MM-DD...")]
+OneDoor = Annotated[str | None, typer.Option("--door", metavar="DOOR", help="This door alone.")]
+
+
+@doors.callback(invoke_without_command=True)
+def list_doors(context: typer.Context, as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
+    """List each door's settings; or change them, or say who may pass and when."""
+    if has_sub_command(context):
+        return
+    with open_site(data) as site:
+        settings = {each.name: each.settings for each in site.gallery.cameras.all() if not each.revoked}
+    if as_json:
+        for door, each in settings.items():
+            print_json({"camera": door, **vars(each)})
+    else:
+        _print_settings(settings)
+
+
+@doors.command("set")
+def configure(
+    door: Door,
+    mode: Annotated[str | None, typer.Option(help="report_only, badge_and_face or face_alone.")] = None,
+    cooldown: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Between two grants to one person.")
+    ] = None,
+    alert_picture: Annotated[bool | None, typer.Option(help="Send a picture with each alert.")] = None,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Change a door's settings."""
+    with open_site(data) as site:
+        settings = site.access.configure(door, mode=mode, cooldown_s=cooldown, alert_picture=alert_picture)
+    _print_settings({door: settings})
+
+
+@doors.command()
+def rules(door: Door, as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
+    """List who may pass a door, and when."""
+    with open_site(data) as site:
+        found = site.access.rules(door)
+    if as_json:
+        for rule in found:
+            print_json(rule.as_plain())
+    elif found:
+        print_table(("Who", "Kind", "When"), ((rule.name, rule.kind, _when(rule)) for rule in found))
+    else:
+        err.print("No one may pass. See `transom doors allow --help`.")
+
+
+@doors.command()
+def allow(
+    door: Door,
+    names: Names = None,
+    groups: Groups = None,
+    hours: Annotated[
+        str | None,
+        typer.Option(help="Such as 'mon-fri 08:00-18:00, sat 09:00-13:00'.", show_default="always"),
+    ] = None,
+    on_closed_days: Annotated[
+        bool, typer.Option("--on-closed-days", help="The hours hold on closed days as well.")
+    ] = False,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Give people or groups a rule at a door, in place of any that they have there."""
+    whom = _whom(names, groups)
+    with open_site(data) as site:
+        if hours:
+            _need_time_zone(site)
+        site.access.allow(door, *names or (), groups=groups or (), hours=hours, on_closed_days=on_closed_days)
+    out.print(f"Allowed at {door}, {hours or 'always'}: {whom}.")
+
+
+@doors.command()
+def disallow(door: Door, names: Names = None, groups: Groups = None, data: Data = DEFAULT_DATA) -> None:
+    """Take away the rules of people or groups at a door."""
+    whom = _whom(names, groups)
+    with open_site(data) as site:
+        site.access.disallow(door, *names or (), groups=groups or ())
+        out.print(f"No rule at {door}: {whom}.")
+        warn_of_groups(site, door, names or [])
+
+
+@doors.command()
+def check(
+    door: Door,
+    name: str,
+    at: Annotated[
+        datetime | None,
+        typer.Option(formats=MOMENTS, metavar="YYYY-MM-DDTHH:MM", help="In the site's time zone; else now."),
+    ] = None,
+    as_json: Json = False,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Say whether the rules let someone pass, and why. It opens nothing."""
+    with open_site(data) as site:
+        found = site.access.check(door, name, at)
+    if as_json:
+        print_json({"allowed": found.allowed, "access": found.reason, "group": found.group})
+    else:
+        through = f", through {found.group}" if found.group else ""
+        out.print(f"{'allowed' if found.allowed else 'refused'}: {found.reason}{through}")
+
+
+@calendar.callback(invoke_without_command=True)
+def show_calendar(context: typer.Context, as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
+    """Show the site's time zone and closed days; or change them."""
+    if has_sub_command(context):
+        return
+    with open_site(data) as site:
+        zone, closed = site.access.time_zone(), site.access.closed_days()
+    if as_json:
+        days = [{"day": str(each.day), "camera": each.camera} for each in closed]
+        print_json({"time_zone": zone, "closed_days": days})
+        return
+    out.print(f"Time zone: {zone or 'not set'}")
+    if closed:
+        print_table(("Closed on", "At"), ((str(each.day), each.camera or "every door") for each in closed))
+
+
+@calendar.command()
+def time_zone(
+    zone: Annotated[str, typer.Argument(help="Such as Europe/Berlin.")], data: Data = DEFAULT_DATA
+) -> None:
+    """Set the time zone in which all hours and closed days are meant."""
+    with open_site(data) as site:
+        site.access.set_time_zone(zone)
+        out.print(f"Time zone: {site.access.time_zone()}")
+
+
+@calendar.command()
+def close(days: Days, door: OneDoor = None, data: Data = DEFAULT_DATA) -> None:
+    """Mark days on which rules with hours do not hold."""
+    with open_site(data) as site:
+        _need_time_zone(site)
+        site.access.close_on(*days, door=door)
+    out.print(f"Closed on {', '.join(days)}.")
+
+
+@calendar.command()
+def reopen(days: Days, door: OneDoor = None, data: Data = DEFAULT_DATA) -> None:
+    """Make closed days ordinary again."""
+    with open_site(data) as site:
+        site.access.reopen_on(*days, door=door)
+    out.print(f"No longer closed on {', '.join(days)}.")
+
+
+def warn_of_groups(site: "transom.Site", door: str, names: list[str]) -> None:
+    """Taking away someone's own rule may leave them the door."""
+    gallery = site.gallery
+    door = gallery.cameras.named(door).name
+    for name in names:
+        for rule in gallery.rules.of_person(gallery.people.named(name).id):
+            if rule.camera == door:
+                err.print(f"warning: {name} may still pass through the group {rule.name}")
+
+
+def _need_time_zone(site: "transom.Site") -> None:
+    if not site.access.time_zone():
+        raise UsageError("set the site's time zone first, as in `transom calendar time-zone Europe/Berlin`")
+
+
+def _whom(names: list[str] | None, groups: list[str] | None) -> str:
+    if not (names or groups):
+        raise UsageError("name people, or a group with --group")
+    return ", ".join([*(f"the group {group}" for group in groups or ()), *(names or ())])
+
+
+def _when(rule: "Rule") -> str:
+    return f"{rule.hours}{', closed days too' * rule.on_closed_days}" if rule.hours else "always"
+
+
+def _print_settings(settings: dict[str, "DoorSettings"]) -> None:
+    rows = (
+        (door, each.mode, f"{each.cooldown_s:g} s", "yes" if each.alert_picture else "no")
+        for door, each in settings.items()
+    )
+    print_table(("Door", "Mode", "Cooldown", "Alert picture"), rows)

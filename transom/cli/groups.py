@@ -1,0 +1,117 @@
+"""`transom groups` and `transom badges`."""
+
+from typing import Annotated
+
+import msgspec
+import typer
+
+from transom.cli.options import DEFAULT_DATA, Data, Json, Names, has_sub_command, open_site
+from transom.cli.terminal import err, local_day, out, print_json, print_table
+
+commands, groups, badges = typer.Typer(), typer.Typer(), typer.Typer()
+commands.add_typer(groups, name="groups")
+commands.add_typer(badges, name="badges")
+
+Number = Annotated[str, typer.Argument(help="Such as 12:34567 (facility and card), 8812345 or 0x04A2B3C4.")]
+
+
+@groups.callback(invoke_without_command=True)
+def list_groups(context: typer.Context, as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
+    """List the groups; or create, fill, rename or delete one."""
+    if has_sub_command(context):
+        return
+    with open_site(data) as site:
+        sizes = site.access.groups()
+    if as_json:
+        for group, size in sizes.items():
+            print_json({"group": group, "size": size})
+    elif sizes:
+        print_table(("Group", "People"), ((group, str(size)) for group, size in sizes.items()))
+    else:
+        err.print("There is no group. See `transom groups create --help`.")
+
+
+@groups.command()
+def create(group: str, names: Names = None, data: Data = DEFAULT_DATA) -> None:
+    """Start a group, with these people in it."""
+    with open_site(data) as site:
+        site.access.create_group(group, *names or ())
+    out.print(f"Created {group}.")
+
+
+@groups.command()
+def show(group: str, data: Data = DEFAULT_DATA) -> None:
+    """List a group's members."""
+    with open_site(data) as site:
+        for name in site.access.members(group):
+            out.print(name)
+
+
+@groups.command()
+def add(group: str, names: list[str], data: Data = DEFAULT_DATA) -> None:
+    """Put people in a group."""
+    with open_site(data) as site:
+        site.access.add_to_group(group, *names)
+    out.print(f"In {group}: {', '.join(names)}.")
+
+
+@groups.command()
+def remove(group: str, names: list[str], data: Data = DEFAULT_DATA) -> None:
+    """Take people out of a group."""
+    with open_site(data) as site:
+        site.access.remove_from_group(group, *names)
+    out.print(f"Not in {group}: {', '.join(names)}.")
+
+
+@groups.command()
+def rename(group: str, new_name: str, data: Data = DEFAULT_DATA) -> None:
+    """Change a group's name. Its members and rules stay."""
+    with open_site(data) as site:
+        site.access.rename_group(group, new_name)
+    out.print(f"Renamed {group} to {new_name}.")
+
+
+@groups.command()
+def delete(group: str, data: Data = DEFAULT_DATA) -> None:
+    """Delete a group and its rules. Its people stay."""
+    with open_site(data) as site:
+        site.access.delete_group(group)
+    out.print(f"Deleted {group}.")
+
+
+@badges.callback(invoke_without_command=True)
+def list_badges(
+    context: typer.Context,
+    person: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person's.")] = None,
+    as_json: Json = False,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """List who holds which badge; or issue or revoke one."""
+    if has_sub_command(context):
+        return
+    with open_site(data) as site:
+        issued = site.access.badges(person)
+        name_of = {one.id: one.name for one in site.people()}
+    issued = [badge for badge in issued if badge.person_id in name_of]
+    if as_json:
+        for badge in issued:
+            print_json(msgspec.to_builtins(badge) | {"person": name_of[badge.person_id]})
+    elif issued:
+        rows = ((badge.number, local_day(badge.issued_at), name_of[badge.person_id]) for badge in issued)
+        print_table(("Badge", "Issued", "Holder"), rows)
+    else:
+        err.print("No badge is issued. See `transom badges issue --help`.")
+
+
+@badges.command()
+def issue(name: str, number: Number, data: Data = DEFAULT_DATA) -> None:
+    """Give someone a badge."""
+    with open_site(data) as site:
+        out.print(f"{name} holds the badge {site.access.issue_badge(name, number).number}.")
+
+
+@badges.command()
+def revoke(number: Number, data: Data = DEFAULT_DATA) -> None:
+    """Make a badge no one's, also on a running server."""
+    with open_site(data) as site:
+        out.print(f"Revoked the badge {site.access.revoke_badge(number).number}.")
