@@ -18,6 +18,7 @@ from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.paths import holds_frames
 from transom_protocol.errors import InputError, UsageError
 from transom_server.enrolment.enrol import Enrolment, EnrolmentRequest
+from transom_server.enrolment.likeness import Doubt, Objection
 from transom_server.enrolment.posing import PoseGuide
 from transom_server.gate.face import Face, Refusal
 from transom_server.storage import names
@@ -28,6 +29,11 @@ log = logging.getLogger(__name__)
 MAX_UPLOADED_FRAMES = 1000
 PROGRESS_EVERY_S = 5
 LIVE_LIMIT_S = 60
+WAYS_ON = {
+    Doubt.NOT_THEIR_FACE: "for someone else, choose another name; if it is them, add --vouch (vouch=True)",
+    Doubt.SAME_FACE: "for the same person, use that name; for a twin, enrol with --twin (twin=True)",
+    Doubt.SOMEONE_ELSE: "check who this is",
+}
 
 
 @dataclass(frozen=True)
@@ -36,8 +42,6 @@ class EnrolmentReport(Enrolment):
     """If not, their consent and its expiry have stayed as they were."""
     frames: int
     usable_frames: int
-    same_face_as: tuple[str, ...]
-    """Other names that seem to have this face. A visit that matches two names gets neither."""
 
 
 def request_for(
@@ -121,12 +125,13 @@ class FaceCollector:
         reasons = ", ".join(f"{count} {reason}" for reason, count in self.refusals.most_common())
         raise InputError(f"no usable face (frames: {reasons})" if reasons else "no frame could be read")
 
-    def report(
-        self, request: EnrolmentRequest, enrolment: Enrolment, same_face_as: tuple[str, ...] = ()
-    ) -> EnrolmentReport:
-        person, look = enrolment.person, enrolment.look
+    def enrol(self, request: EnrolmentRequest, gallery: Gallery) -> EnrolmentReport:
+        try:
+            enrolment = request.enrol(gallery, self.usable_faces())
+        except Objection as objection:
+            raise InputError(f"{objection}; {WAYS_ON[objection.doubt]}") from objection
         return EnrolmentReport(
-            person, look, not request.person_id, self.frames, len(self.faces), same_face_as
+            **vars(enrolment), is_new=not request.person_id, frames=self.frames, usable_frames=len(self.faces)
         )
 
     def _count(self, found: Face | Refusal | None) -> Face | None:

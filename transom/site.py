@@ -18,6 +18,7 @@ from transom_protocol.progress import Progress, unreported
 from transom_server.settings import ServerSettings
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.looks import DEFAULT_LOOK
+from transom_server.storage.names import folded, quoted
 from transom_server.storage.people import EnrolledPerson, Erasure
 
 if TYPE_CHECKING:  # Recognition takes a second to import, which listing or erasing people does not need.
@@ -56,18 +57,21 @@ class Site:
         consent: str | None = None,
         expires: Expiry = None,
         look: str = DEFAULT_LOOK,
+        vouch: bool = False,
+        twin: bool = False,
         options: ReadOptions = DEFAULT_OPTIONS,
         colour: bool | None = None,
         prompt: Callable[[str], object] = print,
     ) -> "EnrolmentReport":
         """Enrol someone new, who must have given `consent`, or add to someone enrolled. All or nothing.
 
+        A look that matches none of theirs needs `vouch`, and a face that matches someone else needs `twin`.
+
         Given a sensor's name, it asks for each pose through `prompt`, and stores colour only if
         `colour` or `agent.toml` says so. Other frames keep theirs unless `colour` is false.
         For infrared, `options.infrared` does the same.
         """
         from transom.enrolment import FaceCollector, request_for
-        from transom_server.enrolment.enrol import doubles
 
         request, collector = request_for(self.gallery, name, look, consent, expires), FaceCollector()
         options, paths = replace(options, colour=options.colour and colour is not False), []
@@ -85,15 +89,13 @@ class Site:
             if collector.failures:
                 raise collector.failures[0]
         try:
-            enrolment = request.enrol(self.gallery, collector.usable_faces())
+            return collector.enrol(replace(request, vouch=vouch, twin=twin), self.gallery)
         except InputError as error:
             if not paths:
                 raise
             raise InputError(
                 f"{paths[0]}{f' and {len(paths) - 1} more' * (len(paths) > 1)}: {error}"
             ) from error
-        same_face_as = tuple(other for _, other in doubles(self.gallery, [enrolment], self._progress))
-        return collector.report(request, enrolment, same_face_as)
 
     def identify(self, frames: Frames, *, options: ReadOptions = DEFAULT_OPTIONS) -> "Identification":
         """Who this is. The frames are one visit by one person, and need no order or timing."""
@@ -112,6 +114,20 @@ class Site:
 
     def rename(self, name: str, new_name: str) -> EnrolledPerson:
         return self.gallery.people.rename(self._id_of(name), new_name)
+
+    def delete_look(self, name: str, look: str) -> EnrolledPerson:
+        """Any but their only one."""
+        person = self.gallery.people.named(name)
+        for one in person.looks:
+            if folded(one.name) == folded(look):
+                return self.gallery.people.delete_look(person.id, one.id)
+        raise InputError(f"{quoted(person.name)} has no look called {quoted(look)}")
+
+    def merge(self, name: str, *, into: str) -> EnrolledPerson:
+        """Move all that one record has to another of the same face, and erase the first."""
+        from transom_server.enrolment.enrol import merge
+
+        return merge(self.gallery, self._id_of(into), self._id_of(name))
 
     def renew(self, name: str, *, consent: str, expires: Expiry = None) -> EnrolledPerson:
         """Record a new consent, which also ends a suspension."""

@@ -6,7 +6,7 @@ import secrets
 import socket
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import Self
 
@@ -48,6 +48,7 @@ from transom_server.storage.rescue import Rescue
 log = logging.getLogger(__name__)
 
 POLL_EVERY_S = 0.2
+LAST_SEEN_EVERY_S = 60.0
 MAX_METRICS_CONNECTIONS = 32
 
 
@@ -110,6 +111,11 @@ class Server:
         )
 
     @property
+    def recogniser(self) -> Recogniser:
+        """The one that the doors use now."""
+        return self._recognisers.recogniser
+
+    @property
     def public_contact(self) -> Contact:
         """For a camera on another host."""
         bound = self.contact.address
@@ -153,11 +159,24 @@ class Server:
             self._spawn(stack, "worker", pipeline.work, job_queue.close)
         self._spawn(stack, "replays", pipeline.prepare_replays, job_queue.close)
         self._repeat(stack, "cameras", self.doors.refresh, POLL_EVERY_S)
+        self._repeat(stack, "last seen", self._store_last_seen, LAST_SEEN_EVERY_S)
+        stack.callback(self._store_last_seen)
         self._repeat(stack, "people", self._recognisers.refresh, POLL_EVERY_S)
         chores = partial(keep_house, self.gallery, self.settings.privacy)
         self._repeat(stack, "housekeeping", chores, HOUSEKEEPING_EVERY_S)
         self._spawn(stack, "authenticator", partial(authenticator.run, self._stopping), self._stopping.set)
         self._spawn(stack, "listener", partial(listener.run, self._stopping), self._stopping.set)
+
+    def _store_last_seen(self) -> None:
+        """So that it outlasts a restart. It is not worth a wait for a database that is away."""
+        doors = self.doors.statuses() if self._can_store() else []
+        if seen := [
+            (one.camera, one.last_seen_at, one.health.version)
+            for one in doors
+            if one.last_seen_at and one.health
+        ]:
+            with suppress(StorageError):
+                self.gallery.cameras.note_seen(seen)
 
     def _can_store(self) -> bool:
         return max(self.doors.unrefreshed_s, self._recorder.stalled_s) < QUIET_AFTER_S

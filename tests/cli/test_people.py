@@ -110,11 +110,28 @@ def test_a_new_look_must_be_the_same_person(enroll, gallery):
     assert [look.name for look in before[0].looks] == ["default", "glasses"]
 
 
-def test_a_face_enrolled_under_another_name_is_pointed_out(enroll, gallery):
+def test_a_look_that_is_vouched_for_is_taken_unless_it_is_someone_elses(enroll, transom, gallery):
     enroll("Ada", few(0))
-    assert "same face" not in enroll("Bo", few(1)).stderr
-    assert "'Augusta' seems to have the same face as 'Ada'" in enroll("Augusta", few(0, start=1)).stderr
-    assert len(gallery.people.all()) == 3
+    enroll("Bo", few(1))
+    with pytest.raises(InputError, match="but that of 'Bo'"):
+        enroll("Ada", few(1), "--look", "hat", "--vouch", "--twin")
+    with pytest.raises(InputError, match="needs a name of its own"):
+        enroll("Ada", few(2), "--vouch")
+    enroll("Ada", few(2), "--look", "hat", "--vouch")
+    assert gallery.audit.entries(gallery.people.named("Ada").id)[-1].action == "vouched_for"
+    transom("people", "delete-look", "ada", "HAT")
+    with pytest.raises(InputError, match="the only look"):
+        transom("people", "delete-look", "ada", "default")
+
+
+def test_a_face_under_a_second_name_is_refused_unless_a_twins_and_can_be_merged(enroll, transom, gallery):
+    enroll("Ada", few(0))
+    with pytest.raises(InputError, match=r"'Ada' has the same face.*--twin"):
+        enroll("Augusta", few(0, start=1))
+    assert "has the same face as 'Ada'" in enroll("Augusta", few(0, start=1), "--twin").stderr
+    assert gallery.audit.entries(gallery.people.named("Augusta").id)[-1].action == "twin_confirmed"
+    transom("people", "merge", "Augusta", "--into", "Ada")
+    assert [(person.name, len(person.looks)) for person in gallery.people.all()] == [("Ada", 2)]
 
 
 def test_bad_input_enrols_no_one(enroll, transom, gallery, tmp_path):
@@ -143,8 +160,8 @@ def test_import_enrols_whom_it_can_and_says_who_was_left_out(transom, gallery, t
         (staff / empty).mkdir()
     result = transom("import", staff, *CONSENT)
     assert result.exit_code == 1
-    assert [person.name for person in gallery.people.all()] == ["Ada", "Augusta", "Bo"]
-    assert "Enrolled 3 of 5." in result.stdout
+    assert [person.name for person in gallery.people.all()] == ["Ada", "Bo"]
+    assert "Enrolled 2 of 5." in result.stdout
     for said in ("Bo/2.mcap: ", "Cy': no usable face", "Di: no depth frames"):
         assert said in result.stderr
     assert result.stderr.count("same face") == 1

@@ -161,7 +161,7 @@ def test_frames_and_paths_mix_and_a_buffer_may_be_reused(tmp_path):
         assert (report.is_new, report.look.missing_poses) == (True, ())
         assert report.frames == report.usable_frames == len(frames_of(ADA))
         assert site.identify(through_one_buffer(walk_frames("sim-a"))).person == "Ada"
-        double = site.enroll("Augusta", [frames_of(ADA)[0], str(ADA)], consent="form 8")
+        double = site.enroll("Augusta", [frames_of(ADA)[0], str(ADA)], consent="form 8", twin=True)
         assert (double.frames, double.same_face_as) == (report.frames + 1, ("Ada",))
 
 

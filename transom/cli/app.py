@@ -3,6 +3,8 @@
 import logging
 import sys
 from importlib import import_module
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -44,8 +46,19 @@ for name in COMMAND_MODULES:
     app.add_typer(import_module(f"transom.cli.{name}").commands)
 
 
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(f"transom {version('transom')}")
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+]
+
+
 @app.callback()
-def refuse_what_is_not_installed(context: typer.Context) -> None:
+def refuse_what_is_not_installed(context: typer.Context, _: Version = False) -> None:
     if context.invoked_subcommand not in AGENT_COMMANDS and is_agent_only():
         raise UsageError(
             f"this is an agent-only install, with {', '.join(AGENT_COMMANDS)}; "

@@ -8,7 +8,7 @@ from transom.cli.options import DEFAULT_DATA, Data, Json, open_gallery
 from transom.cli.terminal import err, local_day, out, print_json, print_table
 
 commands = typer.Typer()
-cameras = typer.Typer(help="List, pair and revoke the server's cameras.", no_args_is_help=True)
+cameras = typer.Typer(help="List, pair, rename and revoke the server's cameras.", no_args_is_help=True)
 commands.add_typer(cameras, name="cameras")
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The camera's name, such as 'front door'.")]
@@ -44,7 +44,21 @@ def add(
 
     public_key = camera_key(key, server_keys(data).public if (data / SERVER_KEY_FILE).exists() else None)
     with open_gallery(data, create=True) as gallery:
+        replaced = gallery.cameras.replaced_by(name)
         out.print(f"paired {gallery.cameras.pair(name, public_key).name}")
+    if replaced:
+        err.print("note: it takes over the rules, settings and visits of the revoked camera of that name")
+
+
+@cameras.command()
+def rename(name: Name, new_name: str, data: Data = DEFAULT_DATA) -> None:
+    """Change a camera's name. Its visits, rules, MQTT topics and Home Assistant entities stay with it."""
+    from transom.host.settings import server_settings
+    from transom_server.events.tailgating import check_rename
+
+    check_rename(server_settings(data).integrations.tailgating, name, new_name)
+    with open_gallery(data) as gallery:
+        out.print(f"renamed {name} to {gallery.cameras.rename(name, new_name).name}")
 
 
 @cameras.command()
@@ -64,8 +78,10 @@ def list_cameras(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
     for camera in known:
         state, since = "revoked" if camera.revoked else "paired", camera.revoked_at or camera.paired_at
         if as_json:
+            seen_at = camera.last_seen_at and camera.last_seen_at.isoformat()
             print_json(
                 {"camera": camera.name, "state": state, "since": since.isoformat(), "key": camera.public_key}
+                | {"last_seen_at": seen_at, "agent_version": camera.agent_version}
             )
         else:
             out.print(f"{state:7}  {local_day(since)}  {camera.public_key[:8]}  {camera.name}")

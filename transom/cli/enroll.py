@@ -1,5 +1,6 @@
 """`transom enroll`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -42,6 +43,13 @@ def enroll(
     ] = None,
     expires: Expires = None,
     look: LookName = "default",
+    vouch: Annotated[
+        bool, typer.Option("--vouch", help="It is them, though it matches none of their looks. Audited.")
+    ] = False,
+    twin: Annotated[
+        bool,
+        typer.Option("--twin", help="It is another person, though the face is enrolled already. Audited."),
+    ] = False,
     colour: Colour = None,
     data: Data = DEFAULT_DATA,
 ) -> None:
@@ -56,6 +64,8 @@ def enroll(
                 consent=consent,
                 expires=expires,
                 look=look,
+                vouch=vouch,
+                twin=twin,
                 options=options,
                 colour=colour,
                 prompt=err.print,
@@ -67,12 +77,12 @@ def enroll(
             from transom.enrolment import request_for
 
             request = request_for(site.gallery, name, look, consent, expires)
-            enrolled = pose_at(str(camera), request, site.gallery)
+            enrolled = pose_at(str(camera), replace(request, vouch=vouch, twin=twin), site.gallery)
             person, kept = enrolled.person, enrolled.look
             _print_summary(person.name, person.consent, kept, f"{kept.frames} frames kept")
             is_new, others = not request.person_id, tuple(enrolled.same_face_as)
     for other in others:
-        warn_of_same_face(name, other)
+        err.print(f"warning: {name!r} has the same face as {other!r}; a visit that matches both gets no name")
     if not is_new and (consent or expires):
         note_unused_consent(name)
 
@@ -87,10 +97,6 @@ def note_unused_consent(name: str) -> None:
         f"note: {name!r} was enrolled already, so their consent and expiry stay as they were; "
         "`transom people renew` changes them"
     )
-
-
-def warn_of_same_face(name: str, other: str) -> None:
-    err.print(f"warning: {name!r} seems to have the same face as {other!r}; if so, forget one")
 
 
 def _print_summary(name: str, consent: "Consent | None", look: "LookSummary", frames: str) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from transom.cli.enroll import LookName, note_unused_consent, print_report, warn_of_same_face
+from transom.cli.enroll import LookName, note_unused_consent, print_report
 from transom.cli.options import CONSENT_HELP, DEFAULT_DATA, Data, Expires, open_gallery
 from transom.cli.reading import reads_frames
 from transom.cli.terminal import Batch, out, progress
@@ -44,7 +44,7 @@ def import_people(
 ) -> None:
     """Enrol everyone in a folder who has a usable frame, and say who was left out and why."""
     from transom.enrolment import FaceCollector, clean_argument, people_in
-    from transom_server.enrolment.enrol import EnrolmentRequest, doubles
+    from transom_server.enrolment.enrol import EnrolmentRequest
     from transom_server.storage.names import folded
 
     look = clean_argument(look, "look's name")
@@ -63,11 +63,11 @@ def import_people(
                 collector.read(person, options)
                 for failure in collector.failures:
                     batch.fail(failure)
-                enrolments.append(request.enrol(gallery, collector.usable_faces()))
+                enrolments.append(collector.enrol(request, gallery))
             except InputError as error:
                 batch.fail(InputError(f"left out {str(person)!r}: {error}"))
             else:
-                print_report(collector.report(request, enrolments[-1]))
+                print_report(enrolments[-1])
                 ids[folded(person.name)] = enrolments[-1].person.id
                 if request.person_id:
                     note_unused_consent(person.name)
@@ -77,8 +77,6 @@ def import_people(
                 InputError(f"left out {name!r}: in {consent_csv}, but {folder} has no folder of that name")
             )
         out.print(f"Enrolled {len(enrolments)} of {len(people) + len(absent)}.")
-        for name, other in doubles(gallery, enrolments, progress):
-            warn_of_same_face(name, other)
     batch.finish()
 
 

@@ -126,6 +126,24 @@ def renew(name: Name, consent: ConsentText, expires: Expires = None, data: Data 
     out.print(f"{person.name} is enrolled until {local_day(person.consent.expires_at)}.")
 
 
+@people.command("delete-look")
+def delete_look(name: Name, look: str, data: Data = DEFAULT_DATA) -> None:
+    """Delete one of someone's looks for good: any but their only one."""
+    with transom.open(data, create=False) as site:
+        out.print(f"Deleted the {look} look of {site.delete_look(name, look).name}.")
+
+
+@people.command()
+def merge(
+    name: Name,
+    into: Annotated[str, typer.Option(metavar="NAME", help="The record that stays.")],
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Make one record of two with the same face: looks, visits, badges, groups and rules."""
+    with transom.open(data, create=False) as site:
+        out.print(f"Merged {name} into {site.merge(name, into=into).name}.")
+
+
 @people.command()
 def export(
     name: Name, file: Annotated[Path, typer.Argument(help="A new ZIP file.")], data: Data = DEFAULT_DATA

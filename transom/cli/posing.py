@@ -11,6 +11,7 @@ from rich.prompt import Confirm
 from rich.text import Text
 
 from transom.cli.terminal import err
+from transom.enrolment import WAYS_ON
 from transom.host.local_api import Call, local_api
 from transom_server.api.enrolments import EnrolmentStatus, Offer
 from transom_server.api.people import Enrolled
@@ -23,7 +24,7 @@ PORTRAIT_COLUMNS = 44
 
 
 def pose_at(camera: str, request: EnrolmentRequest, gallery: Gallery) -> Enrolled:
-    start = {"camera": camera, "look": request.look}
+    start = {"camera": camera, "look": request.look, "vouch": request.vouch, "twin": request.twin}
     if request.person_id:
         start |= {"person_id": request.person_id}
     elif consent := request.consent:
@@ -37,8 +38,10 @@ def _guide(call: Call, start: dict[str, Any], name: str) -> Enrolled:
     path, said = f"enrolments/{progress.id}", None
     try:
         while progress.stage is not Stage.COMPLETE:
-            if progress.prompt != said:
-                err.print(f"{(said := progress.prompt)}.")
+            doubt = progress.objection
+            words = f"warning: {doubt.detail}; {WAYS_ON[doubt.kind]}" if doubt else f"{progress.prompt}."
+            if words != said:
+                err.print(said := words)
             if chosen := next((offer for offer in progress.offers if _is_confirmed(offer, name)), None):
                 call("POST", f"{path}/confirm", {"offer": chosen.offer})
             time.sleep(ASK_EVERY_S)

@@ -1,9 +1,9 @@
 """`transom visits`."""
 
 import sys
-from datetime import datetime
-from itertools import islice
-from typing import TYPE_CHECKING, Annotated
+from datetime import datetime, tzinfo
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 import typer
@@ -14,9 +14,12 @@ from transom_protocol.errors import UsageError
 from transom_server.evidence.decision import Outcome
 
 if TYPE_CHECKING:
+    from transom_server.storage.visit_days import PersonDay
     from transom_server.storage.visits import StoredVisit
 
 TABLE_ROWS = 50
+TITLES = ("Time", "Door", "Outcome", "Person or reason", "Allowed", "Why")
+DAY_TITLES = ("Day", "Person", "First", "Last", "Visits")
 
 commands = typer.Typer()
 
@@ -28,8 +31,21 @@ def visits(
     camera: Annotated[str | None, typer.Option(metavar="DOOR", help="Only at this camera.")] = None,
     person: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person's.")] = None,
     outcome: Annotated[Outcome | None, typer.Option(help="Only those that ended so.")] = None,
+    allowed: Annotated[
+        bool | None,
+        typer.Option(
+            "--allowed/--refused", help="Only those who might pass, or might not.", show_default=False
+        ),
+    ] = None,
+    misnamed: Annotated[bool, typer.Option("--misnamed", help="Only those marked as wrongly named.")] = False,
     since: Moment = None,
     until: Moment = None,
+    zone: Annotated[
+        str | None, typer.Option(metavar="Europe/Berlin", help="Times are this zone's, also in CSV.")
+    ] = None,
+    days: Annotated[
+        bool, typer.Option("--days", help="Each person's first and last visit of each day.")
+    ] = False,
     limit: Annotated[
         int | None, typer.Option(min=1, max=10**9, help="How many.", show_default="50 in a table, else all")
     ] = None,
@@ -38,42 +54,69 @@ def visits(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """List the visit log, newest first. With --json, each visit has its evidence frame by frame."""
-    from transom_server.storage.visit_sheet import sheet_lines
+    from transom_server.storage.calendar import zone_named
+    from transom_server.storage.visit_days import visit_days
+    from transom_server.storage.visit_sheet import day_sheet_lines, sheet_lines
     from transom_server.storage.visits import VisitFilter
 
     if as_json and as_csv:
         raise UsageError("choose --json or --csv")
+    local = zone_named(zone) if zone else None
+    since, until = (moment and moment.replace(tzinfo=local).astimezone() for moment in (since, until))
     with open_gallery(data) as gallery:
         only = VisitFilter(
             camera and gallery.cameras.named(camera).name,
             person and gallery.people.named(person).id,
             outcome,
-            since and since.astimezone(),
-            until and until.astimezone(),
+            since,
+            until,
+            allowed=allowed,
+            misnamed=misnamed or None,
         )
-        found = gallery.visits.every(only)
+        if days:
+            found_days = chain.from_iterable(visit_days(gallery.visits, only, local))
+            lines = day_sheet_lines(islice(found_days, limit), local)
+            records = map(msgspec.to_builtins, found_days)
+            titles, rows = DAY_TITLES, (_day_row(day, local) for day in found_days)
+        else:
+            found = gallery.visits.every(only)
+            lines, records = sheet_lines(islice(found, limit), local), map(_record, found)
+            titles, rows = TITLES, (_row(visit, local) for visit in found)
         if as_csv:
-            sys.stdout.buffer.writelines(line.encode() for line in sheet_lines(islice(found, limit)))
+            sys.stdout.buffer.writelines(line.encode() for line in lines)
         elif as_json:
-            for visit in islice(found, limit):
-                evidence = {"faces": visit.faces, "threshold": visit.threshold, "trail": visit.trail}
-                print_json(visit.event.model_dump(mode="json") | msgspec.to_builtins(evidence))
-        elif rows := [_row(visit) for visit in islice(found, limit or TABLE_ROWS)]:
-            print_table(("Time", "Door", "Outcome", "Person or reason", "Allowed", "Why"), rows)
-            if next(found, None):
+            for record in islice(records, limit):
+                print_json(record)
+        elif shown := list(islice(rows, limit or TABLE_ROWS)):
+            print_table(titles, shown)
+            if next(rows, None):
                 err.print("There are older ones: see --limit.")
         else:
             err.print("No visit is in the log, or none that matches.")
 
 
-def _row(visit: "StoredVisit") -> tuple[str, ...]:
+def _record(visit: "StoredVisit") -> dict[str, Any]:
+    more = {
+        "faces": visit.faces,
+        "threshold": visit.threshold,
+        "trail": visit.trail,
+        "misnamed": visit.misnamed,
+    }
+    return visit.event.model_dump(mode="json") | dict(msgspec.to_builtins(more))
+
+
+def _row(visit: "StoredVisit", zone: tzinfo | None) -> tuple[str, ...]:
     event = visit.event
-    time = f"{event.decided_at.astimezone():%Y-%m-%d %H:%M:%S}"
     return (
-        time,
+        f"{event.decided_at.astimezone(zone):%Y-%m-%d %H:%M:%S}",
         event.camera,
         event.outcome,
         event.person or event.reason or ("(suspended)" if event.person_id else "(erased)"),
         "yes" * event.allowed,
         event.access or "",
     )
+
+
+def _day_row(one: "PersonDay", zone: tzinfo | None) -> tuple[str, ...]:
+    ends = (f"{end.at.astimezone(zone):%H:%M:%S} {end.camera}" for end in (one.first, one.last))
+    return str(one.day), one.person, *ends, str(one.visits)

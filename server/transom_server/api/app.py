@@ -9,10 +9,11 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from transom_protocol.errors import TransomError
-from transom_server.api import cameras, enrolments, people, visits
+from transom_server.api import cameras, enrolments, people, tokens, visits
 from transom_server.api.access import audit, badges, calendar, groups, roster, rules
 from transom_server.api.authentication import HEALTH, PRIVATE, Authentication, bearer
 from transom_server.api.context import ApiContext, Context
+from transom_server.enrolment.likeness import Objection
 from transom_server.ingest.connections import CappedListener
 from transom_server.storage.audit import Action
 from transom_server.storage.errors import Conflict, NotFound, StorageError
@@ -28,6 +29,7 @@ about = APIRouter(tags=["server"])
 
 class Problem(BaseModel):
     detail: str = Field(description="One line that names the cause.")
+    objection: people.ObjectionDetail | None = Field(default=None, description="Where a face is refused.")
 
 
 class About(BaseModel):
@@ -40,6 +42,7 @@ class About(BaseModel):
         description="How many people were ever erased. When it changes, drop the names that you hold."
     )
     suspended: int = Field(description="How many people's consent has expired, who are not erased yet.")
+    misnamed: int = Field(description="How many of the visits kept are marked as wrongly named.")
     token: str = Field(description="The name of the token in use.")
     role: Role
 
@@ -86,6 +89,7 @@ def describe_server(request: Request, context: Context) -> About:
         out_of_reach=context.gallery.out_of_reach,
         erasures=context.gallery.audit.count(Action.ERASED, Action.EXPIRED),
         suspended=context.gallery.people.count_suspended(),
+        misnamed=context.gallery.visits.count_misnamed(),
         token=request.state.token.name,
         role=request.state.token.role,
     )
@@ -105,7 +109,8 @@ def build_app(context: ApiContext, listener: CappedListener) -> FastAPI:
     app.add_middleware(Authentication, context=context, listener=listener)
     app.include_router(probes)
     access = (part.router for part in (roster, groups, badges, rules, calendar, audit))
-    for router in (about, *access, people.router, enrolments.router, cameras.router, visits.router):
+    rest = (part.router for part in (people, enrolments, cameras, visits, tokens))
+    for router in (about, *access, *rest):
         app.include_router(
             router,
             prefix=PRIVATE,
@@ -118,7 +123,9 @@ def build_app(context: ApiContext, listener: CappedListener) -> FastAPI:
 
 
 async def _refused(_: Request, error: TransomError) -> JSONResponse:
-    return JSONResponse({"detail": str(error)}, STATUS_OF.get(type(error), 422))
+    objection = people.ObjectionDetail.of(error) if isinstance(error, Objection) else None
+    problem = Problem(detail=str(error), objection=objection)
+    return JSONResponse(problem.model_dump(exclude_defaults=True), STATUS_OF.get(type(error), 422))
 
 
 async def _malformed(_: Request, error: RequestValidationError) -> JSONResponse:

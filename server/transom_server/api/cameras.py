@@ -1,4 +1,4 @@
-"""Cameras: pair, revoke, health, who is allowed, and what they see now."""
+"""Cameras: pair, rename, revoke, health, who is allowed, and what they see now."""
 
 from collections.abc import AsyncIterable
 from datetime import datetime
@@ -11,7 +11,9 @@ from pydantic import BaseModel, Field
 
 from transom_server.api.authentication import ADMIN_ONLY, Stream
 from transom_server.api.context import ApiContext, Context, Id, Strict
+from transom_server.api.people import Renaming
 from transom_server.enrolment.preview import Preview, preview
+from transom_server.events.tailgating import check_rename
 from transom_server.gate.face import Admission, Face
 from transom_server.storage import cameras
 
@@ -34,9 +36,14 @@ class CameraDetail(BaseModel):
     revoked_at: datetime | None
     allowed: frozenset[str] = Field(description="People's ids. With none, no one is allowed.")
     connected: bool = Field(description="To this server.")
-    last_seen_at: datetime | None
+    last_seen_at: datetime | None = Field(description="By any server. It outlasts a restart.")
+    agent_version: str | None = Field(description="As of then.")
     health: CameraHealth | None = Field(description="As last reported since this server started.")
     experts: tuple[str, ...] = Field(description="Those that gave evidence in its last ten visits here.")
+
+
+class Paired(CameraDetail):
+    inherited: bool = Field(description="It took over the rules and visits of a revoked camera of this name.")
 
 
 class Pairing(Strict):
@@ -51,9 +58,11 @@ def list_cameras(context: Context) -> list[CameraDetail]:
 
 
 @router.post("", status_code=201)
-def pair_camera(pairing: Pairing, context: Context) -> CameraDetail:
+def pair_camera(pairing: Pairing, context: Context) -> Paired:
     key = cameras.camera_key(pairing.public_key, context.server.contact.key)
-    return _shown(context, context.gallery.cameras.pair(pairing.name, key))
+    inherited = context.gallery.cameras.replaced_by(pairing.name) is not None
+    camera = context.gallery.cameras.pair(pairing.name, key)
+    return Paired(**dict(_shown(context, camera)), inherited=inherited)
 
 
 @router.get("/live", dependencies=ADMIN_ONLY, response_class=EventSourceResponse)
@@ -77,6 +86,14 @@ def get_camera(camera_id: Id, context: Context) -> CameraDetail:
     return _shown(context, _with_id(context, camera_id))
 
 
+@router.put("/{camera_id}/name")
+def rename_camera(camera_id: Id, renaming: Renaming, context: Context) -> CameraDetail:
+    """Its visits, rules, MQTT topics and Home Assistant entities stay with it."""
+    name = _with_id(context, camera_id).name
+    check_rename(context.server.settings.integrations.tailgating, name, renaming.name)
+    return _shown(context, context.gallery.cameras.rename(name, renaming.name))
+
+
 @router.delete("/{camera_id}")
 def revoke_camera(camera_id: Id, context: Context) -> CameraDetail:
     return _shown(context, context.gallery.cameras.revoke(_with_id(context, camera_id).name))
@@ -98,14 +115,22 @@ def _with_id(context: ApiContext, camera_id: str) -> cameras.Camera:
 
 def _shown(context: ApiContext, camera: cameras.Camera) -> CameraDetail:
     door = context.server.doors.status(camera.name)
-    return CameraDetail(
-        **vars(camera),
-        allowed=camera.allowed,
-        connected=door.connected and not camera.revoked,
-        last_seen_at=door.last_seen_at,
-        health=CameraHealth.model_validate(door.health, from_attributes=True) if door.health else None,
-        experts=door.experts,
-    )
+    stored = vars(camera) | {
+        "allowed": camera.allowed,
+        "connected": False,
+        "health": None,
+        "experts": door.experts,
+    }
+    # What was heard before the pairing came from its predecessor.
+    if not (door.health and door.last_seen_at and door.last_seen_at > camera.paired_at):
+        return CameraDetail(**stored)
+    heard = {
+        "connected": door.connected and not camera.revoked,
+        "health": CameraHealth.model_validate(door.health, from_attributes=True),
+        "last_seen_at": max(door.last_seen_at, camera.last_seen_at or door.last_seen_at),
+        "agent_version": door.health.version,
+    }
+    return CameraDetail(**stored | heard)
 
 
 def _depth_mm(admission: Admission) -> float:

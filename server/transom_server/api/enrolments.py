@@ -6,19 +6,21 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field, model_validator
 
 from transom_server.api.authentication import ADMIN_ONLY
-from transom_server.api.context import Context, Id, Strict, Timestamp
-from transom_server.api.people import UNUSED_FOR_A_LOOK, Enrolled
+from transom_server.api.context import ApiContext, Context, Id, Strict, Timestamp
+from transom_server.api.people import UNUSED_FOR_A_LOOK, Enrolled, ObjectionDetail, Overriding
 from transom_server.enrolment.enrol import EnrolmentRequest
+from transom_server.enrolment.likeness import Match
 from transom_server.enrolment.posing import Stage
 from transom_server.enrolment.preview import Preview, preview
 from transom_server.enrolment.sessions import EnrolmentSession
+from transom_server.ingest.doors import DoorStatus
 from transom_server.storage.consent import Consent
 from transom_server.storage.looks import DEFAULT_LOOK
 
 router = APIRouter(prefix="/enrolments", tags=["enrolments"], dependencies=ADMIN_ONLY)
 
 
-class EnrolmentStart(Strict):
+class EnrolmentStart(Overriding):
     camera: str = Field(description="Its name.")
     name: str | None = Field(default=None, description="Of someone new.")
     person_id: Id | None = Field(default=None, description="In place of a name, to add a look.")
@@ -35,9 +37,12 @@ class EnrolmentStart(Strict):
         return self
 
     def request(self) -> EnrolmentRequest:
-        if self.name is None:
-            return EnrolmentRequest(self.look, person_id=self.person_id)
-        return EnrolmentRequest(self.look, self.name, Consent.given(self.consent, self.expires_at))
+        consent = None if self.name is None else Consent.given(self.consent, self.expires_at)
+        return EnrolmentRequest(self.look, self.name or "", consent, self.person_id, self.vouch, self.twin)
+
+
+class Finishing(Overriding):
+    person_id: Id | None = Field(default=None, description="Store it as a look of this person instead.")
 
 
 class Confirmation(Strict):
@@ -56,45 +61,60 @@ class EnrolmentStatus(BaseModel):
     offers: list[Offer] = Field(description="While choosing: the faces in view.")
     posing: Preview | None = Field(description="While posing: the confirmed person's latest frame.")
     left_s: int = Field(description="Until it times out.")
+    camera_trouble: str | None = Field(description="Why no face can come into view.")
+    objection: ObjectionDetail | None = Field(description="What would refuse the frames kept so far.")
+    match: Match | None = Field(description="For someone enrolled: how a door would judge those frames.")
 
     @classmethod
-    def of(cls, session: EnrolmentSession) -> Self:
-        cue = session.cue()
+    def of(cls, session: EnrolmentSession, context: ApiContext) -> Self:
+        cue, objection = session.cue(), session.objection
+        is_dark = cue.stage is Stage.CHOOSING and not cue.offers
+        trouble = _trouble(context.server.doors.status(session.camera)) if is_dark else None
         return cls(
             id=session.id,
             stage=cue.stage,
-            prompt=cue.prompt,
+            prompt=trouble or cue.prompt,
             covered=cue.covered,
             offers=[Offer(offer=number, **dict(preview(seen))) for number, seen in cue.offers.items()],
             posing=preview(cue.posing) if cue.posing else None,
             left_s=max(0, round(session.left_s)),
+            camera_trouble=trouble,
+            objection=ObjectionDetail.of(objection) if objection else None,
+            match=session.match,
         )
 
 
 @router.post("", status_code=201)
 def start_enrolment(start: EnrolmentStart, context: Context) -> EnrolmentStatus:
-    return EnrolmentStatus.of(context.sessions.open(start.camera, start.request()))
+    return EnrolmentStatus.of(context.sessions.open(start.camera, start.request()), context)
 
 
 @router.get("/{enrolment_id}")
 def get_enrolment(enrolment_id: Id, context: Context) -> EnrolmentStatus:
     """Ask a few times a second. An enrolment that no one asks about for a minute is abandoned."""
-    return EnrolmentStatus.of(context.sessions.get(enrolment_id))
+    return EnrolmentStatus.of(context.sessions.get(enrolment_id), context)
 
 
 @router.post("/{enrolment_id}/confirm")
 def confirm_face(enrolment_id: Id, confirmation: Confirmation, context: Context) -> EnrolmentStatus:
     session = context.sessions.get(enrolment_id)
     session.confirm(confirmation.offer)
-    return EnrolmentStatus.of(session)
+    return EnrolmentStatus.of(session, context)
 
 
 @router.post("/{enrolment_id}/finish", status_code=201)
-def finish_enrolment(enrolment_id: Id, context: Context) -> Enrolled:
-    """Store the poses covered so far. Until this call nothing is stored."""
-    return Enrolled.of(context.sessions.finish(enrolment_id), context.gallery)
+def finish_enrolment(enrolment_id: Id, context: Context, finishing: Finishing | None = None) -> Enrolled:
+    """Store the poses covered so far. Until this call nothing is stored. It is safe to repeat."""
+    changes = finishing.model_dump(exclude_defaults=True) if finishing else {}
+    return Enrolled.of(context.sessions.finish(enrolment_id, **changes))
 
 
 @router.delete("/{enrolment_id}", status_code=204)
 def abandon_enrolment(enrolment_id: Id, context: Context) -> None:
     context.sessions.abandon(enrolment_id)
+
+
+def _trouble(door: DoorStatus) -> str | None:
+    if not door.connected:
+        return "The camera is offline: check its computer and its network"
+    return "The camera sends no frames: check its cable" if door.health and door.health.trouble else None

@@ -37,9 +37,8 @@ HEADERS = {
 @contextmanager
 def serving_api(server: Server, read_faces: FaceReader) -> Iterator[Address]:
     """Enter this before the server, so that /healthz answers while it warms up. Gives the address bound."""
-    context = ApiContext(
-        server, EnrolmentSessions(server.gallery, server.doors, server.admissions), read_faces
-    )
+    sessions = EnrolmentSessions(server.gallery, server.doors, server.admissions, lambda: server.recogniser)
+    context = ApiContext(server, sessions, read_faces)
     address = Address.parse(server.settings.api, DEFAULT_API_PORT)
     with CappedListener(address, "the API", MAX_CONNECTIONS, server.refusal_log.shed) as listener:
         http = uvicorn.Server(_configured(context, listener))

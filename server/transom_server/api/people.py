@@ -1,7 +1,7 @@
-"""People: list, enrol from uploaded frames, rename, renew, export and erase."""
+"""People: list, enrol from uploaded frames, rename, renew, merge, export and erase."""
 
 import shutil
-from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Self
@@ -12,11 +12,11 @@ from pydantic import BaseModel, Field
 from transom_protocol.errors import InputError
 from transom_server.api.authentication import ADMIN_ONLY
 from transom_server.api.context import ApiContext, Context, Id, Strict, Timestamp
-from transom_server.enrolment.enrol import Enrolment, EnrolmentRequest, doubles
+from transom_server.enrolment.enrol import Enrolment, EnrolmentRequest, merge
+from transom_server.enrolment.likeness import Doubt, Objection
 from transom_server.storage import people
 from transom_server.storage.consent import Consent
 from transom_server.storage.export import export_person
-from transom_server.storage.gallery import Gallery
 from transom_server.storage.looks import DEFAULT_LOOK, LookSummary
 from transom_server.storage.scratch import scratch_in
 
@@ -50,12 +50,24 @@ class PersonDetail(BaseModel):
 class Enrolled(BaseModel):
     person: PersonDetail
     look: LookSummary
-    same_face_as: list[str] = Field(description="Other names that seem to have this face: erase one.")
+    same_face_as: list[str] = Field(description="The names of their confirmed twins.")
 
     @classmethod
-    def of(cls, enrolment: Enrolment, gallery: Gallery) -> Self:
-        others = [other for _, other in doubles(gallery, [enrolment])]
-        return cls(person=PersonDetail.of(enrolment.person), look=enrolment.look, same_face_as=others)
+    def of(cls, enrolment: Enrolment) -> Self:
+        return cls.model_validate(enrolment, from_attributes=True)
+
+
+class ObjectionDetail(BaseModel):
+    kind: Doubt = Field(description="`vouch` overrides not_their_face, and `twin` overrides same_face.")
+    detail: str
+    person_id: str | None = Field(description="Whom else the face matches.")
+    person: str | None
+
+    @classmethod
+    def of(cls, objection: Objection) -> Self:
+        return cls(
+            kind=objection.doubt, detail=str(objection), person_id=objection.other_id, person=objection.other
+        )
 
 
 class Erased(BaseModel):
@@ -82,7 +94,16 @@ class Consenting(Strict):
         return Consent.given(self.consent, self.expires_at)
 
 
-class Upload(Strict):
+class Merging(Strict):
+    person_id: Id = Field(description="Their other record, which is erased.")
+
+
+class Overriding(Strict):
+    vouch: bool = Field(default=False, description="Take a look that matches none of theirs. It is audited.")
+    twin: bool = Field(default=False, description="Take a face that matches someone else. It is audited.")
+
+
+class Upload(Overriding):
     look: str = DEFAULT_LOOK
     files: list[UploadFile] = Field(description="A recording, or frames with their camera.json.")
 
@@ -103,7 +124,7 @@ def list_people(context: Context) -> list[PersonDetail]:
 
 @router.post("", status_code=201, max_body_size=MAX_UPLOAD_BYTES)
 def add_person(upload: Annotated[PersonUpload, Form(media_type=MULTIPART)], context: Context) -> Enrolled:
-    return _enrol(context, EnrolmentRequest(upload.look, upload.name, upload.given()), upload.files)
+    return _enrol(context, EnrolmentRequest(upload.look, upload.name, upload.given()), upload)
 
 
 @router.get("/{person_id}")
@@ -122,7 +143,19 @@ def add_look(
     person_id: Id, upload: Annotated[LookUpload, Form(media_type=MULTIPART)], context: Context
 ) -> Enrolled:
     """Frames for a look that exists are added to it. The consent stays as it is."""
-    return _enrol(context, EnrolmentRequest(upload.look, person_id=person_id), upload.files)
+    return _enrol(context, EnrolmentRequest(upload.look, person_id=person_id), upload)
+
+
+@router.delete("/{person_id}/looks/{look_id}")
+def delete_look(person_id: Id, look_id: Id, context: Context) -> PersonDetail:
+    """Any but their only one."""
+    return PersonDetail.of(context.gallery.people.delete_look(person_id, look_id))
+
+
+@router.post("/{person_id}/merge")
+def merge_person(person_id: Id, merging: Merging, context: Context) -> PersonDetail:
+    """Take in another record of the same face, with its looks, visits, badges, groups and rules."""
+    return PersonDetail.of(merge(context.gallery, person_id, merging.person_id))
 
 
 @router.put("/{person_id}/consent")
@@ -149,16 +182,17 @@ def erase_person(person_id: Id, context: Context) -> Erased:
     return Erased(out_of_reach=context.gallery.out_of_reach, journal_emptied=erasure.journal_emptied)
 
 
-def _enrol(context: ApiContext, request: EnrolmentRequest, files: Sequence[UploadFile]) -> Enrolled:
+def _enrol(context: ApiContext, request: EnrolmentRequest, upload: Upload) -> Enrolled:
+    request = replace(request, vouch=upload.vouch, twin=upload.twin)
     request.check(context.gallery)
     with scratch_in(context.gallery.folder) as folder:
-        for file in files:
+        for file in upload.files:
             _save(file, folder)
         try:
             faces = context.read_faces(folder)
         except InputError as error:
             raise InputError(str(error).replace(str(folder), "upload")) from error
-    return Enrolled.of(request.enrol(context.gallery, faces), context.gallery)
+    return Enrolled.of(request.enrol(context.gallery, faces))
 
 
 def _save(file: UploadFile, folder: Path) -> None:

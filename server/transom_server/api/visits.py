@@ -3,8 +3,11 @@
 import time
 from collections import deque
 from collections.abc import AsyncIterable, Iterator
-from itertools import islice
-from typing import Annotated
+from datetime import UTC, datetime, tzinfo
+from datetime import time as time_of_day
+from itertools import chain, islice
+from typing import Annotated, Any, Self
+from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
@@ -15,12 +18,19 @@ from transom_server.api.authentication import ADMIN_ONLY, Stream
 from transom_server.api.context import Context, Id, Strict, Timestamp
 from transom_server.events.event import VisitEvent
 from transom_server.evidence.decision import Outcome, Step
+from transom_server.storage.calendar import zone_named
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.visit_sheet import sheet_lines
-from transom_server.storage.visits import READ_BATCH, VisitFilter
+from transom_server.storage.visit_days import PersonDay, visit_days
+from transom_server.storage.visit_sheet import day_sheet_lines, sheet_lines
+from transom_server.storage.visits import READ_BATCH, StoredVisit, VisitFilter
 
 SLOWEST_READER_S = 10.0
 WAITING_EVENTS = 10_000
+CSV: dict[str, Any] = {
+    "dependencies": ADMIN_ONLY,
+    "response_class": StreamingResponse,
+    "responses": {200: {"content": {"text/csv": {}}}},
+}
 
 router = APIRouter(prefix="/visits", tags=["visits"])
 
@@ -31,10 +41,26 @@ class Filter(Strict):
     outcome: Outcome | None = None
     since: Timestamp | None = None
     until: Timestamp | None = None
+    allowed: bool | None = None
+    misnamed: bool | None = Field(default=None, description="Marked as wrongly named.")
 
     def within(self, gallery: Gallery) -> VisitFilter:
         camera = gallery.cameras.named(self.camera).name if self.camera else None
-        return VisitFilter(camera, self.person_id, self.outcome, self.since, self.until)
+        return VisitFilter(**self.model_dump(include=set(Filter.model_fields)) | {"camera": camera})
+
+
+class ZonedFilter(Filter):
+    zone: str | None = Field(default=None, description="A time zone, such as Europe/Berlin.")
+
+    def named_zone(self) -> ZoneInfo | None:
+        return zone_named(self.zone) if self.zone else None
+
+    def zone_of_days(self, gallery: Gallery) -> tzinfo:
+        return self.named_zone() or gallery.calendar.time_zone() or UTC
+
+
+class DayPaging(ZonedFilter):
+    limit: int = Field(default=100, ge=1, le=1000, description="Whole days, until there are this many rows.")
 
 
 class Paging(Filter):
@@ -43,12 +69,25 @@ class Paging(Filter):
     limit: int = Field(default=100, ge=1, le=1000)
 
 
+class LoggedVisit(VisitEvent):
+    misnamed: bool = Field(description="An admin has marked it as wrongly named.")
+
+    @classmethod
+    def of(cls, visit: StoredVisit) -> Self:
+        return cls.model_validate(dict(visit.event) | vars(visit))
+
+
 class Page(BaseModel):
-    visits: list[VisitEvent] = Field(description="Newest first.")
+    visits: list[LoggedVisit] = Field(description="Newest first.")
     next: int | None = Field(description="Null on the last page.")
 
 
-class VisitDetail(VisitEvent):
+class DayPage(BaseModel):
+    days: list[PersonDay] = Field(description="The newest day first, each in order of name.")
+    next: datetime | None = Field(description="The `until` of the next page. Null on the last.")
+
+
+class VisitDetail(LoggedVisit):
     faces: int = Field(description="How many frames passed the gate.")
     threshold: float | None = Field(description="The evidence that a name needed.")
     trail: tuple[Step, ...] = Field(description="The evidence for the best match after each frame.")
@@ -61,21 +100,34 @@ def list_visits(paging: Annotated[Paging, Query()], context: Context) -> Page:
     )
     page = found[: paging.limit]
     return Page(
-        visits=[visit.event for visit in page], next=page[-1].number if len(page) < len(found) else None
+        visits=list(map(LoggedVisit.of, page)), next=page[-1].number if len(page) < len(found) else None
     )
 
 
-@router.get(
-    "/export",
-    dependencies=ADMIN_ONLY,
-    response_class=StreamingResponse,
-    responses={200: {"content": {"text/csv": {}}}},
-)
-def export_visits(only: Annotated[Filter, Query()], context: Context) -> StreamingResponse:
+@router.get("/export", **CSV)
+def export_visits(only: Annotated[ZonedFilter, Query()], context: Context) -> StreamingResponse:
+    """With a `zone`, the times are that zone's, as a spreadsheet reads dates. Needs an admin token."""
+    visits = context.gallery.visits.every(only.within(context.gallery))
+    return _sheet("visits.csv", sheet_lines(visits, only.named_zone()))
+
+
+@router.get("/days")
+def list_days(paging: Annotated[DayPaging, Query()], context: Context) -> DayPage:
+    """Each person's first and last visit of each day, in `zone`, or else the site's, or else UTC."""
+    zone, rows = paging.zone_of_days(context.gallery), list[PersonDay]()
+    for day in visit_days(context.gallery.visits, paging.within(context.gallery), zone):
+        if len(rows) >= paging.limit:
+            return DayPage(days=rows, next=datetime.combine(rows[-1].day, time_of_day.min, zone))
+        rows += day
+    return DayPage(days=rows, next=None)
+
+
+@router.get("/days/export", **CSV)
+def export_days(only: Annotated[ZonedFilter, Query()], context: Context) -> StreamingResponse:
     """Needs an admin token."""
-    lines = sheet_lines(context.gallery.visits.every(only.within(context.gallery)))
-    headers = {"Content-Disposition": 'attachment; filename="visits.csv"'}
-    return StreamingResponse(_in_blocks(lines), media_type="text/csv", headers=headers)
+    zone = only.zone_of_days(context.gallery)
+    days = visit_days(context.gallery.visits, only.within(context.gallery), zone)
+    return _sheet("days.csv", day_sheet_lines(chain.from_iterable(days), zone))
 
 
 @router.get("/live", response_class=EventSourceResponse)
@@ -93,8 +145,23 @@ async def watch_visits(context: Context, stream: Stream) -> AsyncIterable[VisitE
 
 @router.get("/{visit_id}")
 def get_visit(visit_id: Id, context: Context) -> VisitDetail:
-    visit = context.gallery.visits.get(visit_id)
-    return VisitDetail(**dict(visit.event), faces=visit.faces, threshold=visit.threshold, trail=visit.trail)
+    return VisitDetail.of(context.gallery.visits.get(visit_id))
+
+
+@router.put("/{visit_id}/misnamed")
+def mark_misnamed(visit_id: Id, context: Context) -> VisitDetail:
+    """Mark a recognised visit as wrongly named. Its event stays as it was sent."""
+    return VisitDetail.of(context.gallery.visits.mark(visit_id, misnamed=True))
+
+
+@router.delete("/{visit_id}/misnamed")
+def unmark_misnamed(visit_id: Id, context: Context) -> VisitDetail:
+    return VisitDetail.of(context.gallery.visits.mark(visit_id, misnamed=False))
+
+
+def _sheet(filename: str, lines: Iterator[str]) -> StreamingResponse:
+    headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
+    return StreamingResponse(_in_blocks(lines), media_type="text/csv", headers=headers)
 
 
 def _in_blocks(lines: Iterator[str]) -> Iterator[str]:

@@ -8,6 +8,7 @@ import { doors } from "./pages/doors.js";
 import { enrol } from "./pages/enrol.js";
 import { people } from "./pages/people.js";
 import { signIn } from "./pages/sign-in.js";
+import { tokens } from "./pages/tokens.js";
 import { visits } from "./pages/visits.js";
 import { button, empty, heading, redrawTimes } from "./parts.js";
 
@@ -16,6 +17,7 @@ const PAGES = {
   enrol: ["Enrol", enrol],
   visits: ["Visits", visits],
   people: ["People", people],
+  tokens: ["Tokens", tokens],
 };
 const CHECK_EVERY_MS = 2000;
 const SLOW_MS = 300;

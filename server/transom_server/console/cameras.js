@@ -1,8 +1,9 @@
-// The dialogs that pair a camera, keep its list of who is allowed, and revoke it.
+// The dialogs that pair a camera, rename it, keep its list of who is allowed, and revoke it.
 
 import { call, get } from "./api.js";
 import { h, named } from "./dom.js";
-import { ask, button, command, dialog, field, notify, tick } from "./parts.js";
+import { ask, button, command, dialog, field, nameInput, notify, tell, tick } from "./parts.js";
+import { matching, searchBox } from "./search.js";
 
 export const startingAdvice = () => [
   h("p", {}, "Start it on the computer that it is plugged into:"),
@@ -10,7 +11,19 @@ export const startingAdvice = () => [
   h("small.muted", {}, "For another camera, put realsense or orbbec in place of kinect."),
 ];
 
-export function pairCamera(server, onPaired) {
+const FEW = 8;
+const INHERITANCE = "that door's rules, settings and visits";
+
+export async function pairCamera(server, onPaired) {
+  const revoked = (await get("cameras")).filter((camera) => camera.revoked_at);
+  const caution = h(
+    "p.caution",
+    { role: "status", hidden: true },
+    `A revoked camera has this name, so this one takes over ${INHERITANCE}.`,
+  );
+  const name = Object.assign(nameInput("name"), { placeholder: "Front door" });
+  const plain = (text) => text.normalize("NFKC").toLowerCase().trim().replace(/\s+/g, " ");
+  name.oninput = () => (caution.hidden = !revoked.some((camera) => plain(camera.name) === plain(name.value)));
   const steps = h(
     "ol.steps",
     {},
@@ -27,72 +40,77 @@ export function pairCamera(server, onPaired) {
         "Paste what it prints",
         h("input", { name: "printed", required: true, autocomplete: "off", spellcheck: "false" }),
       ),
-      field(
-        "Name the camera",
-        h("input", { name: "name", required: true, maxlength: 200, placeholder: "Front door" }),
-      ),
+      field("Name the camera", name),
     ),
   );
-  ask("Pair a camera", steps, "Pair", async ({ printed, name }) => {
+  ask("Pair a camera", [steps, caution], "Pair", async ({ printed, name }) => {
     const [key] = printed.match(/\b[0-9a-f]{64}\b/i) ?? [printed];
     const camera = await call("POST", "cameras", { name, public_key: key });
     await onPaired();
-    const done = button("Done", () => last.close(), ".primary");
-    const last = dialog(
-      [named(camera.name), " is paired"],
-      h("div", {}, startingAdvice()),
-      h("div.actions", {}, done),
-    );
+    const inherited = camera.inherited && h("p.caution", {}, `It has taken over ${INHERITANCE}.`);
+    tell([named(camera.name), " is paired"], inherited, startingAdvice());
   });
 }
 
 /** A checkbox that puts a person on a camera's list, and springs back if that fails. */
 export function allowing(label, camera, person) {
-  const onchange = ({ target }) =>
-    call(target.checked ? "PUT" : "DELETE", `cameras/${camera.id}/allowed/${person.id}`).catch((error) => {
-      target.checked = !target.checked;
+  let turn = Promise.resolve(); // Two quick clicks must reach the server in their order.
+  function onchange({ target }) {
+    const wanted = target.checked;
+    const change = () => call(wanted ? "PUT" : "DELETE", `cameras/${camera.id}/allowed/${person.id}`);
+    turn = turn.then(change).catch((error) => {
+      target.checked = !wanted;
       notify(error.message);
     });
+  }
   return tick(label, { checked: camera.allowed.includes(person.id), onchange });
 }
 
-export async function manageCamera({ id }, onRevoked) {
+export async function manageCamera({ id }, onChanged) {
   const [camera, people] = await Promise.all([get(`cameras/${id}`), get("people")]);
-  const revoke = () => {
-    element.close();
-    const warning = h("p", {}, "It is cut off at once. To use it again, pair it again.");
-    ask(
-      ["Revoke ", named(camera.name), "?"],
-      warning,
-      "Revoke",
-      () => call("DELETE", `cameras/${id}`).then(onRevoked),
-      ".danger",
-    );
-  };
+  const ticks = people.map((person) => allowing(named(person.name), camera, person));
+  function search(typed) {
+    const matches = matching(typed);
+    people.forEach((person, at) => (ticks[at].hidden = !matches(person.name)));
+  }
   const element = dialog(
     named(camera.name),
     h(
       "fieldset",
       {},
       h("legend", {}, "Who is allowed here"),
-      h(
-        "p.muted",
-        {},
-        "Everyone enrolled is recognised, but only these people's events say “allowed”. Changes apply at once.",
-      ),
-      h(
-        "div.ticks",
-        {},
-        people.length
-          ? people.map((person) => allowing(named(person.name), camera, person))
-          : "No one is enrolled yet.",
-      ),
+      h("p.muted", {}, "These people may pass at any time. Changes apply at once."),
+      people.length > FEW && searchBox("", search),
+      h("div.ticks", {}, people.length ? ticks : "No one is enrolled yet."),
     ),
     h(
       "div.actions",
       {},
-      button("Revoke camera", revoke, ".cautious"),
+      button("Revoke camera", () => revoke(camera, onChanged), ".cautious"),
+      button("Rename", () => rename(camera, onChanged)),
       button("Done", () => element.close(), ".primary"),
     ),
+  );
+}
+
+function rename({ id, name }, onRenamed) {
+  const hint = "Its visits, its rules, its MQTT topics and its entities in Home Assistant stay with it.";
+  ask(["Rename ", named(name)], field("Name", nameInput("name", name), hint), "Rename", (values) =>
+    call("PUT", `cameras/${id}/name`, values).then(onRenamed),
+  );
+}
+
+function revoke({ id, name }, onRevoked) {
+  const warning = h(
+    "p",
+    {},
+    `It is cut off at once. A camera that is later paired under its name takes over ${INHERITANCE}.`,
+  );
+  ask(
+    ["Revoke ", named(name), "?"],
+    warning,
+    "Revoke",
+    () => call("DELETE", `cameras/${id}`).then(onRevoked),
+    ".danger",
   );
 }

@@ -32,10 +32,11 @@ export const empty = (symbol, title, advice, ...actions) =>
 
 export const badge = (label, tone = "plain") => h(`span.badge.${tone}`, {}, label);
 
-/** Green only for someone who may pass. A late event does not say whether they might. */
+/** Green only for someone who may pass. */
 export function outcomeBadge(visit) {
   if (visit.allowed) return badge("Allowed", "good");
-  if (visit.outcome === "recognized") return visit.late ? badge("Late") : badge("Refused", "bad");
+  if (visit.access === "late") return badge("Late");
+  if (visit.outcome === "recognized" || visit.badge) return badge("Refused", "bad");
   return badge(OUTCOMES[visit.outcome].label, OUTCOMES[visit.outcome].tone);
 }
 
@@ -134,4 +135,10 @@ export function ask(title, fields, label, submit, kind = ".primary") {
     title,
     form(fields, buttons, (values) => submit(values).then(() => element.close())),
   );
+}
+
+/** A dialog that stays until it has been read. */
+export function tell(title, ...content) {
+  const done = button("Done", () => element.close(), ".primary");
+  const element = dialog(title, h("div.told", {}, content), h("div.actions", {}, done));
 }

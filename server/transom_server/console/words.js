@@ -25,7 +25,27 @@ const REASONS = {
   server_error: "The server failed on this visit. Its log has the cause.",
 };
 
+const ACCESS = {
+  always: "A rule lets them pass here at any time.",
+  in_hours: "A rule lets them pass here at this hour.",
+  no_rule: "No rule lets them pass at this door.",
+  outside_hours: "They came outside their hours at this door.",
+  closed_day: "They came on a closed day.",
+  suspended: "Their consent had expired.",
+  camera_revoked: "The camera had been revoked.",
+  late: "The rules allowed them, but the news came too late to act on.",
+  unknown_badge: "The badge is no one's.",
+  not_enrolled: "The badge's holder has neither an enrolled face nor a badge-only pass.",
+  wrong_face: "The face was not that of the badge's holder.",
+  no_face: "No usable face came with the badge.",
+  spoof: "The badge came with a picture of a face.",
+};
+
+/** Null where the outcome says it all, and for visits from before there were reasons. */
+export const whyAllowed = (visit) => ACCESS[visit.access] ?? null;
+
 export function who(visit) {
+  if (visit.badge_holder && !visit.person) return `Badge of ${visit.badge_holder}`;
   if (visit.outcome === "recognized")
     return visit.person ?? (visit.person_id ? "Suspended person" : "Erased person");
   return { unknown: "Unknown person", spoof: "Not a real face", no_face: "No usable face" }[visit.outcome];
@@ -54,3 +74,7 @@ export function when(moment) {
 }
 
 export const metres = (mm) => `${(mm / 1000).toFixed(1)} m`;
+
+export const clock = (moment) => new Date(moment).toLocaleTimeString([], { timeStyle: "short" });
+
+export const figure = (value) => value?.toFixed(1) ?? "–";

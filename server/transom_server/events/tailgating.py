@@ -8,9 +8,17 @@ from transom_server.events.recorder import DecidedVisit
 from transom_server.evidence.decision import Outcome
 from transom_server.gate.face import Reason
 from transom_server.settings import TailgatingSettings
-from transom_server.storage.names import folded
+from transom_server.storage.errors import Conflict
+from transom_server.storage.names import folded, quoted
 
 log = logging.getLogger(__name__)
+
+
+def check_rename(settings: TailgatingSettings, name: str, new_name: str) -> None:
+    """The settings know a camera by its name, so a rename would silently end its alerts."""
+    watched = set(map(folded, settings.cameras))
+    if folded(name) in watched and folded(new_name) not in watched:
+        raise Conflict(f"server.toml watches {quoted(name)} for tailgating: add the new name there first")
 
 
 class TailgatingWatch:

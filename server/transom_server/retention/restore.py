@@ -20,7 +20,8 @@ from transom_server.settings import PrivacySettings
 from transom_server.storage import names
 from transom_server.storage.audit import Action, note, subjects
 from transom_server.storage.backup import KEY_FILES, keys, opened_backup
-from transom_server.storage.database import batches
+from transom_server.storage.cameras import rename_door
+from transom_server.storage.database import Database, batches
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.schema import (
     allowed,
@@ -33,6 +34,7 @@ from transom_server.storage.schema import (
     groups,
     looks,
     members,
+    new_id,
     now,
     people,
     site,
@@ -68,7 +70,7 @@ def restore(
     gallery: Gallery, file: Path, privacy: PrivacySettings, progress: Progress = unreported
 ) -> Restored:
     restored = Restored()
-    with opened_backup(file, gallery.folder) as backup, backup.reading() as source:
+    with opened_backup(file, gallery.folder) as backup, _renamed(backup, gallery).reading() as source:
         _restore_keys(gallery.folder, source, restored)
         with gallery.database.reading() as target:
             outdated_here, outdated_there = _outdated(target, source), _outdated(source, target)
@@ -82,6 +84,22 @@ def restore(
         _restore_visits(gallery, source, privacy, restored)
     gallery.audit.note(Action.RESTORED)
     return restored
+
+
+def _renamed(backup: Database, gallery: Gallery) -> Database:
+    """Give the copy's doors the names that they have now, so that their visits and rules find them."""
+    name_now = {camera.topic_name: camera.name for camera in gallery.cameras.all()}
+    with backup.writing() as copy:
+        topics = {row["name"]: row["topic_name"] or row["name"] for row in _rows(copy, cameras)}
+        new = {name: name_now[topic] for name, topic in topics.items() if name_now.get(topic, name) != name}
+        while held := {name for name in new if new[name] in topics.keys() - new.keys()}:
+            new = {name: new[name] for name in new.keys() - held}
+        by_way_of = {name: new_id() for name in new}  # Two may have swapped.
+        for name, interim in by_way_of.items():
+            rename_door(copy, name, interim)
+        for name, interim in by_way_of.items():
+            rename_door(copy, interim, new[name])
+    return backup
 
 
 def _outdated(holder: Connection, other: Connection) -> set[str]:
@@ -211,8 +229,9 @@ def _copy_person(source: Connection, target: Connection, person: dict[str, Any],
         _rows(source, earlier_consents, earlier_consents.c.person_id == person["id"]),
     )
     for look in _rows(source, looks, looks.c.person_id == person["id"]):
-        _add(target, looks, [look])
-        _add(target, templates, _rows(source, templates, templates.c.look_id == look["id"]))
+        if look["id"] not in withdrawn:
+            _add(target, looks, [look])
+            _add(target, templates, _rows(source, templates, templates.c.look_id == look["id"]))
 
 
 def _restore_visits(

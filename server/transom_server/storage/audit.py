@@ -28,6 +28,15 @@ class Action(StrEnum):
     """Without a face."""
     ENROLLED = "enrolled"
     LOOK_ADDED = "look_added"
+    LOOK_DELETED = "look_deleted"
+    VOUCHED_FOR = "vouched_for"
+    """A look was taken that matched none of theirs."""
+    TWIN_CONFIRMED = "twin_confirmed"
+    """A look was taken that matched someone else."""
+    MERGED = "merged"
+    MISNAMED = "misnamed"
+    """A visit was marked as wrongly named."""
+    MISNAMED_UNDONE = "misnamed_undone"
     RENAMED = "renamed"
     CONSENT_RENEWED = "consent_renewed"
     EXPORTED = "exported"
@@ -69,7 +78,7 @@ class Action(StrEnum):
     def withdrawals(cls) -> tuple["Action", ...]:
         """What no restore undoes. An expiry is not among them, since the clock may have been wrong."""
         revocations = cls.CAMERA_REVOKED, cls.TOKEN_REVOKED, cls.BADGE_REVOKED, cls.GROUP_DELETED
-        return cls.ERASED, *revocations, cls.WITHDRAWN
+        return cls.ERASED, cls.LOOK_DELETED, *revocations, cls.WITHDRAWN
 
 
 @dataclass(frozen=True)
@@ -77,11 +86,11 @@ class Entry:
     at: datetime
     action: Action
     subject: str | None
-    """The id of a person, group, badge, camera, token or closed day."""
+    """The id of a person, look, visit, group, badge, camera, token or closed day."""
     actor: str | None
     """The id of the API token used. None for the command line and the server itself."""
     target: str | None
-    """The id of the door gained or lost, the group joined or left, or the badge's holder."""
+    """The id of the door gained or lost, the group joined or left, or the person whose it is or became."""
     id: str
 
 

@@ -89,6 +89,6 @@ def issue_badge(connection: Connection, person_id: str, number: str) -> Badge:
 def revoke_badge(connection: Connection, badge_id: str) -> None:
     """The caller must also keep its id among the withdrawn."""
     if not (holder := connection.scalar(select(badges.c.person_id).where(badges.c.id == badge_id))):
-        raise NotFound(f"no badge has the id {badge_id!r}")
+        raise NotFound("there is no such badge; it may have been revoked")
     connection.execute(delete(badges).where(badges.c.id == badge_id))
     note(connection, Action.BADGE_REVOKED, badge_id, holder)

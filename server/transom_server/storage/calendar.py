@@ -13,6 +13,7 @@ from transom_server.storage.audit import Action, note
 from transom_server.storage.database import Database
 from transom_server.storage.doors import door_named
 from transom_server.storage.errors import Conflict, NotFound
+from transom_server.storage.names import quoted
 from transom_server.storage.schema import closed_days, new_id, site
 
 
@@ -32,8 +33,7 @@ class Calendar:
             return time_zone(connection)
 
     def set_time_zone(self, name: str) -> ZoneInfo:
-        if not (key := _zones().get("_".join(name.casefold().split()))):
-            raise InputError(f"{name!r} is not a time zone: give a name like Europe/Berlin")
+        key = zone_named(name).key
         with self._database.changing() as connection:
             if connection.scalar(select(site.c.time_zone)) != key:
                 connection.execute(delete(site))
@@ -65,10 +65,16 @@ class Calendar:
             for day in sorted(set(days)):
                 same = (closed_days.c.day == day) & (closed_days.c.camera == (door.name if door else None))
                 if not (row := connection.scalar(select(closed_days.c.id).where(same))):
-                    place = f"{door.name!r} alone" if door else "the whole site"
+                    place = f"{quoted(door.name)} alone" if door else "the whole site"
                     raise NotFound(f"{day} is not a closed day of {place}")
                 connection.execute(delete(closed_days).where(same))
                 note(connection, Action.DAY_REOPENED, row, door.id if door else None)
+
+
+def zone_named(name: str) -> ZoneInfo:
+    if key := _zones().get("_".join(name.casefold().split())):
+        return ZoneInfo(key)
+    raise InputError(f"{quoted(name)} is not a time zone: give a name like Europe/Berlin")
 
 
 def time_zone(connection: Connection) -> ZoneInfo | None:

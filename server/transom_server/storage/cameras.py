@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from transom_protocol.errors import InputError
 from transom_protocol.keys import parse_key
@@ -14,8 +14,9 @@ from transom_server.storage.audit import Action, Audit, note
 from transom_server.storage.database import Database
 from transom_server.storage.doors import DoorMode, DoorSettings, door_named
 from transom_server.storage.errors import Conflict, NotFound
+from transom_server.storage.names import quoted
 from transom_server.storage.rules import Rules
-from transom_server.storage.schema import cameras, new_id, now
+from transom_server.storage.schema import cameras, new_id, now, visits
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,11 @@ class Camera:
     paired_at: datetime
     revoked_at: datetime | None
     settings: DoorSettings
+    topic_name: str
+    """What its MQTT topics and Home Assistant ids are made from. A rename leaves it as it is."""
+    last_seen_at: datetime | None
+    """By any server, as last stored."""
+    agent_version: str | None
     _rules: Rules = field(compare=False, repr=False)
 
     @property
@@ -65,7 +71,7 @@ class Cameras:
         with self._database.reading() as connection:
             if found := self._read(connection, cameras.c.id == camera_id):
                 return found[0]
-        raise NotFound(f"no camera has the id {camera_id!r}")
+        raise NotFound("there is no such camera; it may have been replaced")
 
     def pair(self, name: str, public_key: str) -> Camera:
         """Pairing twice changes nothing. A revoked camera's successor takes over its name and its door."""
@@ -77,19 +83,53 @@ class Cameras:
             if namesake and not namesake.revoked:
                 if namesake is holder:
                     return namesake
-                raise Conflict(f"another camera is paired as {name!r}: revoke it, or choose another name")
+                raise Conflict(
+                    f"another camera is paired as {quoted(name)}: revoke it, or choose another name"
+                )
             if holder and holder is not namesake:
                 if not holder.revoked:
-                    raise Conflict(f"this camera is paired already, as {holder.name!r}")
+                    raise Conflict(f"this camera is paired already, as {quoted(holder.name)}")
                 connection.execute(delete(cameras).where(cameras.c.id == holder.id))
             row = {"id": new_id(), "public_key": public_key, "paired_at": now(), "revoked_at": None}
+            row |= {"last_seen_at": None, "agent_version": None}
             if namesake:
                 connection.execute(update(cameras).where(cameras.c.id == namesake.id), row)
             else:
-                connection.execute(insert(cameras), {"name": name, **row})
+                is_taken = any(each.topic_name == name for each in known if each is not holder)
+                topic_name = f"{name} {row['id']}" if is_taken else None
+                connection.execute(insert(cameras), {"name": name, "topic_name": topic_name, **row})
             camera = self._named(connection, name)
             note(connection, Action.CAMERA_PAIRED, camera.id)
             return camera
+
+    def replaced_by(self, name: str) -> Camera | None:
+        """The revoked camera whose door one that is paired under this name would take over."""
+        revoked = (each for each in self.all() if each.revoked)
+        return next((each for each in revoked if names.folded(each.name) == names.folded(name)), None)
+
+    def rename(self, name: str, new_name: str) -> Camera:
+        """Its visits, its rules and its topics stay with it."""
+        new_name = names.clean(new_name, "camera's name")
+        with self._database.changing() as connection:
+            camera = self._named(connection, name)
+            for other in self._read(connection, cameras.c.id != camera.id):
+                if names.folded(other.name) == names.folded(new_name):
+                    which = "a revoked" if other.revoked else "another"
+                    raise Conflict(f"{which} camera is called {quoted(other.name)}")
+            if new_name != camera.name:
+                rename_door(connection, camera.name, new_name)
+                note(connection, Action.RENAMED, camera.id)
+            return self._named(connection, new_name)
+
+    def note_seen(self, seen: Collection[tuple[str, datetime, str]]) -> None:
+        """For each camera's name: its last heartbeat and its agent's version. Older news changes nothing."""
+        known_at = func.coalesce(cameras.c.last_seen_at, cameras.c.paired_at)
+        with self._database.writing() as connection:
+            for name, at, version in seen:
+                is_news = (cameras.c.name == name) & (known_at < at)
+                connection.execute(
+                    update(cameras).where(is_news), {"last_seen_at": at, "agent_version": version}
+                )
 
     def revoke(self, name: str) -> Camera:
         with self._database.changing() as connection:
@@ -137,6 +177,9 @@ class Cameras:
                 row.paired_at,
                 row.revoked_at,
                 DoorSettings.of(row),
+                row.topic_name or row.name,
+                row.last_seen_at,
+                row.agent_version,
                 self._rules,
             )
             for row in connection.execute(select(cameras).where(*which).order_by(cameras.c.name))
@@ -144,3 +187,10 @@ class Cameras:
 
     def _named(self, connection: Connection, name: str) -> Camera:
         return self._read(connection, cameras.c.id == door_named(connection, name).id)[0]
+
+
+def rename_door(connection: Connection, name: str, new_name: str) -> None:
+    """Rules follow by their foreign keys. Visits have none, since they outlast their camera."""
+    row = {"name": new_name, "topic_name": func.coalesce(cameras.c.topic_name, name)}
+    connection.execute(update(cameras).where(cameras.c.name == name).values(row))
+    connection.execute(update(visits).where(visits.c.camera == name), {"camera": new_name})

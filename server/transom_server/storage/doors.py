@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, select
 from transom_protocol.errors import InputError
 from transom_server.storage import names
 from transom_server.storage.errors import NotFound
+from transom_server.storage.names import quoted
 from transom_server.storage.schema import cameras
 
 MAX_COOLDOWN_S = 3600
@@ -53,7 +54,7 @@ def door_named(connection: Connection, name: str) -> Door:
     for row in connection.execute(query).all():
         if names.folded(row.name) == names.folded(name):
             return Door(*row)
-    raise NotFound(f"no camera called {name!r} is paired")
+    raise NotFound(f"no camera called {quoted(name)} is paired")
 
 
 def door_settings(connection: Connection, camera: str) -> DoorSettings:

@@ -9,6 +9,7 @@ from transom_server.storage import names
 from transom_server.storage.audit import Action, Audit, note, note_each
 from transom_server.storage.database import Database, batches
 from transom_server.storage.errors import Conflict, NotFound
+from transom_server.storage.names import quoted
 from transom_server.storage.people import require_people
 from transom_server.storage.schema import allowed_groups, cameras, groups, members, new_id, people
 
@@ -39,7 +40,7 @@ class Groups:
         with self._database.reading() as connection:
             if group := find_group(connection, name):
                 return group
-        raise NotFound(f"no group is called {name!r}")
+        raise NotFound(f"no group is called {quoted(name)}")
 
     def members(self, group_id: str) -> dict[str, str]:
         """Their names by id, in order of name."""
@@ -89,7 +90,7 @@ class Groups:
 def group_with_id(connection: Connection, group_id: str) -> Group:
     if name := connection.scalar(select(groups.c.name).where(groups.c.id == group_id)):
         return Group(group_id, name)
-    raise NotFound(f"no group has the id {group_id!r}")
+    raise NotFound("there is no such group; it may have been deleted")
 
 
 def find_group(connection: Connection, name: str) -> Group | None:
@@ -122,5 +123,5 @@ def remove_members(connection: Connection, group_id: str, person_ids: Collection
 
 def _free_name(connection: Connection, name: str, group_id: str) -> dict[str, str]:
     if (namesake := find_group(connection, name)) and namesake.id != group_id:
-        raise Conflict(f"there is a group called {namesake.name!r} already")
+        raise Conflict(f"there is a group called {quoted(namesake.name)} already")
     return {"name": names.clean(name), "name_digest": names.digest(name)}

@@ -22,10 +22,21 @@ def clean(text: str, what: str = "name", max_length: int = MAX_NAME_LENGTH) -> s
             unicodedata.category(character) in REFUSED_CATEGORIES
             or unicodedata.bidirectional(character) in BIDI_CONTROLS
         ):
-            raise InputError(f"the {what} {text!r} holds a control character, U+{ord(character):04X}")
+            raise InputError(f"the {what} {quoted(text)} holds a control character, U+{ord(character):04X}")
     if not folded(text):
         raise InputError(f"the {what} is empty")
     return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def quoted(text: str) -> str:
+    """For a message. Unlike `repr`, it leaves the joiners and marks of a script or an emoji as they are."""
+
+    def shown(character: str) -> str:
+        is_format = unicodedata.category(character) == "Cf"
+        is_kept = is_format and unicodedata.bidirectional(character) not in BIDI_CONTROLS
+        return character if is_kept or character.isprintable() else repr(character)[1:-1]
+
+    return f"'{''.join(map(shown, text))}'"
 
 
 def folded(name: str) -> str:

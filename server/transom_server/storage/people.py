@@ -1,7 +1,7 @@
 """Who is on the roster, with a face or without. Only this table holds names; all others hold ids."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -24,6 +24,7 @@ from transom_server.storage.consent import Consent
 from transom_server.storage.database import Database, batches
 from transom_server.storage.errors import Conflict, NotFound
 from transom_server.storage.looks import LookSummary, NewLook, insert_look
+from transom_server.storage.names import quoted
 from transom_server.storage.schema import (
     NEVER,
     earlier_consents,
@@ -38,6 +39,8 @@ from transom_server.storage.schema import (
     visits,
 )
 from transom_server.storage.upgrade import copies_before_upgrades
+
+NO_SUCH_PERSON = "there is no such person; they may have been erased"
 
 
 @dataclass(frozen=True)
@@ -119,9 +122,11 @@ class People:
     def named(self, name: str) -> EnrolledPerson:
         if person := self.find(name):
             return person
-        raise NotFound(f"no one called {name!r} is enrolled")
+        raise NotFound(f"no one called {quoted(name)} is enrolled")
 
-    def add(self, name: str, consent: Consent, look: NewLook) -> EnrolledPerson:
+    def add(
+        self, name: str, consent: Consent, look: NewLook, noting: Sequence[Action] = ()
+    ) -> EnrolledPerson:
         """Someone new, or someone of this name with no face so far, whose badge-only pass then ends."""
         name = names.clean(name)
         with self._database.changing() as connection:
@@ -134,7 +139,8 @@ class People:
                 row |= {"id": (person_id := new_id()), **_free_name(connection, name, person_id)}
                 connection.execute(insert(people), row)
             insert_look(connection, person_id, look)
-            note(connection, Action.ENROLLED, person_id)
+            for action in (Action.ENROLLED, *noting):
+                note(connection, action, person_id)
             return person_with_id(connection, person_id)
 
     def add_without_face(
@@ -168,7 +174,9 @@ class People:
             )
             return person_with_id(connection, person_id)
 
-    def add_look(self, person: EnrolledPerson, look: NewLook) -> EnrolledPerson:
+    def add_look(
+        self, person: EnrolledPerson, look: NewLook, noting: Sequence[Action] = ()
+    ) -> EnrolledPerson:
         """Replaces a look of the same name."""
         with self._database.changing() as connection:
             if person_with_id(connection, person.id).looks != person.looks:
@@ -176,8 +184,26 @@ class People:
             replaced = [old.id for old in person.looks if names.folded(old.name) == names.folded(look.name)]
             connection.execute(delete(looks).where(looks.c.id.in_(replaced)))
             insert_look(connection, person.id, look)
-            note(connection, Action.LOOK_ADDED, person.id)
+            for action in (Action.LOOK_ADDED, *noting):
+                note(connection, action, person.id)
             return person_with_id(connection, person.id)
+
+    def delete_look(self, person_id: str, look_id: str) -> EnrolledPerson:
+        """With its crops and templates. No restore brings it back."""
+        with self._database.changing() as connection:
+            person = person_with_id(connection, person_id)
+            if look_id not in (look.id for look in person.looks):
+                raise NotFound(f"{quoted(person.name)} has no such look")
+            if len(person.looks) == 1:
+                raise Conflict(
+                    f"that is the only look of {quoted(person.name)}: add another first, or erase them"
+                )
+            connection.execute(delete(looks).where(looks.c.id == look_id))
+            note(connection, Action.LOOK_DELETED, look_id, person_id)
+            self._audit.keep_withdrawn([look_id])
+            self._drop_older_copies()
+        self._database.empty_journal()
+        return self.get(person_id)
 
     def rename(self, person_id: str, name: str) -> EnrolledPerson:
         return self.amend(person_id, name=name)
@@ -186,19 +212,15 @@ class People:
         with self._database.changing() as connection:
             before = person_with_id(connection, person_id)
             if not before.consent:
-                raise Conflict(f"{before.name!r} has no face enrolled, and so no consent to renew")
-            row = {"person_id": person_id, "number": len(before.earlier_consents)}
-            connection.execute(insert(earlier_consents), row | _consent_columns(before.consent))
-            connection.execute(delete(suspensions).where(suspensions.c.person_id == person_id))
-            connection.execute(update(people).where(people.c.id == person_id), _consent_columns(consent))
-            note(connection, Action.CONSENT_RENEWED, person_id)
+                raise Conflict(f"{quoted(before.name)} has no face enrolled, and so no consent to renew")
+            record_consents(connection, person_id, [*before.earlier_consents, before.consent, consent])
             return person_with_id(connection, person_id)
 
     def erase(self, person_id: str) -> Erasure:
         """Remove their record, crops, templates, badges and waiting events, and unlink their visits."""
         erasure = self.erase_all([person_id], Action.ERASED)
         if not erasure.person_ids:
-            raise NotFound(f"no one has the id {person_id!r}")
+            raise NotFound(NO_SUCH_PERSON)
         return erasure
 
     def erase_all(self, person_ids: Collection[str], action: Action) -> Erasure:
@@ -234,10 +256,13 @@ class People:
             for person_id in ids:
                 note(connection, action, person_id)
             self._audit.keep_withdrawn(final)
-            # These have an older schema, so the person cannot be picked out of them.
-            for copy in copies_before_upgrades(self._database.file.parent) if self._database.file else ():
-                copy.unlink(missing_ok=True)
+            self._drop_older_copies()
         return Erasure(ids, self._database.empty_journal())
+
+    def _drop_older_copies(self) -> None:
+        """They have an older schema, so no one can be picked out of them."""
+        for copy in copies_before_upgrades(self._database.file.parent) if self._database.file else ():
+            copy.unlink(missing_ok=True)
 
 
 def consenting_name(connection: Connection, person_id: str) -> str | None:
@@ -254,8 +279,8 @@ def consenting(link: ColumnElement[str]) -> ScalarSelect[str]:
 
 def require_people(connection: Connection, person_ids: Collection[str]) -> None:
     for batch in batches(person_ids):
-        if absent := set(batch) - set(connection.scalars(select(people.c.id).where(people.c.id.in_(batch)))):
-            raise NotFound(f"no one has the id {min(absent)!r}")
+        if set(batch) - set(connection.scalars(select(people.c.id).where(people.c.id.in_(batch)))):
+            raise NotFound(NO_SUCH_PERSON)
 
 
 def insert_without_face(connection: Connection, name: str) -> EnrolledPerson:
@@ -264,6 +289,16 @@ def insert_without_face(connection: Connection, name: str) -> EnrolledPerson:
     connection.execute(insert(people), row | _consent_columns(Consent("", NEVER)))
     note(connection, Action.ADDED, person_id)
     return EnrolledPerson(person_id, name, None, added_at, (), (), None, (), False, False)
+
+
+def record_consents(connection: Connection, person_id: str, consents: Sequence[Consent]) -> None:
+    """All that they have given, oldest first. The last one holds."""
+    for table in (earlier_consents, suspensions):
+        connection.execute(delete(table).where(table.c.person_id == person_id))
+    for number, earlier in enumerate(consents[:-1]):
+        row = {"person_id": person_id, "number": number}
+        connection.execute(insert(earlier_consents), row | _consent_columns(earlier))
+    _change(connection, person_id, Action.CONSENT_RENEWED, **_consent_columns(consents[-1]))
 
 
 def rename_person(connection: Connection, person: EnrolledPerson, name: str) -> None:
@@ -285,7 +320,7 @@ def amend_person(
         digest = names.digest(external_id) if external_id else None
         others = select(people.c.name).where(people.c.external_digest == digest, people.c.id != person.id)
         if digest and (holder := connection.scalar(others)):
-            raise Conflict(f"{holder} has the external id {external_id!r} already")
+            raise Conflict(f"{holder} has the external id {quoted(external_id)} already")
         columns = {"external_id": external_id or None, "external_digest": digest}
         _change(connection, person.id, Action.EXTERNAL_ID_CHANGED, **columns)
     if badge_only not in (None, person.badge_only):
@@ -312,14 +347,14 @@ def _consent_columns(consent: Consent) -> dict[str, object]:
 def _free_name(connection: Connection, name: str, person_id: str) -> dict[str, object]:
     digest = names.digest(name)
     if connection.scalar(select(people.c.id).where(people.c.name_digest == digest)) not in (None, person_id):
-        raise Conflict(f"someone called {name!r} is enrolled already")
+        raise Conflict(f"someone called {quoted(name)} is enrolled already")
     return {"name": name, "name_digest": digest}
 
 
 def person_with_id(connection: Connection, person_id: str) -> EnrolledPerson:
     if found := read_people(connection, people.c.id == person_id):
         return found[0]
-    raise NotFound(f"no one has the id {person_id!r}; they may have been erased")
+    raise NotFound(NO_SUCH_PERSON)
 
 
 def read_people(connection: Connection, whom: ColumnElement[bool]) -> list[EnrolledPerson]:

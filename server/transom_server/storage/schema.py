@@ -24,7 +24,7 @@ from sqlalchemy import (
     false,
 )
 
-VERSION = "0003"
+VERSION = "0004"
 
 NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 """The expiry of someone with no face, and so no consent."""
@@ -185,6 +185,9 @@ cameras = Table(
     Column("mode", Text, nullable=False, server_default="badge_and_face"),
     Column("cooldown_s", Double, nullable=False, server_default="5"),
     flag("alert_picture"),
+    Column("topic_name", Text),  # Where it is not the name.
+    Column("last_seen_at", UtcDateTime),
+    Column("agent_version", Text),
 )
 
 allowed = Table(
@@ -239,10 +242,11 @@ visits = Table(
     flag("granted"),
     flag("late"),
     Column("badge_holder_id", Text, ForeignKey("people.id", ondelete="SET NULL"), index=True),
+    flag("misnamed"),
     Index("ix_visits_in_order", "decided_at", "number"),
     *(
         Index(f"ix_visits_by_{column}", column, "decided_at", "number")
-        for column in ("camera", "person_id", "outcome", "allowed")
+        for column in ("camera", "person_id", "outcome", "allowed", "misnamed")
     ),
     sqlite_autoincrement=True,
 )

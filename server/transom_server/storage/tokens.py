@@ -12,6 +12,7 @@ from transom_server.storage import names
 from transom_server.storage.audit import Action, Audit, note
 from transom_server.storage.database import Database
 from transom_server.storage.errors import Conflict, NotFound
+from transom_server.storage.names import quoted
 from transom_server.storage.schema import new_id, now, tokens
 
 PREFIX = "transom_"
@@ -43,11 +44,16 @@ class Tokens:
 
     def create(self, name: str, role: Role) -> str:
         """Returns the secret, which cannot be shown again."""
+        return self.issue(name, role)[1]
+
+    def issue(self, name: str, role: Role) -> tuple[Token, str]:
+        """A new token, and its secret."""
         name = names.clean(name, "token's name")
         with self._database.changing() as connection:
             if _valid_named(connection, name):
-                raise Conflict(f"there is a token called {name!r} already")
-            return _insert(connection, name, role)
+                raise Conflict(f"there is a token called {quoted(name)} already")
+            secret = _insert(connection, name, role)
+            return _valid_named(connection, name)[0], secret
 
     def create_first(self) -> str | None:
         """The secret of a new admin token, unless there has ever been a token."""
@@ -64,11 +70,21 @@ class Tokens:
     def revoke(self, name: str) -> None:
         with self._database.changing() as connection:
             if not (ids := [token.id for token in _valid_named(connection, name)]):
-                raise NotFound(f"there is no valid token called {name!r}")
-            connection.execute(update(tokens).where(tokens.c.id.in_(ids)), {"revoked_at": now()})
-            for token_id in ids:
-                note(connection, Action.TOKEN_REVOKED, token_id)
-            self._audit.keep_withdrawn(ids)
+                raise NotFound(f"there is no valid token called {quoted(name)}")
+            self._revoke(connection, ids)
+
+    def revoke_by_id(self, token_id: str) -> None:
+        """Revoking twice changes nothing."""
+        with self._database.changing() as connection:
+            if not (found := _read(connection, tokens.c.id == token_id)):
+                raise NotFound("there is no such token")
+            self._revoke(connection, [token.id for token in found if not token.revoked_at])
+
+    def _revoke(self, connection: Connection, ids: list[str]) -> None:
+        connection.execute(update(tokens).where(tokens.c.id.in_(ids)), {"revoked_at": now()})
+        for token_id in ids:
+            note(connection, Action.TOKEN_REVOKED, token_id)
+        self._audit.keep_withdrawn(ids)
 
 
 def _digest(secret: str) -> str:

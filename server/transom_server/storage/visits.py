@@ -5,14 +5,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, delete, insert, literal, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    RowMapping,
+    delete,
+    false,
+    func,
+    insert,
+    literal,
+    select,
+    tuple_,
+    update,
+)
 
 from transom_server.events.event import VisitEvent, finite
 from transom_server.evidence.decision import Decision, Outcome, Step
+from transom_server.storage.audit import Action, note
 from transom_server.storage.database import Database
-from transom_server.storage.errors import NotFound
+from transom_server.storage.errors import Conflict, NotFound
 from transom_server.storage.people import consenting
-from transom_server.storage.schema import Serial, visits
+from transom_server.storage.schema import Serial, UtcDateTime, visits
 
 EXPIRY_BATCH = 2000
 READ_BATCH = 500
@@ -26,6 +39,8 @@ class StoredVisit:
     faces: int
     threshold: float | None
     trail: tuple[Step, ...]
+    misnamed: bool
+    """An admin has marked it as wrongly named."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +51,8 @@ class VisitFilter:
     since: datetime | None = None
     until: datetime | None = None
     badge_holder_id: str | None = None
+    allowed: bool | None = None
+    misnamed: bool | None = None
 
 
 def is_logged(connection: Connection, visit_id: str) -> bool:
@@ -62,19 +79,20 @@ class Visits:
     ) -> list[StoredVisit]:
         """Newest first. For the next page, pass the last visit's `number` as `before`."""
         only = only or VisitFilter()
-        equal = {"camera": only.camera, "person_id": only.person_id, "outcome": only.outcome}
-        equal["badge_holder_id"] = only.badge_holder_id
-        conditions = [visits.c[column] == str(value) for column, value in equal.items() if value is not None]
+        conditions = _equalities(only)
         if only.since:
             conditions.append(visits.c.decided_at >= only.since)
-        if only.until:
-            conditions.append(visits.c.decided_at < only.until)
         if before is not None:
-            last = visits.alias()
-            decided_at = select(last.c.decided_at).where(last.c.number == before).scalar_subquery()
-            conditions.append(
-                tuple_(visits.c.decided_at, visits.c.number) < tuple_(decided_at, literal(before, Serial))
-            )
+            with self._database.reading() as connection:
+                last_at = connection.scalar(select(visits.c.decided_at).where(visits.c.number == before))
+            if last_at is None:  # It has expired, and so has every older one.
+                return []
+        # SQLite seeks by only one upper bound, so it is given the nearer.
+        if before is not None and not (only.until and only.until <= last_at):
+            cursor = tuple_(literal(last_at, UtcDateTime), literal(before, Serial))
+            conditions.append(tuple_(visits.c.decided_at, visits.c.number) < cursor)
+        elif only.until:
+            conditions.append(visits.c.decided_at < only.until)
         return self._read(conditions, limit)
 
     def every(self, only: VisitFilter | None = None) -> Iterator[StoredVisit]:
@@ -87,7 +105,22 @@ class Visits:
     def get(self, visit_id: str) -> StoredVisit:
         if found := self._read([visits.c.id == visit_id], 1):
             return found[0]
-        raise NotFound(f"no visit has the id {visit_id!r}")
+        raise NotFound("there is no such visit; it may be too old to be kept")
+
+    def mark(self, visit_id: str, *, misnamed: bool) -> StoredVisit:
+        if self.get(visit_id).event.outcome is not Outcome.RECOGNIZED:
+            raise Conflict("no one was named in that visit")
+        differing = update(visits).where(visits.c.id == visit_id, visits.c.misnamed != misnamed)
+        with self._database.writing() as connection:
+            if connection.execute(differing, {"misnamed": misnamed}).rowcount:
+                note(connection, Action.MISNAMED if misnamed else Action.MISNAMED_UNDONE, visit_id)
+        return self.get(visit_id)
+
+    def count_misnamed(self) -> int:
+        with self._database.reading() as connection:
+            return connection.execute(
+                select(func.count()).where(*_equalities(VisitFilter(misnamed=True)))
+            ).scalar_one()
 
     def expire(self, before: datetime) -> None:
         """Delete older visits, in batches so that new ones are not kept waiting."""
@@ -109,7 +142,26 @@ class Visits:
             return [_stored(row) for row in rows]
 
 
+def _equalities(only: VisitFilter) -> list[ColumnElement[bool]]:
+    """Only the one that fewest visits meet may use its index: SQLite has no statistics to choose by."""
+    is_usual = {
+        "misnamed": not only.misnamed,
+        "person_id": False,
+        "badge_holder_id": False,
+        "outcome": only.outcome is Outcome.RECOGNIZED,
+        "allowed": bool(only.allowed),
+        "camera": False,
+    }
+    wanted = {column: getattr(only, column) for column in sorted(is_usual, key=is_usual.__getitem__)}
+    tests = [
+        visits.c[column] == literal(value, visits.c[column].type)
+        for column, value in wanted.items()
+        if value is not None
+    ]
+    return [*tests[:1], *(func.coalesce(test, false()) for test in tests[1:])]
+
+
 def _stored(row: RowMapping) -> StoredVisit:
     trail = tuple(Step(time_s, evidence) for time_s, evidence in json.loads(row["trail"]))
     event = VisitEvent.model_validate(dict(row))
-    return StoredVisit(row["number"], event, row["faces"], row["threshold"], trail)
+    return StoredVisit(row["number"], event, row["faces"], row["threshold"], trail, row["misnamed"])

@@ -21,6 +21,7 @@ from transom_server.storage.tokens import Role
 
 PUBLIC = {("GET", "/healthz"), ("GET", "/readyz")}
 READ_ONLY_MAY_READ = {
+    "/api/visits/days",
     *("/api/server", "/api/people", "/api/people/{person_id}", "/api/cameras", "/api/cameras/{camera_id}"),
     *("/api/visits", "/api/visits/live", "/api/visits/{visit_id}", "/api/health"),
 }

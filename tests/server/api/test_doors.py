@@ -11,7 +11,7 @@ from PIL import Image
 
 from tests.daemons import eventually
 from tests.galleries import STRANGER, add, recognised, visit
-from tests.served import crops, events_of
+from tests.served import crops, events_of, serving
 from transom_protocol.clock import steady_s
 from transom_protocol.keys import KeyPair
 from transom_protocol.messages import Health
@@ -44,6 +44,39 @@ def test_a_camera_is_paired_reports_its_health_keeps_a_list_and_is_revoked(serve
     assert served.admin.delete(f"{path}/allowed/{ada.id}").json()["allowed"] == []
     revoked = served.admin.delete(path).json()
     assert (revoked["revoked_at"] is not None, revoked["connected"]) == (True, False)
+
+
+def test_last_seen_outlasts_a_restart_and_a_rename_but_not_a_replacement(tmp_path):
+    with serving(tmp_path) as served:
+        path = f"/api/cameras/{served.pair('front').id}"
+        served.server.doors.refresh()
+        served.server.doors.note_health("front", Health("1.2.3", 30, 0.9))
+        served.gallery.tokens.revoke("admin")
+    with serving(tmp_path, integrations={"tailgating": {"cameras": ["front", "hall"]}}) as served:
+        assert "tailgating" in served.admin.put(f"{path}/name", json={"name": "lobby"}).json()["detail"]
+        camera = served.admin.put(f"{path}/name", json={"name": "hall"}).json()
+        assert (camera["name"], camera["agent_version"], camera["connected"]) == ("hall", "1.2.3", False)
+        assert camera["last_seen_at"] > camera["paired_at"]
+        served.admin.delete(path)
+        pairing = {"name": "Hall", "public_key": KeyPair.generate().public.hex()}
+        replacement = served.admin.post("/api/cameras", json=pairing).json()
+        assert (replacement["inherited"], replacement["last_seen_at"]) == (True, None)
+
+
+def test_days_come_whole_and_in_pages(served):
+    door, ada = served.pair("days").name, add(served.gallery, "Ada")
+    for days in (2, 2, 1):
+        visit(served.gallery, recognised(ada), door, timedelta(days=days))
+    asked = {"camera": door, "limit": 1, "zone": "Pacific/Auckland"}
+    first = served.admin.get("/api/visits/days", params=asked).json()
+    second = served.admin.get("/api/visits/days", params=asked | {"until": first["next"]}).json()
+    assert ([one["visits"] for one in first["days"] + second["days"]], second["next"]) == ([1, 2], None)
+    assert "not a time zone" in served.admin.get("/api/visits/days?zone=../etc").json()["detail"]
+
+
+def test_a_token_cannot_revoke_itself(served):
+    (own,) = (token for token in served.admin.get("/api/tokens").json() if token["name"] == "admin")
+    assert served.admin.delete(f"/api/tokens/{own['id']}").status_code == 409
 
 
 def test_a_key_that_cannot_be_a_cameras_is_refused(served):

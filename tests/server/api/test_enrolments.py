@@ -75,6 +75,23 @@ def test_one_that_is_cancelled_too_long_or_unattended_keeps_nothing(operator, se
     assert (operator.finish().status_code, served.gallery.people.all()) == (404, [])
 
 
+def test_one_that_is_left_unattended_gives_its_camera_up_to_the_next(operator, served, monkeypatch):
+    operator.start(name="Ada")
+    first = operator.path
+    monkeypatch.setattr(sessions, "YIELDS_AFTER_S", 0)
+    assert operator.start(name="Grace").status_code == 201
+    assert served.admin.get(first).status_code == 404
+
+
+def test_finishing_again_gives_the_same_answer_until_they_are_erased(operator, served):
+    operator.start(name="Ada")
+    operator.pose()
+    enrolled = operator.finish().json()
+    assert operator.finish().json() == enrolled
+    served.gallery.people.erase(enrolled["person"]["id"])
+    assert operator.finish().status_code == 404
+
+
 def test_someone_erased_while_posing_for_another_look_does_not_come_back(operator, served):
     ada = add(served.gallery, "Ada")
     operator.start(person_id=ada.id, look="hat")

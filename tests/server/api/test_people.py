@@ -43,7 +43,11 @@ def test_someone_is_enrolled_from_a_recording_and_given_a_look_from_frames(serve
     assert person["consent"] == enrolled.json()["person"]["consent"]
     assert [(look["name"], look["frames"]) for look in person["looks"]] == [("default", 10), ("hat", 2)]
     assert upload(served, frame_files(ENROLMENTS[0]), name="李明").status_code == 409
-    assert upload(served, frame_files(ENROLMENTS[0]), name="Twin").json()["same_face_as"] == ["李明"]
+    refusal = upload(served, frame_files(ENROLMENTS[0]), name="Twin").json()["objection"]
+    assert (refusal["kind"], refusal["person_id"]) == ("same_face", person["id"])
+    assert upload(served, frame_files(ENROLMENTS[0]), name="Twin", twin=True).json()["same_face_as"] == [
+        "李明"
+    ]
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,24 @@ import numpy as np
 import pytest
 
 from tests.daemons import eventually
-from tests.galleries import STRANGER, MeanDepth, add, all_bytes, let_expire, noise_crop, recognised, visit
+from tests.galleries import (
+    STRANGER,
+    MeanDepth,
+    add,
+    all_bytes,
+    let_expire,
+    noise_crop,
+    noise_look,
+    recognised,
+    visit,
+)
 from transom.processes import Process, ServerProcess
 from transom_protocol.errors import InputError, UsageError
 from transom_server.retention import restore as restoring
 from transom_server.retention.housekeeping import keep_house
 from transom_server.retention.restore import Restored, restore
 from transom_server.settings import PrivacySettings
+from transom_server.storage import schema
 from transom_server.storage.backup import back_up
 from transom_server.storage.consent import Consent
 from transom_server.storage.doors import DoorMode
@@ -284,3 +295,22 @@ def test_a_badge_an_id_and_a_groups_name_stay_with_their_newer_holders(gallery, 
     restore(gallery, file, PRIVACY)
     assert (gallery.badges.all(), gallery.groups.all()) == ([badge], {staff: 0})
     assert (gallery.people.get(ada.id).external_id, gallery.rules.of_group(staff.id)) == (None, [])
+
+
+def test_a_restore_follows_renamed_cameras_and_brings_back_no_deleted_look(gallery, file):
+    ada = gallery.people.add_look(add(gallery, "Ada"), noise_look(1, "hat"))
+    for name in ("front", "back"):
+        gallery.cameras.pair(name, f"key of {name}")
+    gallery.cameras.allow("front", [ada.id])
+    visit(gallery, recognised(ada), "front")
+    back_up(gallery, file)
+    for name, new_name in (("front", "spare"), ("back", "front"), ("spare", "back")):
+        gallery.cameras.rename(name, new_name)
+    ada = gallery.people.delete_look(ada.id, ada.looks[1].id)
+    with gallery.database.changing() as connection:
+        for lost in (schema.visits, schema.people):
+            connection.execute(lost.delete())
+    restore(gallery, file, PRIVACY)
+    assert gallery.people.all() == [ada]
+    assert [one.event.camera for one in gallery.visits.page()] == ["back"]
+    assert [camera.name for camera in gallery.cameras.all() if camera.allowed] == ["back"]

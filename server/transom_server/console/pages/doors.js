@@ -129,7 +129,7 @@ function healthBadge(camera) {
   return camera.health.trouble ? badge("No frames", "warn") : badge("Online", "good");
 }
 
-function figures({ connected, health, last_seen_at, allowed }) {
+function figures({ connected, health, last_seen_at, agent_version, allowed }) {
   const running =
     connected && health
       ? {
@@ -137,5 +137,9 @@ function figures({ connected, health, last_seen_at, allowed }) {
           "Valid depth": `${Math.round(100 * health.valid_depth)}%`,
         }
       : { "Last seen": last_seen_at ? time(last_seen_at) : "Not yet" };
-  return { ...running, Allowed: counted(allowed.length, "person", "people") };
+  return {
+    ...running,
+    Allowed: counted(allowed.length, "person", "people"),
+    ...(agent_version && { Agent: agent_version }),
+  };
 }

@@ -1,23 +1,32 @@
-// Records a new person's consent, has the operator confirm a face, and says how it went.
+// Enrols someone new, adds a look, or checks how well someone is recognised: at one of the cameras.
 
 import { call, get } from "../api.js";
 import { allowing } from "../cameras.js";
 import { consentFields, consentFrom } from "../consent.js";
 import { h, named, show } from "../dom.js";
+import { pose } from "../enrolment/posing.js";
 import { icon } from "../icons.js";
-import { button, choice, empty, field, form, heading } from "../parts.js";
-import { pose } from "../posing.js";
+import { button, choice, empty, field, form, heading, nameInput } from "../parts.js";
 import { counted, day } from "../words.js";
 
 const STEPS = ["Face", "Poses", "Done"];
 
 export async function enrol({ admin, signal, options, reload }) {
-  const person = options.has("person") && (await get(`people/${encodeURIComponent(options.get("person"))}`));
-  const cameras = (await get("cameras")).filter((camera) => !camera.revoked_at);
-  const top = heading(
-    person ? ["Add a look for ", named(person.name)] : "Enrol",
-    "Nothing is stored until the last step.",
-  );
+  const known = options.has("person")
+    ? await get(`people/${encodeURIComponent(options.get("person"))}`, signal)
+    : null;
+  const person = known?.consent ? known : null; // Someone on the roster with no face yet is enrolled by name.
+  const checking = Boolean(person) && options.has("check");
+  const cameras = (await get("cameras", signal)).filter((camera) => !camera.revoked_at);
+  const top = checking
+    ? heading(
+        ["Check ", named(person.name)],
+        "See how well a door recognises them. Nothing is stored unless you add a look.",
+      )
+    : heading(
+        person ? ["Add a look for ", named(person.name)] : "Enrol",
+        "Nothing is stored until the last step.",
+      );
   if (!admin)
     return [top, empty("enrol", "This token is read-only", "Sign in with an admin token to enrol people.")];
   if (!cameras.length) {
@@ -33,11 +42,19 @@ export async function enrol({ admin, signal, options, reload }) {
     ];
   }
 
-  const steps = [person ? "Look" : "Consent", ...STEPS].map((step) => h("li", {}, h("span", {}, step)));
+  const steps = [person ? (checking ? "Camera" : "Look") : "Consent", ...STEPS].map((step) =>
+    h("li", {}, h("span", {}, step)),
+  );
   const reach = (at) => steps.forEach((step, number) => (step.ariaCurrent = number === at ? "step" : null));
   const card = h("div.card.enrol");
   const details = form(
-    fields(person, cameras, options.get("camera")),
+    [
+      cameraField(cameras, options.get("camera")),
+      !person && [field("Name", nameInput("name", known?.name ?? options.get("name"))), consentFields()],
+      person &&
+        !checking &&
+        field("Look", nameInput("look"), "What is different, such as glasses or a beard."),
+    ],
     h("button.button.primary", {}, "Start"),
     start,
   );
@@ -47,18 +64,18 @@ export async function enrol({ admin, signal, options, reload }) {
   function onErasure(event) {
     if (enrolled) return;
     event.preventDefault();
-    if (person) get(`people/${person.id}`).catch(reload);
+    if (person) get(`people/${person.id}`).catch((error) => error.status === 404 && reload());
   }
   addEventListener("erasure", onErasure, { signal });
 
   async function start(values) {
     const applicant = person
-      ? { person_id: person.id, look: values.look }
+      ? { person_id: person.id, look: values.look ?? `${values.camera.slice(0, 150)}, ${day(Date.now())}` }
       : { name: values.name, ...consentFrom(values) };
     const progress = await call("POST", "enrolments", { camera: values.camera, ...applicant });
     const onStage = (stage) => reach(stage === "choosing" ? 1 : 2);
     try {
-      enrolled = await pose(card, progress, signal, onStage);
+      enrolled = await pose(card, progress, { person, checking, signal, onStage });
     } finally {
       show(card, enrolled ? outcome(enrolled, cameras, reload) : details);
       reach(enrolled ? 3 : 0);
@@ -70,16 +87,12 @@ export async function enrol({ admin, signal, options, reload }) {
   return [top, h("ol.stepper", { "aria-label": "Steps" }, steps), show(card, details)];
 }
 
-function fields(person, cameras, wanted = null) {
+function cameraField(cameras, wanted) {
   const offered = cameras.map(({ name, connected }) => [name, connected ? name : `${name} (offline)`]);
-  const text = (name) =>
-    h("input", { name, required: true, maxlength: 200, autocomplete: "off", dir: "auto" });
-  return [
-    field("Camera", choice("camera", offered, wanted ?? cameras.find((camera) => camera.connected)?.name)),
-    person
-      ? field("Look", text("look"), "What is different, such as glasses or a beard.")
-      : [field("Name", text("name")), consentFields()],
-  ];
+  return field(
+    "Camera",
+    choice("camera", offered, wanted ?? cameras.find((camera) => camera.connected)?.name),
+  );
 }
 
 function outcome({ person, look, same_face_as }, cameras, reload) {
@@ -90,20 +103,19 @@ function outcome({ person, look, same_face_as }, cameras, reload) {
     "div.enrolled",
     {},
     icon("check"),
-    h("h2", { tabindex: -1 }, named(person.name), " is enrolled"),
+    h(
+      "h2",
+      { tabindex: -1 },
+      named(person.name),
+      person.looks.length > 1 ? " has another look" : " is enrolled",
+    ),
     h(
       "p.muted",
       {},
       `${counted(look.frames, "frame")} kept until ${day(person.consent.expires_at)}. ${missing}`,
     ),
     same_face_as.map((other) =>
-      h(
-        "p.problem",
-        {},
-        "This seems to be the same face as ",
-        named(other),
-        ". If so, erase one: a visit that matches both names neither.",
-      ),
+      h("p.caution", {}, "A visit that also matches their twin ", named(other), " names neither."),
     ),
     h(
       "fieldset",

@@ -1,4 +1,4 @@
-// Who is enrolled: their looks and consent, and renaming, renewing, exporting and erasing.
+// Who is enrolled: their looks and consent, and renaming, renewing, merging, exporting and erasing.
 
 import { link, remember } from "../address.js";
 import { call, download, get } from "../api.js";
@@ -6,6 +6,7 @@ import { consentFields, consentFrom } from "../consent.js";
 import { h, named, show } from "../dom.js";
 import { icon } from "../icons.js";
 import { ask, avatar, badge, button, empty, facts, field, heading, nameInput, notify } from "../parts.js";
+import { chooseMerge } from "../people/merging.js";
 import { matching, searchBox } from "../search.js";
 import { counted, day } from "../words.js";
 
@@ -39,7 +40,7 @@ export async function people({ server, admin, signal, options, reload }) {
     const [from, to] = [(page - 1) * PAGE, Math.min(page * PAGE, found.length)];
     show(
       grid,
-      found.slice(from, to).map((person) => card(person, cameras, admin && actions(person, server, reload))),
+      found.slice(from, to).map((person) => card(person, cameras, admin && { server, everyone, reload })),
     );
     show(place, found.length ? `${from + 1}–${to} of ${found.length}` : "No one has that name.");
     [previous.disabled, next.disabled] = [page === 1, page >= pages];
@@ -50,7 +51,7 @@ export async function people({ server, admin, signal, options, reload }) {
   signal.throwIfAborted(); // The address would be another page's.
   list(options.get("search") ?? "", parseInt(options.get("page")) || 1);
   return [
-    heading("People", `${counted(everyone.length, "person", "people")} enrolled.`, enrol()),
+    heading("People", `${counted(everyone.length, "person", "people")}.`, enrol()),
     h(
       "div.filters",
       {},
@@ -61,19 +62,9 @@ export async function people({ server, admin, signal, options, reload }) {
   ];
 }
 
-function card(person, cameras, buttons) {
+/** `editing` is false for a read-only token. */
+function card(person, cameras, editing) {
   const doors = cameras.filter((camera) => !camera.revoked_at && camera.allowed.includes(person.id));
-  const look = ({ name, frames, missing_poses: missing }) =>
-    h(
-      "div",
-      {},
-      named(name),
-      h(
-        "span.muted",
-        {},
-        ` · ${counted(frames, "frame")}, ${missing.length ? `lacks ${missing.join(", ")}` : "all poses"}`,
-      ),
-    );
   return h(
     "section.card.person",
     { "aria-label": person.name },
@@ -85,20 +76,45 @@ function card(person, cameras, buttons) {
       h("a", { href: link("visits", { person_id: person.id }) }, "Visits"),
     ),
     facts({
-      Looks: person.looks.map(look),
-      Consent: [named(person.consent.text), h("span.muted", {}, ` · ${day(person.consent.given_at)}`)],
-      Expires: [
-        day(person.consent.expires_at),
-        " ",
-        person.suspended ? badge("Suspended", "bad") : person.expires_soon && badge("Expires soon", "warn"),
-      ],
+      Looks: person.looks.length ? person.looks.map((one) => look(person, one, editing)) : "No face enrolled",
+      ...(person.consent && consentFacts(person)),
       "Allowed at": doors.length ? doors.map((door, at) => [at > 0 && ", ", named(door.name)]) : "No door",
     }),
-    buttons && h("div.actions", {}, buttons),
+    editing && h("div.actions", {}, actions(person, editing)),
   );
 }
 
-function actions(person, server, reload) {
+const consentFacts = ({ consent, suspended, expires_soon }) => ({
+  Consent: [named(consent.text), h("span.muted", {}, ` · ${day(consent.given_at)}`)],
+  Expires: [
+    day(consent.expires_at),
+    " ",
+    suspended ? badge("Suspended", "bad") : expires_soon && badge("Expires soon", "warn"),
+  ],
+});
+
+function look(person, { id, name, frames, missing_poses: missing }, editing) {
+  const remove = () =>
+    ask(
+      ["Delete the look ", named(name), "?"],
+      h("p", {}, "Its frames and templates go at once. This cannot be undone."),
+      "Delete",
+      () => call("DELETE", `people/${person.id}/looks/${id}`).then(editing.reload),
+      ".danger",
+    );
+  const label = `Delete the look ${name}`;
+  const poses = missing.length ? `lacks ${missing.join(", ")}` : "all poses";
+  return h(
+    "div.look",
+    {},
+    h("span.grow", {}, named(name), h("span.muted", {}, ` · ${counted(frames, "frame")}, ${poses}`)),
+    editing &&
+      person.looks.length > 1 &&
+      Object.assign(button(icon("close"), remove, ".quiet"), { ariaLabel: label, title: label }),
+  );
+}
+
+function actions(person, { server, everyone, reload }) {
   const path = `people/${person.id}`;
   const rename = () =>
     ask(["Rename ", named(person.name)], field("Name", nameInput("name", person.name)), "Rename", (values) =>
@@ -108,10 +124,14 @@ function actions(person, server, reload) {
     ask(["Renew the consent of ", named(person.name)], consentFields(), "Renew", (values) =>
       call("PUT", `${path}/consent`, consentFrom(values)).then(reload),
     );
+  const atCamera = (label, options) =>
+    h("a.button", { href: link("enrol", { person: person.id, ...options }) }, label);
   return [
-    !person.suspended && h("a.button", { href: `#/enrol?person=${person.id}` }, "Add a look"),
-    button("Renew", renew),
+    !person.consent && atCamera("Enrol"),
+    person.consent && !person.suspended && [atCamera("Check", { check: true }), atCamera("Add a look")],
+    person.consent && button("Renew", renew),
     button("Rename", rename),
+    everyone.length > 1 && button("Merge", () => chooseMerge(person, everyone, reload)),
     button("Export", () => download(`${path}/export`, `${person.id}.zip`)),
     button("Erase", () => erase(person, server, reload), ".cautious"),
   ];

@@ -1,13 +1,19 @@
-// The visit log, and beside it why one visit ended as it did.
+// The visit log, visit by visit or day by day, with its filters and its export.
 
+import { address, link, query, remember } from "../address.js";
 import { download, get, listen } from "../api.js";
-import { evidenceChart } from "../chart.js";
-import { h, named, show } from "../dom.js";
+import { h, show } from "../dom.js";
 import { icon } from "../icons.js";
-import { badge, button, choice, empty, facts, field, heading, outcomeBadge } from "../parts.js";
-import { OUTCOMES, counted, when, who, why } from "../words.js";
+import { button, empty, heading } from "../parts.js";
+import { days } from "../visits/days.js";
+import { ZONE, apiFilter, filterForm } from "../visits/filters.js";
+import { NARROW, log } from "../visits/log.js";
+import { counted } from "../words.js";
 
-const PAGE = 25;
+const VIEWS = {
+  log: { title: "Every visit", draw: log, path: "visits/export", file: "visits.csv" },
+  days: { title: "First and last of each day", draw: days, path: "visits/days/export", file: "days.csv" },
+};
 
 export async function visits({ server, admin, signal, options }) {
   if (!server.visit_days) {
@@ -15,141 +21,80 @@ export async function visits({ server, admin, signal, options }) {
       "Set visit_days under [privacy] in server.toml to keep one. The Doors page still shows visits as they happen.";
     return [heading("Visits"), empty("visits", "The visit log is off", advice)];
   }
-  const [cameras, people] = await Promise.all([get("cameras"), get("people")]);
-  const filters = filterForm(cameras, people, options, () => load().catch(console.warn));
-  const query = (more) =>
-    new URLSearchParams([
-      ...[...new FormData(filters)].filter(([, value]) => value),
-      ...Object.entries(more),
-    ]);
-  const [list, body, detail] = [
-    h("ul.visits.card"),
+  const [cameras, people] = await Promise.all([get("cameras", signal), get("people", signal)]);
+  const filters = filterForm(cameras, people, options, () =>
+    change(Object.fromEntries(new FormData(filters))),
+  );
+  const [tabs, body, misnamed] = [
+    h("div.tabs", { role: "group", "aria-label": "View" }),
     h("div"),
-    h("section.card.detail", { "aria-label": "The chosen visit" }),
+    h("span"),
   ];
-  const older = button("Show older visits", () => load(next), ".wide");
-  const split = h("div.split", {}, h("div", {}, list, older), detail);
-  const rows = new Map();
-  let next,
-    chosen = options.get("id"),
-    loads = 0;
+  const view = () => (address().options.get("view") === "days" ? VIEWS.days : VIEWS.log);
+  let [shown, shownAt, leaving] = [null, null, new AbortController()];
 
-  function rowOf(visit) {
-    const onclick = () => choose(visit.id).then(() => detail.scrollIntoView({ block: "nearest" }));
-    rows.set(visit.id, row(visit, onclick));
-    return h("li", {}, rows.get(visit.id));
+  function change(changes) {
+    remember({ ...changes, id: null });
+    draw();
   }
 
-  async function choose(id) {
-    chosen = id;
-    for (const [other, element] of rows) element.ariaCurrent = other === id ? "true" : null;
-    const content = await get(`visits/${encodeURIComponent(id)}`).then(explained, (error) =>
-      h("p.problem", {}, error.message),
-    );
-    if (chosen === id) show(detail, content);
-  }
-
-  async function load(before = null) {
-    const mine = ++loads;
-    const page = await get(`visits?${query(before === null ? { limit: PAGE } : { limit: PAGE, before })}`);
-    if (mine !== loads) return;
-    if (before === null) {
-      rows.clear();
-      show(list);
+  function draw() {
+    leaving.abort();
+    leaving = new AbortController();
+    [shown, shownAt] = [null, withoutVisit()];
+    for (const tab of tabs.children) tab.ariaPressed = String(VIEWS[tab.value] === view());
+    try {
+      const filter = apiFilter(filters);
+      const until = AbortSignal.any([signal, leaving.signal]);
+      const onMarked = () => get("server", signal).then(count);
+      shown = view().draw(filter, nothing(query(filter).size > 0), until, { admin, onMarked });
+      show(body, shown.element);
+    } catch (error) {
+      show(body, h("p.problem", { role: "alert" }, error.message));
     }
-    list.append(...page.visits.map(rowOf));
-    next = page.next;
-    older.hidden = next === null;
-    show(body, rows.size ? split : nothingYet(query({}).size > 0));
-    if (rows.size)
-      await choose(mine === 1 && chosen ? chosen : rows.has(chosen) ? chosen : page.visits[0].id);
   }
 
-  async function catchUp() {
-    if (!rows.size) return load();
-    const mine = loads;
-    const page = await get(`visits?${query({ limit: PAGE })}`);
-    const fresh = page.visits.filter((visit) => !rows.has(visit.id));
-    if (fresh.length === PAGE) await load();
-    else if (mine === loads) list.prepend(...fresh.map(rowOf));
+  /** Back from an open visit leaves the list as it is. */
+  function follow(event) {
+    if (withoutVisit() !== shownAt || !shown?.follow) return;
+    event.preventDefault();
+    shown.follow();
   }
 
-  await load();
-  const refresh = () => catchUp().catch(console.warn);
+  function count({ misnamed: marked }) {
+    const words = `${counted(marked, "visit")} marked as wrongly named`;
+    show(
+      misnamed,
+      marked > 0 && [" ", h("a", { href: link("visits", { outcome: "misnamed" }) }, words), "."],
+    );
+  }
+
+  const tab = ([value, { title }]) =>
+    h("button", { value, onclick: () => change({ view: value !== "log" && value }) }, title);
+  show(tabs, Object.entries(VIEWS).map(tab));
+  count(server);
+  draw();
+  addEventListener("address", follow, { signal });
+  NARROW.addEventListener("change", draw, { signal });
+  const refresh = () => shown?.refresh();
   listen("visits/live", refresh, signal, refresh);
-  const csv =
-    admin &&
-    button([icon("download"), "Export CSV"], () => download(`visits/export?${query({})}`, "visits.csv"));
+
+  const csv = () => download(`${view().path}?${query({ ...apiFilter(filters), zone: ZONE })}`, view().file);
+  const about = `Kept for ${counted(server.visit_days, "day")}, without pictures. Times are in ${ZONE.replaceAll("_", " ")}.`;
   return [
-    heading("Visits", `Kept for ${counted(server.visit_days, "day")}, without pictures.`, csv),
+    heading("Visits", [about, misnamed], admin && button([icon("download"), "Export CSV"], csv)),
     filters,
+    tabs,
     body,
   ];
 }
 
-function filterForm(cameras, people, options, onchange) {
-  const filter = (label, name, offered) =>
-    field(label, choice(name, [["", "All"], ...offered], options.get(name)));
-  return h(
-    "form.filters",
-    { onchange, "aria-label": "Filters" },
-    filter(
-      "Door",
-      "camera",
-      cameras.map(({ name }) => [name, name]),
-    ),
-    filter(
-      "Outcome",
-      "outcome",
-      Object.entries(OUTCOMES).map(([outcome, { label }]) => [outcome, label]),
-    ),
-    filter(
-      "Person",
-      "person_id",
-      people.map(({ id, name }) => [id, name]),
-    ),
-  );
+function withoutVisit() {
+  const { page, options } = address();
+  return link(page, { ...Object.fromEntries(options), id: null });
 }
 
-const nothingYet = (filtered) =>
+const nothing = (filtered) =>
   filtered
-    ? empty("visits", "No visit matches", "Set a filter back to All.")
+    ? empty("visits", "No visit matches", "Widen the times, or set a filter back to All.")
     : empty("visits", "No visits yet", "Walk up to a paired camera, and the visit appears here.");
-
-const row = (visit, onclick) =>
-  h(
-    "button",
-    { onclick },
-    h(
-      "span.grow",
-      {},
-      h("strong", {}, named(who(visit))),
-      h("small.muted", {}, named(visit.camera), ` · ${when(visit.decided_at)}`),
-    ),
-    visit.tailgating && badge("Tailgating", "bad"),
-    outcomeBadge(visit),
-  );
-
-function explained(visit) {
-  const figure = (value) => value?.toFixed(1) ?? "–";
-  return [
-    h(
-      "header",
-      {},
-      h("h2.grow", {}, named(who(visit))),
-      visit.replayed && badge("Replay"),
-      outcomeBadge(visit),
-    ),
-    h("p", {}, why(visit), visit.tailgating && " They came close behind someone who was recognised."),
-    facts({
-      Door: named(visit.camera),
-      Time: when(visit.decided_at),
-      Frames: visit.faces,
-      Evidence: figure(visit.score),
-      Threshold: figure(visit.threshold),
-    }),
-    visit.score !== null && visit.trail.length > 0
-      ? evidenceChart(visit)
-      : h("p.muted", {}, "There was no evidence to weigh."),
-  ];
-}

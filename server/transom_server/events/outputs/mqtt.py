@@ -42,7 +42,8 @@ class Mqtt:
         self._published: dict[str, str] = {}
         self._barred = LogOnce(log)
         self._revision: int | None = None
-        self._cameras: list[str] = []
+        self._doors: dict[str, str] = {}
+        """Each paired camera's level in the topics, by its name."""
         self._shown: dict[str, str] = {}
         """The id of the person whom each door's sensor shows."""
 
@@ -60,7 +61,7 @@ class Mqtt:
         self._published = wanted
 
     def send(self, event: VisitEvent, freshness: Freshness) -> None:
-        session, door = self._connected(), slug(event.camera)
+        session, door = self._connected(), self._doors.get(event.camera) or slug(event.camera)
         if freshness.left_s(event.id):
             session.ping()  # A frozen broker would take the event for new whenever it came to read it.
         if not (fresh_for_s := freshness.left_s(event.id)):
@@ -98,9 +99,11 @@ class Mqtt:
         revision = self._gallery.revision()
         if revision == self._revision:
             return
-        self._cameras = [camera.name for camera in self._gallery.cameras.all() if not camera.revoked]
+        self._doors = {
+            one.name: slug(one.topic_name) for one in self._gallery.cameras.all() if not one.revoked
+        }
         if self._revision is None:  # Whom the sensors were given before this start is not known.
-            self._shown = dict.fromkeys(map(slug, self._cameras), "")
+            self._shown = dict.fromkeys(self._doors.values(), "")
         enrolled = self._gallery.people.names() if self._shown else {}
         for door in [door for door, person_id in self._shown.items() if person_id not in enrolled]:
             self._offer(session, self._topics.door(door, "person"), NO_STATE)
@@ -111,7 +114,7 @@ class Mqtt:
         self, session: BrokerSession, heard: dict[str, str], wanted: dict[str, str]
     ) -> None:
         """This server cannot know whom another showed at a door, and so could not clear them if erased."""
-        for door in map(slug, self._cameras):
+        for door in self._doors.values():
             topic = self._topics.door(door, "server")
             if (
                 topic in wanted
@@ -142,9 +145,9 @@ class Mqtt:
             topic.split("/")[-2]: name for topic, name in heard.items() if name and topic.endswith("/server")
         }
         wanted = {topics.status: ONLINE}
-        for camera in self._cameras:
-            if servers.pop(slug(camera), topics.server) == topics.server or camera in online:
-                wanted |= topics.retained(camera, camera in online)
+        for camera, door in self._doors.items():
+            if servers.pop(door, topics.server) == topics.server or camera in online:
+                wanted |= topics.retained(door, camera, camera in online)
         for revoked in servers:
             wanted |= topics.cleared(revoked)
         return wanted

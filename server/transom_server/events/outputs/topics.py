@@ -40,9 +40,8 @@ class Topics:
     def door(self, door: str, leaf: str) -> str:
         return f"{self.prefix}/doors/{door}/{leaf}"
 
-    def retained(self, camera: str, online: bool) -> dict[str, str]:
+    def retained(self, door: str, camera: str, online: bool) -> dict[str, str]:
         """All that the broker keeps about a door. None of it is about a person."""
-        door = slug(camera)
         device = self._device_id(door)
         shared = {
             "device": {"identifiers": [device], "name": camera, "manufacturer": "Transom", "model": "Door"},
@@ -72,7 +71,7 @@ class Topics:
 
     def cleared(self, door: str) -> dict[str, str]:
         """An empty payload makes the broker drop a retained message, and Home Assistant its entity."""
-        return dict.fromkeys(reversed(self.retained(door, online=False)), "")
+        return dict.fromkeys(reversed(self.retained(door, door, online=False)), "")
 
     def _device_id(self, door: str) -> str:
         return f"{slug(self.prefix)}_{door}"

@@ -251,3 +251,14 @@ def test_any_camera_name_is_one_plain_topic_level_of_its_own():
     assert slugs[0] == "front"
     assert len(set(slugs)) == len(slugs)
     assert all(re.fullmatch(r"[A-Za-z0-9_-]+", each) for each in slugs)
+
+
+def test_a_renamed_camera_keeps_its_entities_from_a_newcomer_with_its_old_name(announce, mqtt, home, gallery):
+    outputs = announce(mqtt=mqtt)
+    (before,) = home.events(CONFIG, 1)
+    gallery.cameras.rename("front", "lobby")
+    newcomer = gallery.cameras.pair("front", "key 2")
+    eventually(lambda: home.on(f"transom/doors/{slug(newcomer.topic_name)}/availability"))
+    assert home.events(CONFIG, 2)[-1] == before | {"device": before["device"] | {"name": "lobby"}}
+    outputs.record(decided(STRANGER, "lobby"))
+    assert home.events(f"{DOOR}/visit", 1)[0]["camera"] == "lobby"

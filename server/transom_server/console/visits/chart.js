@@ -1,6 +1,6 @@
 // How the evidence for the best match grew, frame by frame and expert by expert, against the threshold.
 
-import { h, svg } from "./dom.js";
+import { h, svg } from "../dom.js";
 
 const HEIGHT = 250;
 const MARGIN = { left: 36, right: 14, top: 14, bottom: 26 };

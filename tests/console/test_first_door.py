@@ -1,10 +1,10 @@
-"""The console in headless Chromium, against `transom serve` and replayed cameras."""
+"""From an empty folder to a first visit, against `transom serve` and replayed cameras."""
 
 import re
-import shutil
 
 import pytest
 
+from tests.console.actions import expect, go_to, press
 from tests.galleries import add, recognised, visit
 from transom.cli.serve import FIRST_TOKEN_FILE
 from transom.demo.recordings import ENROLMENTS, RECORDINGS, looping
@@ -13,39 +13,15 @@ from transom.processes import Process, ServerProcess
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.tokens import Role
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-
 NAME = '<img src=x onerror=alert(1)> "李" &amp;'
 DOOR = "<b>front</b> door"
-PATIENCE_MS = 120_000
-OFFLINE = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+
+pytestmark = pytest.mark.parametrize("device", ["desktop"])
 
 
 @pytest.fixture
-def page():
-    chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=OFFLINE)
-        page = browser.new_page()
-        page.set_default_timeout(PATIENCE_MS)
-        expect.set_options(timeout=PATIENCE_MS)
-        faults = []
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        yield page
-        browser.close()
-    assert faults == []
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
-
-
-def go_to(page, title):
-    page.get_by_role("navigation").get_by_role("link", name=title).click()
-    expect(page.get_by_role("heading", level=1)).to_have_text(title)
+def page(blank_page):
+    return blank_page
 
 
 def sign_in(page, token):

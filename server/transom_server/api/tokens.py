@@ -1,0 +1,43 @@
+"""Tokens: list, make and revoke."""
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, Field
+
+from transom_server.api.authentication import ADMIN_ONLY
+from transom_server.api.context import Context, Id, Strict
+from transom_server.storage.errors import Conflict
+from transom_server.storage.tokens import Role, Token
+
+router = APIRouter(prefix="/tokens", tags=["tokens"], dependencies=ADMIN_ONLY)
+
+
+class TokenRequest(Strict):
+    name: str
+    role: Role = Role.READ_ONLY
+
+
+class NewToken(BaseModel):
+    id: str
+    name: str
+    role: Role
+    secret: str = Field(description="What to send as the bearer. It cannot be shown again.")
+
+
+@router.get("")
+def list_tokens(context: Context) -> list[Token]:
+    """Oldest first, the revoked among them."""
+    return context.gallery.tokens.all()
+
+
+@router.post("", status_code=201)
+def create_token(wanted: TokenRequest, context: Context) -> NewToken:
+    token, secret = context.gallery.tokens.issue(wanted.name, wanted.role)
+    return NewToken(id=token.id, name=token.name, role=token.role, secret=secret)
+
+
+@router.delete("/{token_id}", status_code=204)
+def revoke_token(token_id: Id, request: Request, context: Context) -> None:
+    """Any but the one in use, so that an admin is always left."""
+    if token_id == request.state.token.id:
+        raise Conflict("a token cannot revoke itself: sign in with another admin token")
+    context.gallery.tokens.revoke_by_id(token_id)

@@ -1,0 +1,40 @@
+// Why one visit ended as it did.
+
+import { call } from "../api.js";
+import { h, named } from "../dom.js";
+import { badge, button, facts, outcomeBadge, time } from "../parts.js";
+import { figure, who, why, whyAllowed } from "../words.js";
+import { evidenceChart } from "./chart.js";
+
+/** With `onMarked`, the visit can be marked as wrongly named. */
+export function explained(visit, onMarked) {
+  const mark = () => call(visit.misnamed ? "DELETE" : "PUT", `visits/${visit.id}/misnamed`).then(onMarked);
+  const access = whyAllowed(visit);
+  return [
+    h(
+      "header",
+      {},
+      h("h2.grow", {}, named(who(visit))),
+      visit.misnamed && badge("Wrongly named", "warn"),
+      visit.replayed && badge("Replay"),
+      outcomeBadge(visit),
+    ),
+    h("p", {}, why(visit), visit.tailgating && " They came close behind someone who was recognised."),
+    access && h("p", {}, access, visit.granted && " The door was told to open."),
+    facts({
+      Door: named(visit.camera),
+      Time: time(visit.decided_at),
+      ...(visit.badge_holder && { "Badge of": named(visit.badge_holder) }),
+      ...(visit.group && { Group: named(visit.group) }),
+      Frames: visit.faces,
+      Evidence: figure(visit.score),
+      Threshold: figure(visit.threshold),
+    }),
+    visit.score !== null && visit.trail.length > 0
+      ? evidenceChart(visit)
+      : h("p.muted", {}, "There was no evidence to weigh."),
+    onMarked &&
+      visit.outcome === "recognized" &&
+      h("div.actions", {}, button(visit.misnamed ? "The name was right" : "Mark as wrongly named", mark)),
+  ];
+}

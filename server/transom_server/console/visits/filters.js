@@ -1,0 +1,51 @@
+// The filters of the Visits page. Their values are the address's options.
+
+import { h } from "../dom.js";
+import { choice, field } from "../parts.js";
+import { OUTCOMES } from "../words.js";
+
+const MISNAMED = "misnamed";
+
+export const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+export function filterForm(cameras, people, options, onchange) {
+  /** A value from an old link stays on offer, or the list would silently be of everyone. */
+  function filter(label, name, offered) {
+    const chosen = options.get(name) ?? "";
+    const all = [["", "All"], ...offered];
+    if (!all.some(([value]) => value === chosen)) all.push([chosen, "No longer known"]);
+    return field(label, choice(name, all, chosen));
+  }
+  const moment = (label, name) => {
+    const limits = { min: "1971-01-01T00:00", max: "2199-12-31T23:59" };
+    return field(label, h("input", { name, type: "datetime-local", value: options.get(name), ...limits }));
+  };
+  const doors = cameras.map(({ name, revoked_at }) => [name, revoked_at ? `${name} (revoked)` : name]);
+  const outcomes = Object.entries(OUTCOMES).map(([outcome, { label }]) => [outcome, label]);
+  return h(
+    "form.filters",
+    { onchange, onsubmit: (event) => event.preventDefault(), "aria-label": "Filters" },
+    filter("Door", "camera", doors),
+    filter(
+      "Person",
+      "person_id",
+      people.map(({ id, name }) => [id, name]),
+    ),
+    filter("Outcome", "outcome", [...outcomes, [MISNAMED, "Wrongly named"]]),
+    filter("Access", "allowed", [
+      ["true", "Allowed"],
+      ["false", "Refused"],
+    ]),
+    moment("From", "from"),
+    moment("To", "to"),
+  );
+}
+
+/** The form's values as the API takes them. Throws if they can match nothing. */
+export function apiFilter(form) {
+  const { from, to, outcome, ...rest } = Object.fromEntries(new FormData(form));
+  if (form.querySelector(":out-of-range")) throw new Error("Give a year from 1971 to 2199.");
+  if (from && to && from >= to) throw new Error("“To” must be later than “From”.");
+  const [since, until] = [from, to].map((local) => local && new Date(local).toISOString());
+  return { ...rest, since, until, ...(outcome === MISNAMED ? { misnamed: true } : { outcome }) };
+}

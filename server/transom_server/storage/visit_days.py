@@ -1,0 +1,53 @@
+"""Each person's first and last visit of each day."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date, datetime, tzinfo
+from itertools import groupby
+
+from transom_server.events.event import VisitEvent
+from transom_server.evidence.decision import Outcome
+from transom_server.storage import names
+from transom_server.storage.visits import VisitFilter, Visits
+
+
+@dataclass(frozen=True)
+class Passage:
+    id: str
+    """The visit's."""
+    at: datetime
+    camera: str
+
+
+@dataclass(frozen=True)
+class PersonDay:
+    day: date
+    person: str
+    person_id: str
+    first: Passage
+    last: Passage
+    visits: int
+
+
+def visit_days(visits: Visits, only: VisitFilter, zone: tzinfo | None) -> Iterator[list[PersonDay]]:
+    """The newest day first, each in order of name. With no zone, the days are this host's.
+
+    Replays and visits marked as wrongly named do not count. A badge counts where it was enough alone.
+    """
+    events = (visit.event for visit in visits.every(only) if not (visit.misnamed or visit.event.replayed))
+    for day, of_day in groupby(events, lambda event: event.decided_at.astimezone(zone).date()):
+        found: dict[str, PersonDay] = {}
+        for event in of_day:
+            person_id, name = _who_came(event)
+            if person_id and name:
+                passage = Passage(event.id, event.decided_at, event.camera)
+                later = found.get(person_id) or PersonDay(day, name, person_id, passage, passage, 0)
+                found[person_id] = replace(later, first=passage, visits=later.visits + 1)
+        if found:
+            yield sorted(found.values(), key=lambda one: names.folded(one.person))
+
+
+def _who_came(event: VisitEvent) -> tuple[str | None, str | None]:
+    if event.outcome is not Outcome.RECOGNIZED and event.allowed:
+        return event.badge_holder_id, event.badge_holder
+    return event.person_id, event.person

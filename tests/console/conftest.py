@@ -1,0 +1,81 @@
+import shutil
+
+import pytest
+
+from tests.console.large_site import ZONE, Camera, fill
+from tests.faults.relay import Relay
+from tests.served import serving
+from transom_protocol.keys import Address
+from transom_server.enrolment import posing
+from transom_server.storage.gallery import Gallery
+from transom_server.storage.tokens import Role
+
+PATIENCE_MS = 60_000
+OFFLINE = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+DEVICES = {
+    "desktop": {"viewport": {"width": 1366, "height": 800}},
+    "phone": {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True},
+}
+
+
+@pytest.fixture(scope="package")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
+    playwright.expect.set_options(timeout=PATIENCE_MS)
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture(scope="package")
+def site(tmp_path_factory):
+    """A server with 500 people and 6,000 visits. A test leaves those as they are, or uses its own few."""
+    data = tmp_path_factory.mktemp("site")
+    with Gallery.open(data) as gallery:
+        people = fill(gallery)
+        token = gallery.tokens.create("operator", Role.ADMIN)
+    with serving(data) as served:
+        served.people, served.token = people, token
+        yield served
+
+
+@pytest.fixture(params=DEVICES)
+def device(request):
+    return request.param
+
+
+@pytest.fixture
+def blank_page(browser, device):
+    context = browser.new_context(**DEVICES[device], timezone_id=ZONE.key, locale="en-GB")
+    page, faults = context.new_page(), []
+    page.set_default_timeout(PATIENCE_MS)
+    page.on("pageerror", faults.append)
+    page.on("dialog", faults.append)
+    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+    yield page
+    context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def network(site):
+    with Relay(Address.parse(site.url.removeprefix("http://"))) as relay:
+        yield relay
+
+
+@pytest.fixture
+def page(blank_page, site, network):
+    """Signed in as an admin, through `network`. `page.visit("people")` opens a page."""
+    blank_page.add_init_script(f"sessionStorage.setItem('transom-token', '{site.token}')")
+    blank_page.visit = lambda place: blank_page.goto(f"http://{network.address}/#/{place}")
+    return blank_page
+
+
+@pytest.fixture
+def camera(site, monkeypatch):
+    """One of its own. Whoever was enrolled at it is erased afterwards."""
+    monkeypatch.setattr(posing, "KEEP_EVERY_S", 0)
+    with Camera(site) as camera:
+        yield camera
+    for person_id in site.gallery.people.names().keys() - set(site.people.values()):
+        site.gallery.people.erase(person_id)

@@ -1,0 +1,51 @@
+from tests.console.actions import button, choose, expect, press
+from tests.galleries import STRANGER, visit
+from transom_protocol.keys import KeyPair
+
+
+def test_a_camera_shows_its_agents_version_and_keeps_its_visits_when_renamed(page, site, camera):
+    visit(site.gallery, STRANGER, camera.name)
+    page.visit("doors")
+    card = page.get_by_role("region", name=camera.name)
+    expect(card).to_contain_text("Agent1.2.3")
+    button(card, "Manage").dblclick()
+    press(page.get_by_role("dialog"), "Rename")
+    page.get_by_role("textbox", name="Name").fill(name := f"Lobby {camera.name}")
+    press(page.get_by_role("dialog"), "Rename")
+    expect(page.get_by_role("region", name=name)).to_contain_text("Unknown person")
+    camera.name = name
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def test_pairing_a_replacement_says_what_it_inherits_and_ends_on_how_to_start_it(page, site, device):
+    site.gallery.cameras.revoke(name := site.pair(f"Side {device}").name)
+    page.visit("doors")
+    press(page, "Pair a camera")
+    dialog = page.get_by_role("dialog")
+    page.get_by_label("Paste what it prints").fill(KeyPair.generate().public.hex())
+    page.get_by_label("Name the camera").fill(name.upper())
+    expect(dialog).to_contain_text("takes over that door's rules")
+    button(dialog, "Pair").dblclick()
+    expect(dialog).to_contain_text(f"{name} is paired")
+    expect(dialog).to_contain_text("has taken over that door's rules")
+    expect(dialog).to_contain_text("transom agent kinect")
+    press(dialog, "Done")
+    expect(page.get_by_role("region", name=name)).to_contain_text("transom agent kinect")
+    site.gallery.cameras.revoke(name)
+
+
+def test_a_token_is_made_shown_once_and_revoked(page, site, device):
+    page.visit("tokens")
+    expect(page.get_by_role("listitem", name="operator")).to_contain_text("In use here")
+    press(page, "Make a token")
+    page.get_by_role("textbox", name="Name").fill(name := f"guard {device}")
+    choose(page, "Role", "Read-only")
+    press(page, "Make")
+    guard = site.client(secret := page.get_by_role("dialog").locator("code").text_content())
+    assert guard.get("/api/server").json()["role"] == "read-only"
+    press(page, "Done")
+    expect(page.locator("body")).not_to_contain_text(secret)
+    press(page.get_by_role("listitem", name=name), "Revoke")
+    press(page.get_by_role("dialog"), "Revoke")
+    expect(page.get_by_role("listitem", name=name)).to_contain_text("Revoked on")
+    assert guard.get("/api/server").status_code == 401

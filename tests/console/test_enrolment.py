@@ -1,0 +1,144 @@
+import re
+import threading
+
+import pytest
+
+from tests.console.actions import button, choose, expect, go_to, is_in_sight, press
+from tests.daemons import eventually
+from transom_server.enrolment import enrol
+from transom_server.storage.audit import Action
+
+
+def start(page, camera, name="Zed"):
+    page.visit(f"enrol?camera={camera.name}")
+    page.get_by_label("Name", exact=True).fill(name)
+    page.get_by_label("Consent").fill("form 7")
+    button(page, "Start").dblclick()
+
+
+def confirm(page):
+    button(page, "This is them").dblclick()
+
+
+def add_look(page, camera, person, who):
+    camera.show(who, turning=False)
+    page.visit(f"enrol?person={person.id}&camera={camera.name}")
+    page.get_by_role("textbox", name="Look").fill("beard")
+    press(page, "Start")
+    confirm(page)
+
+
+def actions_on(site, person):
+    return [entry.action for entry in site.gallery.audit.entries(person.id)]
+
+
+def test_an_enrolment_outlasts_a_cut_a_lost_answer_and_double_clicks(page, site, camera, network):
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    page.route("**/finish", lose_the_answer, times=1)
+    camera.show("sim-a", turning=False)
+    start(page, camera)
+    confirm(page)
+    expect(page.get_by_role("heading", level=2)).to_contain_text("Turn your head")
+    expect(page.locator(".posing .problem")).to_be_empty()
+    page.context.set_offline(True)
+    network.cut()
+    expect(page.get_by_role("heading", level=2)).to_contain_text("Trying again")
+    page.context.set_offline(False)
+    camera.show("sim-a")
+    expect(page.get_by_text("Zed is enrolled")).to_be_visible()
+    expect(page.locator("#notices")).to_be_empty()
+    assert actions_on(site, site.gallery.people.named("Zed")) == [Action.ENROLLED]
+
+
+def test_a_dead_camera_says_so_and_an_error_is_not_under_the_bottom_bar(page, site, camera):
+    dead = site.pair(f"{camera.name} dead").name
+    start(page, camera, name="李明")
+    problem = page.get_by_role("alert").filter(has_text="is enrolled already")
+    assert is_in_sight(problem)
+    page.get_by_label("Name", exact=True).fill("Zed")
+    choose(page, "Camera", f"{dead} (offline)")
+    press(page, "Start")
+    expect(page.get_by_role("heading", level=2)).to_contain_text("The camera is offline")
+    expect(page.get_by_role("main")).not_to_contain_text("Waiting for a face")
+    site.gallery.cameras.revoke(dead)
+
+
+@pytest.mark.parametrize(("device", "way_out"), [("desktop", "Cancel"), ("phone", "Back")])
+def test_leaving_while_it_saves_is_heeded_at_once(page, site, camera, monkeypatch, way_out):
+    may_save, new_look = threading.Event(), enrol._new_look
+    monkeypatch.setattr(enrol, "_new_look", lambda *look: may_save.wait(60) and new_look(*look))
+    camera.show("sim-a")
+    page.visit("tokens")
+    start(page, camera)
+    confirm(page)
+    expect(page.get_by_role("heading", name="Saving")).to_be_visible()
+    with page.expect_response(lambda response: response.request.method == "DELETE"):
+        press(page, "Cancel") if way_out == "Cancel" else page.go_back()
+    expect(button(page, "Start" if way_out == "Cancel" else "Make a token")).to_be_visible()
+    with page.expect_response("**/finish") as answer:
+        may_save.set()
+    assert (answer.value.status, site.gallery.people.find("Zed")) == (404, None)
+
+
+def test_cancel_and_other_pages_work_while_the_server_hangs(page, site, camera, network):
+    start(page, camera)
+    expect(page.get_by_text("Waiting for a face")).to_be_visible()
+    with network.black_hole():
+        press(page, "Cancel")
+        expect(page.get_by_label("Name", exact=True)).to_have_value("Zed")
+        go_to(page, "Visits")
+    eventually(lambda: not site.server.doors.is_at_full_rate(camera.name))
+
+
+def test_a_wrong_face_is_refused_at_the_first_pose_unless_an_admin_vouches(page, site, camera):
+    zed = camera.enrol("Zed", "sim-a")
+    add_look(page, camera, zed, "sim-b")
+    expect(page.get_by_text("This is not the face enrolled as 'Zed'.")).to_be_visible()
+    expect(button(page, "Finish with these poses")).to_be_disabled()
+    press(page, "I vouch that this is Zed")
+    press(page, "Finish with these poses")
+    expect(page.get_by_text("Zed has another look")).to_be_visible()
+    assert Action.VOUCHED_FOR in actions_on(site, zed)
+
+
+def test_no_one_can_vouch_for_someone_elses_face(page, camera):
+    zed, _ = camera.enrol("Zed", "sim-a"), camera.enrol("Yan", "sim-b")
+    add_look(page, camera, zed, "sim-b")
+    expect(page.get_by_text("but that of 'Yan'")).to_be_visible()
+    expect(page.get_by_role("button", name="vouch")).to_have_count(0)
+    expect(button(page, "Finish with these poses")).to_be_disabled()
+
+
+@pytest.mark.parametrize(
+    ("device", "answer", "enrolled"),
+    [("desktop", "Merge into Yan", ["Yan"]), ("phone", "They are twins", ["Yan", "Zed"])],
+)
+def test_a_face_under_a_second_name_is_merged_or_confirmed_as_a_twin(page, site, camera, answer, enrolled):
+    camera.enrol("Yan", "sim-a")
+    camera.show("sim-a")
+    start(page, camera)
+    confirm(page)
+    expect(page.get_by_text("'Yan' has the same face")).to_be_visible()
+    assert site.gallery.people.find("Zed") is None
+    press(page, answer)
+    expect(page.get_by_text(f"{enrolled[-1]} is enrolled")).to_be_visible()
+    assert [name for name in ("Yan", "Zed") if site.gallery.people.find(name)] == enrolled
+
+
+def test_someone_is_checked_against_the_threshold_and_given_a_look_there(page, site, camera):
+    zed = camera.enrol("Zed", "sim-a")
+    camera.show("sim-a")
+    page.visit("people?search=zed")
+    page.get_by_role("link", name="Check").click()
+    choose(page, "Camera", camera.name)
+    press(page, "Start")
+    confirm(page)
+    meter = page.get_by_role("group", name="Evidence")
+    expect(meter).to_contain_text(re.compile(r"Evidence [\d.]+; a name needs [\d.]+They are recognised here"))
+    expect(page.get_by_role("heading", name="All poses are covered")).to_be_visible()
+    assert site.gallery.people.get(zed.id) == zed
+    press(page, "Add as a look")
+    expect(page.get_by_text("Zed has another look")).to_be_visible()

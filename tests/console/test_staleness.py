@@ -1,0 +1,57 @@
+"""An open page never passes off old news as new."""
+
+import re
+from datetime import timedelta
+
+from tests.console.actions import choose, expect, go_to, is_in_sight, rows
+from tests.console.large_site import DOORS, LAST_MIDNIGHT
+
+
+def test_a_frozen_server_is_not_shown_as_online_and_cannot_hold_the_page(page, camera, network):
+    page.clock.install()
+    page.visit("doors")
+    card = page.get_by_role("region", name=camera.name)
+    expect(card).to_contain_text(re.compile("Online.*No one at the door"))
+    with network.black_hole():
+        page.clock.run_for(8000)
+        expect(page.get_by_text("What you see may be out of date")).to_be_visible()
+        expect(card).not_to_contain_text(re.compile("Online|No one at the door"))
+        go_to(page, "People")
+        page.clock.run_for(6000)
+        expect(page.get_by_text("This page could not be loaded")).to_be_visible()
+    expect(page.get_by_label("Search")).to_be_visible()
+
+
+def test_times_get_their_date_at_midnight(page):
+    page.clock.install(time=LAST_MIDNIGHT - timedelta(minutes=1))
+    page.visit(f"visits?to={LAST_MIDNIGHT:%Y-%m-%d}T00:00")
+    expect(rows(page).first.locator("time")).to_have_text("23:56:40")
+    page.clock.fast_forward("02:00")
+    expect(rows(page).first.locator("time")).to_have_text(re.compile(r"\d{4}, 23:56$"))
+
+
+def test_a_filter_changed_during_a_cut_never_shows_the_rows_of_the_last(page):
+    page.visit("visits")
+    expect(rows(page)).to_have_count(50)
+    page.context.set_offline(True)
+    choose(page, "Outcome", "Unknown")
+    expect(page.get_by_text("Trying again")).to_be_visible()
+    expect(rows(page)).to_have_count(0)
+    page.context.set_offline(False)
+    expect(rows(page).filter(has_text="Unknown person")).to_have_count(50)
+
+
+def test_a_doors_visits_that_fail_to_load_are_asked_for_again(page):
+    page.route("**/api/visits?*", lambda route: route.fulfill(status=503, json={"detail": "busy"}))
+    page.visit("doors")
+    card = page.get_by_role("region", name=DOORS[0])
+    expect(card).to_contain_text("The visits could not be loaded")
+    expect(card).not_to_contain_text("No visits yet")
+    page.unroute_all()
+    expect(card.locator(".recent a")).to_have_count(3)
+    assert all(map(is_whole, card.locator("time").all()))
+
+
+def is_whole(element):
+    element.scroll_into_view_if_needed()
+    return is_in_sight(element)
