@@ -6,6 +6,9 @@ import pytest
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
+ON_A_DESKTOP, ON_A_PHONE = (pytest.mark.parametrize("device", [device]) for device in ("desktop", "phone"))
+"""For a slow test whose neighbours show the same page on the other device. The rest run on both."""
+
 
 def button(scope, name):
     return scope.get_by_role("button", name=name, exact=True)
@@ -17,6 +20,12 @@ def press(scope, name):
 
 def choose(scope, label, option):
     scope.get_by_role("combobox", name=label).select_option(label=option)
+
+
+def open_filters(page):
+    expect(page.locator(".listing")).to_be_visible()
+    if not page.get_by_role("form", name="Filters").is_visible():
+        page.get_by_text("Filters").click()
 
 
 def rows(page):

@@ -1,8 +1,9 @@
-from tests.console.actions import button, choose, expect, press
+from tests.console.actions import ON_A_DESKTOP, ON_A_PHONE, button, choose, expect, press
 from tests.galleries import STRANGER, visit
 from transom_protocol.keys import KeyPair
 
 
+@ON_A_DESKTOP
 def test_a_camera_shows_its_agents_version_and_keeps_its_visits_when_renamed(page, site, camera):
     visit(site.gallery, STRANGER, camera.name)
     page.visit("doors")
@@ -34,6 +35,7 @@ def test_pairing_a_replacement_says_what_it_inherits_and_ends_on_how_to_start_it
     site.gallery.cameras.revoke(name)
 
 
+@ON_A_PHONE
 def test_a_token_is_made_shown_once_and_revoked(page, site, device):
     page.visit("tokens")
     expect(page.get_by_role("listitem", name="operator")).to_contain_text("In use here")

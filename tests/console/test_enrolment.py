@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from tests.console.actions import button, choose, expect, go_to, is_in_sight, press
+from tests.console.actions import ON_A_DESKTOP, ON_A_PHONE, button, choose, expect, go_to, is_in_sight, press
 from tests.daemons import eventually
 from transom_server.enrolment import enrol
 from transom_server.storage.audit import Action
@@ -53,6 +53,7 @@ def test_an_enrolment_outlasts_a_cut_a_lost_answer_and_double_clicks(page, site,
     assert actions_on(site, site.gallery.people.named("Zed")) == [Action.ENROLLED]
 
 
+@ON_A_PHONE
 def test_a_dead_camera_says_so_and_an_error_is_not_under_the_bottom_bar(page, site, camera):
     dead = site.pair(f"{camera.name} dead").name
     start(page, camera, name="李明")
@@ -83,6 +84,7 @@ def test_leaving_while_it_saves_is_heeded_at_once(page, site, camera, monkeypatc
     assert (answer.value.status, site.gallery.people.find("Zed")) == (404, None)
 
 
+@ON_A_DESKTOP
 def test_cancel_and_other_pages_work_while_the_server_hangs(page, site, camera, network):
     start(page, camera)
     expect(page.get_by_text("Waiting for a face")).to_be_visible()
@@ -93,6 +95,7 @@ def test_cancel_and_other_pages_work_while_the_server_hangs(page, site, camera, 
     eventually(lambda: not site.server.doors.is_at_full_rate(camera.name))
 
 
+@ON_A_PHONE
 def test_a_wrong_face_is_refused_at_the_first_pose_unless_an_admin_vouches(page, site, camera):
     zed = camera.enrol("Zed", "sim-a")
     add_look(page, camera, zed, "sim-b")
@@ -104,6 +107,7 @@ def test_a_wrong_face_is_refused_at_the_first_pose_unless_an_admin_vouches(page,
     assert Action.VOUCHED_FOR in actions_on(site, zed)
 
 
+@ON_A_DESKTOP
 def test_no_one_can_vouch_for_someone_elses_face(page, camera):
     zed, _ = camera.enrol("Zed", "sim-a"), camera.enrol("Yan", "sim-b")
     add_look(page, camera, zed, "sim-b")
@@ -128,6 +132,7 @@ def test_a_face_under_a_second_name_is_merged_or_confirmed_as_a_twin(page, site,
     assert [name for name in ("Yan", "Zed") if site.gallery.people.find(name)] == enrolled
 
 
+@ON_A_PHONE
 def test_someone_is_checked_against_the_threshold_and_given_a_look_there(page, site, camera):
     zed = camera.enrol("Zed", "sim-a")
     camera.show("sim-a")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.console.actions import expect, go_to, press
+from tests.console.actions import ON_A_DESKTOP, expect, go_to, press
 from tests.galleries import add, recognised, visit
 from transom.cli.serve import FIRST_TOKEN_FILE
 from transom.demo.recordings import ENROLMENTS, RECORDINGS, looping
@@ -16,7 +16,7 @@ from transom_server.storage.tokens import Role
 NAME = '<img src=x onerror=alert(1)> "李" &amp;'
 DOOR = "<b>front</b> door"
 
-pytestmark = pytest.mark.parametrize("device", ["desktop"])
+pytestmark = ON_A_DESKTOP
 
 
 @pytest.fixture

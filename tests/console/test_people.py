@@ -1,4 +1,4 @@
-from tests.console.actions import button, choose, expect, press
+from tests.console.actions import ON_A_DESKTOP, ON_A_PHONE, button, choose, expect, press
 from tests.console.large_site import AWKWARD, PEOPLE, PERSIAN
 from tests.galleries import noise_look
 
@@ -7,6 +7,7 @@ def names(page):
     return page.locator(".person h2")
 
 
+@ON_A_DESKTOP
 def test_names_are_found_as_people_type_them(page):
     page.visit("people")
     o_brien, lukasz, strauss, li, persian = AWKWARD
@@ -16,6 +17,7 @@ def test_names_are_found_as_people_type_them(page):
         expect(names(page)).to_have_text([name])
 
 
+@ON_A_DESKTOP
 def test_everyone_can_be_reached_without_a_search(page, site):
     page.visit("people")
     expect(page.get_by_text(f"1\u201360 of {PEOPLE}")).to_be_visible()
@@ -44,6 +46,7 @@ def test_a_search_outlasts_renaming_renewing_and_back(page, site):
     expect(page.get_by_label("Search")).to_have_value("teak uma")
 
 
+@ON_A_PHONE
 def test_messages_show_names_as_they_are_written_and_no_ids(page):
     page.visit("people?search=lukasz")
     press(page, "Rename")
@@ -58,6 +61,7 @@ def test_messages_show_names_as_they_are_written_and_no_ids(page):
         expect(page.locator("body")).not_to_contain_text("0123abcd")
 
 
+@ON_A_PHONE
 def test_a_look_is_deleted_but_not_the_last(page, site):
     person = site.gallery.people.add_look(site.gallery.people.named("Wen Ash"), noise_look(1, "hat"))
     page.visit("people?search=wen+ash")
@@ -68,6 +72,7 @@ def test_a_look_is_deleted_but_not_the_last(page, site):
     assert site.gallery.people.get(person.id).looks == person.looks[:1]
 
 
+@ON_A_DESKTOP
 def test_two_records_of_one_face_are_merged_and_two_faces_are_not(page, site, camera):
     kept = camera.enrol("Zed One", "sim-a")
     camera.enrol("Zed Two", "sim-a", twin=True)

@@ -3,7 +3,16 @@
 import re
 from datetime import timedelta
 
-from tests.console.actions import choose, expect, go_to, is_in_sight, rows
+from tests.console.actions import (
+    ON_A_DESKTOP,
+    ON_A_PHONE,
+    choose,
+    expect,
+    go_to,
+    is_in_sight,
+    open_filters,
+    rows,
+)
 from tests.console.large_site import DOORS, LAST_MIDNIGHT
 
 
@@ -22,6 +31,7 @@ def test_a_frozen_server_is_not_shown_as_online_and_cannot_hold_the_page(page, c
     expect(page.get_by_label("Search")).to_be_visible()
 
 
+@ON_A_DESKTOP
 def test_times_get_their_date_at_midnight(page):
     page.clock.install(time=LAST_MIDNIGHT - timedelta(minutes=1))
     page.visit(f"visits?to={LAST_MIDNIGHT:%Y-%m-%d}T00:00")
@@ -30,9 +40,11 @@ def test_times_get_their_date_at_midnight(page):
     expect(rows(page).first.locator("time")).to_have_text(re.compile(r"\d{4}, 23:56$"))
 
 
+@ON_A_DESKTOP
 def test_a_filter_changed_during_a_cut_never_shows_the_rows_of_the_last(page):
     page.visit("visits")
     expect(rows(page)).to_have_count(50)
+    open_filters(page)
     page.context.set_offline(True)
     choose(page, "Outcome", "Unknown")
     expect(page.get_by_text("Trying again")).to_be_visible()
@@ -41,6 +53,7 @@ def test_a_filter_changed_during_a_cut_never_shows_the_rows_of_the_last(page):
     expect(rows(page).filter(has_text="Unknown person")).to_have_count(50)
 
 
+@ON_A_PHONE
 def test_a_doors_visits_that_fail_to_load_are_asked_for_again(page):
     page.route("**/api/visits?*", lambda route: route.fulfill(status=503, json={"detail": "busy"}))
     page.visit("doors")

@@ -1,7 +1,18 @@
 import re
 from datetime import timedelta
 
-from tests.console.actions import button, choose, expect, exported, is_in_sight, press, rows
+from tests.console.actions import (
+    ON_A_DESKTOP,
+    ON_A_PHONE,
+    button,
+    choose,
+    expect,
+    exported,
+    is_in_sight,
+    open_filters,
+    press,
+    rows,
+)
 from tests.console.large_site import DOORS, LAST_MIDNIGHT, ZONE
 from transom_server.storage.audit import Action
 from transom_server.storage.visits import VisitFilter
@@ -16,6 +27,7 @@ def detail(page):
 
 def test_one_local_hour_is_found_and_exported_as_it_is_shown(page):
     page.visit("visits")
+    open_filters(page)
     page.get_by_label("From", exact=True).fill(f"{DAY:%Y-%m-%d}T14:00")
     page.get_by_label("To", exact=True).fill(f"{DAY:%Y-%m-%d}T15:00")
     expect(rows(page)).to_have_count(18)
@@ -44,6 +56,7 @@ def test_a_refused_person_does_not_look_allowed_and_the_visit_says_why(page):
     expect(detail(page)).to_contain_text("They came outside their hours at this door.")
 
 
+@ON_A_PHONE
 def test_a_revoked_door_stays_in_the_filter(page):
     page.visit(f"visits?{HOUR}")
     choose(page, "Door", f"{DOORS[-1]} (revoked)")
@@ -58,7 +71,7 @@ def test_first_and_last_of_a_day_leave_out_replays_and_strangers(page, site):
         times.setdefault(event.person, []).append(f"{event.decided_at.astimezone(ZONE):%Y-%m-%d %H:%M:%S}")
 
     page.visit(f"visits?from={DAY:%Y-%m-%d}T00:00&to={DAY + timedelta(days=1):%Y-%m-%d}T00:00")
-    press(page, "First and last of each day")
+    press(page, "First and last")
     expect(page.locator("tbody tr")).to_have_count(len(times))
     row = page.get_by_role("row").filter(has_text="李明")
     expect(row).to_have_text(re.compile(f"{min(times['李明'])[11:16]}.*{max(times['李明'])[11:16]}"))
@@ -88,6 +101,7 @@ def test_an_opened_visit_starts_at_its_answer_and_the_list_keeps_its_place(page,
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
 
 
+@ON_A_DESKTOP
 def test_a_visit_is_marked_as_wrongly_named_and_counted(page, site):
     page.visit("visits?id=visit-4001")
     press(page, "Mark as wrongly named")

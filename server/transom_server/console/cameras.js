@@ -86,7 +86,7 @@ export async function manageCamera({ id }, onChanged) {
     h(
       "div.actions",
       {},
-      button("Revoke camera", () => revoke(camera, onChanged), ".cautious"),
+      button("Revoke", () => revoke(camera, onChanged), ".cautious"),
       button("Rename", () => rename(camera, onChanged)),
       button("Done", () => element.close(), ".primary"),
     ),

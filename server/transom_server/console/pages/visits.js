@@ -6,13 +6,13 @@ import { h, show } from "../dom.js";
 import { icon } from "../icons.js";
 import { button, empty, heading } from "../parts.js";
 import { days } from "../visits/days.js";
-import { ZONE, apiFilter, filterForm } from "../visits/filters.js";
+import { ZONE, apiFilter, filterForm, folded } from "../visits/filters.js";
 import { NARROW, log } from "../visits/log.js";
 import { counted } from "../words.js";
 
 const VIEWS = {
   log: { title: "Every visit", draw: log, path: "visits/export", file: "visits.csv" },
-  days: { title: "First and last of each day", draw: days, path: "visits/days/export", file: "days.csv" },
+  days: { title: "First and last", draw: days, path: "visits/days/export", file: "days.csv" },
 };
 
 export async function visits({ server, admin, signal, options }) {
@@ -83,7 +83,7 @@ export async function visits({ server, admin, signal, options }) {
   const about = `Kept for ${counted(server.visit_days, "day")}, without pictures. Times are in ${ZONE.replaceAll("_", " ")}.`;
   return [
     heading("Visits", [about, misnamed], admin && button([icon("download"), "Export CSV"], csv)),
-    filters,
+    folded(filters),
     tabs,
     body,
   ];

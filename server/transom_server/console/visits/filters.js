@@ -22,9 +22,14 @@ export function filterForm(cameras, people, options, onchange) {
   };
   const doors = cameras.map(({ name, revoked_at }) => [name, revoked_at ? `${name} (revoked)` : name]);
   const outcomes = Object.entries(OUTCOMES).map(([outcome, { label }]) => [outcome, label]);
-  return h(
+  // A time that is half typed counts as none, and so causes no change.
+  let wasHalfTyped = false;
+  function onfocusout() {
+    if (wasHalfTyped !== (wasHalfTyped = isHalfTyped(form))) onchange();
+  }
+  const form = h(
     "form.filters",
-    { onchange, onsubmit: (event) => event.preventDefault(), "aria-label": "Filters" },
+    { onchange, onfocusout, onsubmit: (event) => event.preventDefault(), "aria-label": "Filters" },
     filter("Door", "camera", doors),
     filter(
       "Person",
@@ -39,11 +44,21 @@ export function filterForm(cameras, people, options, onchange) {
     moment("From", "from"),
     moment("To", "to"),
   );
+  return form;
+}
+
+const isHalfTyped = (form) => [...form.elements].some((element) => element.validity.badInput);
+
+/** On a phone the form would fill the screen, so it starts folded unless it is in use. */
+export function folded(form) {
+  const open = matchMedia("(width >= 48rem)").matches || [...new FormData(form).values()].some(Boolean);
+  return h("details.folded", { open }, h("summary", {}, "Filters"), form);
 }
 
 /** The form's values as the API takes them. Throws if they can match nothing. */
 export function apiFilter(form) {
   const { from, to, outcome, ...rest } = Object.fromEntries(new FormData(form));
+  if (isHalfTyped(form)) throw new Error("Give both a day and a time.");
   if (form.querySelector(":out-of-range")) throw new Error("Give a year from 1971 to 2199.");
   if (from && to && from >= to) throw new Error("“To” must be later than “From”.");
   const [since, until] = [from, to].map((local) => local && new Date(local).toISOString());
