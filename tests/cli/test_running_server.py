@@ -65,7 +65,10 @@ def test_visits_are_listed_filtered_and_exported(served):
     visit(served.gallery, STRANGER, "yard")
     visit(served.gallery, recognised(add(served.gallery, "=Zoë")), "yard")
     table = transom(data, "visits", *door).stdout.splitlines()
-    assert [row.split()[3:] for row in table[1:]] == [["recognized", "=Zoë"], ["unknown", "no_match"]]
+    assert [row.split()[3:] for row in table[1:]] == [
+        ["recognized", "=Zoë", "no_rule"],
+        ["unknown", "no_match", "not_recognized"],
+    ]
     listed = json.loads(transom(data, "visits", "--person", "=zoë", "--json").stdout)
     assert listed["trail"][-1]["evidence"] == {"shape": 9.5}
     sheet = transom(data, "visits", *door, "--outcome", "recognized", "--csv").stdout

@@ -44,6 +44,9 @@ def test_one_local_hour_is_found_and_exported_as_it_is_shown(page):
     page.get_by_label("To", exact=True).fill(f"{DAY:%Y-%m-%d}T13:00")
     expect(page.get_by_text("“To” must be later than “From”.")).to_be_visible()
     expect(rows(page)).to_have_count(0)
+    page.get_by_label("To", exact=True).press("Backspace")
+    page.get_by_role("heading", level=1).click()
+    expect(page.get_by_text("Give both a day and a time.")).to_be_visible()
 
 
 def test_a_refused_person_does_not_look_allowed_and_the_visit_says_why(page):

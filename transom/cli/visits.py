@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 TABLE_ROWS = 50
 TITLES = ("Time", "Door", "Outcome", "Person or reason", "Allowed", "Why")
-DAY_TITLES = ("Day", "Person", "First", "Last", "Visits")
+DAY_TITLES: tuple[str, ...] = ("Day", "Person", "First", "Last", "Visits")
 
 commands = typer.Typer()
 

@@ -123,14 +123,14 @@ def _shown(context: ApiContext, camera: cameras.Camera) -> CameraDetail:
     }
     # What was heard before the pairing came from its predecessor.
     if not (door.health and door.last_seen_at and door.last_seen_at > camera.paired_at):
-        return CameraDetail(**stored)
+        return CameraDetail.model_validate(stored)
     heard = {
         "connected": door.connected and not camera.revoked,
         "health": CameraHealth.model_validate(door.health, from_attributes=True),
         "last_seen_at": max(door.last_seen_at, camera.last_seen_at or door.last_seen_at),
         "agent_version": door.health.version,
     }
-    return CameraDetail(**stored | heard)
+    return CameraDetail.model_validate(stored | heard)
 
 
 def _depth_mm(admission: Admission) -> float:

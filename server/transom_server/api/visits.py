@@ -46,7 +46,7 @@ class Filter(Strict):
 
     def within(self, gallery: Gallery) -> VisitFilter:
         camera = gallery.cameras.named(self.camera).name if self.camera else None
-        return VisitFilter(**self.model_dump(include=set(Filter.model_fields)) | {"camera": camera})
+        return VisitFilter(camera, **self.model_dump(include=Filter.model_fields.keys() - {"camera"}))
 
 
 class ZonedFilter(Filter):

@@ -32,6 +32,7 @@ async function route({ inPlace = false } = {}) {
   const { signal } = (leaving = new AbortController());
   const top = inPlace ? scrollY : (history.state?.top ?? 0);
   for (const open of document.querySelectorAll("dialog")) open.close();
+  root.querySelector("main")?.toggleAttribute("inert", true); // It has stopped, but may still show.
   takeTokenFromAddress();
   if (!storedToken()) return show(root, signIn(route)).querySelector("input").focus();
 

@@ -1,0 +1,33 @@
+from dataclasses import replace
+
+from tests.recorded import enrolment_faces, walk_faces
+from transom_server.enrolment.enrol import EnrolmentRequest
+from transom_server.enrolment.likeness import Doubt, FaceCheck
+from transom_server.evidence.methods import DEFAULT_METHOD, method_named
+from transom_server.evidence.recogniser import Recogniser
+from transom_server.storage.consent import Consent
+from transom_server.storage.gallery import Gallery
+
+
+def test_a_check_says_why_someone_is_missed_and_a_vouched_look_mends_it(tmp_path):
+    def enrol(name, who):
+        request = EnrolmentRequest("default", name, Consent.given("form 7"))
+        return request.enrol(gallery, enrolment_faces(who)).person
+
+    def check(faces):
+        recogniser = Recogniser(method, gallery.looks(method.experts))
+        return FaceCheck(gallery, gallery.people.get(ada.id)).likeness(faces, recogniser)
+
+    method = method_named(DEFAULT_METHOD)
+    with Gallery.open(tmp_path) as gallery:
+        ada, _ = enrol("Ada", "sim-c"), enrol("Bo", "sim-b")
+        missed = check(walk_faces("sim-a")[-6:])
+        assert missed.objection.doubt is Doubt.NOT_THEIR_FACE
+        assert missed.match.evidence < missed.match.threshold
+        assert "add this as a look" in replace(missed, distance_mm=800).match.advice
+        assert "step closer" in replace(missed, distance_mm=1400).match.advice
+        assert "matches 'Bo'" in check(enrolment_faces("sim-b")).match.advice
+
+        EnrolmentRequest("now", person_id=ada.id, vouch=True).enrol(gallery, enrolment_faces("sim-a"))
+        mended = check(walk_faces("sim-a"))
+        assert (mended.match.recognized, mended.objection) == (True, None)
