@@ -20,6 +20,7 @@ from transom_protocol.errors import InputError, UsageError
 from transom_server.enrolment.enrol import Enrolment, EnrolmentRequest
 from transom_server.enrolment.likeness import Doubt, Objection
 from transom_server.enrolment.posing import PoseGuide
+from transom_server.enrolment.selection import FaceSample
 from transom_server.gate.face import Face, Refusal
 from transom_server.storage import names
 from transom_server.storage.gallery import Gallery
@@ -72,7 +73,7 @@ def clean_argument(text: str, what: str) -> str:
 class FaceCollector:
     detector: Detector = field(default_factory=shared_detector)
     max_frames: float = inf
-    faces: list[Face] = field(default_factory=list)
+    usable: FaceSample = field(default_factory=FaceSample)
     refusals: Counter[str] = field(default_factory=Counter)
     """How many frames gave no face, by reason."""
     failures: list[InputError] = field(default_factory=list)
@@ -81,7 +82,7 @@ class FaceCollector:
 
     @property
     def frames(self) -> int:
-        return len(self.faces) + self.refusals.total()
+        return self.usable.seen + self.refusals.total()
 
     def see(self, frame: Frame) -> None:
         self._count(self.detector.nearest(frame))
@@ -120,8 +121,8 @@ class FaceCollector:
                 guide.keep(face, time.monotonic())
 
     def usable_faces(self) -> list[Face]:
-        if self.faces:
-            return self.faces
+        if self.usable.seen:
+            return self.usable.faces
         reasons = ", ".join(f"{count} {reason}" for reason, count in self.refusals.most_common())
         raise InputError(f"no usable face (frames: {reasons})" if reasons else "no frame could be read")
 
@@ -131,12 +132,15 @@ class FaceCollector:
         except Objection as objection:
             raise InputError(f"{objection}; {WAYS_ON[objection.doubt]}") from objection
         return EnrolmentReport(
-            **vars(enrolment), is_new=not request.person_id, frames=self.frames, usable_frames=len(self.faces)
+            **vars(enrolment),
+            is_new=not request.person_id,
+            frames=self.frames,
+            usable_frames=self.usable.seen,
         )
 
     def _count(self, found: Face | Refusal | None) -> Face | None:
         if isinstance(found, Face):
-            self.faces.append(found)
+            self.usable.add(found)
             return found
         self.refusals[why_no_face(found)] += 1
         return None

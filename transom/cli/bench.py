@@ -31,6 +31,13 @@ def bench(
     index: Annotated[
         bool, typer.Option("--index", help="Also compare pynndescent with exact search.")
     ] = False,
+    growth: Annotated[
+        bool,
+        typer.Option(help="Also time a site's everyday work at that many people, and ten times as many."),
+    ] = True,
+    database_url: Annotated[
+        str | None, typer.Option(help="An empty PostgreSQL database to time that on, in place of SQLite.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Measure speed on simulated visits, beside PCL and dlib where they are at hand."""
@@ -40,6 +47,7 @@ def bench(
     from transom_agent.sources.paths import read_frames
     from transom_lab.bench import stages
     from transom_lab.bench.cast import Cast
+    from transom_lab.bench.growth import growth as growth_figures
     from transom_lab.bench.load import CAMERAS
     from transom_lab.bench.search import search
     from transom_lab.simulator.head_model import load_head_model
@@ -62,6 +70,8 @@ def bench(
             yield from stages.picture_model(folder)
         if visits:
             yield from _under_load(cast)
+        if growth:
+            yield from growth_figures(next(iter(cast.enrolled.values())), people, database_url, progress)
         if index:
             yield from search(model, progress)
 

@@ -223,7 +223,8 @@ def forget(
     if (name is not None) == expired:
         raise UsageError("give either a name, or --expired")
     with open_site(data) as site:
-        known = {person.id: person.name for person in site.people()}
+        whom = site.people() if name is None else [site.gallery.people.named(name)]
+        known = {person.id: person.name for person in whom}
         erasure = site.gallery.people.erase_expired() if name is None else site.forget(name)
         if not erasure.person_ids:
             err.print("No one's consent has expired.")
@@ -243,8 +244,7 @@ def forget(
 
 def _print_allowed(gallery: "Gallery", name: str) -> None:
     camera = gallery.cameras.named(name)
-    listed = camera.allowed
-    allowed = [person.name for person in gallery.people.all() if person.id in listed]
+    allowed = [rule.name for rule in gallery.rules.at(name) if rule.kind == "person" and not rule.hours]
     err.print(f"Allowed at {camera.name}:" + ("" if allowed else " no one"))
     for person in allowed:
         out.print(person)

@@ -76,12 +76,12 @@ def import_roster(
     revoked = [badge.id for change in needed for badge in change.revoked]
     if not dry_run:
         for some in batches(revoked, PEOPLE_AT_ONCE):  # First, so that a badge can change hands.
-            with gallery.database.changing() as connection:
+            with gallery.database.changing(same_looks=True) as connection:
                 for badge_id in some:
                     revoke_badge(connection, badge_id)
                 gallery.audit.keep_withdrawn(some)
         for changes in progress(batches(needed, PEOPLE_AT_ONCE), "Importing"):
-            with gallery.database.changing() as connection:
+            with gallery.database.changing(same_looks=True) as connection:
                 _apply(connection, changes)
     return RosterReport(
         added=[change.row.name for change in needed if not change.person],

@@ -98,6 +98,9 @@ def _name(cells: dict[str, str]) -> str:
 
 def _row(line: int, cells: dict[str, str]) -> RosterRow:
     row = RosterRow(line, _name(cells), None, None, None, None)
+    is_alone = "id" in cells and sum(map(bool, cells.values())) == 1
+    if is_alone or not any(map(str.isalnum, row.name)):
+        raise InputError(f"{row.name!r} may be a note: delete the line, or give the person a name and an id")
     if external_id := _exact(cells.get("id", "")):
         row.external_id = names.clean(external_id, "id")
     if "groups" in cells:

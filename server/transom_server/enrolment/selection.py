@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import log
+from math import ceil, log, log2
 
 import numpy as np
 
@@ -33,6 +33,26 @@ COMPARED_WITHIN_DEG = 40
 class Selection:
     faces: tuple[Face, ...]
     missing_poses: tuple[str, ...]
+
+
+class FaceSample:
+    """As many of a long stream's faces as `select_faces` has use for: an even sample, and the best so far."""
+
+    def __init__(self) -> None:
+        self.seen = 0
+        self._held: dict[int, Face] = {}
+
+    @property
+    def faces(self) -> list[Face]:
+        return list(self._held.values())
+
+    def add(self, face: Face) -> None:
+        self._held[self.seen] = face
+        self.seen += 1
+        if len(self._held) >= MOST_COMPARED:
+            step = 2 ** ceil(log2(self.seen / (MOST_COMPARED - 2 * KEPT_FACES)))
+            best = set(map(id, _varied(self.faces)))
+            self._held = {at: one for at, one in self._held.items() if at % step == 0 or id(one) in best}
 
 
 def select_faces(faces: Sequence[Face]) -> Selection:

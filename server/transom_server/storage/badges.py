@@ -57,13 +57,13 @@ class Badges:
 
     def issue(self, person_id: str, number: str) -> Badge:
         """Issuing it to them twice changes nothing."""
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             require_people(connection, [person_id])
             return issue_badge(connection, person_id, number)
 
     def revoke(self, badge_id: str) -> None:
         """No restore brings it back. Its number can be issued again."""
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             revoke_badge(connection, badge_id)
             self._audit.keep_withdrawn([badge_id])
 

@@ -34,7 +34,7 @@ class Calendar:
 
     def set_time_zone(self, name: str) -> ZoneInfo:
         key = zone_named(name).key
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             if connection.scalar(select(site.c.time_zone)) != key:
                 connection.execute(delete(site))
                 connection.execute(insert(site), {"time_zone": key})
@@ -50,7 +50,7 @@ class Calendar:
 
     def close(self, days: Collection[date], camera: str | None = None) -> None:
         """At one door, or at all."""
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             require_time_zone(connection)
             door = door_named(connection, camera) if camera is not None else None
             name = door.name if door else None
@@ -60,7 +60,7 @@ class Calendar:
                 note(connection, Action.DAY_CLOSED, row, door.id if door else None)
 
     def reopen(self, days: Collection[date], camera: str | None = None) -> None:
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             door = door_named(connection, camera) if camera is not None else None
             for day in sorted(set(days)):
                 same = (closed_days.c.day == day) & (closed_days.c.camera == (door.name if door else None))

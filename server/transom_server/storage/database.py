@@ -109,10 +109,18 @@ class Database:
             connection.commit()
 
     @contextmanager
-    def changing(self) -> Iterator[Connection]:
-        """A write that servers must notice. The revision's row lock runs these one at a time."""
+    def changing(self, *, same_looks: bool = False) -> Iterator[Connection]:
+        """A write that servers must notice. The revision's row lock runs these one at a time.
+
+        `same_looks` promises that no look and no consent changes, which spares servers reading them all.
+        """
+        counts = schema.revision.c
         with self.writing() as connection:
-            connection.execute(update(schema.revision).values(number=schema.revision.c.number + 1))
+            connection.execute(
+                update(schema.revision).values(
+                    number=counts.number + 1, looks=counts.looks + int(not same_looks)
+                )
+            )
             yield connection
 
     def use_write_ahead_log(self) -> None:

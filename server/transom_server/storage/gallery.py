@@ -4,10 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import select
-
 from transom_protocol.errors import UsageError
-from transom_server.storage import schema
 from transom_server.storage.audit import Audit
 from transom_server.storage.badges import Badges
 from transom_server.storage.calendar import Calendar
@@ -18,8 +15,9 @@ from transom_server.storage.errors import StorageError
 from transom_server.storage.groups import Groups
 from transom_server.storage.looks import Looks
 from transom_server.storage.outbox import EventOutbox
-from transom_server.storage.people import People, count_suspended
+from transom_server.storage.people import People
 from transom_server.storage.rescue import rescued_copies
+from transom_server.storage.revision import any_revision
 from transom_server.storage.rules import Rules
 from transom_server.storage.scratch import sweep_scratch
 from transom_server.storage.tokens import Tokens
@@ -76,14 +74,8 @@ class Gallery:
         return gallery
 
     def revision(self) -> int:
-        """Differs after any change to people, doors or tokens, by any process. Cheap enough to poll.
-
-        A consent expires, or holds again by a corrected clock, with no write, so the expired are counted in.
-        """
-        expired = count_suspended().scalar_subquery()
-        with self.database.reading() as connection:
-            changes, suspended = connection.execute(select(schema.revision.c.number, expired)).one()
-        return int(changes) + (int(suspended) << 64)
+        """Differs after any change to people, doors or tokens, and after any expiry."""
+        return any_revision(self.database)
 
     def copy_withdrawn(self) -> None:
         """Keep this folder's list of what was erased or revoked whole, should a restore be run here."""

@@ -51,11 +51,11 @@ class Groups:
         return {row.id: row.name for row in sorted(rows, key=lambda row: names.folded(row.name))}
 
     def create(self, name: str) -> Group:
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             return create_group(connection, name)
 
     def rename(self, group_id: str, name: str) -> Group:
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             group_with_id(connection, group_id)
             columns = _free_name(connection, name, group_id)
             connection.execute(update(groups).where(groups.c.id == group_id), columns)
@@ -65,7 +65,7 @@ class Groups:
     def delete(self, group_id: str) -> None:
         """With its rules, for good. Its people stay."""
         doors = select(cameras.c.id).join(allowed_groups).where(allowed_groups.c.group_id == group_id)
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             group_with_id(connection, group_id)
             leaving = connection.scalars(select(members.c.person_id).where(members.c.group_id == group_id))
             note_each(connection, Action.GROUP_LEFT, leaving.all(), group_id)
@@ -76,13 +76,13 @@ class Groups:
             self._audit.keep_withdrawn([group_id])
 
     def add(self, group_id: str, person_ids: Collection[str]) -> None:
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             group_with_id(connection, group_id)
             require_people(connection, person_ids)
             add_members(connection, group_id, person_ids)
 
     def remove(self, group_id: str, person_ids: Collection[str]) -> None:
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             group_with_id(connection, group_id)
             remove_members(connection, group_id, person_ids)
 

@@ -22,6 +22,7 @@ from transom_server.experts.interface import Expert, Template, pooled
 from transom_server.gate.face import Face
 from transom_server.storage import names
 from transom_server.storage.database import Database, batches
+from transom_server.storage.revision import looks_revision
 from transom_server.storage.schema import looks, new_id, now, people, templates
 
 log = logging.getLogger(__name__)
@@ -82,6 +83,8 @@ class Looks:
         self._lock = threading.Lock()
         self._editions: list[Edition] = []
         self._loaded: dict[str, Look] = {}
+        self._usable: list[Look] = []
+        self._revision: int | None = None
 
     def __call__(self, experts: Sequence[Expert], progress: Progress = unreported) -> list[Look]:
         """The looks of everyone whose consent holds, oldest first, building any template that is missing.
@@ -91,6 +94,9 @@ class Looks:
         """
         with self._lock:
             editions = [(expert.name, expert.version) for expert in experts]
+            revision = looks_revision(self._database)
+            if (revision, editions) == (self._revision, self._editions):
+                return self._usable.copy()
             loaded = self._loaded if editions == self._editions else {}
             owners = self._owners()
             new = self._read([look_id for look_id in owners if look_id not in loaded], editions)
@@ -100,9 +106,10 @@ class Looks:
                 new[look_id] |= self._rebuild(look_id, lacking)
             if outdated:  # That took a while, and someone may have been erased.
                 owners = {key: owner for key, owner in self._owners().items() if key in owners}
-            self._editions = editions
+            self._revision, self._editions = revision, editions
             self._loaded = {key: loaded.get(key) or _look(owner, new[key]) for key, owner in owners.items()}
-            return [look for look in self._loaded.values() if look.templates]
+            self._usable = [look for look in self._loaded.values() if look.templates]
+            return self._usable.copy()
 
     def crops(self, look_id: str) -> list[Crop]:
         """Empty if the look is gone."""

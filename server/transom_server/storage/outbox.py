@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 from transom_server.events.event import VisitEvent
 from transom_server.storage.database import Database
 from transom_server.storage.people import consenting
-from transom_server.storage.schema import now, outbox
+from transom_server.storage.schema import now, outbox, people
 
 LONGEST_WAIT = timedelta(minutes=15)
 """No lease, reservation or retry is this long. A row that is due later dates from a clock since put back."""
@@ -44,9 +44,10 @@ class EventOutbox:
         self._database = database
 
     def claim(self, destination: str, lease: timedelta) -> Delivery | None:
-        """The oldest event that is due, hidden from other servers until the lease ends."""
-        is_due = (outbox.c.due_at <= now()) | (outbox.c.due_at > now() + LONGEST_WAIT)
-        return self._claim((outbox.c.destination == destination) & is_due, lease)
+        """The event that has been due for longest, hidden from other servers until the lease ends."""
+        here, due_at = outbox.c.destination == destination, outbox.c.due_at
+        due = self._claim(here & (due_at <= now()), lease)
+        return due or self._claim(here & (due_at > now() + LONGEST_WAIT), lease)
 
     def claim_reserved(self, destination: str, event: VisitEvent, lease: timedelta) -> Delivery | None:
         """This event, due or not, for the server that queued it."""
@@ -58,14 +59,18 @@ class EventOutbox:
             connection.execute(update(outbox).where(_row_of(destination, event)), {"due_at": now()})
 
     def count(self, destination: str) -> int:
+        """Both counts run along an index, where one join would look up every row's person."""
+        here = outbox.c.destination == destination
+        suspended = select(people.c.id).where(people.c.expires_at <= now())
+        held = select(outbox.c.destination).where(outbox.c.person_id.in_(suspended))
         with self._database.reading() as connection:
-            rows = select(func.count()).select_from(outbox).where(_may_be_told())
-            return connection.execute(rows.where(outbox.c.destination == destination)).scalar_one()
+            rows = connection.execute(select(func.count()).where(here)).scalar_one()
+            return rows - connection.scalars(held).all().count(destination)
 
     def _claim(self, which: ColumnElement[bool], lease: timedelta) -> Delivery | None:
         person, holder = consenting(outbox.c.person_id), consenting(outbox.c.badge_holder_id)
         due = select(outbox, person.label("person"), holder.label("holder")).where(which, _may_be_told())
-        due = due.order_by(outbox.c.number).limit(1)
+        due = due.order_by(outbox.c.due_at).limit(1)
         with self._database.reading() as connection:
             if connection.execute(due).first() is None:
                 return None

@@ -9,7 +9,6 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     ScalarSelect,
-    Select,
     delete,
     func,
     insert,
@@ -109,7 +108,7 @@ class People:
 
     def count_suspended(self) -> int:
         with self._database.reading() as connection:
-            return connection.execute(count_suspended()).scalar_one()
+            return connection.execute(select(func.count()).where(people.c.expires_at <= now())).scalar_one()
 
     def get(self, person_id: str) -> EnrolledPerson:
         with self._database.reading() as connection:
@@ -146,7 +145,7 @@ class People:
     def add_without_face(
         self, name: str, *, external_id: str | None = None, badge_only: bool = False
     ) -> EnrolledPerson:
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             person = insert_without_face(connection, name)
             amend_person(connection, person, external_id=external_id, badge_only=badge_only)
             return person_with_id(connection, person.id)
@@ -161,7 +160,7 @@ class People:
         home_assistant: bool | None = None,
     ) -> EnrolledPerson:
         """Change what is given, all or nothing. An empty external id removes it."""
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             person = person_with_id(connection, person_id)
             if name is not None:
                 rename_person(connection, person, name)
@@ -334,10 +333,6 @@ def amend_person(
 def _change(connection: Connection, person_id: str, action: Action, **columns: object) -> None:
     connection.execute(update(people).where(people.c.id == person_id), columns)
     note(connection, action, person_id)
-
-
-def count_suspended() -> Select[int]:
-    return select(func.count()).where(people.c.expires_at <= now())
 
 
 def _consent_columns(consent: Consent) -> dict[str, object]:

@@ -78,7 +78,7 @@ class Rules:
         subject = _SUBJECT[kind]
         table = subject.table
         terms = {"hours": str(hours) if hours else None, "on_closed_days": bool(hours) and on_closed_days}
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             door = door_named(connection, camera)
             _require(connection, kind, ids)
             if hours:
@@ -98,7 +98,7 @@ class Rules:
     def disallow(self, camera: str, kind: Kind, ids: Collection[str]) -> None:
         """A person keeps what their groups give them."""
         subject = _SUBJECT[kind]
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             door = door_named(connection, camera)
             for batch in batches(ids):
                 theirs = delete(subject.table).where(subject.table.c.camera == door.name, subject.in_(batch))

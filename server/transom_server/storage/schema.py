@@ -80,7 +80,12 @@ Serial = BigInteger().with_variant(Integer, "sqlite")
 
 metadata = MetaData()
 
-revision = Table("revision", metadata, Column("number", BigInteger, nullable=False))
+revision = Table(
+    "revision",
+    metadata,
+    Column("number", BigInteger, nullable=False),
+    Column("looks", BigInteger, nullable=False, server_default="0"),  # Only changes that may touch a face.
+)
 
 people = Table(
     "people",
@@ -257,12 +262,12 @@ outbox = Table(
     Column("number", Serial, primary_key=True),
     Column("destination", Text, nullable=False),
     Column("person_id", Text, ForeignKey("people.id", ondelete="CASCADE"), index=True),
-    Column("happened_at", UtcDateTime, nullable=False, index=True),
+    Column("happened_at", UtcDateTime, nullable=False),
     Column("due_at", UtcDateTime, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("event", Text, nullable=False),
     Column("badge_holder_id", Text, ForeignKey("people.id", ondelete="CASCADE"), index=True),
-    Index("ix_outbox_in_order", "destination", "number"),
+    Index("ix_outbox_happened_at", "happened_at", "destination"),
     Index("ix_outbox_due", "destination", "due_at"),
     sqlite_autoincrement=True,
 )

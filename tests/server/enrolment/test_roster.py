@@ -83,6 +83,7 @@ def test_an_hr_export_is_read_as_it_comes(sqlite):
         ("Cy,E5,,pending,", "no digit"),
         ("Cy,E5,,,maybe", "neither yes nor no"),
         (",E5,,,", "name is empty"),
+        ("Exported by HR", "may be a note"),
         ("Dee,E5,,,", "on line 2 too"),
         ("Cy,E4,,,", "has the id e4 too"),
         ("Cy,E5,,99,", "has the badge 99 too"),

@@ -1,8 +1,19 @@
+from types import SimpleNamespace
+
 import pytest
 
 from tests.recorded import enrolment_faces, walk_faces
 from transom_protocol.errors import InputError
-from transom_server.enrolment.selection import KEPT_FACES, POSES, pose_name, same_person, select_faces
+from transom_protocol.pose import HeadPose
+from transom_server.enrolment.selection import (
+    KEPT_FACES,
+    MOST_COMPARED,
+    POSES,
+    FaceSample,
+    pose_name,
+    same_person,
+    select_faces,
+)
 
 
 def test_the_prompted_poses_are_told_apart():
@@ -30,3 +41,12 @@ def test_one_person_on_two_days_and_cameras_is_one_person():
     assert same_person(enrolment_faces("sim-b"), walk_faces("sim-b"))
     assert not same_person(enrolment_faces("sim-b"), walk_faces("sim-b"), odds=1e30)
     assert not same_person(enrolment_faces("sim-b"), walk_faces("sim-c"))
+
+
+def test_a_long_stream_is_held_as_an_even_sample_with_its_best_face():
+    sample, pose = FaceSample(), HeadPose((0, 0, 800))
+    for number in range(1000):
+        sample.add(SimpleNamespace(number=number, pose=pose, quality=0.9 if number == 333 else 0.5))
+        assert len(sample.faces) < MOST_COMPARED
+    held = {face.number for face in sample.faces}
+    assert (sample.seen, {333, *range(0, 1000, 8)} - held) == (1000, set())

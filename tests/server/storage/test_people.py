@@ -181,3 +181,16 @@ def test_an_expiry_suspends_at_once_and_a_renewal_undoes_it_and_keeps_the_earlie
         "form 9",
     ]
     assert [look.person for look in gallery.looks([MeanDepth()])] == [ada.id]
+
+
+def test_a_change_that_touches_no_face_spares_a_server_reading_every_look(gallery, other, monkeypatch):
+    ada, experts = add(gallery, "Ada"), [MeanDepth()]
+    gallery.cameras.pair("front", "key")
+    before, revision = other.looks(experts), other.revision()
+    with monkeypatch.context() as forbidding:
+        forbidding.delattr(type(other.looks), "_owners")
+        gallery.cameras.allow("front", [ada.id])
+        gallery.people.rename(ada.id, "Ada King")
+        assert (other.looks(experts), other.revision()) == (before, revision + 2)
+    gallery.people.erase(ada.id)
+    assert other.looks(experts) == []

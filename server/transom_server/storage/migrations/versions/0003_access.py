@@ -33,6 +33,7 @@ def upgrade() -> None:
     add_rules()
     add_decisions()
     add_indexes()
+    op.add_column("revision", sa.Column("looks", sa.BigInteger, nullable=False, server_default="0"))
     for table, columns in () if is_sqlite else PERSONAL.items():
         for column in columns:
             op.execute(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
@@ -111,7 +112,6 @@ def add_indexes() -> None:
     op.create_index("ix_visits_in_order", "visits", ["decided_at", "number"])
     for column in ("camera", "person_id", "outcome", "allowed"):
         op.create_index(f"ix_visits_by_{column}", "visits", [column, "decided_at", "number"])
-    op.create_index("ix_outbox_in_order", "outbox", ["destination", "number"])
-    op.create_index("ix_outbox_happened_at", "outbox", ["happened_at"])
+    op.create_index("ix_outbox_happened_at", "outbox", ["happened_at", "destination"])
     for column in ("action", "subject", "target"):
         op.create_index(f"ix_audit_{column}", "audit", [column])

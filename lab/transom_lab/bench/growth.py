@@ -1,0 +1,220 @@
+"""What a site's everyday work costs at its usual size and at ten times that."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, Table, insert, select, true
+
+from transom_lab.bench.figure import BenchFigure
+from transom_protocol.errors import UsageError
+from transom_protocol.progress import Progress, unreported
+from transom_server.access.badges import holder_of
+from transom_server.access.rules import permission
+from transom_server.events.event import VisitEvent
+from transom_server.evidence.decision import Outcome
+from transom_server.evidence.methods import DEFAULT_METHOD, method_named
+from transom_server.evidence.recogniser import DEFAULT_STRANGER_RATE
+from transom_server.evidence.recogniser_cache import RecogniserCache
+from transom_server.ingest.doors import Doors
+from transom_server.storage import names, schema
+from transom_server.storage.consent import Consent
+from transom_server.storage.database import batches
+from transom_server.storage.gallery import Gallery
+from transom_server.storage.looks import NewLook
+from transom_server.storage.visits import VisitFilter
+
+USUAL_PEOPLE = 1000
+RUNS = 9
+RARE_VISITS = 100
+LOGGED_FOR = timedelta(days=29)
+
+
+@dataclass(frozen=True)
+class _Size:
+    """Everyone is on every door's list."""
+
+    people: int
+    doors: int
+    visits: int
+    events: int
+
+    @classmethod
+    def of(cls, people: int) -> "_Size":
+        return cls(people, max(1, people // 100), 100 * people, 3 * people)
+
+
+def growth(
+    look: NewLook,
+    people: int = USUAL_PEOPLE,
+    database_url: str | None = None,
+    progress: Progress = unreported,
+) -> Iterator[BenchFigure]:
+    """Each figure is the larger site's, with the usual one as its peer. `look` is copied for everyone."""
+    times, people = [], max(people, 2 * RUNS)
+    for size in progress([_Size.of(people), _Size.of(10 * people)], "Filling two sites"):
+        with _site(size, look, database_url) as gallery:
+            times.append(dict(_timed(gallery, look)))
+    usual, large = times
+    for what, value in large.items():
+        yield BenchFigure(f"{10 * people:,} people: {what}", value, "ms", f"{people:,} people", usual[what])
+
+
+def _timed(gallery: Gallery, look: NewLook) -> Iterator[tuple[str, float]]:
+    """The best of several runs by the wall clock, so that a database server's work counts.
+
+    Allowing and renaming are timed with what a running server does on noticing them.
+    """
+    doors = Doors(gallery)
+    recognisers = RecogniserCache(
+        gallery, method_named(DEFAULT_METHOD), DEFAULT_STRANGER_RATE, lambda _: None
+    )
+
+    def noticed(_: object = None) -> None:
+        doors.refresh()
+        recognisers.refresh()
+        gallery.copy_withdrawn()
+
+    def admit(run: int) -> None:
+        with gallery.database.reading() as connection:
+            holder = holder_of(connection, str(run))
+            permission(connection, "door 0", holder.id if holder else None, schema.now())
+
+    def deliver(_: int) -> None:
+        if delivery := gallery.outbox.claim("bench", timedelta(minutes=1)):
+            gallery.outbox.done(delivery)
+
+    noticed()
+    gallery.cameras.disallow("door 0", [_id(run) for run in range(RUNS)])
+    day = schema.now() - LOGGED_FOR + timedelta(days=1)
+    dated, consent = VisitFilter(since=day, until=day + timedelta(days=1)), Consent.given("simulated")
+    jobs: dict[str, Callable[[int], object]] = {
+        "allow one person": lambda run: noticed(gallery.cameras.allow("door 0", [_id(run)])),
+        "rename one": lambda run: noticed(gallery.people.rename(_id(run), f"renamed {run}")),
+        "decide on a badge": admit,
+        "a page of visits between two dates": lambda _: gallery.visits.page(dated),
+        "a page of a rare outcome": lambda _: gallery.visits.page(VisitFilter(outcome=Outcome.SPOOF)),
+        "deliver one event": deliver,
+        "store an enrolment": lambda run: gallery.people.add(f"new {run}", consent, look),
+        "erase one": lambda run: gallery.people.erase(_id(run)),
+    }
+    for what, job in jobs.items():
+        yield what, min(_ms(job, run) for run in range(RUNS))
+    refits = []
+    for run in range(RUNS, RUNS + 3):
+        gallery.people.erase(_id(run))
+        refits.append(_ms(noticed, run))
+    yield "a server's new recogniser after either", min(refits)
+    yield "list the cameras", min(_ms(lambda _: gallery.cameras.all(), run) for run in range(RUNS))
+
+
+def _ms(job: Callable[[int], object], run: int) -> float:
+    start = time.perf_counter()
+    job(run)
+    return 1000 * (time.perf_counter() - start)
+
+
+@contextmanager
+def _site(size: _Size, look: NewLook, database_url: str | None) -> Iterator[Gallery]:
+    with (
+        TemporaryDirectory(prefix="transom-bench-") as folder,
+        Gallery.open(Path(folder), database_url) as gallery,
+    ):
+        tables = [table for table in schema.metadata.sorted_tables if table is not schema.revision]
+        with gallery.database.reading() as connection:
+            if any(connection.execute(select(table).limit(1)).first() for table in tables):
+                raise UsageError(f"{gallery.database.label}: is in use, and the benchmark needs an empty one")
+        try:
+            with gallery.database.changing() as connection:
+                _fill(connection, size, look)
+            gallery.database.empty_journal()
+            yield gallery
+        finally:
+            if database_url:
+                with gallery.database.writing() as connection:
+                    connection.exec_driver_sql(f"TRUNCATE {', '.join(table.name for table in tables)}")
+
+
+def _fill(connection: Connection, size: _Size, look: NewLook) -> None:
+    now, rng = schema.now(), np.random.default_rng(0)
+
+    def add(table: Table, total: int, row: Callable[[int], dict[str, Any]], **same: Any) -> None:
+        for numbers in batches(range(total), 10_000):
+            connection.execute(insert(table), [same | row(number) for number in numbers])
+
+    def person(number: int) -> dict[str, Any]:
+        return {
+            "id": _id(number),
+            "name": f"person {number}",
+            "name_digest": names.digest(f"person {number}"),
+        }
+
+    def owned(number: int) -> dict[str, Any]:
+        return {"id": _id(number), "person_id": _id(number)}
+
+    def badge(number: int) -> dict[str, Any]:
+        return owned(number) | {"number": str(number), "digest": names.digest(str(number))}
+
+    def camera(number: int) -> dict[str, Any]:
+        return {"name": f"door {number}", "id": f"door{number}", "public_key": _id(number)}
+
+    def visit(number: int) -> dict[str, Any]:
+        at = now - LOGGED_FOR * (1 - number / size.visits)
+        is_rare = number % (size.visits // RARE_VISITS) == 0
+        return {
+            "id": _id(number),
+            "camera": f"door {number % size.doors}",
+            "started_at": at,
+            "decided_at": at,
+            "outcome": "spoof" if is_rare else "recognized",
+            "person_id": None if is_rare else _id(number % size.people),
+            "allowed": not is_rare,
+        }
+
+    def event(number: int) -> dict[str, Any]:
+        at = now - timedelta(seconds=size.events - number)
+        told = VisitEvent(
+            id=_id(number), camera="door 0", started_at=at, decided_at=at, outcome=Outcome.RECOGNIZED
+        )
+        whom = _id(number % size.people)
+        return {"person_id": whom, "happened_at": at, "due_at": at, "event": told.model_dump_json()}
+
+    term = {"enrolled_at": now, "consented_at": now, "expires_at": now + timedelta(days=365)}
+    add(schema.people, size.people, person, consent="simulated", **term)
+    add(
+        schema.looks,
+        size.people,
+        owned,
+        enrolled_at=now,
+        frames=1,
+        missing_poses="",
+        name="default",
+        crops=b"",
+    )
+    for (expert, version), template in look.templates.items():
+
+        def stored(number: int, template: Any = template) -> dict[str, Any]:
+            if template is None:
+                return {"look_id": _id(number)}
+            floats = (template * rng.uniform(0.5, 1.5, template.shape)).astype("<f4").tobytes()
+            return {"look_id": _id(number), "width": template.shape[1], "floats": floats}
+
+        add(schema.templates, size.people, stored, expert=expert, version=version)
+    add(schema.badges, size.people, badge, issued_at=now)
+    add(schema.cameras, size.doors, camera, paired_at=now)
+    everyone = select(schema.cameras.c.name, schema.people.c.id).join(schema.people, true())
+    connection.execute(insert(schema.allowed).from_select(["camera", "person_id"], everyone))
+    add(schema.visits, size.visits, visit, tailgating=False, replayed=False, faces=1, trail="[]")
+    add(schema.outbox, size.events, event, destination="bench", attempts=0)
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("ANALYZE")  # As its autovacuum would have.
+
+
+def _id(number: int) -> str:
+    return f"{number:024x}"
