@@ -82,7 +82,14 @@ class Server:
         rate = settings.stranger_rate or DEFAULT_STRANGER_RATE
         self._recognisers = RecogniserCache(gallery, self.method, rate)
         self._tailgating = TailgatingWatch(integrations.tailgating)
-        self.outputs = Outputs(gallery, integrations, self.doors.connected, self.freshness, self.metrics)
+        self.outputs = Outputs(
+            gallery,
+            integrations,
+            self.doors.connected,
+            self.freshness,
+            self.metrics,
+            lambda camera: self.doors.status(camera).health,
+        )
         record = partial(conclude, gallery, self._tailgating, self.outputs, keep=keep)
         self._recorder = VisitRecorder(record, self.events, self.metrics, self.freshness)
         self._started = False
@@ -151,6 +158,8 @@ class Server:
         self.contact = Contact(self._keys.public, listener.address)
 
         self._tailgating.check(camera.name for camera in self.gallery.cameras.all())
+        if self.settings.integrations.mqtt:
+            stack.enter_context(self.admissions.subscription(self.outputs.door_states.see))
         self.outputs.start()
         stack.callback(self.outputs.stop)
         self._spawn(stack, "recorder", recorder.run, recorder.close)

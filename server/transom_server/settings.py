@@ -11,6 +11,7 @@ from transom_protocol.keys import DEFAULT_PORT
 
 DEFAULT_API_PORT = 8357
 DEFAULT_METRICS_PORT = 9357
+DEFAULT_MQTT_PREFIX = "transom"
 
 MIN_SECRET_BYTES = 24
 
@@ -28,7 +29,7 @@ class MqttSettings(_Section):
     password: SecretStr | None = None
     tls: bool = False
     ca_file: FilePath | None = Field(default=None, description="In place of the system's authorities.")
-    prefix: Topic = "transom"
+    prefix: Topic = DEFAULT_MQTT_PREFIX
     discovery_prefix: Topic = "homeassistant"
     replayed: bool = Field(default=False, description="Also deliver events from recordings.")
 

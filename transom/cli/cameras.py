@@ -70,21 +70,26 @@ def revoke(name: Name, data: Data = DEFAULT_DATA) -> None:
 
 @cameras.command("list")
 def list_cameras(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
-    """Every camera that is paired or was revoked."""
+    """Every camera that is paired or was revoked, with the MQTT topic of its visits."""
+    from transom.host.settings import server_settings
+    from transom_server.events.outputs.topics import visit_topic
+
+    integrations = server_settings(data).integrations
     with open_gallery(data) as gallery:
         known = gallery.cameras.all()
     if not known:
         err.print("no camera is paired; `transom serve` prints how to pair one")
     for camera in known:
         state, since = "revoked" if camera.revoked else "paired", camera.revoked_at or camera.paired_at
+        topic = visit_topic(integrations, camera)
         if as_json:
             seen_at = camera.last_seen_at and camera.last_seen_at.isoformat()
             print_json(
                 {"camera": camera.name, "state": state, "since": since.isoformat(), "key": camera.public_key}
-                | {"last_seen_at": seen_at, "agent_version": camera.agent_version}
+                | {"last_seen_at": seen_at, "agent_version": camera.agent_version, "topic": topic}
             )
         else:
-            out.print(f"{state:7}  {local_day(since)}  {camera.public_key[:8]}  {camera.name}")
+            out.print(f"{state:7}  {local_day(since)}  {camera.public_key[:8]}  {camera.name}  {topic}")
 
 
 @cameras.command()

@@ -1,10 +1,12 @@
 """Who may do what. Everything under /api/ needs a token, and everything but reading needs an admin's."""
 
+import asyncio
 import secrets
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack
 from math import inf
-from typing import Annotated, TypeAlias
+from typing import Annotated, TypeAlias, TypeVar
 
 import anyio
 from fastapi import Depends, HTTPException, Request
@@ -14,6 +16,7 @@ from fastapi.security import HTTPBearer
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from transom_server.api.context import ApiContext, Context
+from transom_server.events.feed import Feed
 from transom_server.ingest.connections import CappedListener
 from transom_server.storage.audit import acting_as
 from transom_server.storage.errors import StorageError
@@ -22,11 +25,14 @@ from transom_server.storage.tokens import Role, Token, Tokens
 PRIVATE = "/api"
 HEALTH = f"{PRIVATE}/health"
 TICK_S = 0.1
+IDLE_S = 0.5
 
 WRONG_TOKEN_EVERY_S = 1.0
 WRONG_TOKENS_AT_ONCE = 5
 LONGEST_DELAY_S = 5.0
 MAX_HOSTS = 4096
+
+T = TypeVar("T")
 
 bearer = HTTPBearer(auto_error=False, description="From `transom tokens create`.")
 
@@ -98,19 +104,45 @@ async def _require_admin(request: Request) -> None:
 class _Stream:
     """Keeps a stream to its token and to the life of the server."""
 
-    def __init__(self, request: Request, context: Context) -> None:
-        self._request, self._context = request, context
+    def __init__(self, request: Request, context: Context, stack: ExitStack) -> None:
+        self._request, self._context, self._stack = request, context, stack
+        self._news = asyncio.Event()
+
+    def follow(self, feed: Feed[T], keep: Callable[[T], object]) -> None:
+        """Until the request ends, each piece of news is handed to `keep`, and brings on a tick."""
+        loop = asyncio.get_running_loop()
+
+        def hear(news: T) -> None:
+            keep(news)
+            if not self._news.is_set():
+                loop.call_soon_threadsafe(self._news.set)
+
+        self._stack.enter_context(feed.subscription(hear))
 
     async def ticks(self) -> AsyncIterator[None]:
+        """The token is checked before each. An idle stream asks the database only after a change."""
+        doors, checked = self._context.server.doors, None
         while not self._context.closing.is_set():
-            await anyio.sleep(TICK_S)
+            with anyio.move_on_after(IDLE_S):
+                await self._news.wait()
+            if not self._news.is_set() and doors.is_current and doors.revision == checked:
+                continue
+            self._news.clear()
+            checked = doors.revision
             try:
                 await _verify(self._request, self._context.gallery.tokens)
             except HTTPException:
                 return
             yield
+            await anyio.sleep(TICK_S)
+
+
+async def _stream(request: Request, context: Context) -> AsyncIterator[_Stream]:
+    """Holds the subscriptions: a route's generator that is left at a `yield` lives until it is collected."""
+    with ExitStack() as stack:
+        yield _Stream(request, context, stack)
 
 
 ADMIN_ONLY = [Depends(_require_admin)]
 """For what a read-only token may not even read: faces and exports."""
-Stream: TypeAlias = Annotated[_Stream, Depends()]
+Stream: TypeAlias = Annotated[_Stream, Depends(_stream)]

@@ -13,9 +13,11 @@ from transom_server.api.authentication import ADMIN_ONLY, Stream
 from transom_server.api.context import ApiContext, Context, Id, Strict
 from transom_server.api.people import Renaming
 from transom_server.enrolment.preview import Preview, preview
+from transom_server.events.outputs.topics import visit_topic
 from transom_server.events.tailgating import check_rename
 from transom_server.gate.face import Admission, Face
 from transom_server.storage import cameras
+from transom_server.storage.doors import DoorSettings
 
 router = APIRouter(prefix="/cameras", tags=["cameras"])
 
@@ -34,7 +36,11 @@ class CameraDetail(BaseModel):
     public_key: str
     paired_at: datetime
     revoked_at: datetime | None
-    allowed: frozenset[str] = Field(description="People's ids. With none, no one is allowed.")
+    allowed: frozenset[str] | None = Field(
+        description="The ids on its list. Null unless you GET this one camera, or ask for `allowed=true`."
+    )
+    settings: DoorSettings
+    topic: str = Field(description="Where MQTT carries its visits.")
     connected: bool = Field(description="To this server.")
     last_seen_at: datetime | None = Field(description="By any server. It outlasts a restart.")
     agent_version: str | None = Field(description="As of then.")
@@ -52,9 +58,9 @@ class Pairing(Strict):
 
 
 @router.get("")
-def list_cameras(context: Context) -> list[CameraDetail]:
+def list_cameras(context: Context, allowed: bool = False) -> list[CameraDetail]:
     """The revoked among them."""
-    return [_shown(context, camera) for camera in context.gallery.cameras.all()]
+    return [_shown(context, camera, with_list=allowed) for camera in context.gallery.cameras.all()]
 
 
 @router.post("", status_code=201)
@@ -75,15 +81,15 @@ async def watch_cameras(context: Context, stream: Stream) -> AsyncIterable[Previ
         if old.track == new.track or _depth_mm(new) < _depth_mm(old):
             nearest[new.camera] = new
 
-    with context.server.admissions.subscription(keep):
-        async for _ in stream.ticks():
-            for camera in list(nearest):
-                yield await run_in_threadpool(preview, nearest.pop(camera))
+    stream.follow(context.server.admissions, keep)
+    async for _ in stream.ticks():
+        for camera in list(nearest):
+            yield await run_in_threadpool(preview, nearest.pop(camera))
 
 
 @router.get("/{camera_id}")
 def get_camera(camera_id: Id, context: Context) -> CameraDetail:
-    return _shown(context, _with_id(context, camera_id))
+    return _shown(context, _with_id(context, camera_id), with_list=True)
 
 
 @router.put("/{camera_id}/name")
@@ -113,10 +119,11 @@ def _with_id(context: ApiContext, camera_id: str) -> cameras.Camera:
     return context.gallery.cameras.get(camera_id)
 
 
-def _shown(context: ApiContext, camera: cameras.Camera) -> CameraDetail:
+def _shown(context: ApiContext, camera: cameras.Camera, *, with_list: bool = False) -> CameraDetail:
     door = context.server.doors.status(camera.name)
     stored = vars(camera) | {
-        "allowed": camera.allowed,
+        "allowed": camera.allowed if with_list else None,
+        "topic": visit_topic(context.server.settings.integrations, camera),
         "connected": False,
         "health": None,
         "experts": door.experts,

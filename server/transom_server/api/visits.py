@@ -134,13 +134,13 @@ def export_days(only: Annotated[ZonedFilter, Query()], context: Context) -> Stre
 async def watch_visits(context: Context, stream: Stream) -> AsyncIterable[VisitEvent]:
     """Each outcome at this server from now on. A reader that falls behind is cut off, not told old news."""
     waiting: deque[tuple[float, VisitEvent]] = deque(maxlen=WAITING_EVENTS)
-    with context.server.events.subscription(lambda event: waiting.append((time.monotonic(), event))):
-        async for _ in stream.ticks():
-            while waiting:
-                published_s, event = waiting.popleft()
-                if time.monotonic() - published_s > SLOWEST_READER_S:
-                    return
-                yield context.server.freshness.checked(event)
+    stream.follow(context.server.events, lambda event: waiting.append((time.monotonic(), event)))
+    async for _ in stream.ticks():
+        while waiting:
+            published_s, event = waiting.popleft()
+            if time.monotonic() - published_s > SLOWEST_READER_S:
+                return
+            yield context.server.freshness.checked(event)
 
 
 @router.get("/{visit_id}")

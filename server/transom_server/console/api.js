@@ -28,10 +28,12 @@ async function send(method, path, body, read, { token, signal, patienceMs, keepa
   const lost = (error) => {
     throw signal?.aborted ? error : new Unreachable("The server does not answer.");
   };
+  const [type, content] =
+    body instanceof Blob ? [body.type, body] : ["application/json", JSON.stringify(body)];
   const response = await fetch(`api/${path}`, {
     method,
-    headers: { Authorization: `Bearer ${token ?? storedToken()}`, "Content-Type": "application/json" },
-    body: JSON.stringify(body),
+    headers: { Authorization: `Bearer ${token ?? storedToken()}`, "Content-Type": type },
+    body: content,
     signal: AbortSignal.any(signals),
     keepalive,
   }).catch(lost);

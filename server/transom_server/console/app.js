@@ -4,6 +4,7 @@ import { address } from "./address.js";
 import { Unreachable, dropToken, get, keepToken, pause, repeat, storedToken } from "./api.js";
 import { h, named, say, show } from "./dom.js";
 import { icon } from "./icons.js";
+import { access } from "./pages/access.js";
 import { doors } from "./pages/doors.js";
 import { enrol } from "./pages/enrol.js";
 import { people } from "./pages/people.js";
@@ -17,6 +18,7 @@ const PAGES = {
   enrol: ["Enrol", enrol],
   visits: ["Visits", visits],
   people: ["People", people],
+  access: ["Access", access],
   tokens: ["Tokens", tokens],
 };
 const CHECK_EVERY_MS = 2000;

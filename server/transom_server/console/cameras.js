@@ -1,5 +1,6 @@
 // The dialogs that pair a camera, rename it, keep its list of who is allowed, and revoke it.
 
+import { link } from "./address.js";
 import { call, get } from "./api.js";
 import { h, named } from "./dom.js";
 import { ask, button, command, dialog, field, nameInput, notify, tell, tick } from "./parts.js";
@@ -53,7 +54,7 @@ export async function pairCamera(server, onPaired) {
 }
 
 /** A checkbox that puts a person on a camera's list, and springs back if that fails. */
-export function allowing(label, camera, person) {
+export function allowing(label, camera, person, checked) {
   let turn = Promise.resolve(); // Two quick clicks must reach the server in their order.
   function onchange({ target }) {
     const wanted = target.checked;
@@ -63,23 +64,25 @@ export function allowing(label, camera, person) {
       notify(error.message);
     });
   }
-  return tick(label, { checked: camera.allowed.includes(person.id), onchange });
+  return tick(label, { checked, onchange });
 }
 
 export async function manageCamera({ id }, onChanged) {
   const [camera, people] = await Promise.all([get(`cameras/${id}`), get("people")]);
-  const ticks = people.map((person) => allowing(named(person.name), camera, person));
+  const listed = new Set(camera.allowed);
+  const ticks = people.map((person) => allowing(named(person.name), camera, person, listed.has(person.id)));
   function search(typed) {
     const matches = matching(typed);
     people.forEach((person, at) => (ticks[at].hidden = !matches(person.name)));
   }
+  const moreRules = h("a", { href: link("access", { door: id }) }, "Groups and hours");
   const element = dialog(
     named(camera.name),
     h(
       "fieldset",
       {},
       h("legend", {}, "Who is allowed here"),
-      h("p.muted", {}, "These people may pass at any time. Changes apply at once."),
+      h("p.muted", {}, "These people may pass at any time. Changes apply at once. ", moreRules),
       people.length > FEW && searchBox("", search),
       h("div.ticks", {}, people.length ? ticks : "No one is enrolled yet."),
     ),

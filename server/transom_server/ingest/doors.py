@@ -74,6 +74,11 @@ class Doors:
             self._refreshed_s = time.monotonic()
 
     @property
+    def revision(self) -> int | None:
+        """The gallery's, as last polled."""
+        return self._revision
+
+    @property
     def is_current(self) -> bool:
         """Whether the database has answered lately."""
         return self.unrefreshed_s < STALE_AFTER_S

@@ -159,6 +159,16 @@ class Audit:
                 found |= {key: str(name) for key, name in rows}
         return found
 
+    def active_since(self, action: Action, since: datetime) -> set[str]:
+        """Those who ever were this action's subject, and to whom anything has been done since then."""
+        ever = select(audit.c.subject).where(audit.c.action == action.value)
+        with self._database.reading() as connection:
+            return set(
+                connection.scalars(
+                    select(audit.c.subject).where(audit.c.subject.in_(ever), audit.c.at >= since)
+                )
+            )
+
     def note(self, action: Action, subject: str | None = None) -> None:
         with self._database.writing() as connection:
             note(connection, action, subject)

@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from transom_server.storage import names
 from transom_server.storage.audit import Action, Audit, note
-from transom_server.storage.consent import Consent
+from transom_server.storage.consent import WARNING, Consent
 from transom_server.storage.database import Database, batches
 from transom_server.storage.errors import Conflict, NotFound
 from transom_server.storage.looks import LookSummary, NewLook, insert_look
@@ -94,17 +94,27 @@ class People:
         with self._database.reading() as connection:
             return sorted(read_people(connection, whom), key=lambda person: names.folded(person.name))
 
-    def names(self) -> dict[str, str]:
-        """The name of everyone whose consent holds, by id."""
+    def names(self, among: Collection[str] | None = None) -> dict[str, str]:
+        """The name of everyone whose consent holds, by id; or only of these few."""
+        query = select(people.c.id, people.c.name).where(people.c.expires_at > now())
         with self._database.reading() as connection:
-            rows = connection.execute(select(people.c.id, people.c.name).where(people.c.expires_at > now()))
+            rows = connection.execute(query if among is None else query.where(people.c.id.in_(among)))
             return {row.id: row.name for row in rows}
 
     def opted_in(self) -> dict[str, str]:
         """Those of `names` who want a sensor in Home Assistant."""
-        query = select(people.c.id, people.c.name).where(people.c.expires_at > now(), people.c.home_assistant)
+        query = select(*people.c["id", "name", "expires_at"]).where(people.c.home_assistant == true())
         with self._database.reading() as connection:
-            return {row.id: row.name for row in connection.execute(query)}
+            return {row.id: row.name for row in connection.execute(query) if row.expires_at > now()}
+
+    def expiring(self) -> tuple[int, datetime | None]:
+        """How many consents end soon, and when the first of them does."""
+        soon = (people.c.expires_at > now()) & (people.c.expires_at <= now() + WARNING)
+        with self._database.reading() as connection:
+            count, first = connection.execute(
+                select(func.count(), func.min(people.c.expires_at)).where(soon)
+            ).one()
+        return count, first
 
     def count_suspended(self) -> int:
         with self._database.reading() as connection:

@@ -14,7 +14,7 @@ from transom_server.storage.doors import door_named
 from transom_server.storage.groups import group_with_id
 from transom_server.storage.hours import Hours
 from transom_server.storage.people import require_people
-from transom_server.storage.schema import allowed, allowed_groups, groups, members, people
+from transom_server.storage.schema import allowed, allowed_groups, cameras, groups, members, people
 
 Kind: TypeAlias = Literal["person", "group"]
 
@@ -59,6 +59,19 @@ class Rules:
         """Their own and their groups', in order of door."""
         with self._database.reading() as connection:
             return sorted(rules_of(connection, person_id), key=lambda rule: names.folded(rule.camera))
+
+    def doors_of(self, person_ids: Collection[str]) -> dict[str, list[str]]:
+        """For a page of people, the paired doors at which each has any rule, their own or a group's."""
+        own = select(allowed.c.person_id, allowed.c.camera).where(allowed.c.person_id.in_(person_ids))
+        shared = select(members.c.person_id, allowed_groups.c.camera).where(
+            members.c.person_id.in_(person_ids), members.c.group_id == allowed_groups.c.group_id
+        )
+        doors: dict[str, list[str]] = {person_id: [] for person_id in person_ids}
+        with self._database.reading() as connection:
+            paired = set(connection.scalars(select(cameras.c.name).where(cameras.c.revoked_at.is_(None))))
+            for person_id, camera in connection.execute(own.union(shared)):
+                doors[person_id] += [camera] * (camera in paired)
+        return {person_id: sorted(found, key=names.folded) for person_id, found in doors.items()}
 
     def of_group(self, group_id: str) -> list[Rule]:
         with self._database.reading() as connection:

@@ -8,6 +8,7 @@ import subprocess
 import httpx
 import pytest
 
+from tests.daemons import eventually
 from tests.galleries import add
 from tests.served import PATIENCE_S, serving, unstarted
 from transom.enrolment import uploaded_faces
@@ -21,7 +22,9 @@ from transom_server.storage.tokens import Role
 
 PUBLIC = {("GET", "/healthz"), ("GET", "/readyz")}
 READ_ONLY_MAY_READ = {
-    "/api/visits/days",
+    *("/api/visits/days", "/api/groups", "/api/groups/{group_id}", "/api/calendar", "/api/rules/doors"),
+    *("/api/cameras/{camera_id}/rules", "/api/people/{person_id}/rules"),
+    "/api/cameras/{camera_id}/access/{person_id}",
     *("/api/server", "/api/people", "/api/people/{person_id}", "/api/cameras", "/api/cameras/{camera_id}"),
     *("/api/visits", "/api/visits/live", "/api/visits/{visit_id}", "/api/health"),
 }
@@ -166,3 +169,15 @@ def test_the_servers_own_token_opens_its_health_alone_and_needs_no_database(serv
     monkeypatch.setattr(served.gallery.tokens, "verify", lambda _: pytest.fail("asked the database"))
     cellar = server_health(served.gallery.folder)["cameras"]["cellar"]
     assert cellar == {"connected": 0, "last_seen_timestamp_seconds": 0}
+
+
+def test_an_idle_stream_asks_the_database_for_its_token_only_after_a_change(served, monkeypatch):
+    monkeypatch.setattr(authentication, "IDLE_S", 0.01)
+    reader, checks, polls = served.reader(), [], []
+    eventually(lambda: served.server.doors.revision == served.gallery.revision())
+    verify, revision = served.gallery.tokens.verify, served.gallery.revision
+    monkeypatch.setattr(served.gallery.tokens, "verify", lambda secret: checks.append(1) or verify(secret))
+    monkeypatch.setattr(served.gallery, "revision", lambda: polls.append(1) or revision())
+    with reader.stream("GET", "/api/visits/live"):
+        eventually(lambda: len(checks) >= 2 and len(polls) > 15)
+        assert len(checks) == 2, "one for the request, and one as the stream began"

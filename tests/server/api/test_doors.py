@@ -40,8 +40,12 @@ def test_a_camera_is_paired_reports_its_health_keeps_a_list_and_is_revoked(serve
     path, ada = f"/api/cameras/{camera['id']}", add(served.gallery, "Ada")
     served.server.doors.note_health("back/門", Health("1", 29.5, 0.75, trouble="unplugged"))
     assert served.admin.get(path).json()["health"]["trouble"] == "unplugged"
-    assert served.admin.put(f"{path}/allowed/{ada.id}").json()["allowed"] == [ada.id]
-    assert served.admin.delete(f"{path}/allowed/{ada.id}").json()["allowed"] == []
+    assert served.admin.put(f"{path}/allowed/{ada.id}").json()["allowed"] is None
+    assert served.admin.get(path).json()["allowed"] == [ada.id]
+    assert {camera["allowed"] for camera in served.admin.get("/api/cameras").json()} == {None}
+    assert [ada.id] in [camera["allowed"] for camera in served.admin.get("/api/cameras?allowed=true").json()]
+    served.admin.delete(f"{path}/allowed/{ada.id}")
+    assert served.admin.get(path).json()["allowed"] == []
     revoked = served.admin.delete(path).json()
     assert (revoked["revoked_at"] is not None, revoked["connected"]) == (True, False)
 

@@ -1,8 +1,8 @@
 """Each door's rules and settings, and what the rules say about one person."""
 
-from typing import Self
+from typing import Annotated, Self
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from transom_server.access.reason import AccessReason
@@ -78,6 +78,14 @@ def list_rules_of_person(person_id: Id, context: Context) -> list[RuleDetail]:
     """Their own and their groups'."""
     gallery = context.gallery
     return [RuleDetail.of(rule) for rule in gallery.rules.of_person(gallery.people.get(person_id).id)]
+
+
+@router.get("/rules/doors")
+def list_doors_of_people(
+    person_id: Annotated[list[Id], Query(max_length=100)], context: Context
+) -> dict[str, list[str]]:
+    """By id, the names of the doors at which each of these people has any rule, their own or a group's."""
+    return context.gallery.rules.doors_of(person_id)
 
 
 @router.patch("/cameras/{camera_id}/settings")

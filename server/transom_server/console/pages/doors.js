@@ -7,7 +7,7 @@ import { h, named, say, show } from "../dom.js";
 import { icon } from "../icons.js";
 import { badge, button, empty, facts, heading, outcomeBadge, time } from "../parts.js";
 import { viewer } from "../viewer.js";
-import { counted, who } from "../words.js";
+import { who } from "../words.js";
 
 const HEALTH_EVERY_MS = 2000;
 const GONE_AFTER_MS = 1500;
@@ -106,6 +106,7 @@ function door(first, admin, signal, reload) {
   showHealth(first);
   const actions = [
     h("a.button", { href: link("enrol", { camera: first.name }) }, "Enrol here"),
+    h("a.button", { href: link("access", { door: first.id }) }, "Rules"),
     button("Manage", () => manageCamera(first, reload)),
   ];
   return {
@@ -129,7 +130,7 @@ function healthBadge(camera) {
   return camera.health.trouble ? badge("No frames", "warn") : badge("Online", "good");
 }
 
-function figures({ connected, health, last_seen_at, agent_version, allowed }) {
+function figures({ connected, health, last_seen_at, agent_version }) {
   const running =
     connected && health
       ? {
@@ -137,9 +138,5 @@ function figures({ connected, health, last_seen_at, agent_version, allowed }) {
           "Valid depth": `${Math.round(100 * health.valid_depth)}%`,
         }
       : { "Last seen": last_seen_at ? time(last_seen_at) : "Not yet" };
-  return {
-    ...running,
-    Allowed: counted(allowed.length, "person", "people"),
-    ...(agent_version && { Agent: agent_version }),
-  };
+  return { ...running, ...(agent_version && { Agent: agent_version }) };
 }

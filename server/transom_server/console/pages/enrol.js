@@ -18,6 +18,7 @@ export async function enrol({ admin, signal, options, reload }) {
   const person = known?.consent ? known : null; // Someone on the roster with no face yet is enrolled by name.
   const checking = Boolean(person) && options.has("check");
   const cameras = (await get("cameras", signal)).filter((camera) => !camera.revoked_at);
+  const rules = known ? await get(`people/${known.id}/rules`, signal) : [];
   const top = checking
     ? heading(
         ["Check ", named(person.name)],
@@ -77,7 +78,7 @@ export async function enrol({ admin, signal, options, reload }) {
     try {
       enrolled = await pose(card, progress, { person, checking, signal, onStage });
     } finally {
-      show(card, enrolled ? outcome(enrolled, cameras, reload) : details);
+      show(card, enrolled ? outcome(enrolled, cameras, rules, reload) : details);
       reach(enrolled ? 3 : 0);
       card.querySelector("h2, select").focus();
     }
@@ -95,7 +96,9 @@ function cameraField(cameras, wanted) {
   );
 }
 
-function outcome({ person, look, same_face_as }, cameras, reload) {
+function outcome({ person, look, same_face_as }, cameras, rules, reload) {
+  const isListed = ({ name }) =>
+    rules.some((rule) => rule.id === person.id && rule.camera === name && !rule.hours);
   const missing = look.missing_poses.length
     ? `Poses missing: ${look.missing_poses.join(", ")}.`
     : "All poses are covered.";
@@ -124,7 +127,7 @@ function outcome({ person, look, same_face_as }, cameras, reload) {
       h(
         "div.ticks",
         {},
-        cameras.map((camera) => allowing(named(camera.name), camera, person)),
+        cameras.map((camera) => allowing(named(camera.name), camera, person, isListed(camera))),
       ),
     ),
     h(

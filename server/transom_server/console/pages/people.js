@@ -13,7 +13,7 @@ import { counted, day } from "../words.js";
 const PAGE = 60;
 
 export async function people({ server, admin, signal, options, reload }) {
-  const [everyone, cameras] = await Promise.all([get("people"), get("cameras")]);
+  const everyone = await get("people");
   const enrol = () => admin && h("a.button.primary", { href: "#/enrol" }, icon("plus"), "Enrol someone");
   if (!everyone.length) {
     const advice = "People are enrolled in front of one of the cameras, with their consent.";
@@ -38,9 +38,11 @@ export async function people({ server, admin, signal, options, reload }) {
     const pages = Math.ceil(found.length / PAGE);
     [typed, page] = [search, Math.max(1, Math.min(wantedPage, pages))];
     const [from, to] = [(page - 1) * PAGE, Math.min(page * PAGE, found.length)];
+    const ids = found.slice(from, to).map(({ id }) => ["person_id", id]);
+    const doorsOf = ids.length > 0 && get(`rules/doors?${new URLSearchParams(ids)}`, signal);
     show(
       grid,
-      found.slice(from, to).map((person) => card(person, cameras, admin && { server, everyone, reload })),
+      found.slice(from, to).map((person) => card(person, doorsOf, admin && { server, everyone, reload })),
     );
     show(place, found.length ? `${from + 1}–${to} of ${found.length}` : "No one has that name.");
     [previous.disabled, next.disabled] = [page === 1, page >= pages];
@@ -63,8 +65,13 @@ export async function people({ server, admin, signal, options, reload }) {
 }
 
 /** `editing` is false for a read-only token. */
-function card(person, cameras, editing) {
-  const doors = cameras.filter((camera) => !camera.revoked_at && camera.allowed.includes(person.id));
+function card(person, doorsOf, editing) {
+  const doors = h("a", { href: link("access", { tab: "roster", person: person.id }) }, "…");
+  const list = (names) => (names.length ? names.map((name, at) => [at > 0 && ", ", named(name)]) : "No door");
+  doorsOf.then(
+    (found) => show(doors, list(found[person.id])),
+    () => show(doors, "See their rules"),
+  );
   return h(
     "section.card.person",
     { "aria-label": person.name },
@@ -78,7 +85,7 @@ function card(person, cameras, editing) {
     facts({
       Looks: person.looks.length ? person.looks.map((one) => look(person, one, editing)) : "No face enrolled",
       ...(person.consent && consentFacts(person)),
-      "Allowed at": doors.length ? doors.map((door, at) => [at > 0 && ", ", named(door.name)]) : "No door",
+      "Allowed at": doors,
     }),
     editing && h("div.actions", {}, actions(person, editing)),
   );

@@ -74,7 +74,7 @@ class BrokerSession:
         self._await(mid)
 
     def publish(
-        self, topic: str, payload: str, *, retain: bool = False, expiry_s: float | None = None
+        self, topic: str, payload: str | bytes, *, retain: bool = False, expiry_s: float | None = None
     ) -> None:
         """Past its expiry, the broker will not pass a message to a subscriber that was away."""
         properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]

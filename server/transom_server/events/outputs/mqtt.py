@@ -1,4 +1,4 @@
-"""Events and the doors' availability over MQTT.
+"""Events, the doors' states and Home Assistant's discovery over MQTT.
 
 No retained message is about a person. So a new subscriber never takes an old visit for a new one, and an
 erasure leaves nothing on the broker even when no server is running to clear it.
@@ -8,17 +8,26 @@ import json
 import logging
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
 
+from transom_protocol.clock import steady_s
 from transom_server.events.event import Freshness, VisitEvent
 from transom_server.events.outputs.broker import BrokerSession, RefusedByBroker
 from transom_server.events.outputs.delivery import Unreachable, event_type
-from transom_server.events.outputs.topics import NO_STATE, OFFLINE, ONLINE, Topics, slug
+from transom_server.events.outputs.discovery import NO_STATE, consent_config, door_configs
+from transom_server.events.outputs.door_states import DoorStates
+from transom_server.events.outputs.person_sensors import PersonSensors
+from transom_server.events.outputs.topics import OFFLINE, ONLINE, Topics, slug
+from transom_server.events.pictures import AlertPictures
 from transom_server.log_once import LogOnce
 from transom_server.retention.housekeeping import OUTBOX_TERM
 from transom_server.settings import MqttSettings
 from transom_server.storage.gallery import Gallery
 
 log = logging.getLogger(__name__)
+
+CONSENTS_EVERY_S = 60
+RETAINED_LEAVES = ("availability", "occupancy", "health", "server")
 
 
 class Mqtt:
@@ -30,14 +39,17 @@ class Mqtt:
         gallery: Gallery,
         server: str,
         online_cameras: Callable[[], Collection[str]],
+        states: DoorStates,
+        pictures: AlertPictures,
     ) -> None:
         self.host = settings.host
         self.label = f"MQTT broker at {settings.host}"
         self.takes_replayed = settings.replayed
         self._settings = settings
         self._gallery = gallery
-        self._online_cameras = online_cameras
+        self._online_cameras, self._states, self._pictures = online_cameras, states, pictures
         self._topics = Topics(settings.prefix, settings.discovery_prefix, slug(server))
+        self._person_sensors = PersonSensors(gallery, self._topics)
         self._session: BrokerSession | None = None
         self._published: dict[str, str] = {}
         self._barred = LogOnce(log)
@@ -46,11 +58,16 @@ class Mqtt:
         """Each paired camera's level in the topics, by its name."""
         self._shown: dict[str, str] = {}
         """The id of the person whom each door's sensor shows."""
+        self._with_picture: set[str] = set()
+        self._pictured_event = ""
+        self._home_assistant_is_new = True
+        self._consents, self._consents_due_s = "", 0.0
 
     def prepare(self) -> None:
         session = self._connected()
         # Read before the cameras, so that a door that another server just announced is among them.
         heard = session.heard.copy()
+        self._home_assistant_is_new |= session.heard.pop(self._topics.birth, None) == ONLINE
         self._follow_gallery(session)
         wanted = self._wanted(heard)
         self._clear_sensors_taken_over(session, heard, wanted)
@@ -62,7 +79,8 @@ class Mqtt:
 
     def send(self, event: VisitEvent, freshness: Freshness) -> None:
         session, door = self._connected(), self._doors.get(event.camera) or slug(event.camera)
-        if freshness.left_s(event.id):
+        if fresh_for_s := freshness.left_s(event.id):
+            self._send_picture(session, door, event, fresh_for_s)
             session.ping()  # A frozen broker would take the event for new whenever it came to read it.
         if not (fresh_for_s := freshness.left_s(event.id)):
             late = _payload(event.as_late())
@@ -73,11 +91,19 @@ class Mqtt:
             self._shown[door] = event.person_id
             with suppress(Unreachable):  # The event has arrived, and must not be sent again for this.
                 self._offer(session, self._topics.door(door, "person"), event.person, expiry_s=fresh_for_s)
+                if sighting := self._person_sensors.sighting(event):
+                    self._offer(session, *sighting, expiry_s=fresh_for_s)
 
     def close(self) -> None:
         if self._session:
             self._session.close()
             self._session = None
+
+    def _send_picture(self, session: BrokerSession, door: str, event: VisitEvent, expiry_s: float) -> None:
+        """Before its alert, so that an automation finds it. Only once: a broker may hang up on its size."""
+        if event.id != self._pictured_event and (jpeg := self._pictures.to_send_with(event)):
+            self._pictured_event = event.id
+            self._offer(session, self._topics.door(door, "picture"), jpeg, expiry_s=expiry_s)
 
     def _connected(self) -> BrokerSession:
         if self._session and not self._session.lost:
@@ -86,25 +112,30 @@ class Mqtt:
         topics = self._topics
         session = BrokerSession(self._settings, f"transom-{topics.server}", will=(topics.status, OFFLINE))
         try:
-            session.open([topics.status, topics.door("+", "server"), topics.door("+", "availability")])
+            session.open(
+                [topics.status, topics.birth, topics.door("+", "server"), topics.door("+", "availability")]
+            )
             # By the time this is acknowledged, the broker has sent what it retains on those topics.
             session.publish(topics.status, ONLINE, retain=True)
         except Unreachable:
             session.close()
             raise
         self._session, self._published = session, {topics.status: ONLINE}
+        self._home_assistant_is_new = True
         return session
 
     def _follow_gallery(self, session: BrokerSession) -> None:
         revision = self._gallery.revision()
-        if revision == self._revision:
+        if revision == self._revision and not self._home_assistant_is_new:
             return
-        self._doors = {
-            one.name: slug(one.topic_name) for one in self._gallery.cameras.all() if not one.revoked
-        }
+        self._person_sensors.announce(partial(self._offer, session), afresh=self._home_assistant_is_new)
+        self._home_assistant_is_new, self._consents_due_s = False, 0.0
+        paired = [camera for camera in self._gallery.cameras.all() if not camera.revoked]
+        self._doors = {camera.name: slug(camera.topic_name) for camera in paired}
+        self._with_picture = {camera.name for camera in paired if camera.settings.alert_picture}
         if self._revision is None:  # Whom the sensors were given before this start is not known.
             self._shown = dict.fromkeys(self._doors.values(), "")
-        enrolled = self._gallery.people.names() if self._shown else {}
+        enrolled = self._gallery.people.names(self._shown.values())
         for door in [door for door, person_id in self._shown.items() if person_id not in enrolled]:
             self._offer(session, self._topics.door(door, "person"), NO_STATE)
             del self._shown[door]
@@ -127,7 +158,7 @@ class Mqtt:
         self,
         session: BrokerSession,
         topic: str,
-        payload: str,
+        payload: str | bytes,
         *,
         retain: bool = False,
         expiry_s: float | None = None,
@@ -144,13 +175,35 @@ class Mqtt:
         servers = {
             topic.split("/")[-2]: name for topic, name in heard.items() if name and topic.endswith("/server")
         }
-        wanted = {topics.status: ONLINE}
+        wanted = {topics.status: ONLINE, **consent_config(topics), topics.consent: self._consent_state()}
         for camera, door in self._doors.items():
             if servers.pop(door, topics.server) == topics.server or camera in online:
-                wanted |= topics.retained(door, camera, camera in online)
+                wanted |= self._retained(door, camera, camera in online)
         for revoked in servers:
-            wanted |= topics.cleared(revoked)
+            leaves = (topics.door(revoked, leaf) for leaf in RETAINED_LEAVES)
+            wanted |= dict.fromkeys([*door_configs(topics, revoked, revoked, has_picture=True), *leaves], "")
         return wanted
+
+    def _retained(self, door: str, camera: str, is_online: bool) -> dict[str, str]:
+        """All that the broker keeps about a door."""
+        topics = self._topics
+        return {
+            topics.door(door, "server"): topics.server,
+            **door_configs(topics, door, camera, has_picture=camera in self._with_picture),
+            topics.door(door, "occupancy"): self._states.occupancy(camera),
+            **({topics.door(door, "health"): health} if (health := self._states.health(camera)) else {}),
+            topics.door(door, "availability"): ONLINE if is_online else OFFLINE,
+        }
+
+    def _consent_state(self) -> str:
+        """Counts and a date, with no one's name or id."""
+        if steady_s() >= self._consents_due_s:
+            people = self._gallery.people
+            expiring, first = people.expiring()
+            state = {"expiring": expiring, "suspended": people.count_suspended()}
+            self._consents = json.dumps(state | {"next_expiry": first.isoformat() if first else None})
+            self._consents_due_s = steady_s() + CONSENTS_EVERY_S
+        return self._consents
 
 
 def _payload(event: VisitEvent) -> str:

@@ -7,8 +7,10 @@ from datetime import timedelta
 
 from sqlalchemy import Connection
 
+from transom_protocol.messages import Health
 from transom_server.events.event import Freshness, VisitEvent
 from transom_server.events.outputs.delivery import DeliveryWorker, Destination
+from transom_server.events.outputs.door_states import DoorStates
 from transom_server.events.outputs.mqtt import Mqtt
 from transom_server.events.outputs.webhook import Webhook
 from transom_server.events.pictures import AlertPictures
@@ -26,12 +28,23 @@ class Outputs:
         online_cameras: Callable[[], Collection[str]],
         freshness: Freshness,
         metrics: Metrics,
+        health_of: Callable[[str], Health | None],
     ) -> None:
         """`online_cameras` gives the names of those that this server hears. Another thread calls it."""
         self.pictures = AlertPictures()
         destinations: list[Destination] = [Webhook(webhook, self.pictures) for webhook in settings.webhooks]
+        self.door_states = DoorStates(health_of, replayed_too=bool(settings.mqtt and settings.mqtt.replayed))
         if settings.mqtt:
-            destinations.append(Mqtt(settings.mqtt, gallery, _server_name(gallery), online_cameras))
+            destinations.append(
+                Mqtt(
+                    settings.mqtt,
+                    gallery,
+                    _server_name(gallery),
+                    online_cameras,
+                    self.door_states,
+                    self.pictures,
+                )
+            )
         self.workers = [DeliveryWorker(gallery.outbox, each, freshness, metrics) for each in destinations]
         self._freshness = freshness
 

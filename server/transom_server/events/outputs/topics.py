@@ -1,24 +1,13 @@
-"""MQTT's topics, and the messages from which Home Assistant makes a device for each door. Pure."""
+"""The names of MQTT's topics. Pure."""
 
 import hashlib
-import json
 import re
 from dataclasses import dataclass
 
-from transom_server.events.outputs.delivery import EVENT_TYPES
+from transom_server.settings import DEFAULT_MQTT_PREFIX, IntegrationSettings
+from transom_server.storage.cameras import Camera
 
 ONLINE, OFFLINE = "online", "offline"
-NO_STATE = "None"
-"""Home Assistant shows a sensor with this payload as unknown."""
-
-VISIT_ATTRIBUTES = (
-    *("event_type", "version", "id", "camera", "started_at", "decided_at", "outcome", "reason"),
-    *("score", "allowed", "tailgating", "replayed", "late", "access", "granted", "badge"),
-)
-"""Home Assistant keeps these until the next visit, and nothing can take them back. So none says who came."""
-VISIT_TEMPLATE = (
-    "{{ {" + ", ".join(f"'{key}': value_json.{key}" for key in VISIT_ATTRIBUTES) + "} | tojson }}"
-)
 
 
 def slug(name: str) -> str:
@@ -30,51 +19,30 @@ def slug(name: str) -> str:
 @dataclass(frozen=True)
 class Topics:
     prefix: str
-    discovery_prefix: str
-    server: str
+    discovery_prefix: str = ""
+    server: str = ""
 
     @property
     def status(self) -> str:
         return f"{self.prefix}/servers/{self.server}/status"
 
+    @property
+    def consent(self) -> str:
+        return f"{self.prefix}/consent"
+
+    @property
+    def birth(self) -> str:
+        """Home Assistant says `online` here whenever it has started or reconnected."""
+        return f"{self.discovery_prefix}/status"
+
     def door(self, door: str, leaf: str) -> str:
         return f"{self.prefix}/doors/{door}/{leaf}"
 
-    def retained(self, door: str, camera: str, online: bool) -> dict[str, str]:
-        """All that the broker keeps about a door. None of it is about a person."""
-        device = self._device_id(door)
-        shared = {
-            "device": {"identifiers": [device], "name": camera, "manufacturer": "Transom", "model": "Door"},
-            "origin": {"name": "Transom"},
-            "availability": [{"topic": self.status}, {"topic": self.door(door, "availability")}],
-            "availability_mode": "all",
-        }
-        visit = {
-            "name": "Visit",
-            "unique_id": f"{device}_visit",
-            "state_topic": self.door(door, "visit"),
-            "event_types": EVENT_TYPES,
-            "value_template": VISIT_TEMPLATE,
-        }
-        person = {
-            "name": "Last person",
-            "unique_id": f"{device}_person",
-            "state_topic": self.door(door, "person"),
-            "icon": "mdi:account",
-        }
-        return {
-            self.door(door, "server"): self.server,
-            self._config("event", door): json.dumps(visit | shared),
-            self._config("sensor", door): json.dumps(person | shared),
-            self.door(door, "availability"): ONLINE if online else OFFLINE,
-        }
+    def person(self, person_id: str) -> str:
+        return f"{self.prefix}/people/{person_id}/seen"
 
-    def cleared(self, door: str) -> dict[str, str]:
-        """An empty payload makes the broker drop a retained message, and Home Assistant its entity."""
-        return dict.fromkeys(reversed(self.retained(door, door, online=False)), "")
 
-    def _device_id(self, door: str) -> str:
-        return f"{slug(self.prefix)}_{door}"
-
-    def _config(self, component: str, door: str) -> str:
-        return f"{self.discovery_prefix}/{component}/{self._device_id(door)}/config"
+def visit_topic(settings: IntegrationSettings, camera: Camera) -> str:
+    """To show to whoever writes an automation."""
+    topics = Topics(settings.mqtt.prefix if settings.mqtt else DEFAULT_MQTT_PREFIX)
+    return topics.door(slug(camera.topic_name), "visit")

@@ -3,7 +3,9 @@ from functools import partial
 
 import pytest
 
+from tests.daemons import Mosquitto
 from tests.galleries import add
+from tests.server.events.outputs.home import listening
 from transom_protocol.clock import steady_s
 from transom_server.events.event import Freshness
 from transom_server.events.outputs import delivery
@@ -48,7 +50,7 @@ def announce(gallery, monkeypatch):
     monkeypatch.setattr(delivery, "POLL_S", 0.05)
     with ExitStack() as stack:
 
-        def start(online=("front",), gallery=gallery, started=True, **settings):
+        def start(online=("front",), gallery=gallery, started=True, health=(), **settings):
             settings = IntegrationSettings(**{"fresh_s": 300, **settings})
             outputs = CapturingOutputs(
                 gallery,
@@ -56,6 +58,7 @@ def announce(gallery, monkeypatch):
                 lambda: set(online),
                 Freshness(settings.fresh_s),
                 Metrics(),
+                lambda camera: dict(health).get(camera),
             )
             if started:
                 outputs.start()
@@ -63,3 +66,20 @@ def announce(gallery, monkeypatch):
             return outputs
 
         yield start
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Mosquitto(tmp_path) as running:
+        yield running
+
+
+@pytest.fixture
+def mqtt(broker):
+    return {"host": "127.0.0.1", "port": broker.port}
+
+
+@pytest.fixture
+def home(broker):
+    with listening(broker) as listener:
+        yield listener

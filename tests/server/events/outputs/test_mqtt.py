@@ -2,86 +2,20 @@ import json
 import re
 import shutil
 import subprocess
-import uuid
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from datetime import timedelta
 
 import pytest
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion
 
 from tests.daemons import Mosquitto, eventually
 from tests.faults.sites import frozen
 from tests.galleries import STRANGER, decided, recognised, undelivered
+from tests.server.events.outputs.home import CONFIG, DOOR, listening, retained
 from transom_server.events.outputs.topics import slug
 from transom_server.events.recorder import DecidedVisit
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.schema import now
-
-DOOR = "transom/doors/front"
-CONFIG = "homeassistant/event/transom_front/config"
-
-
-class Listener:
-    """Hears everything, as Home Assistant would."""
-
-    def __init__(self):
-        self.messages = []
-
-    def on(self, topic):
-        return [message.payload.decode() for message in self.messages if message.topic == topic]
-
-    def events(self, topic, count):
-        eventually(lambda: len(self.on(topic)) >= count)
-        return [json.loads(payload) for payload in self.on(topic)]
-
-    def available(self):
-        """By the rule in the door's discovery message. None until that has come."""
-        if configs := self.on(CONFIG):
-            topics = [each["topic"] for each in json.loads(configs[-1])["availability"]]
-            return all(self.on(topic)[-1:] == ["online"] for topic in topics)
-        return None
-
-
-@contextmanager
-def listening(broker):
-    """By the time that this yields, all retained messages have come."""
-    listener, marker = Listener(), f"marker/{uuid.uuid4()}"
-    client = Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
-    client.on_message = lambda _client, _data, message: listener.messages.append(message)
-    client.connect("127.0.0.1", broker.port)
-    client.subscribe("#")
-    client.publish(marker, "here")
-    client.loop_start()
-    try:
-        eventually(lambda: listener.on(marker))
-        yield listener
-    finally:
-        client.disconnect()
-        client.loop_stop()
-
-
-def retained(broker):
-    with listening(broker) as listener:
-        return {message.topic: message.payload.decode() for message in listener.messages if message.retain}
-
-
-@pytest.fixture
-def broker(tmp_path):
-    with Mosquitto(tmp_path) as running:
-        yield running
-
-
-@pytest.fixture
-def mqtt(broker):
-    return {"host": "127.0.0.1", "port": broker.port}
-
-
-@pytest.fixture
-def home(broker):
-    with listening(broker) as listener:
-        yield listener
 
 
 def test_entities_exist_before_the_first_visit_and_take_its_event(announce, mqtt, home, ada):

@@ -1,0 +1,41 @@
+// What was done, newest first, with today's names.
+
+import { query } from "../address.js";
+import { get } from "../api.js";
+import { h, named } from "../dom.js";
+import { button, time } from "../parts.js";
+import { card, row } from "./lists.js";
+
+const SENTENCES = {
+  access_gained: (whom, door) => [whom, " gained access at ", door],
+  access_lost: (whom, door) => [whom, " lost access at ", door],
+  hours_changed: (whom, door) => [whom, " got other hours at ", door],
+  group_joined: (person, group) => [person, " joined ", group],
+  group_left: (person, group) => [person, " left ", group],
+  badge_issued: (_, holder) => [holder, " was issued a badge"],
+  badge_revoked: (_, holder) => [holder, " had a badge revoked"],
+  day_reopened: () => "A closed day was reopened",
+};
+
+export async function auditTab() {
+  const list = h("ul.entries");
+  const more = button("Show older", load, ".repeatable");
+  let before;
+  async function load() {
+    const { entries, names, next } = await get(`audit?${query({ before, limit: 50 })}`);
+    const name = (id) => (id in names ? h("strong", {}, named(names[id])) : "(since removed)");
+    function draw({ at, action, subject, target, actor }) {
+      const plain = [
+        action[0].toUpperCase(),
+        action.slice(1).replaceAll("_", " "),
+        subject && [": ", name(subject)],
+      ];
+      const by = actor ? ["token ", named(names[actor] ?? "(since removed)")] : "command line or server";
+      return row(SENTENCES[action]?.(name(subject), name(target)) ?? plain, [time(at), " · ", by]);
+    }
+    list.append(...entries.map(draw));
+    more.hidden = !(before = next);
+  }
+  await load();
+  return card("Audit", null, list, more);
+}

@@ -1,0 +1,60 @@
+// The site's time zone and its closed days.
+
+import { query } from "../address.js";
+import { call, get } from "../api.js";
+import { h, named } from "../dom.js";
+import { icon } from "../icons.js";
+import { ask, button, choice, field, form, notify } from "../parts.js";
+import { card, row, rows } from "./lists.js";
+
+const spelt = (day) => new Date(day).toLocaleDateString([], { dateStyle: "full", timeZone: "UTC" });
+const path = ({ day, camera }) => `calendar/closed-days/${day}?${query({ camera })}`;
+
+export async function calendarTab({ admin, reload }) {
+  const [{ time_zone, closed_days }, cameras] = await Promise.all([get("calendar"), get("cameras")]);
+  const offered = time_zone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const zones = [...new Set([offered, "UTC", ...Intl.supportedValuesOf("timeZone")])].sort();
+  const zone = field(
+    "The site's time zone",
+    choice(
+      "time_zone",
+      zones.map((name) => [name, name.replaceAll("_", " ")]),
+      offered,
+    ),
+    time_zone
+      ? "All hours follow its wall clock, through daylight saving."
+      : "Not set yet, which hours and closed days need. This is your browser's.",
+  );
+  async function save(values) {
+    await call("PATCH", "calendar", values);
+    notify("The time zone is saved.");
+    await reload();
+  }
+
+  const doors = cameras.filter((camera) => !camera.revoked_at).map(({ name }) => [name, name]);
+  const fields = () => [
+    field("Day", h("input", { type: "date", name: "day", required: true, max: "9999-12-31" })),
+    field("At", choice("camera", [["", "Every door"], ...doors])),
+  ];
+  const close = () =>
+    ask("Add a closed day", fields(), "Add", (values) => call("PUT", path(values)).then(reload));
+  const draw = (closed) =>
+    row(
+      spelt(closed.day),
+      named(closed.camera ?? "Every door"),
+      admin && button("Reopen", () => call("DELETE", path(closed)).then(reload)),
+    );
+  return [
+    card(
+      "Time zone",
+      null,
+      form(h("fieldset", { disabled: !admin }, zone), admin && h("button.button", {}, "Save"), save),
+    ),
+    card(
+      "Closed days",
+      admin && time_zone && button([icon("plus"), "Add a closed day"], close, ".primary"),
+      h("p.muted", {}, "Rules with hours do not hold on these days, unless they say so."),
+      rows(closed_days.toReversed(), draw, "None."),
+    ),
+  ];
+}

@@ -1,0 +1,75 @@
+// Cards and lists that stay short however large the site.
+
+import { h, named, show } from "../dom.js";
+import { button } from "../parts.js";
+import { matching, searchBox } from "../search.js";
+
+const AT_ONCE = 30;
+const OFFERED = 6;
+
+export const card = (title, actions, ...content) =>
+  h(
+    "section.card",
+    { "aria-label": title },
+    h("header", {}, h("h2.grow", {}, named(title)), h("div.actions", {}, actions)),
+    content,
+  );
+
+export const row = (title, detail, ...actions) =>
+  h(
+    "li",
+    {},
+    h("div.grow", {}, h("div", {}, title), h("small.muted", {}, detail)),
+    h("div.actions", {}, actions),
+  );
+
+/** The first rows, with a button for more, and a search by `textOf` if there are many. */
+export function rows(items, draw, whenEmpty, { textOf, typed = "", onSearch = () => {} } = {}) {
+  const list = h("ul.entries");
+  const more = button("Show more", () => fill(shown + AT_ONCE), ".repeatable");
+  let shown;
+  function fill(count) {
+    const matches = matching(typed);
+    const found = typed ? items.filter((item) => matches(textOf(item))) : items;
+    const none = h("li.muted", {}, items.length ? "Nothing matches." : whenEmpty);
+    show(list, found.length ? found.slice(0, (shown = count)).map(draw) : none);
+    more.hidden = found.length <= count;
+  }
+  function search(text) {
+    onSearch((typed = text));
+    fill(AT_ONCE);
+  }
+  fill(AT_ONCE);
+  return [textOf && (typed || items.length > OFFERED) && searchBox(typed, search), list, more];
+}
+
+/** A form's field `chosen`: the id of one of the items, found by name. */
+export function picker(legend, items, noteOf = () => null) {
+  const offers = h("div");
+  const offer = (item, checked) =>
+    h(
+      "label.tick",
+      {},
+      h("input", { type: "radio", name: "chosen", value: item.id, required: true, checked }),
+      named(item.name),
+      h("small.muted", {}, noteOf(item)),
+    );
+  function fill(typed) {
+    const matches = matching(typed);
+    const found = items.filter((item) => matches(item.name));
+    show(
+      offers,
+      found.slice(0, OFFERED).map((item) => offer(item, found.length === 1)),
+      found.length > OFFERED && h("small.muted", {}, `${found.length - OFFERED} more: type to find them.`),
+      !found.length && h("small.muted", {}, "No one to choose."),
+    );
+  }
+  fill("");
+  return h("fieldset", {}, h("legend", {}, legend), items.length > OFFERED && searchBox("", fill), offers);
+}
+
+export function chosenFrom(items, { chosen }) {
+  const item = items.find(({ id }) => id === chosen);
+  if (!item) throw new Error("Choose someone first.");
+  return item;
+}

@@ -1,0 +1,80 @@
+// One person's id, pass, badges, groups and doors.
+
+import { call, get } from "../api.js";
+import { h, named } from "../dom.js";
+import { icon } from "../icons.js";
+import { ask, button, field, form, notify, tick } from "../parts.js";
+import { day } from "../words.js";
+import { card, row, rows } from "./lists.js";
+import { whenOf } from "./rules.js";
+
+export const personFields = ({ external_id, badge_only }) => [
+  field(
+    "External id",
+    h("input", { name: "external_id", value: external_id, maxlength: 200, autocomplete: "off" }),
+    "Theirs in another system, such as HR's.",
+  ),
+  tick("Badge-only pass: their badge is enough, with no face", { name: "badge_only", checked: badge_only }),
+];
+
+export async function onePerson(id, admin, reload) {
+  const path = `people/${encodeURIComponent(id)}`;
+  const [person, rules, groups] = await Promise.all([get(path), get(`${path}/rules`), get("groups")]);
+  const fields = h(
+    "fieldset.stack",
+    { disabled: !admin },
+    personFields(person),
+    tick("They want a sensor of their own in Home Assistant", {
+      name: "home_assistant",
+      checked: person.home_assistant,
+    }),
+  );
+  async function save({ external_id, badge_only, home_assistant }) {
+    await call("PATCH", path, { external_id, badge_only: !!badge_only, home_assistant: !!home_assistant });
+    notify("Saved.");
+  }
+  const membership = (group) =>
+    tick(named(group.name), {
+      checked: person.groups.includes(group.name),
+      disabled: !admin,
+      onchange: ({ target }) =>
+        call(target.checked ? "PUT" : "DELETE", `groups/${group.id}/members/${person.id}`)
+          .catch((error) => notify(error.message))
+          .then(reload),
+    });
+  const drawRule = (rule) =>
+    row(named(rule.camera), [whenOf(rule), rule.kind === "group" && [", through ", named(rule.name)]]);
+  return [
+    card(person.name, null, form(fields, admin && h("button.button", {}, "Save"), save)),
+    admin && badgesCard(person, await get(`badges?person_id=${person.id}`), reload),
+    groups.length > 0 && card("Groups", null, h("div.ticks", {}, groups.map(membership))),
+    card("Doors", null, rows(rules, drawRule, "No rule lets them pass anywhere.")),
+  ];
+}
+
+function badgesCard(person, badges, reload) {
+  const number = field(
+    "Number",
+    h("input", { name: "number", required: true, autocomplete: "off" }),
+    "Facility and card, as in 12:34567, or one number.",
+  );
+  const issue = () =>
+    ask(["A badge for ", named(person.name)], number, "Issue", (values) =>
+      call("POST", "badges", { ...values, person_id: person.id }).then(reload),
+    );
+  const revoke = ({ id, number }) =>
+    ask(
+      `Revoke ${number}?`,
+      h("p", {}, "It stops working at once."),
+      "Revoke",
+      () => call("DELETE", `badges/${id}`).then(reload),
+      ".danger",
+    );
+  const draw = (badge) =>
+    row(
+      badge.number,
+      `Issued ${day(badge.issued_at)}`,
+      button("Revoke", () => revoke(badge), ".cautious"),
+    );
+  return card("Badges", button([icon("plus"), "Issue a badge"], issue), rows(badges, draw, "None."));
+}

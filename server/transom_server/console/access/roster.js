@@ -1,0 +1,101 @@
+// Everyone's id, groups and badges, who still needs enrolling, and importing a sheet.
+
+import { link, remember } from "../address.js";
+import { call, get } from "../api.js";
+import { h, named } from "../dom.js";
+import { icon } from "../icons.js";
+import { ask, badge, button, command, facts, field, nameInput, notify, tick } from "../parts.js";
+import { counted } from "../words.js";
+import { card, row, rows } from "./lists.js";
+import { onePerson, personFields } from "./person.js";
+
+const place = (options) => link("access", { tab: "roster", ...options });
+
+export async function rosterTab({ admin, options, reload }) {
+  if (options.has("person")) return onePerson(options.get("person"), admin, reload);
+  const [everyone, badges] = await Promise.all([get("people"), admin ? get("badges") : []]);
+  const held = Map.groupBy(badges, (each) => each.person_id);
+  const waiting = everyone.filter((person) => person.needs_enrolling);
+  const onlyWaiting = options.has("waiting");
+  const details = ({ id, external_id, groups }) =>
+    [external_id, ...groups, ...(held.get(id) ?? []).map(({ number }) => number)].filter(Boolean);
+  const draw = (person) =>
+    row(
+      [
+        h("a", { href: place({ person: person.id }) }, named(person.name)),
+        " ",
+        person.needs_enrolling && badge("Needs enrolling", "warn"),
+        person.badge_only && badge("Badge only"),
+      ],
+      details(person).map((detail, at) => [at > 0 && " · ", named(detail)]),
+      admin &&
+        person.needs_enrolling &&
+        h("a.button", { href: link("enrol", { person: person.id }) }, "Enrol"),
+    );
+  const add = () =>
+    ask(
+      "Add someone with no face",
+      [field("Name", nameInput("name")), personFields({})],
+      "Add",
+      async (values) => {
+        const person = await call("POST", "roster/people", { ...values, badge_only: !!values.badge_only });
+        location.hash = place({ person: person.id });
+      },
+    );
+  return card(
+    "Roster",
+    admin && [
+      button("Add someone", add),
+      button([icon("plus"), "Import a sheet"], () => pick(reload), ".primary"),
+    ],
+    tick(`Only who still needs enrolling (${waiting.length} of ${everyone.length})`, {
+      checked: onlyWaiting,
+      onchange: () => (location.hash = place({ waiting: !onlyWaiting })),
+    }),
+    rows(onlyWaiting ? waiting : everyone, draw, "No one.", {
+      textOf: (person) => [person.name, ...details(person)].join(" "),
+      typed: options.get("search") ?? "",
+      onSearch: (search) => remember({ search }),
+    }),
+  );
+}
+
+function pick(reload) {
+  const fields = [
+    h(
+      "div",
+      {},
+      "A CSV file with a name, and any other of these columns:",
+      command("name,id,groups,badges,badge only"),
+    ),
+    field("Sheet", h("input", { type: "file", name: "sheet", accept: ".csv,.tsv,.txt", required: true })),
+  ];
+  ask("Import a sheet", fields, "Check", async ({ sheet }) => {
+    const checked = new Blob([await sheet.arrayBuffer()], { type: "text/csv" }); // The file may change.
+    const foreseen = await call("POST", "roster?dry_run=true", checked);
+    ask("This would change", summary(foreseen), "Import", async () => {
+      const { added, changed } = await call("POST", "roster", checked, { patienceMs: Infinity });
+      notify(`Added ${counted(added.length, "person", "people")}, and changed ${changed.length}.`);
+      await reload();
+    });
+  });
+}
+
+function summary(report) {
+  const caution = (title, items) =>
+    items.length > 0 && h("p.caution", {}, h("strong", {}, `${title}: `), named(items.join("; ")));
+  return [
+    facts({
+      Added: report.added.length,
+      Changed: report.changed.length,
+      Unchanged: report.unchanged,
+      "Badges revoked": report.badges_revoked,
+      "Taken out of a group": report.groups_left,
+      "Still to enrol": report.needs_enrolling,
+      "Not on the sheet, and kept": report.not_on_sheet,
+      "New groups": named(report.new_groups.join(", ") || "None"),
+    }),
+    caution("Left out, with any access that they have", report.left_out),
+    caution("Columns not used", report.unused_columns),
+  ];
+}

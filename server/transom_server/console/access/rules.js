@@ -1,0 +1,116 @@
+// One door's rules and settings.
+
+import { link } from "../address.js";
+import { call, get } from "../api.js";
+import { h, named } from "../dom.js";
+import { icon } from "../icons.js";
+import { ask, badge, button, choice, command, empty, field, form, notify, tick } from "../parts.js";
+import { card, chosenFrom, picker, row, rows } from "./lists.js";
+
+const MODES = [
+  ["badge_and_face", "Badge and face"],
+  ["face_alone", "Face alone"],
+  ["report_only", "Nothing: only report"],
+];
+
+export const whenOf = ({ hours, on_closed_days }) =>
+  hours ? `${hours}${on_closed_days ? ", closed days too" : ""}` : "Always";
+
+export async function rulesTab({ admin, options, reload }) {
+  const [cameras, calendar] = await Promise.all([get("cameras"), get("calendar")]);
+  const doors = cameras.filter((camera) => !camera.revoked_at);
+  if (!doors.length) {
+    const next = h("a.button.primary", { href: "#/doors" }, "Go to Doors");
+    return empty("doors", "Pair a camera first", "Each camera is a door, with rules of its own.", next);
+  }
+  const door = doors.find(({ id }) => id === options.get("door")) ?? doors[0];
+  const rules = await get(`cameras/${door.id}/rules`);
+  const chooser = choice(
+    "door",
+    doors.map(({ id, name }) => [id, name]),
+    door.id,
+  );
+  chooser.onchange = () => (location.hash = link("access", { door: chooser.value }));
+
+  const path = ({ kind, id }) => `cameras/${door.id}/rules/${kind}/${id}`;
+  const save = (whom, { hours, on_closed_days }) =>
+    call("PUT", path(whom), { hours: hours.trim() || null, on_closed_days: !!on_closed_days }).then(reload);
+  const edit = (rule) =>
+    ask(["When ", named(rule.name), " may pass"], terms(calendar, rule), "Save", (values) =>
+      save(rule, values),
+    );
+  async function add() {
+    const [groups, people] = await Promise.all([get("groups"), get("people")]);
+    const ruled = new Set(rules.map(({ id }) => id));
+    const free = [
+      ...groups.map((group) => ({ ...group, kind: "group" })),
+      ...people.map((person) => ({ ...person, kind: "person" })),
+    ].filter(({ id }) => !ruled.has(id));
+    const fields = [picker("Who", free, ({ kind }) => kind === "group" && "Group"), terms(calendar, {})];
+    ask(["Allow at ", named(door.name)], fields, "Allow", async (values) =>
+      save(chosenFrom(free, values), values),
+    );
+  }
+  const draw = (rule) =>
+    row(
+      [named(rule.name), " ", rule.kind === "group" && badge("Group")],
+      whenOf(rule),
+      admin && button("Hours", () => edit(rule)),
+      admin && button("Remove", () => call("DELETE", path(rule)).then(reload), ".cautious"),
+    );
+  return [
+    h("div.filters", {}, field("Door", chooser)),
+    card(
+      "Who may pass",
+      admin && button([icon("plus"), "Add a rule"], add, ".primary"),
+      rows(rules, draw, "No one may pass yet.", { textOf: ({ name }) => name }),
+    ),
+    settings(door, admin),
+  ];
+}
+
+function terms({ time_zone }, { hours, on_closed_days }) {
+  const placeholder = "mon-fri 08:00-18:00, sat 09:00-13:00";
+  const zone = time_zone
+    ? `They are in ${time_zone} time.`
+    : [
+        "Hours need ",
+        h("a", { href: link("access", { tab: "calendar" }) }, "the site's time zone"),
+        " first.",
+      ];
+  return [
+    field("Hours", h("input", { name: "hours", value: hours, autocomplete: "off", maxlength: 1000 }), [
+      `Such as “${placeholder}”. Leave empty for always, closed days too. `,
+      zone,
+    ]),
+    tick("These hours hold on closed days too", { name: "on_closed_days", checked: on_closed_days }),
+  ];
+}
+
+function settings({ id, settings: { mode, cooldown_s, alert_picture }, topic }, admin) {
+  const seconds = { type: "number", min: 0, max: 3600, step: "any", required: true };
+  const fields = h(
+    "fieldset.stack",
+    { disabled: !admin },
+    field("What opens the lock", choice("mode", MODES, mode), "A door with no lock or panel only reports."),
+    field(
+      "Cooldown in seconds",
+      h("input", { name: "cooldown_s", value: cooldown_s, ...seconds }),
+      "After a grant, the same person gets no other for this long.",
+    ),
+    tick("Send a picture with each alert. Transom never stores it.", {
+      name: "alert_picture",
+      checked: alert_picture,
+    }),
+  );
+  async function save(values) {
+    await call("PATCH", `cameras/${id}/settings`, { ...values, alert_picture: !!values.alert_picture });
+    notify("The door's settings are saved.");
+  }
+  return card(
+    "Settings",
+    null,
+    form(fields, admin && h("button.button", {}, "Save"), save),
+    h("div", {}, h("small.muted", {}, "MQTT topic of this door's visits"), command(topic)),
+  );
+}

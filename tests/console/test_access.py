@@ -1,0 +1,110 @@
+"""From a sheet to a rule that holds, among the site's five hundred."""
+
+import pytest
+
+from tests.console.actions import choose, expect, is_in_sight, press
+from tests.console.large_site import ZONE
+from transom_server.storage.tokens import Role
+
+NAME, GROUP = "<i>Nell</i> O'Day", "Night <b>shift</b>"
+
+
+@pytest.fixture
+def door(site):
+    """One of its own. What the test adds to the site goes afterwards."""
+    gallery, camera = site.gallery, site.pair("Side gate")
+    yield camera
+    gallery.cameras.revoke(camera.name)
+    for group in gallery.groups.all():
+        gallery.groups.delete(group.id)
+    for person_id in gallery.people.names().keys() - set(site.people.values()):
+        gallery.people.erase(person_id)
+
+
+def tab(page, name):
+    page.locator(".access-tabs").get_by_role("link", name=name).click()
+    expect(page.locator(".access-tabs [aria-current]")).to_have_text(name)
+
+
+def card(page, name):
+    return page.get_by_role("region", name=name, exact=True)
+
+
+def import_sheet(page, text):
+    page.get_by_label("Sheet", exact=True).set_input_files(
+        {"name": "a.csv", "mimeType": "text/csv", "buffer": text.encode()}
+    )
+    press(page, "Check")
+
+
+def test_a_sheet_a_rule_a_closed_day_and_a_badge_are_managed_and_audited(page, site, door):
+    gallery, dialog = site.gallery, page.get_by_role("dialog")
+    page.visit("access?tab=roster")
+    press(page, "Import a sheet")
+    import_sheet(page, f"name,id,groups,badges\n{NAME},E1,{GROUP},1.2E+11\n")
+    expect(dialog.get_by_role("alert")).to_contain_text("line 2")
+    import_sheet(page, f"name,id,groups,badges,desk\n{NAME},E1,{GROUP},12:345,2b\n")
+    expect(dialog).to_contain_text("Columns not used: desk")
+    assert gallery.people.find(NAME) is None
+    press(dialog, "Import")
+    page.get_by_label("Only who still needs enrolling (1 of 501)").check()
+    expect(page.locator(".entries li")).to_have_text([f"{NAME} Needs enrollingE1 · {GROUP} · 12:345Enrol"])
+
+    tab(page, "Calendar")
+    press(page, "Save")
+    press(page, "Add a closed day")
+    dialog.get_by_label("Day", exact=True).fill("2030-12-25")
+    choose(dialog, "At", door.name)
+    press(dialog, "Add")
+    expect(card(page, "Closed days")).to_contain_text("25 December 2030")
+    assert gallery.calendar.time_zone().key in (ZONE.key, "Asia/Katmandu")
+
+    tab(page, "Rules")
+    choose(page, "Door", door.name)
+    expect(page.get_by_text("transom/doors/Side_gate-")).to_be_visible()
+    press(page, "Add a rule")
+    dialog.get_by_label("Search").fill("shift night")
+    dialog.get_by_label("Hours", exact=True).fill("mon-fri 9-5")
+    press(dialog, "Allow")
+    expect(problem := dialog.get_by_role("alert")).to_contain_text("ends on the next day")
+    assert is_in_sight(problem)
+    dialog.get_by_label("Hours", exact=True).fill("mon-fri 9-17")
+    press(dialog, "Allow")
+    expect(card(page, "Who may pass")).to_contain_text(f"{GROUP} Groupmon-fri 09:00-17:00")
+    choose(page, "What opens the lock", "Face alone")
+    press(page, "Save")
+    expect(page.get_by_text("The door's settings are saved.")).to_be_visible()
+    assert gallery.cameras.get(door.id).settings.mode == "face_alone"
+
+    page.visit("people?search=nell")
+    page.get_by_role("link", name=door.name).click()
+    expect(card(page, "Doors")).to_contain_text(f"through {GROUP}")
+    press(page, "Revoke")
+    press(dialog, "Revoke")
+    expect(card(page, "Badges")).to_contain_text("None.")
+    tab(page, "Groups")
+    page.get_by_role("link", name=GROUP).click()
+    press(card(page, "Members"), "Remove")
+    expect(card(page, "Members")).to_contain_text("No one yet.")
+    tab(page, "Audit")
+    for sentence in (
+        f"{NAME} left {GROUP}",
+        f"{NAME} had a badge revoked",
+        f"{GROUP} gained access at {door.name}",
+    ):
+        expect(card(page, "Audit")).to_contain_text(sentence)
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    gallery.calendar.reopen([gallery.calendar.closed_days()[0].day], door.name)
+
+
+@pytest.mark.parametrize("device", ["desktop"])
+def test_a_read_only_token_sees_the_rules_and_can_change_nothing(blank_page, site):
+    token = site.gallery.tokens.create("onlooker", Role.READ_ONLY)
+    blank_page.add_init_script(f"sessionStorage.setItem('transom-token', '{token}')")
+    blank_page.goto(f"{site.url}/#/access")
+    expect(card(blank_page, "Who may pass").get_by_role("listitem")).to_have_count(30)
+    expect(blank_page.get_by_role("main").get_by_role("button")).to_have_text(["Show more"])
+    expect(blank_page.get_by_label("Cooldown in seconds")).to_be_disabled()
+    tab(blank_page, "Roster")
+    expect(card(blank_page, "Roster")).to_contain_text("(0 of 500)")
+    site.gallery.tokens.revoke("onlooker")
