@@ -20,8 +20,9 @@ from transom_protocol.errors import InputError, UsageError
 from transom_server.enrolment.enrol import Enrolment, EnrolmentRequest
 from transom_server.enrolment.likeness import Doubt, Objection
 from transom_server.enrolment.posing import PoseGuide
+from transom_server.enrolment.preview import ADVICE
 from transom_server.enrolment.selection import FaceSample
-from transom_server.gate.face import Face, Refusal
+from transom_server.gate.face import Face, Reason, Refusal
 from transom_server.storage import names
 from transom_server.storage.gallery import Gallery
 
@@ -107,6 +108,7 @@ class FaceCollector:
         """Ask for each pose in turn, until all are covered or time is up. Sees as an agent would."""
         deadline = time.monotonic() + LIVE_LIMIT_S
         guide, asked, mounting, zone = PoseGuide(), None, settings.mounting, settings.zone
+        face: Face | None = None
         for reading in sensor:
             if (wanted := guide.prompt) is None or time.monotonic() > deadline:
                 return
@@ -114,6 +116,8 @@ class FaceCollector:
                 if not self.frames:
                     raise InputError(f"{sensor.name}: {reading}")
                 continue
+            if face and face.covered:
+                wanted = ADVICE[Reason.OBSCURED]
             if wanted != asked:
                 prompt(f"{(asked := wanted)}.")
             found = self.detector.nearest(mounting.upright(reading), lambda head: zone.holds(head, mounting))

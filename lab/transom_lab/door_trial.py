@@ -1,9 +1,15 @@
 """The open-set trial: simulated walk-ups in the dark, through the live finder, tracker, gate and vote."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import permutations
 
+from transom_lab.evaluation.choices import Crowd
 from transom_lab.population import Population, for_each
+from transom_lab.simulator.physique import child, unseen
+from transom_lab.simulator.sensors import KINECT_V1, KINECT_V2, REALSENSE, Sensor
 from transom_protocol.codec import decode_crop
 from transom_protocol.errors import InputError
 from transom_protocol.progress import Progress
@@ -16,61 +22,123 @@ from transom_server.evidence.visit_evidence import Observation
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Refusal
 
+SENSOR_NAMES: dict[Sensor, str] = {
+    KINECT_V1: "structured light",
+    KINECT_V2: "time of flight",
+    REALSENSE: "stereo",
+}
+HOUSEHOLD = 4
+ENROLLED = 240
+OTHERS = 10
+
+
+@dataclass(frozen=True)
+class Galleries:
+    """The enrolled, dealt into galleries of one size."""
+
+    name: str
+    size: int
+    among_others: bool = False
+    """Whether each gallery also holds ten ordinary adults from the other Kinect."""
+
+
+@dataclass(frozen=True)
+class Scenario:
+    population: Population
+    enrolled: int
+    galleries: Sequence[Galleries]
+    by_camera: bool = False
+
 
 @dataclass
 class Tally:
-    """Walk-ups to galleries of one size."""
-
     enrolled: int = 0
     recognised: int = 0
     misnamed: int = 0
     strangers: int = 0
     strangers_named: int = 0
 
+    def count(self, visitor: str | None, names: set[str]) -> None:
+        """`visitor` is None for a stranger."""
+        if visitor is None:
+            self.strangers += 1
+            self.strangers_named += bool(names)
+        else:
+            self.enrolled += 1
+            self.recognised += names == {visitor}
+            self.misnamed += bool(names - {visitor})
 
-def run_trial(
-    population: Population,
-    method: Method,
-    sizes: Sequence[int],
-    strangers: int,
-    progress: Progress,
-) -> dict[int, Tally]:
-    """Enrol as many as the largest size, and split them into galleries of each size.
 
-    Everyone enrolled walks up to their own gallery, and the strangers to one gallery after another.
+def scenario_of(crowd: Crowd, adults: Population, sizes: Sequence[int] = ()) -> Scenario:
+    """Each crowd has people of its own. `sizes` replaces its usual galleries."""
+    people = replace(adults, seed=adults.seed + list(Crowd).index(crowd))
+    households = [Galleries(f"{crowd}, households of {HOUSEHOLD}", HOUSEHOLD)]
+    match crowd:
+        case Crowd.ADULTS:
+            scenario, sizes = Scenario(people, 0, []), sizes or (1, 10, 1000)
+        case Crowd.CHILDREN:
+            scenario = Scenario(replace(people, kind=child), ENROLLED, households)
+        case Crowd.FAMILIES:
+            scenario = Scenario(replace(people, families=ENROLLED // HOUSEHOLD), ENROLLED, households)
+        case Crowd.UNSEEN:
+            mixed = Galleries(f"{crowd}, one among {OTHERS} from another camera", 1, among_others=True)
+            scenario = Scenario(replace(people, kind=unseen), ENROLLED, [*households, mixed])
+        case Crowd.STEREO:
+            scenario = Scenario(replace(people, cameras=[(REALSENSE, REALSENSE)]), ENROLLED, households)
+        case Crowd.MOVED:
+            moved = replace(people, cameras=list(permutations(SENSOR_NAMES, 2)))
+            scenario = Scenario(moved, ENROLLED, [Galleries(f"{crowd}, alone", 1)], by_camera=True)
+    if sizes:
+        chosen = [Galleries(f"{crowd}, {size} enrolled", size) for size in sizes]
+        return replace(scenario, enrolled=max(sizes), galleries=chosen)
+    return scenario
+
+
+def run_trial(scenario: Scenario, method: Method, strangers: int, progress: Progress) -> dict[str, Tally]:
+    """Everyone enrolled walks up to their own gallery, and the strangers to one gallery after another.
+
+    People are dealt to galleries as they are to cameras and families, so a stranger meets their own kind.
     """
-    enrolled = max(sizes)
+    population, enrolled = scenario.population, scenario.enrolled
+    looks = list(for_each(partial(_look, population, method), enrolled, "Enrolling", progress))
+    recognisers = {each: _recognisers(each, looks, population, method) for each in scenario.galleries}
 
-    def look(number: int) -> Look:
-        try:
-            faces = select_faces(population.sitting(number)).faces
-        except InputError:  # Whoever cannot be enrolled counts as missed.
-            faces = ()
-        return Look.of(str(number), faces, method.experts)
-
-    def names(number: int) -> dict[int, set[str]]:
+    def names(number: int) -> dict[Galleries, set[str]]:
         admitted = (admit(decode_crop(crop)) for crop in population.walk(number))
         crops = [crop if isinstance(crop, Refusal) else Observation.of(crop) for crop in admitted]
         return {
-            size: _names(crops, population.fps, galleries[size][number % enrolled // size]) for size in sizes
+            galleries: _names(crops, population.fps, dealt[number % len(dealt)])
+            for galleries, dealt in recognisers.items()
         }
 
-    looks = list(for_each(look, enrolled, "Enrolling", progress))
-    galleries = {
-        size: [Recogniser(method, looks[first : first + size]) for first in range(0, enrolled, size)]
-        for size in sizes
-    }
-    tallies = {size: Tally() for size in sizes}
+    tallies = defaultdict[str, Tally](Tally)
     for number, given in enumerate(for_each(names, enrolled + strangers, "Walking up", progress)):
-        for size, tally in tallies.items():
-            if number < enrolled:
-                tally.enrolled += 1
-                tally.recognised += given[size] == {str(number)}
-                tally.misnamed += bool(given[size] - {str(number)})
-            else:
-                tally.strangers += 1
-                tally.strangers_named += bool(given[size])
-    return tallies
+        visitor = looks[number].person if number < enrolled else None
+        for galleries, named in given.items():
+            tallies[galleries.name].count(visitor, named)
+            if scenario.by_camera:
+                route = " to ".join(SENSOR_NAMES[camera] for camera in population.cameras_of(number))
+                tallies[f"{galleries.name}: {route}"].count(visitor, named)
+    return dict(tallies)
+
+
+def _look(population: Population, method: Method, number: int) -> Look:
+    try:
+        faces = select_faces(population.sitting(number)).faces
+    except InputError:  # Whoever cannot be enrolled counts as missed.
+        faces = ()
+    return Look.of(f"{population.seed}/{number}", faces, method.experts)
+
+
+def _recognisers(
+    galleries: Galleries, looks: Sequence[Look], population: Population, method: Method
+) -> list[Recogniser]:
+    others: list[list[Look]] = [[], []]
+    if galleries.among_others:
+        adults = Population(population.model, population.seed + len(Crowd))
+        others = [[_look(adults, method, 2 * n + camera) for n in range(OTHERS)] for camera in (1, 0)]
+    count = -(-len(looks) // galleries.size)
+    return [Recogniser(method, [*looks[first::count], *others[first % 2]]) for first in range(count)]
 
 
 def _names(crops: Sequence[Observation | Refusal], fps: float, recogniser: Recogniser) -> set[str]:

@@ -13,6 +13,7 @@ from transom_agent.pipeline import FramePipeline
 from transom_agent.settings import AgentSettings
 from transom_lab.simulator.head_model import HeadModel
 from transom_lab.simulator.person import Person
+from transom_lab.simulator.physique import Physique, adult, sibling
 from transom_lab.simulator.sensors import KINECT_V1, KINECT_V2, Sensor
 from transom_lab.simulator.walks import Stance, enrolment, film, walk_up
 from transom_protocol.codec import decode_crop
@@ -22,31 +23,48 @@ from transom_server.gate.admission import admit
 from transom_server.gate.face import Face
 
 WINDOW_MM = 165
+SAME_KINECT = ((KINECT_V1, KINECT_V1), (KINECT_V2, KINECT_V2))
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Population:
-    """Person number n is the same for a seed. People take turns at the sensors, and each keeps to theirs."""
+    """Person number n is the same for a seed."""
 
     model: HeadModel
     seed: int
     fps: float = 30
-    sensors: Sequence[Sensor] = (KINECT_V1, KINECT_V2)
+    cameras: Sequence[tuple[Sensor, Sensor]] = SAME_KINECT
+    """Where someone enrols, and where they arrive. People take these in turn."""
+    kind: Callable[[HeadModel, np.random.Generator], Physique] = adult
+    families: int = 0
+    """If there are any, people take them in turn too."""
 
     def sitting(self, number: int) -> list[Face]:
         rng = np.random.default_rng([self.seed, number, 1])
-        return faces_in(self._filmed(number, enrolment(rng), rng))
+        return faces_in(self._filmed(number, enrolment(rng), self.cameras_of(number)[0], rng))
 
     def walk(self, number: int) -> list[bytes]:
         """Encoded crops, from another day than the sitting."""
         rng = np.random.default_rng([self.seed, number, 2])
-        return crops_in(self._filmed(number, walk_up(rng, self.fps), rng))
+        return crops_in(self._filmed(number, walk_up(rng, self.fps), self.cameras_of(number)[1], rng))
 
-    def _filmed(self, number: int, stances: Sequence[Stance], rng: np.random.Generator) -> Iterator[Frame]:
-        figure = Person.draw(self.model, np.random.default_rng([self.seed, number, 0])).dress(rng)
-        return film(figure, stances, self.sensors[number % len(self.sensors)], rng, reach_mm=WINDOW_MM)
+    def cameras_of(self, number: int) -> tuple[Sensor, Sensor]:
+        return self.cameras[number % len(self.cameras)]
+
+    def person(self, number: int) -> Person:
+        rng = np.random.default_rng([self.seed, number, 0])
+        physique = self.kind(self.model, rng)
+        if self.families:
+            parents = adult(self.model, np.random.default_rng([self.seed, number % self.families, 3]))
+            physique = sibling(parents, physique)
+        return Person.draw(self.model, rng, physique)
+
+    def _filmed(
+        self, number: int, stances: Sequence[Stance], sensor: Sensor, rng: np.random.Generator
+    ) -> Iterator[Frame]:
+        return film(self.person(number).dress(rng), stances, sensor, rng, reach_mm=WINDOW_MM)
 
 
 def crops_in(frames: Iterable[Frame]) -> list[bytes]:

@@ -40,7 +40,8 @@ def on_head(
         (np.rint((np.arange(size) - start) / step).astype(int) + 1).clip(0, limit - 1)
         for size, start, step, limit in zip(shape, offset[::-1], scale[::-1], silhouette.shape, strict=False)
     )
-    return silhouette.take(rows, axis=0).take(columns, axis=1)
+    within: Mask = silhouette.take(rows, axis=0).take(columns, axis=1)
+    return within
 
 
 def _silhouette(head_mm: DepthImage) -> Mask:

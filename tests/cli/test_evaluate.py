@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 import shutil
@@ -50,8 +51,23 @@ def test_text_and_page_say_simulated_and_keep_names_as_text(evaluate, people, tm
     assert MARKUP in text
     assert "&lt;img src=x&gt;[red]" in page
     assert page.count("<svg") == 3
-    assert not re.search(r"<(img|script|link)|url\(|\bnan\b", page)
+    assert not re.search(r"<(img|script|link)|url\((?!#)|\bnan\b", page)
     assert not (tmp_path / "data").exists()
+
+
+def test_the_scores_are_the_visits_behind_the_figures(evaluate, people, tmp_path):
+    folder = shutil.copytree(people, tmp_path / "people")
+    (folder / "sim-b").rename(folder / "=sim-b")
+    run = evaluate(folder, "--json", "--only", "door", "--only", "galleries", "--scores", tmp_path / "s.csv")
+    rows = list(csv.DictReader((tmp_path / "s.csv").read_text("utf-8-sig").splitlines()))
+    alone = json.loads(run.stdout)["methods"]["fused"]["galleries"]["alone"]
+    assert (alone["missed"]["total"], alone["strangers_named"]["total"]) == (2, 2)
+    assert {(row["gallery"], row["visitor"], row["named"], float(row["margin"]) > 0) for row in rows} == {
+        (gallery, visitor, visitor * enrolled, enrolled)
+        for gallery in ("whole", "alone")
+        for visitor in ("sim-a", "'=sim-b")
+        for enrolled in (True, False)
+    }
 
 
 def test_json_holds_the_figures_and_a_bad_file_costs_only_itself(evaluate, people, tmp_path):

@@ -62,6 +62,9 @@ def evaluate(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as one JSON object.")] = False,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page with plots.")] = None,
+    scores: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write every visit's score, as CSV.")
+    ] = None,
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Measure rank-1, missed and falsely named visits, and the first paper's tables."""
@@ -71,6 +74,7 @@ def evaluate(
     from transom_lab.evaluation.comparisons import with_variants
     from transom_lab.evaluation.labels import Sorting
     from transom_lab.evaluation.misregistration import Misregistration
+    from transom_lab.evaluation.score_sheet import ScoreSheet
     from transom_lab.evaluation.splits import folder_plan, gallery_plan
     from transom_server.evidence.methods import DEFAULT_METHOD, method_named
     from transom_server.evidence.recogniser import DEFAULT_STRANGER_RATE
@@ -88,17 +92,25 @@ def evaluate(
         raise UsageError(
             "--gallery reads stored crops, so the options for reading and sorting files do not apply"
         )
-    if html and (html.is_dir() or not os.access(html.parent, os.W_OK)):
-        raise UsageError(f"{html}: the report cannot be written there")
+    for file in filter(None, (html, scores)):
+        if file.is_dir() or not os.access(file.parent, os.W_OK):
+            raise UsageError(f"{file}: the report cannot be written there")
+    if scores and only and {Part.DOOR, Part.GALLERIES}.isdisjoint(only):
+        raise UsageError("--scores needs the door or the galleries test, which --only leaves out")
 
     reader = FolderReader(options, Misregistration.parse(misregister) if misregister else None)
     data_set = reader.read(folder, sorting, progress) if folder else _gallery(data)
     _print_failures(reader.failures)
     plan = (gallery_plan if gallery else folder_plan)(data_set.samples)
-    report = reports.evaluate(data_set, plan, methods, only or list(Part), stranger_rate, progress)
+    sheet = ScoreSheet(stranger_rate)
+    report = reports.evaluate(data_set, plan, methods, only or list(Part), stranger_rate, progress, sheet.add)
     (_print_json if as_json else _print_text)(report)
     if html:
-        _write_page(report, html)
+        from transom_lab.evaluation.page import page
+
+        _write(page(report), html)
+    if scores:
+        _write("".join(sheet.lines), scores)
     if reader.failures:
         raise typer.Exit(1)
 
@@ -138,10 +150,9 @@ def _print_text(report: "Report") -> None:
         out.print("", *(textwrap.fill(note, NOTE_WIDTH) for note in section.notes), sep="\n")
 
 
-def _write_page(report: "Report", file: Path) -> None:
+def _write(text: str, file: Path) -> None:
     from transom_agent.sources.limits import blaming
-    from transom_lab.evaluation.page import page
 
     with blaming(file):
-        file.write_text(page(report), encoding="utf-8", errors="replace")
+        file.write_text(text, encoding="utf-8", errors="replace", newline="")
     err.print(f"Wrote {file}")

@@ -7,6 +7,7 @@ import typer
 
 from transom.cli.options import HeadModelPath
 from transom.cli.terminal import out, print_table, progress
+from transom_lab.evaluation.choices import Crowd
 from transom_protocol.errors import UsageError
 
 commands = typer.Typer()
@@ -46,9 +47,12 @@ def demo(folder: Folder, head_model: HeadModelPath, seed: Seed = 1) -> None:
 @simulate.command()
 def doors(
     head_model: HeadModelPath,
+    crowd: Annotated[
+        list[Crowd] | None, typer.Option(help="Who walks up; may be repeated.", show_default="adults")
+    ] = None,
     enrolled: Annotated[
         list[int] | None,
-        typer.Option(min=1, help="A gallery size; may be repeated.", show_default="1, 10, 1000"),
+        typer.Option(min=1, help="A gallery size; may be repeated.", show_default="the crowd's own"),
     ] = None,
     strangers: Annotated[int, typer.Option(min=0)] = 3000,
     method: Annotated[str, typer.Option()] = "fused",
@@ -58,27 +62,29 @@ def doors(
     """Count who is recognised and which strangers are named, over many walk-ups in the dark."""
     from threadpoolctl import threadpool_limits
 
-    from transom_lab.door_trial import run_trial
+    from transom_lab.door_trial import Tally, run_trial, scenario_of
     from transom_lab.population import Population
     from transom_lab.simulator.head_model import load_head_model
     from transom_server.evidence.methods import method_named
     from transom_server.pictures.weights import model_folder
 
     chosen = method_named(method, model_folder())
-    population = Population(load_head_model(head_model), seed, fps)
+    adults = Population(load_head_model(head_model), seed, fps)
+    tallies: dict[str, Tally] = {}
     with threadpool_limits(1):
-        tallies = run_trial(population, chosen, enrolled or (1, 10, 1000), strangers, progress)
+        for each in crowd or [Crowd.ADULTS]:
+            tallies |= run_trial(scenario_of(each, adults, enrolled or ()), chosen, strangers, progress)
     out.print(f"Simulated walk-ups, seed {seed}, {fps} frames a second, method {method}.")
     print_table(
-        ("Enrolled", "Recognised", "Wrong names", "Strangers named"),
+        ("Galleries", "Recognised", "Wrong names", "Strangers named"),
         (
             (
-                str(size),
+                name,
                 f"{t.recognised} of {t.enrolled}",
                 str(t.misnamed),
                 f"{t.strangers_named} of {t.strangers}",
             )
-            for size, t in tallies.items()
+            for name, t in tallies.items()
         ),
     )
 

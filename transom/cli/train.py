@@ -1,6 +1,7 @@
 """`transom train`: remakes the models that ship in the package."""
 
 from functools import partial
+from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -19,6 +20,9 @@ Cache = Annotated[
     Path, typer.Option(help="A folder for the simulated examples, so that a stopped run resumes.")
 ]
 Count = Annotated[int, typer.Option(min=1)]
+Start = Annotated[
+    Path | None, typer.Option(exists=True, dir_okay=False, help="An earlier network, to train further.")
+]
 
 
 @train.command()
@@ -33,8 +37,37 @@ def generic_face(out: Out, head_model: HeadModelPath) -> None:
 
 
 @train.command()
+def makehuman(
+    out: Out, data: Annotated[Path, typer.Option(help="MakeHuman's files, such as anny's data/mpfb2.")]
+) -> None:
+    """The simulator's second head model."""
+    from transom_lab.training.makehuman import bake_makehuman
+
+    bake_makehuman(data, out)
+
+
+@train.command()
+def cover(out: Out, head_model: HeadModelPath, cache: Cache, people: Count = 4000, seed: int = 4) -> None:
+    """The gate's test for a mask or a scarf."""
+    import numpy as np
+
+    from transom_lab.simulator.head_model import load_head_model
+    from transom_lab.training.cover import cover_examples, fit_cover
+    from transom_lab.training.dataset import simulate
+
+    data = simulate(load_head_model(head_model), cache / "cover", cover_examples, people, seed)
+    np.savez(out, allow_pickle=False, **fit_cover(data, seed)._asdict())
+
+
+@train.command()
 def finder(
-    out: Out, head_model: HeadModelPath, cache: Cache, people: Count = 3000, epochs: Count = 10, seed: int = 1
+    out: Out,
+    head_model: HeadModelPath,
+    cache: Cache,
+    start: Start = None,
+    people: Count = 3000,
+    epochs: Count = 6,
+    seed: int = 21,
 ) -> None:
     """The agent's head finder."""
     _require_torch()
@@ -44,9 +77,7 @@ def finder(
     from transom_lab.training.finder_network import train_finder
 
     data = simulate(load_head_model(head_model), cache / "finder", finder_patches, people, seed)
-    train_finder(
-        data, epochs, seed, out, f"transom train finder --people {people} --epochs {epochs} --seed {seed}"
-    )
+    train_finder(data, epochs, seed, start, out, _recipe("finder", people, epochs, seed, start))
 
 
 @train.command()
@@ -54,9 +85,10 @@ def shape(
     out: Out,
     head_model: HeadModelPath,
     cache: Cache,
-    people: Annotated[int, typer.Option(min=1000)] = 125_000,
-    epochs: Count = 6,
-    seed: int = 2,
+    start: Start = None,
+    people: Annotated[int, typer.Option(min=1000)] = 18_750,
+    epochs: Count = 2,
+    seed: int = 32,
 ) -> None:
     """The server's shape expert."""
     _require_torch()
@@ -65,8 +97,7 @@ def shape(
     from transom_lab.training.shape_fitting import train_shape
 
     examples = partial(simulate, load_head_model(head_model), cache / "shape")
-    recipe = f"transom train shape --people {people} --epochs {epochs} --seed {seed}"
-    train_shape(examples, people, epochs, seed, out, recipe)
+    train_shape(examples, people, epochs, seed, start, out, _recipe("shape", people, epochs, seed, start))
 
 
 @train.command()
@@ -80,6 +111,11 @@ def regions(out: Out, head_model: HeadModelPath, cache: Cache, people: Count = 1
 
     data = simulate(load_head_model(head_model), cache / "regions", region_examples, people, seed)
     np.savez(out, allow_pickle=False, **fit_regions(data)._asdict())
+
+
+def _recipe(model: str, people: int, epochs: int, seed: int, start: Path | None) -> str:
+    continued = f" --start SHA256:{sha256(start.read_bytes()).hexdigest()[:12]}" if start else ""
+    return f"transom train {model} --people {people} --epochs {epochs} --seed {seed}{continued}"
 
 
 def _require_torch() -> None:

@@ -18,7 +18,6 @@ STRIDE = 4
 """Input cells per output cell. Each has two logits (nose, faceless head), an offset and three angles."""
 ANGLE_UNIT = 45
 
-LEAST_FACE_SCORE = 0.65
 LEAST_FACELESS_SCORE = 0.6
 """Only a little over even odds: the gate can refuse a false face, but nothing finds a missed one."""
 NOSE_REACH_MM = 9
@@ -29,13 +28,13 @@ class Network:
     def __init__(self) -> None:
         self._model = OnnxModel(WEIGHTS.read_bytes())
 
-    def heads(self, frame: Frame, window: Window) -> Iterator[Head]:
+    def heads(self, frame: Frame, window: Window, least_face_score: float) -> Iterator[Head]:
         """Every peak of the output, faces first and the surest first. One head may give several."""
         output = self._model(features(frame, window))
         scores = (1 + np.tanh(output[:2] / 2)) / 2
         across, down = window.pitch_px(frame)
         for shows_face, plane, least in (
-            (True, scores[0], LEAST_FACE_SCORE),
+            (True, scores[0], least_face_score),
             (False, scores[1], LEAST_FACELESS_SCORE),
         ):
             for row, column, score in _peaks(plane, least):

@@ -11,6 +11,9 @@ from transom_agent.frame import Frame
 
 CLOSE_LOOK_CELLS = 64
 """The size of the patches that the network is trained on."""
+WORTH_A_LOOK, SURE_ENOUGH = 0.3, 0.65
+"""Scores of a face. The coarse search sees it at the wrong size, so only the close look judges."""
+CHILD_ZOOM = 1.2
 FOLLOW_MM = 130
 """A head further off has left the middle of its close look, and may be a neighbour's."""
 SAME_FACE_MM, SAME_HEAD_MM, SURE_SCORE = 110, 220, 0.9
@@ -23,15 +26,25 @@ class HeadFinder:
 
     def find(self, frame: Frame) -> list[Head]:
         """Nearest first. Each head of the coarse search must survive a close look at its true size."""
-        coarse = _distinct(head for window in proposals(frame) for head in self._network.heads(frame, window))
+        coarse = _distinct(
+            head for window in proposals(frame) for head in self._network.heads(frame, window, WORTH_A_LOOK)
+        )
         return sorted(self.follow(frame, coarse), key=lambda head: head.pose.nose_mm[2])
 
     def follow(self, frame: Frame, heads: Iterable[Head]) -> list[Head]:
         """The heads that are now about where these were, each once."""
-        return _distinct(filter(None, (self._close_look(frame, head.pose.nose_mm) for head in heads)))
+        return _distinct(filter(None, (self._confirmed(frame, head) for head in heads)))
 
-    def _close_look(self, frame: Frame, nose_mm: tuple[float, float, float]) -> Head | None:
-        heads = self._network.heads(frame, window_around(frame, nose_mm, CLOSE_LOOK_CELLS))
+    def _confirmed(self, frame: Frame, head: Head) -> Head | None:
+        """A face that is lost at an adult's size may be a child's."""
+        found = self._close_look(frame, head.pose.nose_mm, 1)
+        if head.shows_face and not (found and found.shows_face):
+            return self._close_look(frame, head.pose.nose_mm, CHILD_ZOOM) or found
+        return found
+
+    def _close_look(self, frame: Frame, nose_mm: tuple[float, float, float], zoom: float) -> Head | None:
+        x, y, z = (zoom * axis for axis in nose_mm)
+        heads = self._network.heads(frame, window_around(frame, (x, y, z), CLOSE_LOOK_CELLS), SURE_ENOUGH)
         return next((head for head in heads if dist(head.pose.nose_mm, nose_mm) < FOLLOW_MM), None)
 
 

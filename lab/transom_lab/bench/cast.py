@@ -18,7 +18,7 @@ from transom_lab.simulator.shots import capture
 from transom_lab.simulator.walks import film, walk_up
 from transom_protocol.progress import Progress
 from transom_server.evidence.methods import DEFAULT_METHOD, SHAPE, method_named
-from transom_server.storage.looks import NewLook
+from transom_server.storage.looks import NewLook, edition_of
 
 SEED = 7
 FPS = 30
@@ -50,7 +50,10 @@ class Cast:
 
     @classmethod
     def simulate(cls, model: HeadModel, people: int, visits: int, progress: Progress) -> Self:
-        population, experts = Population(model, SEED, FPS, [KINECT_V1]), method_named(DEFAULT_METHOD).experts
+        population, experts = (
+            Population(model, SEED, FPS, [(KINECT_V1, KINECT_V1)]),
+            method_named(DEFAULT_METHOD).experts,
+        )
 
         def enrol(number: int) -> tuple[str, NewLook]:
             return _name(number), NewLook.of(population.sitting(number), experts)
@@ -71,7 +74,7 @@ class Cast:
 
     def gallery(self, people: int) -> Iterator[NewLook]:
         """The enrolled, then copies of them with faces of their own, as far as shape can tell."""
-        rng, shape = np.random.default_rng(SEED), (SHAPE.name, SHAPE.version)
+        rng, shape = np.random.default_rng(SEED), edition_of(SHAPE)
 
         def another(look: NewLook) -> NewLook:
             template = np.array(look.templates[shape])

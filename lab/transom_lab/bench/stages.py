@@ -25,7 +25,6 @@ from transom_protocol.codec import decode_crop, encode_message
 from transom_protocol.errors import UsageError
 from transom_protocol.messages import Mode, Sighting
 from transom_protocol.pose import transformed
-from transom_server.evidence.look import Look
 from transom_server.evidence.methods import DEFAULT_METHOD, method_named
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.visit import Visit
@@ -38,6 +37,7 @@ from transom_server.gate.face import Face
 from transom_server.pictures.chip import SIDE_PX
 from transom_server.pictures.network import FaceNetwork
 from transom_server.pictures.weights import FILE, read_weights
+from transom_server.storage.looks import look_of
 
 TIMED_VISITS = 10
 TIMED_PICTURES = 100
@@ -117,10 +117,7 @@ def wire(cast: Cast) -> BenchFigure:
 
 def _crop_ms(cast: Cast, people: int) -> float:
     method = method_named(DEFAULT_METHOD)
-    looks = [
-        Look(str(number), {name: t for (name, _), t in look.templates.items() if t is not None})
-        for number, look in enumerate(cast.gallery(people))
-    ]
+    looks = [look_of(str(number), look.templates) for number, look in enumerate(cast.gallery(people))]
     recogniser = Recogniser(method, looks)
     visitors = cast.visitors[:TIMED_VISITS]
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 class Part(StrEnum):
     RANK1 = "rank1"
     DOOR = "door"
+    GALLERIES = "galleries"
     FOLDS = "folds"
     PAIRS = "pairs"
 
@@ -14,3 +15,14 @@ class Comparison(StrEnum):
     DISTANCE = "distance"
     CLUSTERING = "clustering"
     SIFT = "sift"
+
+
+class Crowd(StrEnum):
+    """Who walks up in a simulated trial."""
+
+    ADULTS = "adults"
+    CHILDREN = "children"
+    FAMILIES = "families"
+    UNSEEN = "unseen"
+    STEREO = "stereo"
+    MOVED = "moved"

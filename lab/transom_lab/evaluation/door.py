@@ -1,18 +1,16 @@
 """The open-set test: who is missed, and who is named falsely, at each setting of the stranger rate."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from transom_lab.evaluation.rates import Rate, rate
-from transom_lab.evaluation.samples import Group, looks_of, sightings
+from transom_lab.evaluation.samples import Group, grouped, looks_of, sightings
 from transom_lab.evaluation.splits import Plan, Split
 from transom_protocol.progress import Progress
-from transom_server.evidence.decision import Outcome
 from transom_server.evidence.look import Look
 from transom_server.evidence.methods import Method
 from transom_server.evidence.recogniser import Recogniser, threshold
 from transom_server.evidence.visit import judge_stills
-from transom_server.evidence.visit_evidence import VisitEvidence
 
 SETTINGS = tuple(float(f"{digit}e{power}") for power in range(-9, 0) for digit in (1, 2, 5))
 MOST_ROUNDS = 20
@@ -31,9 +29,29 @@ class OperatingPoint:
 
 
 @dataclass(frozen=True)
+class Missed:
+    person: str
+    missed: int
+    visits: int
+
+
+@dataclass(frozen=True)
+class PassedFor:
+    """The stranger who came closest to one enrolled person's name."""
+
+    person: str
+    stranger: str
+    margin: float
+    """Their evidence less the threshold, in nats."""
+
+
+@dataclass(frozen=True)
 class Door:
     chosen: OperatingPoint
     curve: list[OperatingPoint]
+    missed: list[Missed]
+    """Worst first, as is the next."""
+    passed_for: list[PassedFor]
 
 
 @dataclass(frozen=True)
@@ -42,25 +60,57 @@ class Trial:
 
     person: str
     looks: int
-    nominee: str | None = None
-    """Whom the loosest setting names."""
+    is_enrolled: bool
+    first: str | None = None
+    """The best candidate."""
     score: float = 0.0
+    nameable: bool = False
+    """Whether the loosest setting names that candidate."""
+
+    def margin(self, stranger_rate: float) -> float:
+        return self.score - threshold(self.looks, stranger_rate)
 
     def named(self, stranger_rate: float) -> str | None:
-        return self.nominee if self.score >= threshold(self.looks, stranger_rate) else None
+        return self.first if self.nameable and self.margin(stranger_rate) >= 0 else None
 
 
-def door(method: Method, plan: Plan, stranger_rate: float, progress: Progress) -> Door:
+def door_trials(method: Method, plan: Plan, progress: Progress) -> list[Trial]:
     looks = looks_of(plan.known.looks, method)
-    known = trials(method, looks, progress(plan.known.visits, f"{method.name}: visits"))
-    strangers = _as_strangers(method, plan.strangers, progress)
-    curve = [_at(setting, known, strangers) for setting in SETTINGS]
-    return Door(_at(stranger_rate, known, strangers), curve)
+    known = trials(method, looks, progress(plan.known.visits, f"{method.name}: visits"), enrolled=True)
+    return known + _as_strangers(method, plan.strangers, progress)
 
 
-def trials(method: Method, looks: Sequence[Look], visits: Iterable[Group]) -> list[Trial]:
+def door(tried: Sequence[Trial], stranger_rate: float) -> Door:
+    missed = [
+        Missed(person, count, len(own))
+        for person, own in grouped((t for t in tried if t.is_enrolled), lambda t: t.person).items()
+        if (count := sum(trial.named(stranger_rate) != person for trial in own))
+    ]
+    closest: dict[str, PassedFor] = {}
+    for trial in sorted(tried, key=lambda trial: -trial.margin(stranger_rate)):
+        if trial.first and not trial.is_enrolled:
+            closest.setdefault(trial.first, PassedFor(trial.first, trial.person, trial.margin(stranger_rate)))
+    return Door(
+        operating_point(tried, stranger_rate),
+        [operating_point(tried, setting) for setting in SETTINGS],
+        sorted(missed, key=lambda one: (-one.missed / one.visits, -one.visits)),
+        list(closest.values()),
+    )
+
+
+def operating_point(tried: Sequence[Trial], setting: float) -> OperatingPoint:
+    answers = [(trial.person, trial.named(setting)) for trial in tried if trial.is_enrolled]
+    return OperatingPoint(
+        setting,
+        rate((person, named != person) for person, named in answers),
+        rate((person, named not in (None, person)) for person, named in answers),
+        rate((trial.person, trial.named(setting) is not None) for trial in tried if not trial.is_enrolled),
+    )
+
+
+def trials(method: Method, looks: Sequence[Look], visits: Iterable[Group], *, enrolled: bool) -> list[Trial]:
     recogniser = Recogniser(method, looks, stranger_rate=1)
-    return [_trial(visit, recogniser, len(looks)) for visit in visits]
+    return [_weighed(Trial(visit[0].person, len(looks), enrolled), visit, recogniser) for visit in visits]
 
 
 def _as_strangers(method: Method, split: Split, progress: Progress) -> list[Trial]:
@@ -71,32 +121,12 @@ def _as_strangers(method: Method, split: Split, progress: Progress) -> list[Tria
     found = []
     for left_out in progress(rounds, f"{method.name}: strangers"):
         if others := [look for look in looks if look.person not in left_out]:
-            found += trials(method, others, [visit for visit in visits if visit[0].person in left_out])
+            theirs = [visit for visit in visits if visit[0].person in left_out]
+            found += trials(method, others, theirs, enrolled=False)
     return found
 
 
-def _trial(visit: Group, recogniser: Recogniser, looks: int) -> Trial:
-    person, seen = visit[0].person, sightings(visit)
-    if not seen or _is_spoof(visit, recogniser.method):
-        return Trial(person, looks)
-    verdict = recogniser.weigh(VisitEvidence(*seen))
-    nominee = None if verdict.doubt else verdict.candidates[0].person
-    return Trial(person, looks, nominee, sum(verdict.evidence.values()))
-
-
-def _is_spoof(visit: Group, method: Method) -> bool:
-    """The gate's refusals can outvote the faces, whoever is enrolled."""
-    refusals = [sample.refusal for sample in visit if sample.refusal]
-    if not refusals:
-        return False
-    return judge_stills([*sightings(visit), *refusals], Recogniser(method, [])).outcome is Outcome.SPOOF
-
-
-def _at(setting: float, known: Sequence[Trial], strangers: Sequence[Trial]) -> OperatingPoint:
-    answers = [(trial.person, trial.named(setting)) for trial in known]
-    return OperatingPoint(
-        setting,
-        rate((person, named != person) for person, named in answers),
-        rate((person, named not in (None, person)) for person, named in answers),
-        rate((trial.person, trial.named(setting) is not None) for trial in strangers),
-    )
+def _weighed(trial: Trial, visit: Group, recogniser: Recogniser) -> Trial:
+    decision = judge_stills([*sightings(visit), *(one.refusal for one in visit if one.refusal)], recogniser)
+    first = decision.candidates[0].person if decision.candidates else None
+    return replace(trial, first=first, score=sum(decision.evidence.values()), nameable=bool(decision.person))

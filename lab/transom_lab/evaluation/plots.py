@@ -1,135 +1,75 @@
-"""The geometry of the report's plots, in SVG units. The page's template draws it."""
+"""The report's plots, as SVG to set inside its page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from math import log10
+from io import StringIO
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 from transom_lab.evaluation.door import Door
 from transom_lab.evaluation.ranking import Rank1
 from transom_lab.evaluation.rates import Rate
+from transom_protocol.arrays import Floats
 
-WIDTH, HEIGHT = 400, 230
-ROW_HEIGHT = 54
-PERCENT_STEPS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25)
-SETTING_TICKS = {-9: "10⁻⁹", -7: "10⁻⁷", -5: "10⁻⁵", -3: "0.001", -1: "0.1"}
-
-Point = tuple[float, float]
+KINDS = {"All frames": "frames", "Frontal": "frontal", "Turned": "turned", "Visits": "visits"}
 
 
-@dataclass(frozen=True)
-class Axis:
-    label: str
-    ticks: Sequence[tuple[float, str]]
+def rank1_plots(results: dict[str, Rank1]) -> dict[str, str]:
+    """By caption."""
+    axes = _axes(9, 1.2 + 0.6 * len(results), xlabel="Right person first", xlim=(0, 1.01))
+    for place, (label, kind) in enumerate(KINDS.items()):
+        shares, errors = _shares([getattr(result, kind) for result in results.values()])
+        axes.errorbar(shares, np.arange(len(results)) + (place - 1.5) / 6, xerr=errors, fmt="o", label=label)
+    axes.set_yticks(range(len(results)), list(results))
+    axes.invert_yaxis()
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return {"Rank-1, with 95% intervals": _svg(axes)}
 
 
-@dataclass(frozen=True)
-class Mark:
-    """A line through some points, or a dot. Its `kind` is a CSS class, and `series` picks its colour."""
-
-    kind: str
-    series: int
-    points: Sequence[Point]
-
-
-@dataclass(frozen=True)
-class Plot:
-    title: str
-    x: Axis
-    y: Axis
-    marks: Sequence[Mark]
-    legend: Sequence[str]
-    height: float = HEIGHT
-    width: float = WIDTH
-    left: float = 56
-    """Room for the labels of the y axis."""
-
-
-def rank1_plot(results: dict[str, Rank1]) -> Plot:
-    marks, width = [], 2 * WIDTH
-    for row, result in enumerate(results.values()):
-        for series, rate in enumerate((result.frames, result.frontal, result.turned, result.visits)):
-            if rate:
-                y = ROW_HEIGHT * (row + (series + 1.5) / 6)
-                marks.append(Mark("whisker", series, [(rate.low * width, y), (rate.high * width, y)]))
-                marks.append(Mark("dot", series, [(rate.share * width, y)]))
-    x = Axis("Right person first", [(width * tenth / 10, f"{tenth / 10:.0%}") for tenth in range(11)])
-    y_axis = Axis("", [(ROW_HEIGHT * (row + 0.5), name) for row, name in enumerate(results)])
-    legend, left = ("All frames", "Frontal", "Turned", "Visits"), 20 + 7 * max(map(len, results))
-    return Plot(
-        "Rank-1, with 95% intervals", x, y_axis, marks, legend, ROW_HEIGHT * len(results), width, left
-    )
+def door_plots(doors: dict[str, Door]) -> dict[str, str]:
+    """None unless both enrolled people and strangers came."""
+    if not all(door.chosen.missed and door.chosen.strangers_named for door in doors.values()):
+        return {}
+    trade = _axes(4.5, 3.4, xlabel="Strangers named", ylabel="Missed")
+    setting = _axes(4.5, 3.4, xlabel="The setting --stranger-rate", ylabel="Visits", xscale="log")
+    for number, (name, door) in enumerate(doors.items()):
+        colour, points = f"C{number}", [*door.curve, door.chosen]
+        rates = [point.stranger_rate for point in points]
+        named, named_errors = _shares([point.strangers_named for point in points])
+        missed, missed_errors = _shares([point.missed for point in points])
+        trade.plot(named[:-1], missed[:-1], colour, label=name)
+        trade.errorbar(named[-1], missed[-1], missed_errors[:, -1:], named_errors[:, -1:], f"o{colour}")
+        setting.plot(rates[:-1], missed[:-1], colour, label=name)
+        setting.plot(rates[:-1], named[:-1], f"--{colour}", rates[-1], missed[-1], f"o{colour}")
+    for axis in (trade.xaxis, trade.yaxis, setting.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    return {
+        "The trade-off, with a dot at the chosen setting": _svg(trade),
+        "Missed (solid) and strangers named (dashed)": _svg(setting),
+    }
 
 
-def door_plots(doors: dict[str, Door]) -> list[Plot]:
-    """Empty unless both enrolled people and strangers came."""
-    points = [point for door in doors.values() for point in (*door.curve, door.chosen)]
-    if not all(point.missed and point.strangers_named for point in points):
-        return []
-    return [_trade_off(doors), _by_setting(doors)]
+def _shares(rates: Sequence[Rate | None]) -> tuple[Floats, Floats]:
+    """With how far their intervals reach below and above."""
+    low, share, high = np.array([(r.low, r.share, r.high) if r else (np.nan,) * 3 for r in rates]).T
+    return share, np.array([share - low, high - share])
 
 
-def _trade_off(doors: dict[str, Door]) -> Plot:
-    strangers = _Percent(WIDTH, [door.curve[-1].strangers_named for door in doors.values()])
-    missed = _Percent(-HEIGHT, [door.curve[0].missed for door in doors.values()])
-    marks = []
-    for series, door in enumerate(doors.values()):
-        line = [
-            (strangers.span(point.strangers_named)[1], missed.span(point.missed)[1]) for point in door.curve
-        ]
-        (left, x, right), (bottom, y, top) = (
-            strangers.span(door.chosen.strangers_named),
-            missed.span(door.chosen.missed),
-        )
-        marks += [
-            Mark("whisker", series, [(left, y), (right, y)]),
-            Mark("whisker", series, [(x, bottom), (x, top)]),
-            Mark("line", series, line),
-            Mark("dot", series, [(x, y)]),
-        ]
-    title = "The trade-off, with a dot at the chosen setting"
-    return Plot(title, strangers.axis("Strangers named"), missed.axis("Missed"), marks, list(doors))
+def _axes(width_in: float, height_in: float, **settings: object) -> Axes:
+    axes = Figure((width_in, height_in), layout="constrained").add_subplot(frame_on=False, **settings)
+    axes.grid(color="grey", alpha=0.25)
+    axes.tick_params(which="both", length=0)
+    return axes
 
 
-def _by_setting(doors: dict[str, Door]) -> Plot:
-    ends = [
-        rate for door in doors.values() for rate in (door.curve[0].missed, door.curve[-1].strangers_named)
-    ]
-    visits, marks = _Percent(-HEIGHT, ends), []
-    for series, door in enumerate(doors.values()):
-        curve = [(_setting_x(point.stranger_rate), point) for point in door.curve]
-        marks += [
-            Mark("line", series, [(x, visits.span(point.missed)[1]) for x, point in curve]),
-            Mark("line dashed", series, [(x, visits.span(point.strangers_named)[1]) for x, point in curve]),
-            Mark(
-                "dot", series, [(_setting_x(door.chosen.stranger_rate), visits.span(door.chosen.missed)[1])]
-            ),
-        ]
-    x = Axis(
-        "The setting --stranger-rate",
-        [(_setting_x(10.0**power), text) for power, text in SETTING_TICKS.items()],
-    )
-    return Plot("Missed (solid) and strangers named (dashed)", x, visits.axis("Visits"), marks, list(doors))
-
-
-def _setting_x(setting: float) -> float:
-    return WIDTH * max(1 - log10(setting) / min(SETTING_TICKS), 0)
-
-
-class _Percent:
-    """An axis from zero to a round share above these rates' intervals. A negative length runs upwards."""
-
-    def __init__(self, length: float, rates: Sequence[Rate | None]) -> None:
-        highest = max(rate.high for rate in rates if rate)
-        self._step = next(step for step in PERCENT_STEPS if 4 * step >= highest)
-        self._length = length
-
-    def axis(self, label: str) -> Axis:
-        return Axis(label, [(self._at(n * self._step), f"{100 * n * self._step:g}%") for n in range(5)])
-
-    def span(self, rate: Rate | None) -> tuple[float, ...]:
-        """Where its interval starts, where it is, and where its interval ends."""
-        assert rate
-        return tuple(map(self._at, (rate.low, rate.share, rate.high)))
-
-    def _at(self, share: float) -> float:
-        return max(-self._length, 0) + self._length * share / (4 * self._step)
+def _svg(axes: Axes) -> str:
+    """Text stays text, so that the page can colour it for its theme."""
+    figure, drawing = axes.get_figure(root=True), StringIO()
+    assert figure
+    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    with rc_context({"svg.fonttype": "none"}):
+        figure.savefig(drawing, format="svg", transparent=True)
+    return drawing.getvalue()[drawing.getvalue().index("<svg") :]

@@ -2,11 +2,12 @@
 
 import logging
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from transom_lab.evaluation.choices import Part
-from transom_lab.evaluation.door import Door, door
+from transom_lab.evaluation.door import Door, OperatingPoint, Trial, door, door_trials, operating_point
+from transom_lab.evaluation.galleries import gallery_trials
 from transom_lab.evaluation.ranking import Rank1, cross_validation, pair_tests, rank1, shared_sets
 from transom_lab.evaluation.rates import Rate
 from transom_lab.evaluation.samples import Sample, by_person, grouped, sightings
@@ -44,6 +45,7 @@ class Figures:
 
     rank1: Rank1 | None
     door: Door | None
+    galleries: dict[str, OperatingPoint] | None
     folds: dict[str, Rate | None] | None
     pairs: dict[str, dict[str, Rate | None]] | None
 
@@ -69,20 +71,28 @@ def evaluate(
     parts: Collection[Part],
     stranger_rate: float,
     progress: Progress = unreported,
+    on_trials: Callable[[str, str, Sequence[Trial]], None] = lambda method, gallery, trials: None,
 ) -> Report:
+    """`on_trials` is shown every visit that is weighed, by method and kind of gallery."""
     with_faces = sum(bool(sightings(own)) for own in by_person(data.samples))
     if with_faces < 2:
         raise InputError(
             f"{data.source}: an evaluation needs the faces of two people, and found {with_faces}"
         )
-    if not plan.strangers.visits and not {Part.RANK1, Part.DOOR}.isdisjoint(parts):
+    if not plan.strangers.visits and not {Part.RANK1, Part.DOOR, Part.GALLERIES}.isdisjoint(parts):
         raise InputError(f"{data.source}: every frame is enrolled, so none is left to test")
     sets, figures = shared_sets(data.samples), {}
     for number, method in enumerate(methods, 1):
         log.info("Evaluating %s (%d of %d)", method.name, number, len(methods))
+        whole = door_trials(method, plan, progress) if Part.DOOR in parts else []
+        small = gallery_trials(method, plan, progress) if Part.GALLERIES in parts else {}
+        for gallery, tried in ({"whole": whole} | small).items():
+            on_trials(method.name, gallery, tried)
+        points = {gallery: operating_point(tried, stranger_rate) for gallery, tried in small.items()}
         figures[method.name] = Figures(
             rank1(method, plan.known, progress) if Part.RANK1 in parts else None,
-            door(method, plan, stranger_rate, progress) if Part.DOOR in parts else None,
+            door(whole, stranger_rate) if Part.DOOR in parts else None,
+            points if Part.GALLERIES in parts else None,
             cross_validation(method, sets, progress) if Part.FOLDS in parts else None,
             pair_tests(method, sets, progress) if Part.PAIRS in parts else None,
         )

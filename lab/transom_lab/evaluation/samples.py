@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
 from transom_server.evidence.look import Look
-from transom_server.evidence.methods import SHAPE, Method
+from transom_server.evidence.methods import Method
 from transom_server.evidence.visit_evidence import Observation
 from transom_server.experts.interface import pooled
 from transom_server.gate.face import Face, Refusal
@@ -74,9 +74,5 @@ def looks_of(groups: Iterable[Group], method: Method) -> list[Look]:
 
 
 def _look(person: str, seen: Sequence[Observation], method: Method) -> Look:
-    templates = {}
-    for expert in method.experts:
-        described = (one.shape if expert is SHAPE else one.template(expert) for one in seen)
-        if (template := pooled(expert, described)) is not None:
-            templates[expert.name] = template
-    return Look(person, templates)
+    described = ((expert, (one.template(expert) for one in seen)) for expert in method.experts)
+    return Look.of_templates(person, ((expert.name, pooled(expert, each)) for expert, each in described))

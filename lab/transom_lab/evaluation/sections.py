@@ -6,6 +6,7 @@ from statistics import fmean
 
 from transom_lab.evaluation.choices import Part
 from transom_lab.evaluation.door import MOST_ROUNDS, OperatingPoint
+from transom_lab.evaluation.galleries import HOUSEHOLD
 from transom_lab.evaluation.ranking import FOLDS
 from transom_lab.evaluation.rates import Rate, people_to_prove, provable
 from transom_lab.evaluation.report import Report
@@ -21,6 +22,13 @@ LEAKAGE = (
     "into the tested one. The pair tests are closer to use."
 )
 SHOWN_SETTINGS = (1e-6, 1e-4, 1e-3, 1e-2, 0.1)
+SHOWN_PEOPLE = 5
+ERRORS = ("Missed", "Given another's name", "Strangers named")
+GALLERIES = {
+    "alone": "One person alone",
+    "household": f"Households of {HOUSEHOLD}",
+    "mixed": "One among those least like them",
+}
 
 
 @dataclass(frozen=True)
@@ -50,7 +58,15 @@ class Section:
 
 
 def sections(report: Report) -> list[Section]:
-    return [_data(report), *_rank1(report), *_door(report), *_folds(report), *_pairs(report)]
+    return [
+        _data(report),
+        *_rank1(report),
+        *_door(report),
+        *_people(report),
+        *_galleries(report),
+        *_folds(report),
+        *_pairs(report),
+    ]
 
 
 def one_in(share: float) -> str:
@@ -95,11 +111,8 @@ def _door(report: Report) -> Iterator[Section]:
     chosen = {name: door.chosen for name, door in doors.items()}
     first = next(iter(chosen.values()))
     at_setting = Table(
-        ("Method", "Missed", "Given another's name", "Strangers named"),
-        [
-            [Cell(name), *map(_counted, (p.missed, p.misnamed, p.strangers_named))]
-            for name, p in chosen.items()
-        ],
+        ("Method", *ERRORS),
+        [[Cell(name), *_errors(point)] for name, point in chosen.items()],
         f"Visits, with the stranger rate set to {one_in(first.stranger_rate)}",
     )
     curve = Table(
@@ -116,6 +129,46 @@ def _door(report: Report) -> Iterator[Section]:
         *_proof(first),
     ]
     yield Section("At the door: missed against falsely named", [at_setting, curve], notes, Part.DOOR)
+
+
+def _people(report: Report) -> Iterator[Section]:
+    doors = {name: figures.door for name, figures in report.methods.items() if figures.door}
+    missed = [
+        [Cell(name), Cell(one.person), Cell(f"{one.missed} of {one.visits}")]
+        for name, door in doors.items()
+        for one in door.missed[:SHOWN_PEOPLE]
+    ]
+    passed_for = [
+        [Cell(name), Cell(one.person), Cell(one.stranger), Cell(f"{one.margin:+.1f}")]
+        for name, door in doors.items()
+        for one in door.passed_for[:SHOWN_PEOPLE]
+    ]
+    tables = [
+        Table(("Method", "Person", "Visits missed"), missed, "Most often missed"),
+        Table(("Method", "Person", "Closest stranger", "Margin"), passed_for, "Most easily passed for"),
+    ]
+    note = (
+        "The margin is the stranger's evidence less the threshold, in nats: from 0 up, it is enough for a "
+        "name. Another look helps someone who is missed."
+    )
+    if missed or passed_for:
+        yield Section("The people behind the errors", [table for table in tables if table.rows], [note])
+
+
+def _galleries(report: Report) -> Iterator[Section]:
+    rows = [
+        [Cell(name), Cell(GALLERIES[kind]), *_errors(point)]
+        for name, figures in report.methods.items()
+        for kind, point in (figures.galleries or {}).items()
+    ]
+    if rows:
+        note = "Many small galleries are made of the same people, and the others come to each as strangers."
+        table = Table(("Method", "Gallery", *ERRORS), rows)
+        yield Section("Small and mixed galleries", [table], [note], Part.GALLERIES)
+
+
+def _errors(point: OperatingPoint) -> list[Cell]:
+    return [*map(_counted, (point.missed, point.misnamed, point.strangers_named))]
 
 
 def _proof(point: OperatingPoint) -> Iterator[str]:

@@ -7,17 +7,22 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from transom_lab.simulator.makehuman import MakeHuman
 from transom_protocol.arrays import Floats, Indices
 from transom_protocol.errors import InputError
 
 # Vertex numbers, from ICT-FaceKit's README.
 NOSE_TIP = 4857
 FACE = slice(0, 9409)
+SPARSE_FACE = slice(0, 6706, 4)
+"""Every fourth vertex from brow to chin."""
 SKIN = slice(0, 11248)
 EYEBALLS = slice(14062, None)
 CHECKOUT_PARTS = np.r_[0:14062, 21451:22221, 23021:23791]
 """Skin, mouth and eye sockets, and the two scleras: what the packed file keeps."""
 
+MODE_RIDGE_MM2 = 10
+"""Keeps the modes from straining after detail that no camera resolves."""
 SKULL_CENTRE_MM = np.array([0, -35, 110], np.float32)
 
 
@@ -36,6 +41,31 @@ class HeadModel:
     def outward(self) -> Floats:
         """Unit vectors from the middle of the skull to each vertex."""
         return _outward(self.mean_mm)
+
+    @cached_property
+    def makehuman(self) -> MakeHuman:
+        is_skin = np.arange(len(self.mean_mm)) < SKIN.stop
+        return MakeHuman.over(self.mean_mm, is_skin & (self.mean_mm[:, 1] < 125))
+
+    def in_modes(self, change_mm: Floats) -> tuple[Floats, Floats]:
+        """The identity weights that best show a change to the face, and what they leave of it."""
+        weights = self._mode_reader @ change_mm[SPARSE_FACE].ravel()
+        return weights, change_mm - np.tensordot(weights, self.identity_mm, 1)
+
+    @cached_property
+    def _mode_reader(self) -> Floats:
+        """A camera sees neither the skin sliding along itself nor the whole head moving, so nor does this."""
+        corners, normals = self.mean_mm[self.triangles], np.zeros_like(self.mean_mm)
+        sides = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        np.add.at(normals, self.triangles, sides[:, None])
+        normals = normals[SPARSE_FACE]
+        areas = np.linalg.norm(normals, axis=1, keepdims=True)
+        normals /= np.sqrt(areas * areas.mean())  # Squared, this weighs each vertex by its area.
+        rigid, _ = np.linalg.qr(np.hstack([normals, np.cross(self.mean_mm[SPARSE_FACE], normals)]))
+        modes = (self.identity_mm[:, SPARSE_FACE] * normals).sum(axis=2)
+        modes -= modes @ rigid @ rigid.T
+        of_relief = np.linalg.solve(modes @ modes.T + MODE_RIDGE_MM2 * np.eye(len(modes)), modes)
+        return (of_relief[..., None] * normals).reshape(len(modes), -1).astype(np.float32)
 
 
 def load_head_model(path: Path) -> HeadModel:

@@ -8,8 +8,9 @@ import numpy as np
 from transom_lab.simulator import wardrobe
 from transom_lab.simulator.complexion import complexion, hair_colour, paint
 from transom_lab.simulator.expression import Expression
-from transom_lab.simulator.head_model import NOSE_TIP, SKIN, HeadModel
+from transom_lab.simulator.head_model import FACE, NOSE_TIP, SKIN, HeadModel
 from transom_lab.simulator.mesh import Albedo, Mesh, lumps
+from transom_lab.simulator.physique import Physique, adult
 from transom_protocol.arrays import Floats
 from transom_protocol.pose import HeadPose, rotation, transformed
 
@@ -28,6 +29,8 @@ class Figure:
     body: Mesh
     jowls_mm: float
     """How far up the jaw the neck drags the skin along."""
+    size: float = 1.0
+    """The meshes are an adult's size, and shrink by this when posed."""
 
     def posed(
         self, pose: HeadPose, expression: Expression, *, body_yaw: float = 0, tilt: float = 0
@@ -46,7 +49,17 @@ class Figure:
         placed = transformed(T_camera_head, vertices)
         placed += with_body * (transformed(T_camera_body, vertices) - placed)
         head = Mesh(placed, self.head.triangles, self.head.albedo)
-        return [head, *(item.moved(T_camera_head) for item in self.worn), self.body.moved(T_camera_body)]
+        meshes = [head, *(item.moved(T_camera_head) for item in self.worn), self.body.moved(T_camera_body)]
+        if self.size == 1:
+            return meshes
+        shrink = np.diag([self.size, self.size, self.size, 1])
+        shrink[:3, 3] = np.multiply(pose.nose_mm, 1 - self.size)
+        return [mesh.moved(shrink) for mesh in meshes]
+
+    def masked(self, rng: np.random.Generator) -> Self:
+        """In a face mask, or with a scarf over the nose."""
+        mask = wardrobe.face_mask(rng, self.head.vertices_mm[FACE], self.head.vertices_mm[NOSE_TIP])
+        return replace(self, worn=(*self.worn, mask))
 
     def in_own_manner(self, expression: Expression, rng: np.random.Generator) -> Self:
         """Ready to pull this face as no one else does: where the skin moves, it bulges and creases."""
@@ -67,8 +80,7 @@ class Figure:
 @dataclass(frozen=True, eq=False)
 class Person:
     model: HeadModel
-    identity: Floats
-    """The weights of the model's identity modes."""
+    physique: Physique
     head: Mesh
     hair: Albedo
     has_long_hair: bool
@@ -76,12 +88,13 @@ class Person:
     has_glasses: bool
 
     @classmethod
-    def draw(cls, model: HeadModel, rng: np.random.Generator) -> Self:
-        identity = rng.standard_normal(len(model.identity_mm), np.float32)
+    def draw(cls, model: HeadModel, rng: np.random.Generator, physique: Physique | None = None) -> Self:
+        physique = physique or adult(model, rng)
         hair = hair_colour(rng)
-        vertices = model.mean_mm + np.tensordot(identity, model.identity_mm, 1)
+        vertices = model.mean_mm + np.tensordot(physique.identity, model.identity_mm, 1) + physique.offset_mm
         head = Mesh(vertices, model.triangles, complexion(rng, model.mean_mm, hair))
-        return cls(model, identity, head, hair, *(rng.random(3) < (0.3, 0.22, 0.2)).tolist())
+        long_hair, beard, glasses = (rng.random(3) < (0.3, 0.22 * (physique.years > 17), 0.2)).tolist()
+        return cls(model, physique, head, hair, long_hair, beard, glasses)
 
     def dress(self, rng: np.random.Generator) -> Figure:
         """Hair and beard fall differently each day, clothes change, and no face is the same twice."""
@@ -107,4 +120,5 @@ class Person:
             tuple(worn),
             wardrobe.clothed_body(rng),
             rng.uniform(55, 110),
+            self.physique.size,
         )

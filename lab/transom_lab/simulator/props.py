@@ -38,6 +38,15 @@ def hand(rng: np.random.Generator) -> Mesh:
     return joined(parts)
 
 
+def sleeved_hand(rng: np.random.Generator) -> Mesh:
+    """A hand or a fist at the end of a baggy sleeve, which together can be as large as a head."""
+    elbow = (rng.normal(0, 60), rng.uniform(200, 330), rng.uniform(0, 200))
+    radius, wrist = rng.uniform(38, 70), rng.uniform(40, 110)
+    sleeve = ellipsoid((0, wrist + 20, 15), (radius, rng.uniform(50, 110), radius), cloth(rng), rings=21)
+    sleeve.vertices_mm[:, 2] += rng.uniform(2, 9) * lumps(rng, rng.uniform(40, 100))(sleeve.vertices_mm)
+    return joined([hand(rng), sleeve, limb((0, wrist + 50, 15), elbow, radius, cloth(rng))])
+
+
 def picture(
     bend_radius_mm: float = np.inf, *, cut_out: bool = False, size_mm: tuple[float, float] = (210, 297)
 ) -> Mesh:

@@ -1,4 +1,4 @@
-"""How structured-light and time-of-flight cameras spoil a perfect view."""
+"""How structured-light, time-of-flight and active stereo cameras spoil a perfect view."""
 
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -7,11 +7,13 @@ import cv2
 import numpy as np
 
 from transom_lab.simulator.raster import View
-from transom_protocol.arrays import DepthImage, Floats
+from transom_protocol.arrays import DepthImage, Floats, Mask
 from transom_protocol.camera import Intrinsics
 
 INFRARED = 3
 SKIN_INFRARED = 0.55
+SUBPIXELS = 32
+"""A RealSense D400's steps of disparity to a pixel."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,7 @@ class StructuredLight:
         signal = view.facing * np.sqrt(np.minimum(view.albedo[..., INFRARED] / 0.3, 1))
         matched += self.noise_mm / 1000 * _grain(rng, shape, 1.4) / np.sqrt(np.maximum(signal, 0.2))
 
-        # A surface is in the projector's shadow if, seen from there, one further along hides it.
-        from_projector = np.arange(shape[1]) + inverse * (self.intrinsics.fx * self.baseline_mm / 1000)
-        lit = from_projector >= np.maximum.accumulate(from_projector, axis=1) - 1
+        lit = _seen_from_beside(inverse * (self.intrinsics.fx * self.baseline_mm / 1000))
         found = lit & (seen > 0) & (_blur(signal, 1.5) > self.least_facing + 0.06 * _grain(rng, shape, 2))
 
         step = self.step_mm / 1000
@@ -106,19 +106,68 @@ class TimeOfFlight:
         return np.where(found, np.rint(np.maximum(stepped, 0)), 0).astype(np.uint16)
 
 
-Sensor: TypeAlias = StructuredLight | TimeOfFlight
+@dataclass(frozen=True)
+class ActiveStereo:
+    """Matches two infrared pictures, on which a projector has thrown dots. Defaults: RealSense D435."""
+
+    intrinsics: Intrinsics = Intrinsics(425.0, 425.0, 423.5, 239.5)  # noqa: RUF009
+    size: tuple[int, int] = (480, 848)
+    baseline_mm: float = 50
+    noise_px: float = 0.06
+    """Of disparity. Depth's grows with the square of the distance: this is 2.8 mm at 1 m."""
+    wave_px: float = 2.5
+    """The noise comes in waves, since neighbouring pixels match on the same few dots."""
+    window_px: float = 1.3
+    fattening_px: int = 2
+    """A window across an edge matches the nearer surface, which therefore spreads by this much."""
+    least_facing: float = 0.15
+
+    def measure(self, view: View, rng: np.random.Generator) -> DepthImage:
+        shape, scale = view.depth_mm.shape, self.intrinsics.fx * self.baseline_mm
+        true = np.divide(scale, view.depth_mm, out=np.zeros(shape, np.float32), where=view.depth_mm > 0)
+        window = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * self.fattening_px + 1,) * 2)
+        nearest = cv2.dilate(true, window)
+        spreads = (nearest > 1.03 * true) & (_grain(rng, shape, 2) > -0.5)
+        fattened = np.where(spreads, nearest, true)
+        smooth = _weighted_blur(fattened, (fattened > 0).astype(np.float32), self.window_px)
+        matched = np.where(np.abs(smooth - fattened) < 0.02 * fattened, smooth, fattened)
+
+        signal = np.maximum(
+            view.facing * np.sqrt(np.minimum(view.albedo[..., INFRARED] / 0.3, 1)), spreads / 2
+        )
+        waves = 0.95 * _grain(rng, shape, self.wave_px) + 0.3 * _grain(rng, shape, 0.8)
+        matched += self.noise_px * waves / np.sqrt(np.maximum(signal, 0.3))
+        found = (fattened > 0) & _seen_from_beside(fattened[:, ::-1])[:, ::-1]
+        found &= _blur(signal, 1.5) > self.least_facing + 0.05 * _grain(rng, shape, 2)
+        disparity = np.maximum(np.round(matched * SUBPIXELS) / SUBPIXELS, 1)
+        return np.where(found, np.rint(scale / disparity), 0).astype(np.uint16)
+
+
+Sensor: TypeAlias = StructuredLight | TimeOfFlight | ActiveStereo
 
 KINECT_V1 = StructuredLight()
 KINECT_V2 = TimeOfFlight()
+REALSENSE = ActiveStereo()
 
 
-def draw_sensor(rng: np.random.Generator, structured: float = 0.3) -> Sensor:
+def draw_sensor(rng: np.random.Generator, structured: float = 0.2) -> Sensor:
     """Any plausible camera, better or worse than a Kinect, so that a network depends on none.
 
-    `structured` is the chance that it works by structured light.
+    `structured` is the chance that it works by structured light, and also that it works by stereo.
     """
     between = rng.uniform
-    if rng.random() < structured:
+    if (chance := rng.random()) > 1 - structured:
+        focal = 425.0 if rng.random() < 0.5 else between(380, 700)
+        return ActiveStereo(
+            Intrinsics(focal, focal, 423.5, 239.5),
+            baseline_mm=float(rng.choice([50, 50, 55, 95])),
+            noise_px=between(0.03, 0.1),
+            wave_px=between(1.5, 4),
+            window_px=between(0.8, 2),
+            fattening_px=int(rng.integers(1, 4)),
+            least_facing=between(0.08, 0.3),
+        )
+    if chance < structured:
         focal = between(420, 640)
         return StructuredLight(
             Intrinsics(focal, focal, 319.5, 239.5),
@@ -144,6 +193,19 @@ def draw_sensor(rng: np.random.Generator, structured: float = 0.3) -> Sensor:
         step_mm=float(rng.choice([1, 1, 4, 8, 8])),
         steepest_mm=float(rng.choice([30, 60, 150, 5000])),
     )
+
+
+def in_sunlight(depth_mm: DepthImage, rng: np.random.Generator, lost: float) -> DepthImage:
+    """Without that share of the readings, in patches."""
+    glare = _grain(rng, depth_mm.shape, rng.uniform(1, 4))
+    return depth_mm * (glare > np.quantile(glare, lost))
+
+
+def _seen_from_beside(disparity_px: Floats) -> Mask:
+    """A surface is hidden from the projector, or the second lens, if from there another lies over it."""
+    columns = np.arange(disparity_px.shape[1]) + disparity_px
+    seen: Mask = columns >= np.maximum.accumulate(columns, axis=1) - 1
+    return seen
 
 
 def _blur(image: Floats, sigma_px: float) -> Floats:

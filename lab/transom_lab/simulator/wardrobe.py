@@ -1,4 +1,4 @@
-"""What changes from day to day and hides the face: hair, beards, glasses, hats, hoods and clothes.
+"""What changes from day to day and hides the face: hair, beards, glasses, masks, hats, hoods and clothes.
 
 Everything is in the face frame, and is placed by where a vertex lies on the mean head.
 """
@@ -6,9 +6,10 @@ Everything is in the face frame, and is placed by where a vertex lies on the mea
 from itertools import pairwise
 
 import numpy as np
+from scipy.spatial import ConvexHull
 
 from transom_lab.simulator.head_model import SKULL_CENTRE_MM
-from transom_lab.simulator.mesh import Albedo, Mesh, ellipsoid, joined, limb, lumps, unit_sphere
+from transom_lab.simulator.mesh import Albedo, Mesh, ellipsoid, joined, limb, lumps, sheet, unit_sphere
 from transom_protocol.arrays import Floats
 
 
@@ -86,6 +87,31 @@ def glasses(rng: np.random.Generator, bridge_mm: Floats) -> Mesh:
         for side in (1, -1)
     ]
     return joined(sides)
+
+
+def face_mask(rng: np.random.Generator, face_mm: Floats, nose_mm: Floats) -> Mesh:
+    """Stretched over this face's nose, cheeks and chin: plain or pleated cloth, a stiff cup, or a scarf."""
+    style = rng.choice(["cloth", "cup", "scarf"], p=[0.55, 0.25, 0.2])
+    top, droop = rng.uniform(-32, -10), rng.uniform(0.001, 0.005)
+    under = face_mm[::6] - nose_mm
+    under = under[(under[:, 1] > top - 6 + droop * under[:, 0] ** 2) & (under[:, 1] < 95)]
+    if style == "cup":
+        tip = (0, rng.uniform(20, 45), -rng.uniform(8, 25))
+        under = np.vstack([under, tip + rng.uniform(0, 25) * unit_sphere(5).reshape(-1, 3) * (1, 1, 0.3)])
+    planes = ConvexHull(under).equations
+
+    middle, reach = np.array([0, 35, 70]), 1.9 if style == "scarf" else rng.uniform(1.15, 1.5)
+    down, around = np.meshgrid(np.linspace(-1, 1.2, 36), np.linspace(-reach, reach, 41), indexing="ij")
+    rays = np.dstack([np.sin(around) * np.cos(down), np.sin(down), -np.cos(around) * np.cos(down)])
+    radius = 1 / (rays @ (planes[:, :3] / -(planes[:, :3] @ middle + planes[:, 3])[:, None]).T).max(axis=2)
+    taut = middle + radius[..., None] * rays
+    if style == "scarf":
+        slack = rng.uniform(5, 14) + rng.uniform(1, 4) * lumps(rng, 60)(taut * (0.5, 1.5, 1))
+    else:
+        pleats = rng.uniform(-1, 1.5) * np.sin(taut[..., 1] / rng.uniform(2.5, 4))
+        slack = rng.uniform(1.5, 5) + pleats + rng.uniform(0, 1.2) * lumps(rng, 50)(taut)
+    mask = sheet(nose_mm + taut + np.maximum(slack, 1)[..., None] * rays, cloth(rng))
+    return mask.only((taut[..., 1] > top + droop * taut[..., 0] ** 2).ravel())
 
 
 def clothed_body(rng: np.random.Generator) -> Mesh:

@@ -12,13 +12,15 @@ from transom_lab.simulator.expression import draw_expression
 from transom_lab.simulator.head_model import SKULL_CENTRE_MM, HeadModel
 from transom_lab.simulator.mesh import Mesh
 from transom_lab.simulator.person import Figure, Person
-from transom_lab.simulator.sensors import draw_sensor
+from transom_lab.simulator.physique import anyone
+from transom_lab.simulator.sensors import draw_sensor, in_sunlight
 from transom_lab.simulator.shots import capture, facing_camera, somewhere
 from transom_protocol.arrays import Floats
 from transom_protocol.pose import HeadPose, transformed
 
 PATCH_CELLS = 64
 PATCHES_PER_PERSON = 12
+MASKED_PATCHES = 3
 SCALE_SPREAD = 0.17
 """A distance band shows heads up to this much larger or smaller than true size."""
 
@@ -31,8 +33,13 @@ class Subject(IntEnum):
 
 def finder_patches(model: HeadModel, rng: np.random.Generator) -> list[dict[str, Floats]]:
     """One person's patches. A label is the subject, its column and row in cells, and yaw, pitch and roll."""
-    figure = Person.draw(model, rng).dress(rng)
-    return [_patch(figure, rng) for _ in range(PATCHES_PER_PERSON)]
+    figure = Person.draw(model, rng, anyone(model, rng)).dress(rng)
+    if rng.random() < 0.2:  # The smallest heads are the hardest, and rare among people.
+        figure = replace(figure, size=rng.uniform(0.7, 0.85))
+    masked = figure.masked(rng)
+    return [
+        _patch(masked if number < MASKED_PATCHES else figure, rng) for number in range(PATCHES_PER_PERSON)
+    ]
 
 
 def _patch(figure: Figure, rng: np.random.Generator) -> dict[str, Floats]:
@@ -49,6 +56,8 @@ def _patch(figure: Figure, rng: np.random.Generator) -> dict[str, Floats]:
     x, y, z = aim.tolist()
     frame = capture(meshes, draw_sensor(rng), rng, around_mm=(x, y, z), reach_mm=200)
     frame = _cut(frame, pose, subject, rng)
+    if rng.random() < 0.2:
+        frame = replace(frame, depth_mm=in_sunlight(frame.depth_mm, rng, rng.triangular(0.1, 0.55, 0.6)))
 
     window = window_around(frame, (x, y, z), PATCH_CELLS)
     cell = (frame.intrinsics.project(np.array(pose.nose_mm)) - (window.left, window.top)) / window.pitch_px(
@@ -67,6 +76,17 @@ def _stage(
     if chance < 0.2:
         things = [props.clutter(rng).moved(_near(place, rng, 90 * n)) for n in range(rng.integers(1, 5))]
         return Subject.NOTHING, HeadPose(place), things
+
+    if chance > 0.94:
+        arm = HeadPose(place, *rng.normal(0, (50, 40, 70)).tolist())
+        further = facing_camera((place[0] + rng.normal(0, 150), place[1] - 420, place[2] + 350))
+        owner = figure.posed(further, {}) if rng.random() < 0.4 else []
+        return Subject.NOTHING, HeadPose(place), [props.sleeved_hand(rng).moved(arm.T_camera_face), *owner]
+    if chance > 0.88:  # On its crown or on its side, a head is no upright face.
+        fallen = facing_camera(place, rng.normal(0, 20), rng.normal(0, 20), rng.uniform(85, 275))
+        T_fallen_upright = fallen.T_camera_face @ np.linalg.inv(HeadPose(place).T_camera_face)
+        upright = figure.posed(HeadPose(place), draw_expression(rng, 0.5))
+        return Subject.NOTHING, HeadPose(place), [mesh.moved(T_fallen_upright) for mesh in upright]
 
     turned_away = chance < 0.3
     yaw = rng.uniform(118, 242) if turned_away else rng.uniform(-98, 98) * rng.choice([0.35, 1, 1])

@@ -8,11 +8,13 @@ from torch.nn import functional
 
 from transom_agent.finder.network import ANGLE_UNIT, STRIDE
 from transom_lab.training.finder_data import PATCH_CELLS, Subject
-from transom_lab.training.fitting import Convolution, export, fit, in_half_precision
+from transom_lab.training.fitting import Convolution, export, fit, in_half_precision, load_weights
 from transom_protocol.arrays import Floats
 
 
-def train_finder(data: dict[str, Floats], epochs: int, seed: int, path: Path, recipe: str) -> None:
+def train_finder(
+    data: dict[str, Floats], epochs: int, seed: int, start: Path | None, path: Path, recipe: str
+) -> None:
     torch.manual_seed(seed)
     hidden = (
         Convolution(3, 16, stride=2),
@@ -26,6 +28,8 @@ def train_finder(data: dict[str, Floats], epochs: int, seed: int, path: Path, re
     last = Convolution(32, 7, side=1)
     nn.init.constant_(last.mix.bias[:2], -4)
     network = nn.Sequential(*(part for layer in hidden for part in (layer, nn.ReLU(inplace=True))), last)
+    if start:
+        load_weights(network, start)
     patches, labels = torch.from_numpy(data["features"]), torch.from_numpy(data["label"])
 
     def loss_of(chosen: Tensor) -> Tensor:
@@ -37,7 +41,7 @@ def train_finder(data: dict[str, Floats], epochs: int, seed: int, path: Path, re
             )
         return _loss(in_half_precision(network, inputs.contiguous(memory_format=torch.channels_last)), label)
 
-    fit(network, loss_of, len(labels), epochs=epochs, batch=64, rate=4e-3, decay=0.05)
+    fit(network, loss_of, len(labels), epochs=epochs, batch=64, rate=2e-3 if start else 4e-3, decay=0.05)
     export(network, patches[:1].float(), {2: "rows", 3: "columns"}, path, recipe)
 
 

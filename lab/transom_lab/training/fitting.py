@@ -9,6 +9,8 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from transom_protocol.errors import InputError
+
 log = logging.getLogger(__name__)
 
 REPORT_EVERY_STEPS = 100
@@ -71,8 +73,24 @@ def fit(
     network.eval()
 
 
+def load_weights(network: nn.Module, path: Path) -> None:
+    """From a file that `export` wrote. A parameter that it lacks keeps its value."""
+    graph = onnx.load(path).graph
+    stored = {
+        weights.name.removesuffix(".half"): torch.tensor(onnx.numpy_helper.to_array(weights)).float()
+        for weights in graph.initializer
+    }
+    for node in graph.node:
+        if node.op_type == "Conv":  # Its kernel was folded into a constant, and lost its name.
+            _, kernel, bias = node.input
+            stored[bias.replace(".bias", ".weight")] = stored.pop(kernel).permute(0, 2, 3, 1).flatten(1)
+    if strays := network.load_state_dict(stored, strict=False).unexpected_keys:
+        raise InputError(f"{path}: holds another kind of network, with {strays[0]}")
+
+
 def in_half_precision(network: nn.Module, inputs: Tensor) -> Tensor:
-    with torch.autocast("cpu", torch.bfloat16):
+    """Where the processor has it: emulated, it is many times slower than full precision."""
+    with torch.autocast("cpu", torch.bfloat16, enabled=torch.backends.cpu.get_cpu_capability() == "AVX512"):
         return network(inputs).float()
 
 

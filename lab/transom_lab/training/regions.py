@@ -5,6 +5,7 @@ from scipy.linalg import eigh
 
 from transom_lab.simulator.head_model import HeadModel
 from transom_lab.simulator.person import Person
+from transom_lab.simulator.physique import anyone
 from transom_lab.training.shape_data import random_view
 from transom_protocol.arrays import Floats
 from transom_server.experts.regions import SITES, RegionModel, site_descriptors
@@ -19,7 +20,7 @@ RIDGE = 0.1
 
 def region_examples(model: HeadModel, rng: np.random.Generator) -> list[dict[str, Floats]]:
     """One example for a person, of views on two days. A view that the gate refuses saw no region."""
-    person = Person.draw(model, rng)
+    person = Person.draw(model, rng, anyone(model, rng))
     figures = [person.dress(rng) for _ in range(2)]
     descriptors = np.zeros((VIEWS, len(SITES), SHOT_LENGTH), np.float16)
     for view in range(VIEWS):

@@ -1,10 +1,10 @@
 """Examples for the shape expert: faces' charts, made as the server makes them, and whose faces they are.
 
 Unrelated views cover every pose and camera. Sittings dwell on what a door sees: the front, from far off.
-If `mannered`, each person pulls faces in a way of their own.
+Each person pulls faces in a way of their own.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Self
@@ -18,7 +18,8 @@ from transom_lab.simulator import props
 from transom_lab.simulator.expression import Expression, draw_expression
 from transom_lab.simulator.head_model import HeadModel
 from transom_lab.simulator.person import Figure, Person
-from transom_lab.simulator.sensors import Sensor, draw_sensor
+from transom_lab.simulator.physique import anyone
+from transom_lab.simulator.sensors import Sensor, draw_sensor, in_sunlight
 from transom_lab.simulator.shots import capture, facing_camera, somewhere
 from transom_protocol.arrays import Floats
 from transom_protocol.camera import Intrinsics
@@ -28,49 +29,60 @@ from transom_server.experts.shape import network_input
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Face
 
-VIEWS_PER_PERSON = 6
-FRAMES_PER_SITTING = 8
+VIEWS_PER_PERSON = 4
+FRAMES_PER_SITTING = 6
+MASKED = 0.04
 
 
-def view_examples(
-    model: HeadModel, rng: np.random.Generator, *, mannered: bool = False
-) -> list[dict[str, Floats]]:
-    person = Person.draw(model, rng)
-    figures = [person.dress(rng) for _ in range(2)]
-    admitted = (admit(random_view(figures[n % 2], rng, mannered=mannered)) for n in range(VIEWS_PER_PERSON))
-    return [_example(network_input(face), person) for face in admitted if isinstance(face, Face)]
+def view_examples(model: HeadModel, rng: np.random.Generator) -> list[dict[str, Floats]]:
+    person = Person.draw(model, rng, anyone(model, rng))
+    figure = _dressed(person, rng)
+    admitted = (admit(random_view(figure, rng)) for _ in range(VIEWS_PER_PERSON))
+    return [_example([face], person) for face in admitted if isinstance(face, Face)]
 
 
-def sitting_examples(
-    model: HeadModel, rng: np.random.Generator, *, mannered: bool = False
-) -> list[dict[str, Floats]]:
+def sitting_examples(model: HeadModel, rng: np.random.Generator) -> list[dict[str, Floats]]:
     """One sitting, or none if the gate refuses too much of it."""
-    person = Person.draw(model, rng)
-    admitted = map(admit, islice(_sitting(person.dress(rng), rng, mannered), 2 * FRAMES_PER_SITTING))
-    charts = [*islice((network_input(a) for a in admitted if isinstance(a, Face)), FRAMES_PER_SITTING)]
-    return [_example(np.stack(charts), person)] if len(charts) == FRAMES_PER_SITTING else []
+    person = Person.draw(model, rng, anyone(model, rng))
+    admitted = map(admit, islice(_sitting(_dressed(person, rng), rng), 2 * FRAMES_PER_SITTING))
+    faces = [*islice((face for face in admitted if isinstance(face, Face)), FRAMES_PER_SITTING)]
+    return [_example(faces, person)] if len(faces) == FRAMES_PER_SITTING else []
 
 
-def random_view(figure: Figure, rng: np.random.Generator, *, mannered: bool = False) -> Crop:
-    moment = _Moment.draw(figure, rng, rng.triangular(430, 1100, 1650), 0.4, mannered)
+def random_view(figure: Figure, rng: np.random.Generator) -> Crop:
+    moment = _Moment.draw(figure, rng, rng.triangular(430, 1100, 1650), 0.4)
     return _Camera.draw(rng, draw_sensor(rng)).crop(moment, rng)
 
 
-def _sitting(figure: Figure, rng: np.random.Generator, mannered: bool) -> Iterator[Crop]:
+def _dressed(person: Person, rng: np.random.Generator) -> Figure:
+    figure = person.dress(rng)
+    return figure.masked(rng) if rng.random() < MASKED else figure
+
+
+def _sitting(figure: Figure, rng: np.random.Generator) -> Iterator[Crop]:
     """Before one camera: standing, walking up, or striking one pose after another."""
-    camera, distance_mm = _Camera.draw(rng, draw_sensor(rng, structured=0.6)), rng.triangular(500, 1600, 1600)
+    camera, distance_mm = (
+        _Camera.draw(rng, draw_sensor(rng, structured=0.33)),
+        rng.triangular(500, 1600, 1600),
+    )
     restless, stride_mm = rng.choice([0, 0, 0.3, 1]), rng.choice([0, rng.uniform(0, 70)], p=[0.3, 0.7])
-    moment = _Moment.draw(figure, rng, distance_mm, 0.15, mannered)
+    moment = _Moment.draw(figure, rng, distance_mm, 0.15)
     while True:
         yield camera.crop(moment, rng)
         if rng.random() < restless:
-            moment = _Moment.draw(figure, rng, min(distance_mm * rng.uniform(0.9, 1.1), 1600), 0.4, mannered)
+            moment = _Moment.draw(figure, rng, min(distance_mm * rng.uniform(0.9, 1.1), 1600), 0.4)
         else:
             moment = moment.next(rng, stride_mm)
 
 
-def _example(charts: Floats, person: Person) -> dict[str, Floats]:
-    return {"charts": charts.astype(np.float16), "identity": person.identity.astype(np.float16)}
+def _example(faces: Sequence[Face], person: Person) -> dict[str, Floats]:
+    """The last chart is one value all over, and so is kept as one."""
+    inputs = np.array([network_input(face) for face in faces], np.float16)
+    return {
+        "charts": inputs[:, :3],
+        "enlargement": inputs[:, 3, 0, 0],
+        "identity": person.physique.identity.astype(np.float16),
+    }
 
 
 @dataclass(frozen=True)
@@ -82,9 +94,7 @@ class _Moment:
     tilt: float
 
     @classmethod
-    def draw(
-        cls, figure: Figure, rng: np.random.Generator, distance_mm: float, turned: float, mannered: bool
-    ) -> Self:
+    def draw(cls, figure: Figure, rng: np.random.Generator, distance_mm: float, turned: float) -> Self:
         """`turned` is the chance of any yaw up to a profile; a steep pitch is three quarters as likely."""
         turn = rng.random()
         yaw = rng.uniform(-85, 85) if turn < turned else rng.normal(0, 14)
@@ -92,9 +102,7 @@ class _Moment:
         pose = facing_camera(somewhere(rng, distance_mm), yaw, pitch, rng.normal(0, 8))
         body_yaw, tilt = pose.yaw - yaw * rng.random() ** 0.5, rng.normal(-pose.pitch / 5, 8)
         expression = draw_expression(rng, 0.5)
-        return cls(
-            figure.in_own_manner(expression, rng) if mannered else figure, pose, expression, body_yaw, tilt
-        )
+        return cls(figure.in_own_manner(expression, rng), pose, expression, body_yaw, tilt)
 
     def next(self, rng: np.random.Generator, stride_mm: float) -> Self:
         pose, sway = self.pose, 0.3 + stride_mm / 30
@@ -124,6 +132,8 @@ class _Camera:
             meshes.append(props.hand(rng).moved(pose.T_camera_face @ HeadPose(raised).T_camera_face))
         x, y, z = transformed(pose.T_camera_face, np.array([0.0, 0, 45])).tolist()
         frame = capture(meshes, self.sensor, rng, around_mm=(x, y, z), reach_mm=118)
+        if rng.random() < 0.02:
+            frame = replace(frame, depth_mm=in_sunlight(frame.depth_mm, rng, rng.uniform(0.1, 0.5)))
         if rng.random() < 0.03:  # A file cut down to the first paper's cube, or little more.
             offsets = frame.intrinsics.unproject(frame.depth_mm) - (x, y - 10, z - 10)
             inside = (np.abs(offsets) < rng.uniform(50, 75)).all(axis=2)

@@ -6,7 +6,6 @@ possible person at once, and it leaves each frame with a likelihood rather than 
 """
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -16,17 +15,20 @@ from torch import Tensor, nn
 from torch.utils.data import ConcatDataset, TensorDataset, default_collate
 
 from transom_lab.training.dataset import Recipe
-from transom_lab.training.fitting import export, fit, in_half_precision
+from transom_lab.training.fitting import export, fit, in_half_precision, load_weights
 from transom_lab.training.shape_data import FRAMES_PER_SITTING, sitting_examples, view_examples
 from transom_lab.training.shape_network import TRAITS, Mirrored, ShapeNetwork
 from transom_protocol.arrays import Floats
 from transom_server.experts.shape import PREFERENCE
-from transom_server.gate.chart import CELLS
+from transom_server.gate.chart import CELLS, folded
 
 Examples: TypeAlias = dict[str, Floats]
 
 SHARED_ERROR = 0.45
 """Within a sitting. The expert's own is less: what recurs in every sitting of a person cancels in a match."""
+STEP_FROM_START = 0.3
+"""A network that is tuned further keeps this share of the change in its weights (WiSE-FT: Wortsman et al.,
+2022). It gains most of what the new examples teach, and loses least on real faces, which neither has seen."""
 
 
 def train_shape(
@@ -34,34 +36,46 @@ def train_shape(
     people: int,
     epochs: int,
     seed: int,
+    start: Path | None,
     path: Path,
     recipe: str,
 ) -> None:
-    """`simulate` takes a number of people and a seed. Four in five of the people are for the first stage."""
+    """`simulate` takes a number of people and a seed. Three in four of the people are for the first stage."""
     torch.manual_seed(seed)
     network, share = ShapeNetwork(), people // 25
+    if start:
+        load_weights(Mirrored(network), start)
+    started = [weights.detach().clone() for weights in network.parameters()]
     traits = learn_frames(
         network,
-        simulate(view_examples, 14 * share, seed),
+        simulate(view_examples, 13 * share, seed),
         simulate(sitting_examples, 6 * share, seed + 1),
         epochs,
+        is_trained=start is not None,
     )
     learn_sittings(
         network,
         traits,
-        simulate(partial(view_examples, mannered=True), share, seed + 2),
-        simulate(partial(sitting_examples, mannered=True), 4 * share, seed + 3),
+        simulate(view_examples, share, seed + 2),
+        simulate(sitting_examples, 5 * share, seed + 3),
     )
-    export(Mirrored(network), torch.zeros(1, 3, CELLS, CELLS), {0: "faces"}, path, recipe)
+    if start:
+        for weights, before in zip(network.parameters(), started, strict=True):
+            weights.data = before.lerp(weights.data, STEP_FROM_START)
+    export(Mirrored(network), torch.zeros(1, 4, CELLS, CELLS), {0: "faces"}, path, recipe)
 
 
-def learn_frames(network: ShapeNetwork, views: Examples, sittings: Examples, epochs: int) -> Tensor:
+def learn_frames(
+    network: ShapeNetwork, views: Examples, sittings: Examples, epochs: int, *, is_trained: bool
+) -> Tensor:
     """Returns the traits: orthonormal directions of identity.
 
     They are learned too: a frame gives each its own precision, which works best if hair spoils only a few.
     """
     frames = ConcatDataset([_frames(views), _frames(sittings)])
-    start = torch.from_numpy(visible_traits(views))
+    start = (
+        _traits_read_by(network, _frames(views)) if is_trained else torch.from_numpy(visible_traits(views))
+    )
     turn = nn.ParameterList([torch.zeros(start.numel())])
 
     def traits() -> Tensor:
@@ -69,12 +83,14 @@ def learn_frames(network: ShapeNetwork, views: Examples, sittings: Examples, epo
         return directions * triangle.diagonal().sign()
 
     def loss_of(chosen: Tensor) -> Tensor:
-        charts, identity = default_collate([frames[number] for number in chosen.tolist()])
-        return _surprise(
-            in_half_precision(network, _varied(charts.float()))[:, None], identity.float() @ traits()
-        )
+        *seen, identity = default_collate([frames[number] for number in chosen.tolist()])
+        output = in_half_precision(network, _varied(_inputs(*seen)))
+        return _surprise(output[:, None], identity.float() @ traits())
 
-    fit(nn.ModuleList([network, turn]), loss_of, len(frames), epochs=epochs, batch=512, rate=3e-3, decay=0.25)
+    rate, decay = (3e-4, 0) if is_trained else (3e-3, 0.25)
+    fit(
+        nn.ModuleList([network, turn]), loss_of, len(frames), epochs=epochs, batch=512, rate=rate, decay=decay
+    )
     return traits().detach()
 
 
@@ -83,26 +99,45 @@ def learn_sittings(network: ShapeNetwork, traits: Tensor, views: Examples, sitti
 
     It meets each person once: a network grows too sure of faces that it has seen before.
     """
-    charts, identity = (torch.from_numpy(sittings[field]) for field in ("charts", "identity"))
-    stills = _frames(views)
-    shares = torch.randperm(len(stills)).tensor_split(len(charts))
+    sat, stills = _frames(sittings), _frames(views)
+    frames_of = torch.arange(len(sat)).view(-1, FRAMES_PER_SITTING)
+    shares = torch.randperm(len(stills)).tensor_split(len(frames_of))
 
     def loss_of(chosen: Tensor) -> Tensor:
-        seen, whose = stills[torch.cat([shares[number] for number in chosen.tolist()])]
-        sat, sitters = charts[chosen].flatten(0, 1), identity[chosen].float() @ traits
-        output = in_half_precision(network, torch.cat([_varied(sat.float()), _varied(seen.float())]))
-        alone = torch.cat([sitters.repeat_interleave(FRAMES_PER_SITTING, 0), whose.float() @ traits])
-        together = output[: len(sat)].unflatten(0, (-1, FRAMES_PER_SITTING))
-        return _surprise(output[:, None], alone) + _surprise(together, sitters)
+        batches = sat[frames_of[chosen].flatten()], stills[torch.cat([shares[n] for n in chosen.tolist()])]
+        output = in_half_precision(network, torch.cat([_varied(_inputs(*seen)) for *seen, _ in batches]))
+        true = torch.cat([identity for *_, identity in batches]).float() @ traits
+        count = len(chosen) * FRAMES_PER_SITTING
+        together = output[:count].unflatten(0, (-1, FRAMES_PER_SITTING))
+        return _surprise(output[:, None], true) + _surprise(together, true[:count:FRAMES_PER_SITTING])
 
-    fit(network, loss_of, len(charts), epochs=1, batch=64, rate=2.5e-4, decay=0)
+    fit(network, loss_of, len(frames_of), epochs=1, batch=64, rate=2.5e-4, decay=0)
 
 
 def _frames(examples: Examples) -> TensorDataset:
-    """Charts and identities, a row for each frame, whether an example is one frame or several."""
-    charts, identity = (torch.from_numpy(examples[field]) for field in ("charts", "identity"))
-    charts = charts.flatten(0, -4)
-    return TensorDataset(charts, identity.repeat_interleave(len(charts) // len(identity), 0))
+    """Charts, enlargements and identities, a row for each frame, whether an example is one or several."""
+    charts, enlargement, identity = (
+        torch.from_numpy(examples[field]) for field in ("charts", "enlargement", "identity")
+    )
+    each = identity.repeat_interleave(charts.shape[1], 0)
+    return TensorDataset(charts.flatten(0, 1), enlargement.flatten(), each)
+
+
+def _inputs(charts: Tensor, enlargement: Tensor) -> Tensor:
+    return torch.cat([charts, enlargement[:, None, None, None].expand_as(charts[:, :1])], 1).float()
+
+
+def _traits_read_by(network: ShapeNetwork, frames: TensorDataset) -> Tensor:
+    """The orthonormal directions of identity that agree best with a trained network's readings."""
+    network.eval()
+    batches = (frames[chosen] for chosen in torch.arange(len(frames)).split(512))
+    with torch.no_grad():
+        covariance = sum(
+            identity.float().T @ in_half_precision(network, _inputs(*seen))[:, 0]
+            for *seen, identity in batches
+        )
+    left, _, right = torch.linalg.svd(covariance, full_matrices=False)
+    return left @ right
 
 
 def _surprise(output: Tensor, traits: Tensor) -> Tensor:
@@ -134,14 +169,8 @@ def visible_traits(data: Examples, examples: int = 100_000) -> Floats:
 
     Charts are folded left onto right, so traits survive a mirror, as some cameras' drivers apply one.
     """
-    height, count = (data["charts"][:examples, plane].astype(np.float32) for plane in (0, 1))
+    height, count = (data["charts"][:examples, 0, plane].astype(np.float32) for plane in (0, 1))
     weight = np.tanh(2 * count) * (np.abs(height) < 12)
-
-    def folded(plane: Floats) -> Floats:
-        halves = plane[..., :32] + plane[..., :31:-1]
-        cells: Floats = halves.reshape(-1, 32, 2, 16, 2).sum(axis=(2, 4)).reshape(len(plane), -1)
-        return cells
-
     relief = folded(height * weight) / (folded(weight) + 0.5)
     relief -= relief.mean(axis=0)
     covariance = relief.T @ data["identity"][:examples].astype(np.float32)

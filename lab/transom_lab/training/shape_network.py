@@ -26,11 +26,12 @@ class ShapeNetwork(nn.Module):
         self.refine = nn.ModuleList(_dense(WIDTH, WIDTH, WIDTH) for _ in range(2))
         self.traits = nn.Linear(WIDTH, TRAITS)
         self.sureness = _dense(WIDTH, 128, TRAITS)
+        self.of_size = nn.Parameter(torch.zeros(WIDTH))
         nn.init.zeros_(self.traits.weight)
 
     def forward(self, charts: Tensor) -> Tensor:
         """Each trait's expected value, and the log of the precision that this frame adds to the prior's."""
-        height, count, facing = charts.split(1, dim=1)
+        height, count, facing, enlargement = charts.split(1, dim=1)
         weight = torch.tanh(2 * count)
         relief = 2.5 * torch.tanh(height / 10) * weight
         planes = torch.cat([relief, weight - 0.7, torch.sqrt(count) / 2 - 0.4, facing - 0.5], 1)
@@ -38,6 +39,7 @@ class ShapeNetwork(nn.Module):
         # Identity is close to linear in the relief, so that also goes straight to the dense layers.
         features = torch.cat([surface.flatten(1), functional.avg_pool2d(relief, 2).flatten(1)], 1)
         hidden = self.widen(functional.dropout(features, 0.12, self.training))
+        hidden = hidden + 40 * enlargement[:, 0, 0, :1] * self.of_size
         for layer in self.refine:
             hidden = hidden + layer(hidden)
         return torch.stack([self.traits(hidden), self.sureness(hidden)], 1)

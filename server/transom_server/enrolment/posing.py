@@ -1,13 +1,13 @@
 """Guides someone through the poses, and keeps to the face that was confirmed. Time is an argument."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import count
 
 from transom_protocol.errors import InputError
 from transom_server.enrolment.preview import ADVICE
 from transom_server.enrolment.selection import POSES, pose_name, same_person
-from transom_server.gate.face import Admission, Face
+from transom_server.gate.face import Admission, Face, Reason, Refusal
 
 FACES_A_POSE = 3
 MOST_FACES_A_POSE = 10
@@ -65,7 +65,8 @@ class PoseGuide:
         return time_s - self._kept_s >= KEEP_EVERY_S
 
     def keep(self, face: Face, time_s: float) -> None:
-        if self.is_due(time_s) and (pose := pose_name(face)) and len(self.kept[pose]) < MOST_FACES_A_POSE:
+        pose = None if face.covered else pose_name(face)
+        if self.is_due(time_s) and pose and len(self.kept[pose]) < MOST_FACES_A_POSE:
             self.kept[pose].append(face)
             self._kept_s = time_s
 
@@ -90,6 +91,8 @@ class Posing:
         return [face for faces in self._guide.kept.values() for face in faces]
 
     def see(self, admission: Admission, time_s: float) -> None:
+        if isinstance(admission.admitted, Face) and admission.admitted.covered:
+            admission = replace(admission, admitted=Refusal(Reason.OBSCURED))
         self._in_view[admission.track] = time_s, admission
         is_due = admission.track == self._track and self._guide.is_due(time_s)
         if is_due and isinstance(admission.admitted, Face):

@@ -58,10 +58,17 @@ class FaceSample:
 def select_faces(faces: Sequence[Face]) -> Selection:
     if not faces:
         raise InputError("no frame shows a usable face; it should look at the camera from 0.4 to 1.5 m")
-    square_on = [face for face in faces if max(map(abs, _turn(face))) < COMPARED_WITHIN_DEG]
-    if _shows_two_people([SHAPE.describe(face) for face in square_on or faces]):
+    bare = [face for face in faces if not face.covered]
+    if 2 * len(bare) <= len(faces):
+        raise InputError("the nose and mouth are covered; take off any mask or scarf, and enrol again")
+    shapes = {face: SHAPE.describe(face) for face in bare}
+    square_on = [face for face in bare if max(map(abs, _turn(face))) < COMPARED_WITHIN_DEG] or bare
+    checked = [shapes.pop(face) for face in dict.fromkeys(square_on)]
+    if _shows_two_people(checked):
         raise InputError("the frames show more than one person")
-    kept = _varied(faces)
+    # A turned frame says too little to accuse anyone, so it is kept only if it speaks for this person.
+    matcher = SHAPE.fit([SHAPE.pool(checked)])
+    kept = _varied([*square_on, *(face for face, shape in shapes.items() if matcher.scores(shape)[0] > 0)])
     seen = {pose_name(face) for face in kept}
     return Selection(kept, tuple(pose for pose in POSES if pose not in seen))
 

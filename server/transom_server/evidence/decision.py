@@ -1,7 +1,7 @@
 """How a visit ends."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -43,3 +43,5 @@ class Decision:
     faces: int = 0
     """How many crops passed the gate."""
     trail: tuple[Step, ...] = ()
+    evidence: Mapping[str, float] = field(default_factory=dict)
+    """For the likeliest person, by expert's name. Their sum is what has to reach the threshold."""

@@ -1,6 +1,6 @@
 """The enrolled people, as recognition sees them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,5 +19,8 @@ class Look:
 
     @classmethod
     def of(cls, person: str, faces: Sequence[Face], experts: Sequence[Expert]) -> Self:
-        found = {expert.name: pooled(expert, map(expert.describe, faces)) for expert in experts}
-        return cls(person, {name: template for name, template in found.items() if template is not None})
+        return cls.of_templates(person, ((e.name, pooled(e, map(e.describe, faces))) for e in experts))
+
+    @classmethod
+    def of_templates(cls, person: str, templates: Iterable[tuple[str, Template | None]]) -> Self:
+        return cls(person, {name: template for name, template in templates if template is not None})

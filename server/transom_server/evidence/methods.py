@@ -29,15 +29,18 @@ class Method:
     """The shape expert is part of every method: it makes the shortlist, and no one is named against it."""
 
     name: str
+    rerankers: tuple[Expert, ...] = ()
+    """They look at the same depth as the shape expert, and are wrong when it is. So they only move its
+    evidence between the looks on its shortlist: the sum of the likelihood ratios stays what it was."""
     supporters: tuple[Expert, ...] = ()
-    """Their scores are log-likelihood ratios, and are added to the shape expert's on its shortlist."""
+    """They see something else. Their scores are log-likelihood ratios, and are added on the shortlist."""
     ranker: Expert | None = None
     """A published method, which alone ranks the candidates. Its scores cannot tell a stranger, so its
     first choice is named only if the shape expert would name that person too."""
 
     @property
     def experts(self) -> tuple[Expert, ...]:
-        return (SHAPE, *self.supporters, *([self.ranker] if self.ranker else []))
+        return (SHAPE, *self.rerankers, *self.supporters, *([self.ranker] if self.ranker else []))
 
 
 def method_named(name: str, model_folder: Path | None = None) -> Method:
@@ -45,7 +48,7 @@ def method_named(name: str, model_folder: Path | None = None) -> Method:
     match name:
         case "fused":
             models = _models(model_folder) if model_folder else ()
-            return Method(name, supporters=(REGIONS, TEXTURE, INFRARED_TEXTURE, *models))
+            return Method(name, (REGIONS,), (TEXTURE, INFRARED_TEXTURE, *models))
         case "shape":
             return Method(name)
         case "single":

@@ -1,8 +1,8 @@
 """Weighs a visit's evidence against the gallery, and decides whether that is enough for a name."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import log
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,9 @@ from transom_server.evidence.look import Look
 from transom_server.evidence.methods import SHAPE, Method
 from transom_server.evidence.visit_evidence import VisitEvidence
 from transom_server.experts.interface import Expert, Template
+from transom_server.gate.face import Reason
 
 DEFAULT_STRANGER_RATE = 0.001
-
-RESERVE = 10
-"""A factor on the threshold: a visit is weighed after every frame, and no model of strangers is exact."""
 
 SHORTLIST = 16
 CANDIDATES = 5
@@ -26,8 +24,7 @@ LEAST_SHAPE = log(10)
 """The shape expert's own evidence, whatever the others say."""
 
 
-@dataclass(frozen=True)
-class Assessment:
+class Assessment(NamedTuple):
     candidates: tuple[Candidate, ...]
     evidence: dict[str, float]
     """For the first candidate, by expert."""
@@ -54,8 +51,12 @@ class Recogniser:
         shortlist = _highest(shape, SHORTLIST)
         evidence = {SHAPE.name: shape[shortlist]}
         thorough = thorough or shape[shortlist[0]] >= LEAST_SHAPE
-        for expert in self.method.supporters if thorough else ():
-            evidence[expert.name] = self._panels[expert.name].scores(visit.probe(expert), shortlist)
+        for expert in (*self.method.rerankers, *self.method.supporters) if thorough else ():
+            scores = self._panels[expert.name].scores(visit.probe(expert), shortlist)
+            if expert in self.method.rerankers:
+                before = np.sum(list(evidence.values()), axis=0)
+                scores += np.logaddexp.reduce(before) - np.logaddexp.reduce(before + scores)
+            evidence[expert.name] = scores
         total = np.sum(list(evidence.values()), axis=0)
         first = int(total.argmax())
         candidates = self._people(shortlist, total)
@@ -74,7 +75,7 @@ class Recogniser:
         self, candidates: Sequence[Candidate], visit: VisitEvidence, look: Indices, shape: Floats
     ) -> str | None:
         if candidates[0].score < self.threshold:
-            return "no_match"
+            return Reason.OBSCURED.value if visit.best[0].face.covered else "no_match"
         if shape[look[0]] < LEAST_SHAPE:
             return "experts_disagree"
         if len(candidates) > 1 and candidates[0].score - candidates[1].score < LEAST_LEAD:
@@ -99,8 +100,11 @@ class Recogniser:
 
 
 def threshold(looks: int, stranger_rate: float) -> float:
-    """A stranger's likelihood ratio for one look averages 1, so it exceeds t at most once in t visits."""
-    return log(RESERVE * max(looks, 1) / stranger_rate)
+    """A stranger's likelihood ratio for one look averages 1, so it exceeds t at most once in t visits.
+
+    That bound is loose by about a factor of ten, which covers weighing a visit after every frame.
+    """
+    return log(max(looks, 1) / stranger_rate)
 
 
 class _Panel:

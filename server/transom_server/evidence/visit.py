@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 
 from transom_server.evidence.decision import Decision, Outcome, Step
 from transom_server.evidence.methods import SHAPE
-from transom_server.evidence.recogniser import Assessment, Recogniser
+from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.visit_evidence import Observation, VisitEvidence
 from transom_server.gate.face import Face, Reason, Refusal
 
@@ -13,10 +14,11 @@ LEAST_FACES = 3
 """Before a live visit is named. One frame is never a walk up to a door."""
 SETTLED_FACES = 45
 """Evidence has saturated by then, so a few crops a second are enough to notice a better view."""
-ODD_FRAME = 0.0
+SAME_FACE = 0.0
 ANOTHER_FACE = -8.0
-"""Log-likelihood ratios against the visit so far: of one frame, and of a run of odd ones together."""
-ODD_RUN = 3
+"""Log-likelihood ratios of the frames held back, together, against the visit so far."""
+LONGEST_DOUBT = 9
+"""Frames held back. If so many leave it open whose they are, the oldest joins the visit."""
 LONGEST_TRAIL = 120
 
 
@@ -24,12 +26,12 @@ class Visit:
     """One track. If its face changes, the visit ends and another begins in its place."""
 
     def __init__(self) -> None:
-        self._begin()
+        self._begin(flat=0)
 
-    def _begin(self, *observations: Observation) -> None:
+    def _begin(self, *observations: Observation, flat: int) -> None:
         self._evidence = VisitEvidence(*observations) if observations else None
         self._odd: list[Observation] = []
-        self._refusals: Counter[Reason] = Counter()
+        self._refusals = +Counter({Reason.FLAT: flat})
         self._trail: list[Step] = []
         self._started_s: float | None = None
         self._named = False
@@ -54,45 +56,39 @@ class Visit:
         observation = Observation.of(admitted)
         if self._evidence is None:
             self._evidence = VisitEvidence(observation)
-        elif SHAPE.sameness(self._evidence.shape, observation.shape) > ODD_FRAME:
-            for same in (*self._odd, observation):
-                self._evidence.add(same)
-            self._odd = []
         else:
-            return self._set_aside(observation, self._evidence, recogniser)
-        return None if self._named else self._vote(self._evidence, time_s - self._started_s, recogniser)
+            self._odd.append(observation)
+            sameness = SHAPE.sameness(self._evidence.shape, SHAPE.pool([odd.shape for odd in self._odd]))
+            if sameness < SAME_FACE:
+                return self._hold_back(sameness, self._evidence, recogniser)
+            while self._odd:
+                self._evidence.add(self._odd.pop(0))
+        return None if self._named else self._vote(time_s - self._started_s, recogniser)
 
     def close(self, recogniser: Recogniser) -> Decision | None:
         """The outcome of the visit that is still open, unless its name has been announced."""
         if self._named:
             return None
-        assessment = recogniser.weigh(self._evidence) if self._evidence else None
-        if self._evidence and assessment and not assessment.doubt and self._evidence.faces < LEAST_FACES:
-            assessment = Assessment(assessment.candidates, assessment.evidence, "too_brief")
-        return _decision(self._evidence, assessment, self._refusals, recogniser, self._trail)
+        decision = _decide(self._evidence, self._refusals, recogniser, least_faces=LEAST_FACES)
+        return replace(decision, trail=tuple(self._trail)) if decision.threshold is not None else decision
 
-    def _vote(self, evidence: VisitEvidence, elapsed_s: float, recogniser: Recogniser) -> Decision | None:
-        assessment = recogniser.weigh(evidence, thorough=False)
-        if assessment.evidence:
-            self._trail[LONGEST_TRAIL - 1 :] = [Step(elapsed_s, assessment.evidence)]
-        if assessment.doubt or evidence.faces < LEAST_FACES or _mostly_flat(evidence, self._refusals):
-            return None
-        self._named = True
-        return _decision(evidence, assessment, self._refusals, recogniser, self._trail)
+    def _vote(self, elapsed_s: float, recogniser: Recogniser) -> Decision | None:
+        decision = _decide(self._evidence, self._refusals, recogniser, least_faces=LEAST_FACES, final=False)
+        if decision.evidence:
+            self._trail[LONGEST_TRAIL - 1 :] = [Step(elapsed_s, decision.evidence)]
+        self._named = decision.person is not None
+        return replace(decision, trail=tuple(self._trail)) if self._named else None
 
-    def _set_aside(
-        self, observation: Observation, evidence: VisitEvidence, recogniser: Recogniser
-    ) -> Decision | None:
-        """Hold an odd frame back until the next ones show whether it was noise or somebody else."""
-        self._odd.append(observation)
-        if len(self._odd) < ODD_RUN:
-            return None
-        if SHAPE.sameness(evidence.shape, SHAPE.pool([odd.shape for odd in self._odd])) > ANOTHER_FACE:
-            evidence.add(self._odd.pop(0))
+    def _hold_back(self, sameness: float, evidence: VisitEvidence, recogniser: Recogniser) -> Decision | None:
+        """Odd frames wait until the next ones show whether they were noise or somebody else."""
+        if sameness > ANOTHER_FACE or len(self._odd) < LEAST_FACES:
+            if len(self._odd) > LONGEST_DOUBT:
+                evidence.add(self._odd.pop(0))
             return None
         # A poor frame or two at the start of a track were no visit of their own.
         ended = self.close(recogniser) if evidence.faces >= LEAST_FACES else None
-        self._begin(*self._odd)
+        # A picture that now and then passes for a face seldom passes for the same one.
+        self._begin(*self._odd, flat=_flat_lead(evidence, self._refusals))
         return ended
 
 
@@ -106,36 +102,34 @@ def judge_stills(admitted: Iterable[Face | Observation | Refusal], recogniser: R
             evidence = VisitEvidence(Observation.of(one))
         else:
             evidence.add(Observation.of(one))
-    return _decision(evidence, recogniser.weigh(evidence) if evidence else None, refusals, recogniser, [])
+    return _decide(evidence, refusals, recogniser, least_faces=1)
 
 
-def _decision(
-    evidence: VisitEvidence | None,
-    assessment: Assessment | None,
+def _decide(
+    visit: VisitEvidence | None,
     refusals: Counter[Reason],
     recogniser: Recogniser,
-    trail: list[Step],
+    *,
+    least_faces: int,
+    final: bool = True,
 ) -> Decision:
-    if _mostly_flat(evidence, refusals):
-        return Decision(Outcome.SPOOF, reason=Reason.FLAT.value, faces=evidence.faces if evidence else 0)
-    if evidence is None or assessment is None:
-        return Decision(
-            Outcome.NO_FACE, reason=refusals.most_common(1)[0][0].value if refusals else "not_seen"
-        )
-    outcome = Outcome.UNKNOWN if assessment.doubt else Outcome.RECOGNIZED
-    person = None if assessment.doubt else assessment.candidates[0].person
-    return Decision(
-        outcome,
-        person,
-        assessment.doubt,
-        assessment.candidates,
-        recogniser.threshold,
-        evidence.faces,
-        tuple(trail),
-    )
+    """The naming rule, for live visits, files and evaluations alike."""
+    faces = visit.faces if visit else 0
+    if _flat_lead(visit, refusals) > 0:
+        return Decision(Outcome.SPOOF, reason=Reason.FLAT.value, faces=faces)
+    if visit is None:
+        commonest = refusals.most_common(1)[0][0].value if refusals else "not_seen"
+        return Decision(Outcome.NO_FACE, reason=commonest)
+    candidates, evidence, doubt = recogniser.weigh(visit, thorough=final)
+    doubt = doubt or ("too_brief" if faces < least_faces else None)
+    outcome, person = (Outcome.UNKNOWN, None) if doubt else (Outcome.RECOGNIZED, candidates[0].person)
+    return Decision(outcome, person, doubt, candidates, recogniser.threshold, faces, evidence=evidence)
 
 
-def _mostly_flat(evidence: VisitEvidence | None, refusals: Counter[Reason]) -> bool:
-    """Long hair seen from behind can pass for a sheet in a few frames; a picture does in most."""
+def _flat_lead(evidence: VisitEvidence | None, refusals: Counter[Reason]) -> int:
+    """How many more of the crops in range were flat than were not.
+
+    Long hair seen from behind can pass for a sheet in a few frames; a picture does in most.
+    """
     in_range = refusals.total() - refusals[Reason.TOO_FAR] - refusals[Reason.TOO_CLOSE]
-    return 2 * refusals[Reason.FLAT] > in_range + (evidence.faces if evidence else 0)
+    return 2 * refusals[Reason.FLAT] - in_range - (evidence.faces if evidence else 0)

@@ -28,6 +28,8 @@ class Observation:
         return cls(face, SHAPE.describe(face)) if isinstance(face, Face) else face
 
     def template(self, expert: Expert) -> Template | None:
+        if expert is SHAPE:
+            return self.shape
         if expert.name not in self._templates:
             self._templates[expert.name] = expert.describe(self.face)
         return self._templates[expert.name]

@@ -37,6 +37,8 @@ class ColourModel:
         self.channel, self.name, self._network = channel, f"{channel}-model", network
 
     def describe(self, face: Face) -> Template | None:
+        if face.covered:  # The network knows only bare faces, and finds masked ones alike.
+            return None
         if (picture := registered_picture(face, self.channel)) is None or not (
             quality := portrait(face, picture).quality
         ):

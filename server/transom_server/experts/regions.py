@@ -14,7 +14,6 @@ from io import BytesIO
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
 
 from transom_protocol.arrays import Floats, Indices
 from transom_server.experts.interface import Template
@@ -76,10 +75,7 @@ class RegionMatcher:
     looks: Floats
 
     def scores(self, probe: Template, among: Indices | None = None) -> Floats:
-        """Relative to the other looks in `among`, since a sensor or a population makes all faces agree.
-
-        The likelihood ratios therefore average 1: regions shift evidence between candidates, and make none.
-        """
+        """Only differences between looks count, since a sensor or a population makes all faces agree."""
         looks = self.looks if among is None else self.looks[among]
         (value, noise), (enrolled, enrolled_noise) = self._measurement(probe), self._measurement(looks)
         spread = noise + enrolled_noise / (1 + enrolled_noise)
@@ -87,7 +83,7 @@ class RegionMatcher:
         votes = -(misfit + np.log(spread / (1 + noise))).sum(axis=2) / 2
         both_saw = (probe[:, 0] > 0) & (looks[..., 0] > 0)
         agreement = (votes.clip(-LOUDEST_VOTE, LOUDEST_VOTE) * both_saw).sum(axis=1)
-        evidence: Floats = log_softmax(REAL_WEIGHT * agreement) + np.log(len(looks))
+        evidence: Floats = REAL_WEIGHT * agreement
         return evidence
 
     def _measurement(self, template: Floats) -> tuple[Floats, Floats]:

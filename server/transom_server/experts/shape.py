@@ -2,7 +2,7 @@
 
 Traits are standard normal over the simulated population. For each, a frame gives a measurement and
 its precision, so a profile or a distant face counts only for what it shows. A score is the log of
-how much likelier the probe is from that look's person than from someone unknown.
+how much likelier the probe is from that look's person than from a stranger.
 """
 
 from collections import Counter
@@ -38,9 +38,11 @@ PREFERENCE = 1.5
 it lets many poor frames drown a good one."""
 MOST_ALIKE = 5
 """Frames of about the same precision weigh no more than this many together."""
+KINSHIP = 0.5
+"""The correlation between the traits of a person and of their kin: a brother or a sister, or someone who
+shares their age, their ancestry and their camera."""
 SITE_SHARE = 0.5
-"""The share of the traits' variance that everyone at one site may have in common, through their camera,
-their age or their ancestry. Brothers and sisters have about as much."""
+"""The share of the traits' variance that everyone at one site may have in common, in the same ways."""
 SITE_PRIOR_LOOKS = 30
 """With this many enrolled, their own spread counts for as much as that expectation."""
 
@@ -75,7 +77,7 @@ class ShapeExpert:
     def fit(self, looks: Sequence[Template]) -> "ShapeMatcher":
         value, variance = _measurement(np.stack(looks, axis=1))
         enrolled = Belief(value / (1 + variance), variance / (1 + variance))
-        return ShapeMatcher(enrolled, _strangers(enrolled))
+        return ShapeMatcher(enrolled, _kin(enrolled), _public(enrolled))
 
     def sameness(self, one: Template, other: Template) -> float:
         """The log-likelihood ratio that two templates show one person."""
@@ -114,24 +116,33 @@ class Belief(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ShapeMatcher:
+    """A stranger is one of the public or, as likely, kin to the very look that they are compared with.
+
+    The second makes each look safe by itself. Without it, whoever is the only one of their kind in a
+    gallery is far from everyone else there, and so is every stranger of their kind.
+    """
+
     enrolled: Belief
-    strangers: Belief
+    kin: Belief
+    public: Belief
 
     def scores(self, probe: Template, among: Indices | None = None) -> Floats:
         value, noise = _measurement(probe)
-        mean, variance = self.enrolled if among is None else (part[among] for part in self.enrolled)
-        unknown = np.logaddexp.reduce(_log_likelihoods(value, noise, *self.strangers)) - log(
-            len(self.strangers.mean)
+        own, kin = (
+            _log_likelihoods(value, noise, *(belief if among is None else (part[among] for part in belief)))
+            for belief in (self.enrolled, self.kin)
         )
-        evidence: Floats = _log_likelihoods(value, noise, mean, variance) - unknown
+        public = np.logaddexp(*_log_likelihoods(value, noise, *self.public)) - log(2)
+        evidence: Floats = own - np.logaddexp(public, kin) + log(2)
         return evidence
 
 
-def _strangers(enrolled: Belief) -> Belief:
-    """A stranger is anyone at all or, as likely, someone of the same kind as those enrolled.
+def _kin(enrolled: Belief) -> Belief:
+    return Belief(KINSHIP * enrolled.mean, 1 - KINSHIP**2 * (1 - enrolled.variance))
 
-    Without the second, people who are unusual in the same way would pass for each other.
-    """
+
+def _public(enrolled: Belief) -> Belief:
+    """Two rows: anyone at all, and someone of the same kind as those enrolled."""
     people = len(enrolled.mean) + (1 - SITE_SHARE) / SITE_SHARE
     site = enrolled.mean.sum(axis=0) / people
     scatter = ((enrolled.mean - site) ** 2 + enrolled.variance).sum(axis=0)
@@ -141,12 +152,14 @@ def _strangers(enrolled: Belief) -> Belief:
 
 
 def network_input(face: Face) -> Floats:
-    """Three charts: height above the generic face, points per cell, and how squarely the camera saw it."""
+    """Four charts: height above the generic face, points per cell, how squarely the camera saw it, and
+    the logarithm of how much the gate enlarged it."""
     generic = generic_face()
-    facing = (generic.surface.normals @ face.towards_camera).reshape(1, chart.CELLS, chart.CELLS)
-    return np.concatenate(
-        [chart.unwrap(face.points_mm, generic.radius_mm, REACH_MM), facing], dtype=np.float32
-    )
+    charts = np.empty((4, chart.CELLS, chart.CELLS), np.float32)
+    charts[:2] = chart.unwrap(face.points_mm, generic.radius_mm, REACH_MM)
+    charts[2].flat = generic.surface.normals @ face.towards_camera
+    charts[3] = log(face.enlargement)
+    return charts
 
 
 def _measurement(template: Template) -> tuple[Floats, Floats]:

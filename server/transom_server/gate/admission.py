@@ -9,6 +9,7 @@ from transom_protocol.crop import Crop
 from transom_protocol.pose import transformed
 from transom_server.gate import chart
 from transom_server.gate.clusters import solid_points
+from transom_server.gate.cover import above_cover, is_covered
 from transom_server.gate.face import Face, Reason, Refusal
 from transom_server.gate.flatness import is_sheet
 from transom_server.gate.generic_face import generic_face
@@ -20,24 +21,67 @@ FURTHEST_MM = 1600
 
 SAMPLE_POINTS = 2500
 ICP_POINTS = 700
+"""About one point to a cell of the chart for measuring a fit; a quarter of that moves a pose as well."""
 LEAST_POINTS = 150
+"""On the face. A Kinect v2 puts about 900 there from the far end of the range."""
 MOST_INITIAL_RESIDUAL_MM = 16
+"""Where the finder placed it. Further off than this, ICP would only find a false fit."""
 MOST_RESIDUAL_MM = 5.8
+"""Faces leave 2 to 5 mm. Points strewn evenly within ICP's tolerance would leave 6.4."""
+MOST_COVERED_RESIDUAL_MM = 4.5
+"""Eyes and brows do not move as a mouth does, and with no nose to check, they alone must tell a ball."""
 LEAST_COVERAGE = 0.25
+"""A profile shows about a third."""
 MOST_NOSE_SHIFT_MM = 35
+"""From the finder's nose, which is good to about 10 mm. ICP that goes further has slid off it."""
 FLATTEST_NOSE_MM = -11
 """Relative to the generic nose, which stands about 20 mm out of a ball or a bent sheet."""
 FINE_SPACING_MM = 1.6
 """Points closer than this add nothing: no commodity sensor resolves such detail."""
+SMALL_FACE = 0.95
+"""Relative to the generic face. A smaller one, as a child's is, is enlarged to this."""
+SMALLEST_FACE = 0.68
+"""A three-year-old's, with room for error."""
+SIZING_STEPS = 8
 
 _BLOCK = 4
 
 
 def admit(crop: Crop) -> Face | Refusal:
+    points_mm = solid_points(crop)
+    T_face_camera = first_fit(crop, points_mm)
+    if isinstance(T_face_camera, Refusal):
+        return T_face_camera
+
+    surface, aligned_mm = generic_face().surface, transformed(T_face_camera, points_mm)
+    if covered := is_covered(aligned_mm):
+        surface = surface._replace(trust=surface.trust * above_cover(surface.points_mm))
+        T_face_camera = align(_thinned(points_mm, SAMPLE_POINTS), surface, T_face_camera).T_target_source
+        aligned_mm = transformed(T_face_camera, points_mm)
+        aligned_mm = aligned_mm[above_cover(aligned_mm)]
+
+    fit = align(_thinned(points_mm, SAMPLE_POINTS), surface, T_face_camera, steps=0)
+    inliers = (fit.closest >= 0) & (np.abs(fit.distance_mm) < LAST_TOLERANCE_MM)
+    residual_mm, coverage = _rms(fit.distance_mm[inliers]), _coverage(fit.closest[inliers])
+    x, y, z = transformed(np.linalg.inv(T_face_camera), _nose_tip(aligned_mm)).tolist()
+    slid = dist((x, y, z), crop.pose.nose_mm) > MOST_NOSE_SHIFT_MM
+    if covered and (residual_mm > MOST_COVERED_RESIDUAL_MM or slid):
+        return Refusal(Reason.OBSCURED, residual_mm, coverage)
+    if residual_mm > MOST_RESIDUAL_MM or slid or _lacks_nose(fit):
+        return Refusal(Reason.NOT_A_FACE, residual_mm, coverage)
+    if coverage < LEAST_COVERAGE:
+        return Refusal(Reason.OBSCURED, residual_mm, coverage)
+
+    sharpness = min(FINE_SPACING_MM * crop.intrinsics.fx / crop.pose.nose_mm[2], 1)
+    quality = coverage * sharpness**0.5 * (1 - (residual_mm / MOST_RESIDUAL_MM) ** 2 / 2)
+    return Face(crop, aligned_mm, T_face_camera, (x, y, z), residual_mm, coverage, quality, covered)
+
+
+def first_fit(crop: Crop, points_mm: Floats) -> Floats | Refusal:
+    """`T_face_camera` for all of the crop's solid points, unless they are plainly no face."""
     distance_mm = crop.pose.nose_mm[2]
     if not NEAREST_MM <= distance_mm <= FURTHEST_MM:
         return Refusal(Reason.TOO_CLOSE if distance_mm < NEAREST_MM else Reason.TOO_FAR)
-    points_mm = solid_points(crop)
     sample = _thinned(points_mm, SAMPLE_POINTS)
     if is_sheet(sample, crop.pose.nose_mm):
         return Refusal(Reason.FLAT)
@@ -52,23 +96,14 @@ def admit(crop: Crop) -> Face | Refusal:
     if (initial_mm := _rms(start.distance_mm[on_face])) > MOST_INITIAL_RESIDUAL_MM:
         return Refusal(Reason.NOT_A_FACE, initial_mm)
 
-    T_face_camera = align(
-        _thinned(sample[on_face], ICP_POINTS), surface, start.T_target_source
-    ).T_target_source
-    fit = align(sample, surface, T_face_camera, steps=0)
-    inliers = (fit.closest >= 0) & (np.abs(fit.distance_mm) < LAST_TOLERANCE_MM)
-    residual_mm, coverage = _rms(fit.distance_mm[inliers]), _coverage(fit.closest[inliers])
-    aligned_mm = transformed(T_face_camera, points_mm)
-    x, y, z = transformed(np.linalg.inv(T_face_camera), _nose_tip(aligned_mm)).tolist()
-    slid = dist((x, y, z), crop.pose.nose_mm) > MOST_NOSE_SHIFT_MM
-    if residual_mm > MOST_RESIDUAL_MM or slid or _lacks_nose(fit):
-        return Refusal(Reason.NOT_A_FACE, residual_mm, coverage)
-    if coverage < LEAST_COVERAGE:
-        return Refusal(Reason.OBSCURED, residual_mm, coverage)
-
-    sharpness = min(FINE_SPACING_MM * crop.intrinsics.fx / distance_mm, 1)
-    quality = coverage * sharpness**0.5 * (1 - (residual_mm / MOST_RESIDUAL_MM) ** 2 / 2)
-    return Face(crop, aligned_mm, T_face_camera, (x, y, z), residual_mm, coverage, quality)
+    few = _thinned(sample[on_face], ICP_POINTS)
+    rigid = align(few, surface, start.T_target_source).T_target_source
+    resized = align(few, surface, rigid, steps=SIZING_STEPS, resize=True).T_target_source
+    size = 1 / np.linalg.norm(resized[0, :3])
+    if size >= SMALL_FACE:
+        return rigid
+    resized[:3] *= SMALL_FACE * size / max(size, SMALLEST_FACE)
+    return align(few, surface, resized).T_target_source
 
 
 def _thinned(points_mm: Floats, about: int) -> Floats:

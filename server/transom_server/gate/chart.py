@@ -32,6 +32,15 @@ def directions() -> Floats:
     return np.dstack([np.sin(around) * np.cos(down), np.sin(down), -np.cos(around) * np.cos(down)])
 
 
+def folded(charts: Floats) -> Floats:
+    """The sums of blocks of two by two cells and of their mirror images, in a row for each chart."""
+    half, leading = CELLS // 2, charts.shape[:-2]
+    halves = charts[..., :half] + charts[..., : half - 1 : -1]
+    rows = halves[..., ::2, :] + halves[..., 1::2, :]
+    blocks: Floats = (rows[..., ::2] + rows[..., 1::2]).reshape(*leading, -1)
+    return blocks
+
+
 @kernel
 def unwrap(points_mm: Floats, base_mm: Floats, reach_mm: float) -> Floats:
     """Two charts of the points within reach of a base surface: their height above it, and their number."""

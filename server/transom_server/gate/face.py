@@ -10,6 +10,9 @@ from transom_protocol.arrays import Floats
 from transom_protocol.crop import Crop
 from transom_protocol.pose import HeadPose
 
+GATE_VERSION = 2
+"""Rises whenever the gate would align a crop differently, so that galleries rebuild their templates."""
+
 
 @dataclass(frozen=True, eq=False)
 class Face:
@@ -17,8 +20,9 @@ class Face:
 
     crop: Crop
     points_mm: Floats
-    """N × 3 float32 in the face frame, without small clusters."""
+    """N × 3 float32 in the face frame, without small clusters or what a mask covers."""
     T_face_camera: Floats
+    """Rigid for an adult. It also enlarges a small face, so that every expert meets one of adult size."""
     nose_mm: tuple[float, float, float]
     """This person's own nose tip, in the camera frame."""
     residual_mm: float
@@ -27,11 +31,17 @@ class Face:
     """The share of the generic face that was seen."""
     quality: float
     """From 0 to 1: how much of the face shows, and how finely it was sampled."""
+    covered: bool = False
+    """Whether a mask or a scarf hides the nose and mouth."""
 
     @property
     def pose(self) -> HeadPose:
         """With the finder's angles, which are the truer: ICP tips an unusual face to fit the generic one."""
         return replace(self.crop.pose, nose_mm=self.nose_mm)
+
+    @property
+    def enlargement(self) -> float:
+        return float(np.linalg.norm(self.T_face_camera[0, :3]))
 
     @property
     def towards_camera(self) -> Floats:

@@ -54,11 +54,16 @@ class Alignment:
 
 
 def align(
-    points_mm: Floats, target: TargetSurface, T_target_source: Floats, *, steps: int = MOST_STEPS
+    points_mm: Floats,
+    target: TargetSurface,
+    T_target_source: Floats,
+    *,
+    steps: int = MOST_STEPS,
+    resize: bool = False,
 ) -> Alignment:
-    """Refine a transform. With no steps, this only measures how well it fits."""
+    """Refine a transform, and with `resize` its scale too. With no steps, this only measures the fit."""
     transform = T_target_source.copy()
-    taken = _iterate(points_mm, target, transform, steps)
+    taken = _iterate(points_mm, target, transform, steps, resize)
     return Alignment(transform, taken, *_match(points_mm, target, transform)[1:])
 
 
@@ -83,25 +88,27 @@ def _match(points: Floats, target: TargetSurface, T: Floats) -> tuple[Floats, In
 
 
 @kernel
-def _iterate(points: Floats, target: TargetSurface, T: Floats, steps: int) -> int:
+def _iterate(points: Floats, target: TargetSurface, T: Floats, steps: int, resize: bool) -> int:
     for step in range(steps):
         tolerance = LAST_TOLERANCE_MM if step else FIRST_TOLERANCE_MM
         moved, closest, distance = _match(points, target, T)
         # The damping keeps a ball or a sheet, which can slide freely, where it is.
-        hessian, gradient = np.eye(6) * (1e-3 * len(points) + 1e-9), np.zeros(6)
+        hessian, gradient = np.eye(7) * (1e-3 * len(points) + 1e-9), np.zeros(7)
         for i in range(len(points)):
             j = closest[i]
             if j >= 0 and abs(distance[i]) < tolerance:
                 weight = target.trust[j] * (1 - (distance[i] / tolerance) ** 2) ** 2  # Tukey's biweight.
                 x, y, z = moved[i, 0] / LEVER_MM, moved[i, 1] / LEVER_MM, moved[i, 2] / LEVER_MM
                 nx, ny, nz = target.normals[j, 0], target.normals[j, 1], target.normals[j, 2]
-                row = (y * nz - z * ny, z * nx - x * nz, x * ny - y * nx, nx, ny, nz)
-                for a in range(6):
+                growth = (x * nx + y * ny + z * nz) * resize
+                row = (y * nz - z * ny, z * nx - x * nz, x * ny - y * nx, nx, ny, nz, growth)
+                for a in range(7):
                     gradient[a] -= weight * distance[i] * row[a]
-                    for b in range(6):
+                    for b in range(7):
                         hessian[a, b] += weight * row[a] * row[b]
         twist = np.linalg.solve(hessian, gradient)
         T[:] = _motion(twist) @ T
+        T[:3] *= 1 + twist[6] / LEVER_MM
         if step and sqrt(twist @ twist) < SETTLED_MM:
             return step + 1
     return steps

@@ -9,6 +9,7 @@ import numpy as np
 from transom_protocol.arrays import Floats, Mask
 from transom_protocol.pose import transformed
 from transom_server.gate import chart
+from transom_server.gate.cover import above_cover
 from transom_server.gate.face import Face
 from transom_server.gate.generic_face import generic_face
 from transom_server.pictures.quality import picture_quality
@@ -44,6 +45,8 @@ def portrait(face: Face, picture: Picture) -> Portrait:
     located = picture.locate(cells_px)
     in_picture = _sampled(np.ones_like(source), located, cv2.INTER_NEAREST) > 0
     grey, seen = _sampled(source, located, cv2.INTER_CUBIC), skin() & facing & unhidden & in_picture
+    if face.covered:
+        seen &= above_cover(generic.points_mm).reshape(seen.shape)
     return Portrait(grey, seen, picture_quality(grey, seen, pixel_mm))
 
 

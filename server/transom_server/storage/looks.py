@@ -19,7 +19,7 @@ from transom_protocol.crop import Crop
 from transom_protocol.progress import Progress, unreported
 from transom_server.evidence.look import Look
 from transom_server.experts.interface import Expert, Template, pooled
-from transom_server.gate.face import Face
+from transom_server.gate.face import GATE_VERSION, Face
 from transom_server.storage import names
 from transom_server.storage.database import Database, batches
 from transom_server.storage.revision import looks_revision
@@ -28,7 +28,7 @@ from transom_server.storage.schema import looks, new_id, now, people, templates
 log = logging.getLogger(__name__)
 
 Edition: TypeAlias = tuple[str, str]
-"""An expert's name and version."""
+"""An expert's name, and its version with the gate's."""
 
 Templates: TypeAlias = dict[Edition, Template | None]
 """None where the expert could use no frame, which is stored too, so that it is not tried at every start."""
@@ -93,7 +93,7 @@ class Looks:
         rest: two answers are equal exactly if nothing that recognition uses has changed.
         """
         with self._lock:
-            editions = [(expert.name, expert.version) for expert in experts]
+            editions = [*map(edition_of, experts)]
             revision = looks_revision(self._database)
             if (revision, editions) == (self._revision, self._editions):
                 return self._usable.copy()
@@ -102,12 +102,12 @@ class Looks:
             new = self._read([look_id for look_id in owners if look_id not in loaded], editions)
             outdated = [look_id for look_id, found in new.items() if len(found) < len(editions)]
             for look_id in progress(outdated, "Building templates") if outdated else ():
-                lacking = [each for each in experts if (each.name, each.version) not in new[look_id]]
+                lacking = [each for each in experts if edition_of(each) not in new[look_id]]
                 new[look_id] |= self._rebuild(look_id, lacking)
             if outdated:  # That took a while, and someone may have been erased.
                 owners = {key: owner for key, owner in self._owners().items() if key in owners}
             self._revision, self._editions = revision, editions
-            self._loaded = {key: loaded.get(key) or _look(owner, new[key]) for key, owner in owners.items()}
+            self._loaded = {key: loaded.get(key) or look_of(owner, new[key]) for key, owner in owners.items()}
             self._usable = [look for look in self._loaded.values() if look.templates]
             return self._usable.copy()
 
@@ -158,12 +158,16 @@ class Looks:
         return built
 
 
+def edition_of(expert: Expert) -> Edition:
+    return expert.name, f"{expert.version}/{GATE_VERSION}"
+
+
 def _describe(faces: Sequence[Face], experts: Sequence[Expert]) -> Templates:
-    return {(expert.name, expert.version): pooled(expert, map(expert.describe, faces)) for expert in experts}
+    return {edition_of(expert): pooled(expert, map(expert.describe, faces)) for expert in experts}
 
 
-def _look(person_id: str, built: Templates) -> Look:
-    return Look(person_id, {name: template for (name, _), template in built.items() if template is not None})
+def look_of(person_id: str, built: Templates) -> Look:
+    return Look.of_templates(person_id, ((name, template) for (name, _), template in built.items()))
 
 
 def _insert_templates(connection: Connection, look_id: str, built: Templates) -> None:

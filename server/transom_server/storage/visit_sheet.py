@@ -1,11 +1,9 @@
 """The visit log as CSV, for spreadsheets."""
 
-import csv
-import io
-import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
 
+from transom_server.spreadsheet import heading_line, sheet_line
 from transom_server.storage.visit_days import PersonDay
 from transom_server.storage.visits import StoredVisit
 
@@ -15,17 +13,12 @@ COLUMNS = (
     *("access", "group", "granted", "badge", "badge_holder", "badge_holder_id", "late"),
 )
 DAY_COLUMNS = ("day", "person", "person_id", "first_at", "first_camera", "last_at", "last_camera", "visits")
-BYTE_ORDER_MARK = "\ufeff"
-"""Without it, Excel misreads names in other scripts."""
-
-# A spreadsheet that splits at semicolons, as most of Europe's do, starts a cell after one even inside quotes.
-_FORMULA_START = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
 
 
 def sheet_lines(visits: Iterable[StoredVisit], zone: tzinfo | None = None) -> Iterator[str]:
     """With a zone, the times are local, and a last column has the offset, since an hour can occur twice."""
     columns = (*COLUMNS, "misnamed", *(["zone"] if zone else []))
-    yield BYTE_ORDER_MARK + _line(columns)
+    yield heading_line(columns)
     for visit in visits:
         event = visit.event
         fields = event.model_dump(mode="json") | {"misnamed": visit.misnamed}
@@ -35,24 +28,16 @@ def sheet_lines(visits: Iterable[StoredVisit], zone: tzinfo | None = None) -> It
                 "decided_at": _local(event.decided_at, zone),
                 "zone": f"UTC{event.decided_at.astimezone(zone).isoformat()[-6:]}",
             }
-        yield _line(fields[column] for column in columns)
+        yield sheet_line(fields[column] for column in columns)
 
 
 def day_sheet_lines(days: Iterable[PersonDay], zone: tzinfo | None) -> Iterator[str]:
-    yield BYTE_ORDER_MARK + _line(DAY_COLUMNS)
+    yield heading_line(DAY_COLUMNS)
     for one in days:
         ends = (cell for end in (one.first, one.last) for cell in (_local(end.at, zone), end.camera))
-        yield _line((one.day, one.person, one.person_id, *ends, one.visits))
+        yield sheet_line((one.day, one.person, one.person_id, *ends, one.visits))
 
 
 def _local(moment: datetime, zone: tzinfo | None) -> str:
     """A spreadsheet takes a time with a T or an offset for text."""
     return f"{moment.astimezone(zone):%Y-%m-%d %H:%M:%S}"
-
-
-def _line(cells: Iterable[object]) -> str:
-    line = io.StringIO()
-    csv.writer(line).writerow(
-        _FORMULA_START.sub("'", cell) if isinstance(cell, str) else cell for cell in cells
-    )
-    return line.getvalue()

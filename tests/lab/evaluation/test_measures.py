@@ -10,7 +10,8 @@ from transom_agent.frame import Frame
 from transom_lab.demo_recordings import ENROLLED
 from transom_lab.evaluation.choices import Comparison, Part
 from transom_lab.evaluation.comparisons import with_variants
-from transom_lab.evaluation.door import SETTINGS, door, trials
+from transom_lab.evaluation.door import SETTINGS, door, door_trials, trials
+from transom_lab.evaluation.galleries import gallery_trials
 from transom_lab.evaluation.misregistration import Misregistration
 from transom_lab.evaluation.ranking import cross_validation, folds, pair_tests, rank1, shared_sets
 from transom_lab.evaluation.report import DataSet, evaluate
@@ -29,6 +30,10 @@ from transom_server.gate.face import Reason, Refusal
 SHAPE = method_named("shape")
 
 
+def at_door(plan):
+    return door(door_trials(SHAPE, plan, unreported), 0.001)
+
+
 def counts(rate):
     return rate.count, rate.total
 
@@ -41,7 +46,7 @@ def test_a_trial_names_whom_identify_would_at_every_setting(name):
     visits = [samples(person, "odd", numbers) for person in ENROLLED for numbers in ([5], [1, 3])]
     visits += [prints, samples("sim-a", "odd", [1, 3]) + prints]
     names = set()
-    for visit, trial in zip(visits, trials(method, looks, visits), strict=True):
+    for visit, trial in zip(visits, trials(method, looks, visits, enrolled=True), strict=True):
         admitted = [one.refusal or one.sighting.face for one in visit]
         on_the_edge = [min(len(looks) * np.exp(step - trial.score), 0.9) for step in (-0.01, 0.01)]
         for setting in (0.001, *on_the_edge):
@@ -53,16 +58,37 @@ def test_a_trial_names_whom_identify_would_at_every_setting(name):
 def test_someone_enrolled_under_two_names_is_named_as_a_stranger():
     data = two_sets() + samples("twin", "even", (0, 2, 4, 6), face_of="sim-a")
     data += samples("twin", "odd", (1, 3, 5), face_of="sim-a")
-    result = door(SHAPE, folder_plan(data), 0.001, unreported)
+    result = at_door(folder_plan(data))
     assert counts(result.chosen.strangers_named) == (2, 4)
     assert counts(result.chosen.missed) == (2, 4)
     assert counts(result.chosen.misnamed) == (0, 4)
     assert [point.stranger_rate for point in result.curve] == list(SETTINGS)
+    assert {(one.person, one.missed, one.visits) for one in result.missed} == {
+        ("sim-a", 1, 1),
+        ("twin", 1, 1),
+    }
+    passed_for = {one.person: one.stranger for one in result.passed_for if one.margin > 0}
+    assert passed_for == {"sim-a": "twin", "twin": "sim-a"}
+
+
+def test_small_galleries_show_a_double_whom_the_others_would_hide():
+    data = two_sets() + samples("twin", "even", (0, 2, 4, 6), face_of="sim-a")
+    data += samples("twin", "odd", (1, 3, 5), face_of="sim-a")
+    tried = gallery_trials(SHAPE, folder_plan(data), unreported)
+    assert set(tried) == {"alone", "mixed"}
+    for kind, looks, strangers in (("alone", 1, 12), ("mixed", 2, 8)):
+        assert {trial.looks for trial in tried[kind]} == {looks}
+        assert [trial.named(0.001) == trial.person for trial in tried[kind] if trial.is_enrolled] == [
+            True
+        ] * 4
+        met = [(trial.person, trial.named(0.001)) for trial in tried[kind] if not trial.is_enrolled]
+        assert len(met) == strangers
+        assert {("twin", "sim-a"), ("sim-a", "twin")} <= set(met)
 
 
 def test_a_visit_without_a_face_is_a_miss_but_no_credit_against_strangers():
     plan = folder_plan([*two_sets(), Sample.of(Place("sim-a", "dark"), None)])
-    ranks, point = rank1(SHAPE, plan.known, unreported), door(SHAPE, plan, 0.001, unreported).chosen
+    ranks, point = rank1(SHAPE, plan.known, unreported), at_door(plan).chosen
     assert (counts(ranks.frames), counts(ranks.visits)) == ((9, 10), (3, 4))
     frontal = sum(pose_name(enrolment_faces(person)[n]) == "front" for person in ENROLLED for n in (1, 3, 5))
     assert 0 < frontal == ranks.frontal.total == 9 - ranks.turned.total
@@ -74,7 +100,7 @@ def test_failing_to_enrol_is_a_miss_and_never_trying_makes_a_stranger():
     plan = folder_plan(data + [one for person in ENROLLED for one in samples(person, "odd", [1])])
     assert set(plan.not_enrolled) == {"sim-b", "sim-c"}
     assert counts(rank1(SHAPE, plan.known, unreported).frames) == (1, 2)
-    assert counts(door(SHAPE, plan, 0.001, unreported).chosen.strangers_named) == (0, 2)
+    assert counts(at_door(plan).chosen.strangers_named) == (0, 2)
 
 
 def test_a_lone_set_is_halved_in_order():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.recorded import enrolment_faces
@@ -26,6 +28,11 @@ class Scene:
 @pytest.fixture
 def scene():
     return Scene()
+
+
+def test_a_masked_face_is_not_offered_but_advised(scene):
+    cue = scene.show(1, replace(scene.ada[0], covered=True))
+    assert (cue.prompt, cue.offers) == ("Uncover your face", {})
 
 
 def test_it_prompts_for_each_pose_in_turn_once_a_face_is_confirmed(scene):

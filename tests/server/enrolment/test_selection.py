@@ -1,6 +1,8 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from msgspec import structs
 
 from tests.recorded import enrolment_faces, walk_faces
 from transom_protocol.errors import InputError
@@ -34,6 +36,15 @@ def test_a_long_stare_does_not_crowd_out_the_other_poses():
 def test_frames_of_two_people_are_refused(intruding):
     with pytest.raises(InputError, match="more than one person"):
         select_faces([*enrolment_faces("sim-a"), *enrolment_faces("sim-b")[:intruding]])
+
+
+def test_a_turned_frame_of_someone_else_is_not_kept():
+    def turned(face):
+        return replace(face, crop=structs.replace(face.crop, pose=structs.replace(face.crop.pose, yaw=46)))
+
+    own, other = (turned(enrolment_faces(name)[2]) for name in ("sim-a", "sim-b"))
+    kept = select_faces([*enrolment_faces("sim-a"), own, other]).faces
+    assert (own in kept, other in kept) == (True, False)
 
 
 def test_one_person_on_two_days_and_cameras_is_one_person():

@@ -1,9 +1,11 @@
 from itertools import cycle, islice
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.pictures import unlit
 from tests.recorded import enrolment_faces, look_of, recogniser, walk_faces
 from transom_lab.demo_recordings import ENROLLED
 from transom_server.evidence.decision import Outcome
@@ -136,6 +138,23 @@ def test_a_visit_without_a_face_says_why():
 def test_a_mostly_flat_visit_is_a_spoof_and_names_no_one():
     (decision,) = decisions([*[Refusal(Reason.FLAT)] * 9, *walk_faces("sim-a")[-4:]])
     assert (decision.outcome, decision.person, decision.candidates) == (Outcome.SPOOF, None, ())
+
+
+def test_a_change_of_face_does_not_wipe_out_the_flat_crops_before_it():
+    glimpsed = [*[Refusal(Reason.FLAT)] * 20, *walk_faces("stranger")[-2:]]
+    outcomes = [decision.outcome for decision in decisions([*glimpsed, *walk_faces("sim-a")[-6:]])]
+    assert outcomes == [Outcome.SPOOF]
+
+
+@pytest.mark.parametrize("name", [*ENROLLED, "stranger"])
+def test_the_regions_move_evidence_between_people_and_make_none(name):
+    faces = [*map(unlit, walk_faces(name)[:2])]
+    fused, shape = (
+        [candidate.score for candidate in judge_stills(faces, recogniser(method)).candidates]
+        for method in ("fused", "shape")
+    )
+    assert fused != pytest.approx(shape, abs=0.01)
+    assert np.logaddexp.reduce(fused) == pytest.approx(np.logaddexp.reduce(shape), abs=1e-4)
 
 
 @settings(max_examples=25)

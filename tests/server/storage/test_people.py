@@ -144,6 +144,14 @@ def test_a_changed_expert_rebuilds_its_templates_once_and_no_others(gallery, oth
     assert (retrained.described, added.described) == (1, 1)
 
 
+def test_a_changed_gate_rebuilds_every_template(gallery, other, open_gate, monkeypatch):
+    add(gallery, "Ada", 1)
+    expert = MeanDepth()
+    gallery.looks([expert])
+    monkeypatch.setattr("transom_server.storage.looks.GATE_VERSION", -1)
+    assert (len(other.looks([expert])), expert.described) == (1, 1)
+
+
 def test_an_expert_that_can_use_no_frame_is_absent_and_not_asked_again(gallery, other, open_gate):
     add(gallery, "Ada")
     asked = []
