@@ -17,7 +17,7 @@ from transom_agent.sources.opening import Source
 from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.paths import holds_frames
 from transom_protocol.errors import InputError, UsageError
-from transom_server.enrolment.enrol import Enrolment, EnrolmentRequest
+from transom_server.enrolment.enrol import Enrolment, EnrolmentRequest, PreparedLook
 from transom_server.enrolment.likeness import Doubt, Objection
 from transom_server.enrolment.posing import PoseGuide
 from transom_server.enrolment.preview import ADVICE
@@ -80,6 +80,7 @@ class FaceCollector:
     failures: list[InputError] = field(default_factory=list)
     """Files that could not be read."""
     _reported_s: float = field(default_factory=time.monotonic)
+    _prepared: PreparedLook | None = None
 
     @property
     def frames(self) -> int:
@@ -130,9 +131,14 @@ class FaceCollector:
         reasons = ", ".join(f"{count} {reason}" for reason, count in self.refusals.most_common())
         raise InputError(f"no usable face (frames: {reasons})" if reasons else "no frame could be read")
 
+    def prepare(self) -> PreparedLook:
+        """Once all frames are in. It needs no gallery, so any thread may do it ahead of `enrol`."""
+        self._prepared = self._prepared or PreparedLook.of(self.usable_faces())
+        return self._prepared
+
     def enrol(self, request: EnrolmentRequest, gallery: Gallery) -> EnrolmentReport:
         try:
-            enrolment = request.enrol(gallery, self.usable_faces())
+            enrolment = request.enrol(gallery, self.prepare())
         except Objection as objection:
             raise InputError(f"{objection}; {WAYS_ON[objection.doubt]}") from objection
         return EnrolmentReport(

@@ -1,8 +1,8 @@
 """A data folder as a program sees it: its gallery, under its settings. It needs no server."""
 
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -48,6 +48,8 @@ class Site:
     def __init__(self, gallery: Gallery, settings: ServerSettings, progress: Progress = unreported) -> None:
         self.gallery, self._settings, self._progress = gallery, settings, progress
         self.access = Access(gallery, progress)
+        self._loading = threading.Lock()
+        self._loaded: Identifier | None = None
 
     def enroll(
         self,
@@ -154,15 +156,17 @@ class Site:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @cached_property
+    @property
     def _identifier(self) -> "Identifier":
         """Made when first needed, since it loads every template."""
         from transom.identification import Identifier
 
         chosen = self._settings
-        return Identifier(
-            self.gallery, chosen.method, chosen.stranger_rate, self._progress, chosen.colour_model
-        )
+        with self._loading:
+            self._loaded = self._loaded or Identifier(
+                self.gallery, chosen.method, chosen.stranger_rate, self._progress, chosen.colour_model
+            )
+        return self._loaded
 
     def _id_of(self, name: str) -> str:
         return self.gallery.people.named(name).id

@@ -7,12 +7,13 @@ from functools import partial
 from itertools import permutations
 
 from transom_lab.evaluation.choices import Crowd
-from transom_lab.population import Population, for_each
+from transom_lab.population import Population
 from transom_lab.simulator.physique import child, unseen
 from transom_lab.simulator.sensors import KINECT_V1, KINECT_V2, REALSENSE, Sensor
 from transom_protocol.codec import decode_crop
 from transom_protocol.errors import InputError
 from transom_protocol.progress import Progress
+from transom_server.cores import on_every_core
 from transom_server.enrolment.selection import select_faces
 from transom_server.evidence.look import Look
 from transom_server.evidence.methods import Method
@@ -100,7 +101,7 @@ def run_trial(scenario: Scenario, method: Method, strangers: int, progress: Prog
     People are dealt to galleries as they are to cameras and families, so a stranger meets their own kind.
     """
     population, enrolled = scenario.population, scenario.enrolled
-    looks = list(for_each(partial(_look, population, method), enrolled, "Enrolling", progress))
+    looks = list(on_every_core(partial(_look, population, method), range(enrolled), "Enrolling", progress))
     recognisers = {each: _recognisers(each, looks, population, method) for each in scenario.galleries}
 
     def names(number: int) -> dict[Galleries, set[str]]:
@@ -112,7 +113,7 @@ def run_trial(scenario: Scenario, method: Method, strangers: int, progress: Prog
         }
 
     tallies = defaultdict[str, Tally](Tally)
-    for number, given in enumerate(for_each(names, enrolled + strangers, "Walking up", progress)):
+    for number, given in enumerate(on_every_core(names, range(enrolled + strangers), "Walking up", progress)):
         visitor = looks[number].person if number < enrolled else None
         for galleries, named in given.items():
             tallies[galleries.name].count(visitor, named)

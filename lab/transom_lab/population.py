@@ -1,10 +1,7 @@
 """Numbered simulated people, as an agent sends them: sitting to be enrolled, and walking up in the dark."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,14 +15,11 @@ from transom_lab.simulator.sensors import KINECT_V1, KINECT_V2, Sensor
 from transom_lab.simulator.walks import Stance, enrolment, film, walk_up
 from transom_protocol.codec import decode_crop
 from transom_protocol.messages import Mode, Sighting
-from transom_protocol.progress import Progress
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Face
 
 WINDOW_MM = 165
 SAME_KINECT = ((KINECT_V1, KINECT_V1), (KINECT_V2, KINECT_V2))
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -74,10 +68,3 @@ def crops_in(frames: Iterable[Frame]) -> list[bytes]:
 
 def faces_in(frames: Iterable[Frame]) -> list[Face]:
     return [face for crop in crops_in(frames) if isinstance(face := admit(decode_crop(crop)), Face)]
-
-
-def for_each(work: Callable[[int], T], people: int, doing: str, progress: Progress) -> Iterator[T]:
-    """In order of their numbers, on every core."""
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for _, result in zip(progress(range(people), doing), pool.map(work, range(people)), strict=True):
-            yield result

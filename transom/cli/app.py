@@ -1,5 +1,7 @@
 """The `transom` command: its sub-commands, and how errors become exit codes."""
 
+import atexit
+import gc
 import logging
 import sys
 from importlib import import_module
@@ -35,6 +37,7 @@ COMMAND_MODULES = (
     "train",
 )
 AGENT_COMMANDS = ("agent", "record", "replay", "pair", "doctor")
+NEW_OBJECTS_PER_COLLECTION = 50_000
 
 app = typer.Typer(
     help="Face recognition at doorways from commodity depth cameras.",
@@ -67,6 +70,9 @@ def refuse_what_is_not_installed(context: typer.Context, _: Version = False) -> 
 
 
 def main() -> None:
+    # Searching newly loaded libraries for cycles, and again at exit, would be a fifth of a short command.
+    gc.set_threshold(NEW_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s")
     for package in ("transom", "transom_agent", "transom_server", "transom_lab"):
         logging.getLogger(package).setLevel(logging.INFO)

@@ -1,6 +1,7 @@
 """`transom import`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -44,23 +45,32 @@ def import_people(
 ) -> None:
     """Enrol everyone in a folder who has a usable frame, and say who was left out and why."""
     from transom.enrolment import FaceCollector, clean_argument, people_in
+    from transom_server.cores import in_parallel
     from transom_server.enrolment.enrol import EnrolmentRequest
     from transom_server.storage.names import folded
 
     look = clean_argument(look, "look's name")
     consent_of, on_sheet = _consents(consent, expires, consent_csv, all_consented)
     people, batch, enrolments = people_in(folder), Batch(), []
+
+    def gather(person: Path) -> FaceCollector:
+        consent_of(person.name)  # Without it, their frames are not even read.
+        collector = FaceCollector()
+        collector.read(person, options)
+        with suppress(InputError):  # It comes again when they are enrolled.
+            collector.prepare()
+        return collector
+
     with open_gallery(data, create=True) as gallery:
         # As of the start, so that someone who is erased before their turn is not enrolled anew.
         ids = {folded(one.name): one.id for one in gallery.people.all(suspended_too=True) if one.consent}
-        for person in progress(people, "Enrolling"):
-            collector = FaceCollector()
+        for person, gathered in in_parallel(gather, people, "Enrolling", progress):
             try:
                 request = EnrolmentRequest(
                     look, person.name, consent_of(person.name), ids.get(folded(person.name))
                 )
                 request.check(gallery)
-                collector.read(person, options)
+                collector = gathered()
                 for failure in collector.failures:
                     batch.fail(failure)
                 enrolments.append(collector.enrol(request, gallery))

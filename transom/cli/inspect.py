@@ -1,5 +1,6 @@
 """`transom detect` and `transom identify`: answers about files, with no server."""
 
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -45,15 +46,18 @@ def identify(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Say who is in each PATH, which is one visit by one person."""
+    from transom_server.cores import in_parallel
+
     batch = Batch()
     with transom.open(
         data, create=False, method=method, stranger_rate=stranger_rate, progress=progress
     ) as site:
         if not site.gallery.people.names():
             raise UsageError(f"{data}: the gallery is empty; add someone with `transom enroll`")
-        for path in progress(paths, "Identifying"):
+        identify_one = partial(site.identify, options=options)
+        for path, identified in in_parallel(identify_one, paths, "Identifying", progress):
             with batch.attempt():
-                answer = site.identify(path, options=options)
+                answer = identified()
                 if as_json:
                     print_json({"source": path, **_answer_json(answer)})
                 else:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from transom_agent.frame import Frame
-from transom_lab.population import Population, for_each
+from transom_lab.population import Population
 from transom_lab.simulator import props
 from transom_lab.simulator.head_model import HeadModel
 from transom_lab.simulator.mesh import ellipsoid
@@ -17,6 +17,7 @@ from transom_lab.simulator.sensors import KINECT_V1
 from transom_lab.simulator.shots import capture
 from transom_lab.simulator.walks import film, walk_up
 from transom_protocol.progress import Progress
+from transom_server.cores import on_every_core
 from transom_server.evidence.methods import DEFAULT_METHOD, SHAPE, method_named
 from transom_server.storage.looks import NewLook, edition_of
 
@@ -66,8 +67,8 @@ class Cast:
         rng = np.random.default_rng(SEED)
         figure = Person.draw(model, rng).dress(rng)
         return cls(
-            dict(for_each(enrol, people, "Simulating enrolments", progress)),
-            list(for_each(visitor, visits, "Simulating visits", progress)),
+            dict(on_every_core(enrol, range(people), "Simulating enrolments", progress)),
+            list(on_every_core(visitor, range(visits), "Simulating visits", progress)),
             list(film(figure, walk_up(rng, FPS), KINECT_V1, rng, scenery=DOORWAY)),
             [capture(DOORWAY, KINECT_V1, rng, time_s=number / FPS) for number in range(2 * FPS)],
         )

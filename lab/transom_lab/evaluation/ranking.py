@@ -9,6 +9,7 @@ from transom_lab.evaluation.rates import Rate, rate
 from transom_lab.evaluation.samples import Group, Sample, by_person, grouped, looks_of, sightings
 from transom_lab.evaluation.splits import Split
 from transom_protocol.progress import Progress
+from transom_server.cores import in_parallel, on_every_core
 from transom_server.enrolment.selection import pose_name
 from transom_server.evidence.methods import Method
 from transom_server.evidence.recogniser import Recogniser
@@ -54,24 +55,31 @@ def cross_validation(method: Method, sets: Sets, progress: Progress) -> dict[str
     """The paper's Table I: within each set, every frame is a probe once, against the other folds."""
     trials: dict[str, list[tuple[str, bool]]] = {name: [] for name in sets}
     rounds = [(name, fold) for name, members in sets.items() for fold in folds(members)]
-    for name, fold in progress(rounds, f"{method.name}: cross-validation"):
+
+    def test(round_: tuple[str, list[Sample]]) -> list[tuple[str, bool]]:
+        name, fold = round_
         tested = set(fold)
         recogniser = _trained(method, [sample for sample in sets[name] if sample not in tested])
-        trials[name] += [_comes_first([sample], recogniser) for sample in fold]
+        return [_comes_first([sample], recogniser) for sample in fold]
+
+    for (name, _), outcomes in in_parallel(test, rounds, f"{method.name}: cross-validation", progress):
+        trials[name] += outcomes()
     return {name: rate(outcomes) for name, outcomes in trials.items()}
 
 
 def pair_tests(method: Method, sets: Sets, progress: Progress) -> dict[str, dict[str, Rate | None]]:
     """Tables II and III: by the set enrolled, then by the set tested. People must be in both."""
-    matrix: dict[str, dict[str, Rate | None]] = {}
-    for enrolled in progress(list(sets) if len(sets) > 1 else [], f"{method.name}: pair tests"):
+
+    def row(enrolled: str) -> dict[str, Rate | None]:
         recogniser, people = _trained(method, sets[enrolled]), {sample.person for sample in sets[enrolled]}
-        matrix[enrolled] = {
+        return {
             tested: rate(_comes_first([sample], recogniser) for sample in members if sample.person in people)
             for tested, members in sets.items()
             if tested != enrolled
         }
-    return matrix
+
+    names = list(sets) if len(sets) > 1 else []
+    return dict(zip(names, on_every_core(row, names, f"{method.name}: pair tests", progress), strict=True))
 
 
 def folds(samples: Sequence[Sample]) -> list[list[Sample]]:

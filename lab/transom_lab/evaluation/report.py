@@ -10,7 +10,7 @@ from transom_lab.evaluation.door import Door, OperatingPoint, Trial, door, door_
 from transom_lab.evaluation.galleries import gallery_trials
 from transom_lab.evaluation.ranking import Rank1, cross_validation, pair_tests, rank1, shared_sets
 from transom_lab.evaluation.rates import Rate
-from transom_lab.evaluation.samples import Sample, by_person, grouped, sightings
+from transom_lab.evaluation.samples import Sample, by_person, describe, grouped, sightings
 from transom_lab.evaluation.splits import Plan
 from transom_protocol.errors import InputError
 from transom_protocol.progress import Progress, unreported
@@ -84,6 +84,7 @@ def evaluate(
     sets, figures = shared_sets(data.samples), {}
     for number, method in enumerate(methods, 1):
         log.info("Evaluating %s (%d of %d)", method.name, number, len(methods))
+        describe(data.samples, method, progress)
         whole = door_trials(method, plan, progress) if Part.DOOR in parts else []
         small = gallery_trials(method, plan, progress) if Part.GALLERIES in parts else {}
         for gallery, tried in ({"whole": whole} | small).items():

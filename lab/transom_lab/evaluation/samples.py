@@ -5,10 +5,12 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
+from transom_protocol.progress import Progress
+from transom_server.cores import on_every_core
 from transom_server.evidence.look import Look
 from transom_server.evidence.methods import Method
 from transom_server.evidence.visit_evidence import Observation
-from transom_server.experts.interface import pooled
+from transom_server.experts.interface import Template, pooled
 from transom_server.gate.face import Face, Refusal
 
 Key = TypeVar("Key", bound=Hashable)
@@ -66,6 +68,15 @@ def by_visit(samples: Iterable[Sample]) -> list[Group]:
 
 def sightings(group: Group) -> list[Observation]:
     return [sample.sighting for sample in group if sample.sighting]
+
+
+def describe(samples: Sequence[Sample], method: Method, progress: Progress) -> None:
+    """Make every template beforehand, on every core."""
+
+    def templates(seen: Observation) -> list[Template | None]:
+        return [seen.template(expert) for expert in method.experts]
+
+    list(on_every_core(templates, sightings(samples), f"{method.name}: describing", progress))
 
 
 def looks_of(groups: Iterable[Group], method: Method) -> list[Look]:

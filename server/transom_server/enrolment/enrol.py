@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from typing import Self
 
 import msgspec
 
@@ -13,6 +14,8 @@ from transom_server.enrolment.likeness import Doubt, FaceCheck, Objection
 from transom_server.enrolment.selection import Selection, select_faces
 from transom_server.evidence.methods import DEFAULT_METHOD, method_named
 from transom_server.evidence.recogniser import Recogniser
+from transom_server.evidence.visit_evidence import Observation
+from transom_server.experts.interface import pooled
 from transom_server.gate.face import Face
 from transom_server.pictures.registration import registered_picture
 from transom_server.storage import names
@@ -20,7 +23,7 @@ from transom_server.storage.audit import Action
 from transom_server.storage.consent import Consent
 from transom_server.storage.errors import Conflict
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.looks import LookSummary, NewLook
+from transom_server.storage.looks import DEFAULT_LOOK, LookSummary, NewLook, edition_of
 from transom_server.storage.merging import merge_records
 from transom_server.storage.names import quoted
 from transom_server.storage.people import EnrolledPerson
@@ -34,6 +37,25 @@ class Enrolment:
     look: LookSummary
     same_face_as: tuple[str, ...]
     """The names of their confirmed twins. A visit that matches two names gets neither."""
+
+
+@dataclass(frozen=True)
+class PreparedLook:
+    """The slow part of enrolling, which needs no gallery: frames chosen, and described by every expert."""
+
+    selection: Selection
+    look: NewLook
+
+    @classmethod
+    def of(cls, faces: Sequence[Face]) -> Self:
+        selection = select_faces(faces)
+        kept = [Observation(_head_only(one.face), one.shape) for one in selection.kept]
+        templates = {
+            edition_of(expert): pooled(expert, (one.template(expert) for one in kept))
+            for expert in method_named(DEFAULT_METHOD).experts
+        }
+        look = NewLook(DEFAULT_LOOK, [one.face.crop for one in kept], templates, selection.missing_poses)
+        return cls(replace(selection, kept=tuple(kept)), look)
 
 
 @dataclass(frozen=True)
@@ -68,15 +90,19 @@ class EnrolmentRequest:
         return {Doubt.NOT_THEIR_FACE: self.vouch, Doubt.SAME_FACE: self.twin}.get(objection.doubt, False)
 
     def enrol(
-        self, gallery: Gallery, faces: Sequence[Face], storing: AbstractContextManager[None] | None = None
+        self,
+        gallery: Gallery,
+        faces: Sequence[Face] | PreparedLook,
+        storing: AbstractContextManager[None] | None = None,
     ) -> Enrolment:
         """All or nothing. `storing` is entered around the write alone, after all the slow work.
 
         Frames for a look that exists are added to it. A further look leaves the consent as it is.
         """
-        person, selection = self.check(gallery), select_faces(faces)
+        person = self.check(gallery)
+        prepared = faces if isinstance(faces, PreparedLook) else PreparedLook.of(faces)
         method, check = method_named(DEFAULT_METHOD), FaceCheck(gallery, person)
-        likeness = check.likeness(selection.faces, Recogniser(method, gallery.looks(method.experts)))
+        likeness = check.likeness(prepared.selection.kept, Recogniser(method, gallery.looks(method.experts)))
         if (objection := likeness.objection) and not self.overrides(objection):
             raise objection
         noting = [OVERRIDES[objection.doubt]] if objection else []
@@ -86,9 +112,11 @@ class EnrolmentRequest:
             if earlier and names.folded(earlier_name) == names.folded(name):
                 if not likeness.is_theirs:
                     raise Conflict(f"a look that is vouched for needs a name of its own, not {quoted(name)}")
-                distinct = {face.crop.depth_mm.tobytes(): face for face in (*earlier, *selection.faces)}
-                selection = select_faces(list(distinct.values()))
-        look = _new_look(selection, name)
+                both = (*earlier, *prepared.selection.faces)
+                prepared = PreparedLook.of(
+                    list({face.crop.depth_mm.tobytes(): face for face in both}.values())
+                )
+        look = replace(prepared.look, name=name)
 
         with storing or nullcontext():
             if person:
@@ -121,11 +149,6 @@ def _consenting(gallery: Gallery, person_id: str) -> EnrolledPerson:
     if person.suspended:
         raise Conflict(f"the consent of {quoted(person.name)} has expired: renew it first, or erase them")
     return person
-
-
-def _new_look(selection: Selection, name: str) -> NewLook:
-    faces = [_head_only(face) for face in selection.faces]
-    return NewLook.of(faces, method_named(DEFAULT_METHOD).experts, name, selection.missing_poses)
 
 
 def _head_only(face: Face) -> Face:

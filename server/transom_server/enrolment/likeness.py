@@ -10,6 +10,7 @@ from transom_server.enrolment.selection import same_person
 from transom_server.evidence.decision import Decision
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.visit import judge_stills
+from transom_server.evidence.visit_evidence import Observation
 from transom_server.gate.face import Face
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.names import quoted
@@ -102,8 +103,9 @@ class FaceCheck:
         looks = [look for look in self.enrolled.values() if look]
         return not looks or any(same_person(look, faces, odds=NAMESAKE_ODDS) for look in looks)
 
-    def likeness(self, faces: Sequence[Face], recogniser: Recogniser) -> Likeness:
-        decision, own_id = judge_stills(faces, recogniser), self._person and self._person.id
+    def likeness(self, seen: Sequence[Face | Observation], recogniser: Recogniser) -> Likeness:
+        faces = [one if isinstance(one, Face) else one.face for one in seen]
+        decision, own_id = judge_stills(seen, recogniser), self._person and self._person.id
         ids = [one.person for one in decision.candidates if one.score >= recogniser.threshold]
         ids = [one for one in ids if one != own_id]
         name_of = self._gallery.people.names() if ids else {}

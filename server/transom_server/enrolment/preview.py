@@ -4,10 +4,10 @@ import base64
 import io
 from math import dist
 
+import cv2
 import numpy as np
 from PIL import Image
 from pydantic import BaseModel, Field
-from scipy.ndimage import gaussian_filter
 
 from transom_protocol.arrays import Floats
 from transom_protocol.crop import CUBE_CENTRE_MM, CUBE_EDGE_MM, Crop
@@ -69,5 +69,8 @@ def _resampled(crop: Crop) -> tuple[Floats, Floats]:
     columns = np.clip(np.rint(lens.cx + lens.fx * (x + steps_mm) / z) + 1, 0, padded.shape[1] - 1)
     depth_mm = padded[np.ix_(rows.astype(int), columns.astype(int))]
     sigma_px = SMOOTHING_MM * max(z / 1000, 0.8) * SIDE_PX / CUBE_EDGE_MM
-    solidity = gaussian_filter((depth_mm > 0).astype(np.float32), sigma_px)
-    return gaussian_filter(depth_mm, sigma_px) / np.maximum(solidity, 1e-6), solidity
+    solidity, sums = (
+        np.asarray(cv2.GaussianBlur(image, (0, 0), sigma_px, borderType=cv2.BORDER_REFLECT), np.float32)
+        for image in ((depth_mm > 0).astype(np.float32), depth_mm)
+    )
+    return sums / np.maximum(solidity, 1e-6), solidity

@@ -8,6 +8,7 @@ import numpy as np
 
 from transom_protocol.errors import InputError
 from transom_server.evidence.methods import SHAPE
+from transom_server.evidence.visit_evidence import Observation
 from transom_server.experts.interface import Template
 from transom_server.gate.face import Face
 
@@ -31,8 +32,12 @@ COMPARED_WITHIN_DEG = 40
 
 @dataclass(frozen=True)
 class Selection:
-    faces: tuple[Face, ...]
+    kept: tuple[Observation, ...]
     missing_poses: tuple[str, ...]
+
+    @property
+    def faces(self) -> tuple[Face, ...]:
+        return tuple(observation.face for observation in self.kept)
 
 
 class FaceSample:
@@ -61,7 +66,8 @@ def select_faces(faces: Sequence[Face]) -> Selection:
     bare = [face for face in faces if not face.covered]
     if 2 * len(bare) <= len(faces):
         raise InputError("the nose and mouth are covered; take off any mask or scarf, and enrol again")
-    shapes = {face: SHAPE.describe(face) for face in bare}
+    observations = {face: Observation.of(face) for face in bare}
+    shapes = {face: observation.shape for face, observation in observations.items()}
     square_on = [face for face in bare if max(map(abs, _turn(face))) < COMPARED_WITHIN_DEG] or bare
     checked = [shapes.pop(face) for face in dict.fromkeys(square_on)]
     if _shows_two_people(checked):
@@ -70,7 +76,9 @@ def select_faces(faces: Sequence[Face]) -> Selection:
     matcher = SHAPE.fit([SHAPE.pool(checked)])
     kept = _varied([*square_on, *(face for face, shape in shapes.items() if matcher.scores(shape)[0] > 0)])
     seen = {pose_name(face) for face in kept}
-    return Selection(kept, tuple(pose for pose in POSES if pose not in seen))
+    return Selection(
+        tuple(observations[face] for face in kept), tuple(pose for pose in POSES if pose not in seen)
+    )
 
 
 def pose_name(face: Face) -> str | None:

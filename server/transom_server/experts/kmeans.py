@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from transom_protocol.arrays import Floats, Indices
 from transom_server.experts.knn import Distance
@@ -41,6 +40,8 @@ def kmeans(vectors: Floats, count: int, distance: Distance) -> Clusters:
 
 def _means(vectors: Floats, labels: Indices) -> Floats:
     """Of each label that occurs."""
+    from scipy.sparse import csr_array  # Slow to import.
+
     _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     shares = (1 / sizes[labels]).astype(vectors.dtype)
     means: Floats = csr_array((shares, (labels, np.arange(len(labels))))) @ vectors

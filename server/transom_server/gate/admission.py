@@ -1,19 +1,19 @@
 """The gate: aligns a crop to the generic face, or says why it is not a usable one."""
 
-from math import dist
+from math import dist, exp, hypot, sqrt
 
 import numpy as np
 
 from transom_protocol.arrays import Floats, Indices
 from transom_protocol.crop import Crop
-from transom_protocol.pose import transformed
 from transom_server.gate import chart
 from transom_server.gate.clusters import solid_points
 from transom_server.gate.cover import above_cover, is_covered
 from transom_server.gate.face import Face, Reason, Refusal
 from transom_server.gate.flatness import is_sheet
 from transom_server.gate.generic_face import generic_face
-from transom_server.gate.icp import LAST_TOLERANCE_MM, Alignment, align
+from transom_server.gate.icp import LAST_TOLERANCE_MM, TargetSurface, align, moved
+from transom_server.kernel import kernel
 
 NEAREST_MM = 350
 FURTHEST_MM = 1600
@@ -53,21 +53,20 @@ def admit(crop: Crop) -> Face | Refusal:
     if isinstance(T_face_camera, Refusal):
         return T_face_camera
 
-    surface, aligned_mm = generic_face().surface, transformed(T_face_camera, points_mm)
+    surface, aligned_mm = generic_face().surface, moved(T_face_camera, points_mm)
     if covered := is_covered(aligned_mm):
         surface = surface._replace(trust=surface.trust * above_cover(surface.points_mm))
         T_face_camera = align(_thinned(points_mm, SAMPLE_POINTS), surface, T_face_camera).T_target_source
-        aligned_mm = transformed(T_face_camera, points_mm)
+        aligned_mm = moved(T_face_camera, points_mm)
         aligned_mm = aligned_mm[above_cover(aligned_mm)]
 
     fit = align(_thinned(points_mm, SAMPLE_POINTS), surface, T_face_camera, steps=0)
-    inliers = (fit.closest >= 0) & (np.abs(fit.distance_mm) < LAST_TOLERANCE_MM)
-    residual_mm, coverage = _rms(fit.distance_mm[inliers]), _coverage(fit.closest[inliers])
-    x, y, z = transformed(np.linalg.inv(T_face_camera), _nose_tip(aligned_mm)).tolist()
+    residual_mm, coverage, nose_height_mm = _measure(fit.closest, fit.distance_mm, generic_face().surface)
+    x, y, z = _nose_tip(aligned_mm, T_face_camera)
     slid = dist((x, y, z), crop.pose.nose_mm) > MOST_NOSE_SHIFT_MM
     if covered and (residual_mm > MOST_COVERED_RESIDUAL_MM or slid):
         return Refusal(Reason.OBSCURED, residual_mm, coverage)
-    if residual_mm > MOST_RESIDUAL_MM or slid or _lacks_nose(fit):
+    if residual_mm > MOST_RESIDUAL_MM or slid or nose_height_mm < FLATTEST_NOSE_MM:
         return Refusal(Reason.NOT_A_FACE, residual_mm, coverage)
     if coverage < LEAST_COVERAGE:
         return Refusal(Reason.OBSCURED, residual_mm, coverage)
@@ -90,49 +89,77 @@ def first_fit(crop: Crop, points_mm: Floats) -> Floats | Refusal:
 
     surface = generic_face().surface
     start = align(sample, surface, np.linalg.inv(crop.pose.T_camera_face), steps=0)
-    on_face = start.closest >= 0
-    if np.count_nonzero(on_face) * len(points_mm) <= LEAST_POINTS * len(sample):
+    on_face, initial_mm = _on_face(sample, start.closest, start.distance_mm)
+    if len(on_face) * len(points_mm) <= LEAST_POINTS * len(sample):
         return Refusal(Reason.OBSCURED)
-    if (initial_mm := _rms(start.distance_mm[on_face])) > MOST_INITIAL_RESIDUAL_MM:
+    if initial_mm > MOST_INITIAL_RESIDUAL_MM:
         return Refusal(Reason.NOT_A_FACE, initial_mm)
 
-    few = _thinned(sample[on_face], ICP_POINTS)
+    few = _thinned(on_face, ICP_POINTS)
     rigid = align(few, surface, start.T_target_source).T_target_source
     resized = align(few, surface, rigid, steps=SIZING_STEPS, resize=True).T_target_source
-    size = 1 / np.linalg.norm(resized[0, :3])
+    size = 1 / hypot(*resized[0, :3])
     if size >= SMALL_FACE:
         return rigid
     resized[:3] *= SMALL_FACE * size / max(size, SMALLEST_FACE)
     return align(few, surface, resized).T_target_source
 
 
+@kernel
 def _thinned(points_mm: Floats, about: int) -> Floats:
-    return np.ascontiguousarray(points_mm[:: max(round(len(points_mm) / about), 1)])
+    return points_mm[:: max(round(len(points_mm) / about), 1)].copy()
 
 
-def _rms(distances_mm: Floats) -> float:
-    return float(np.sqrt(distances_mm @ distances_mm / max(len(distances_mm), 1)))
+@kernel
+def _on_face(points_mm: Floats, closest: Indices, distance_mm: Floats) -> tuple[Floats, float]:
+    """The points that lie by the generic face, and their RMS distance from it."""
+    kept, count, squares = np.empty_like(points_mm), 0, 0.0
+    for i in range(len(points_mm)):
+        if closest[i] >= 0:
+            for k in range(3):
+                kept[count, k] = points_mm[i, k]
+            count, squares = count + 1, squares + distance_mm[i] ** 2
+    return kept[:count], sqrt(squares / max(count, 1))
 
 
-def _coverage(cells: Indices) -> float:
-    """The share of the generic face in blocks that hold a point. Single cells would measure resolution."""
-    blocks = (chart.CELLS // _BLOCK, _BLOCK) * 2
-    trust = generic_face().surface.trust.reshape(blocks)
-    seen = np.zeros(chart.CELLS**2, bool)
-    seen[cells] = True
-    return float((trust * seen.reshape(blocks).any(axis=(1, 3), keepdims=True)).sum() / trust.sum())
+@kernel
+def _measure(closest: Indices, distance_mm: Floats, generic: TargetSurface) -> tuple[float, float, float]:
+    """The inliers' RMS distance, their coverage, and how far the nose stands out of the generic one.
+
+    Coverage is the share of the face in blocks that hold a point. Single cells would measure resolution.
+    """
+    seen = np.zeros(chart.CELLS**2, np.bool_)
+    inliers, squares, by_nose, nose_mm = 0, 0.0, 0, 0.0
+    for i, cell in enumerate(closest):
+        if cell >= 0 and abs(distance_mm[i]) < LAST_TOLERANCE_MM:
+            inliers, squares, seen[_block_of(cell)] = inliers + 1, squares + distance_mm[i] ** 2, True
+        if cell >= 0 and generic.points_mm[cell, 2] < 9:
+            by_nose, nose_mm = by_nose + 1, nose_mm + distance_mm[i]
+    covered = whole = 0.0
+    for cell, trust in enumerate(generic.trust):
+        covered, whole = covered + trust * seen[_block_of(cell)], whole + trust
+    return sqrt(squares / max(inliers, 1)), covered / whole, nose_mm / max(by_nose, 1)
 
 
-def _lacks_nose(fit: Alignment) -> bool:
-    by_nose = (fit.closest >= 0) & (generic_face().surface.points_mm[:, 2] < 9)[fit.closest]
-    return bool(by_nose.any() and fit.distance_mm[by_nose].mean() < FLATTEST_NOSE_MM)
+@kernel
+def _block_of(cell: int) -> int:
+    return cell // (chart.CELLS * _BLOCK) * chart.CELLS + cell % chart.CELLS // _BLOCK
 
 
-def _nose_tip(aligned_mm: Floats) -> Floats:
-    """The mean of the foremost points near the generic nose; that nose itself if there are none."""
-    near = aligned_mm[np.einsum("ij,ij->i", aligned_mm, aligned_mm) < 20**2]
-    if not len(near):
-        return np.zeros(3, np.float32)
-    weights = np.exp(-(near[:, 2] + (near[:, 0] ** 2 + near[:, 1] ** 2) / 25) / 2)
-    tip: Floats = weights @ near / weights.sum()
-    return tip
+@kernel
+def _nose_tip(aligned_mm: Floats, T_face_camera: Floats) -> tuple[float, float, float]:
+    """The mean of the foremost points near the generic nose, or that nose itself, in the camera frame."""
+    tip, total = np.zeros(3), 1e-30
+    for i in range(len(aligned_mm)):
+        x, y, z = aligned_mm[i, 0], aligned_mm[i, 1], aligned_mm[i, 2]
+        if x * x + y * y + z * z < 20**2:
+            weight = exp(-(z + (x * x + y * y) / 25) / 2)
+            tip[0], tip[1], tip[2] = tip[0] + weight * x, tip[1] + weight * y, tip[2] + weight * z
+            total += weight
+    T, back = T_face_camera, np.zeros(3)
+    for row in range(3):
+        for k in range(3):
+            back[k] += (
+                (tip[row] / total - T[row, 3]) * T[row, k] / (T[0, 0] ** 2 + T[0, 1] ** 2 + T[0, 2] ** 2)
+            )
+    return back[0], back[1], back[2]

@@ -4,11 +4,11 @@ Unlike a view from the front, this keeps the cheeks of a face in profile and the
 Columns are closest around the nose (3 mm), and spread out towards the ears.
 """
 
-from math import floor, sin, sqrt
+from math import sin, sqrt
 
 import numpy as np
 
-from transom_protocol.arrays import Floats
+from transom_protocol.arrays import Floats, Indices
 from transom_server.kernel import kernel
 
 CELLS = 64
@@ -32,40 +32,58 @@ def directions() -> Floats:
     return np.dstack([np.sin(around) * np.cos(down), np.sin(down), -np.cos(around) * np.cos(down)])
 
 
-def folded(charts: Floats) -> Floats:
-    """The sums of blocks of two by two cells and of their mirror images, in a row for each chart."""
-    half, leading = CELLS // 2, charts.shape[:-2]
-    halves = charts[..., :half] + charts[..., : half - 1 : -1]
-    rows = halves[..., ::2, :] + halves[..., 1::2, :]
-    blocks: Floats = (rows[..., ::2] + rows[..., 1::2]).reshape(*leading, -1)
-    return blocks
+@kernel
+def folded(chart: Floats) -> Floats:
+    """The sums of blocks of two by two cells and of their mirror images, in one row."""
+    blocks = np.zeros((CELLS // 2, CELLS // 4), np.float32)
+    for row in range(CELLS):
+        for column in range(CELLS // 2):
+            blocks[row // 2, column // 2] += chart[row, column] + chart[row, CELLS - 1 - column]
+    return blocks.ravel()
 
 
 @kernel
 def unwrap(points_mm: Floats, base_mm: Floats, reach_mm: float) -> Floats:
     """Two charts of the points within reach of a base surface: their height above it, and their number."""
     charts = np.zeros((2, CELLS, CELLS), np.float32)
+    heights, counts, base = charts[0].reshape(-1), charts[1].reshape(-1), base_mm.ravel()
+    cells, down, across, radius_mm = _located(points_mm)
     for i in range(len(points_mm)):
-        x, y, z = (
-            points_mm[i, 0] - CENTRE_MM[0],
-            points_mm[i, 1] - CENTRE_MM[1],
-            points_mm[i, 2] - CENTRE_MM[2],
-        )
-        level = sqrt(x * x + z * z)
-        height = sqrt(level * level + y * y)
-        column = _MIDDLE + _COLUMN_SCALE * x / sqrt(SQUEEZE**2 * 2 * level * (level - z) + x * x)
-        row = _MIDDLE + _ROW_SCALE * y / sqrt(2 * height * (height + level))
-        if not (0 <= column < CELLS - 1 and 0 <= row < CELLS - 1):
+        if cells[i] < 0:
             continue
-        r, c = floor(row), floor(column)
-        down, across = (1 - (row - r), row - r), (1 - (column - c), column - c)
-        for j in range(2):
-            for k in range(2):
-                height -= down[j] * across[k] * base_mm[r + j, c + k]
+        cell, both = cells[i], down[i] * across[i]
+        corners = (
+            (np.uint32(cell), np.float32(1) - down[i] - across[i] + both),
+            (np.uint32(cell + 1), across[i] - both),
+            (np.uint32(cell + CELLS), down[i] - both),
+            (np.uint32(cell + CELLS + 1), both),
+        )
+        height = radius_mm[i]
+        for corner, share in corners:
+            height -= share * base[corner]
         if abs(height) < reach_mm:
-            for j in range(2):
-                for k in range(2):
-                    charts[0, r + j, c + k] += down[j] * across[k] * height
-                    charts[1, r + j, c + k] += down[j] * across[k]
-    charts[0] /= charts[1] + 1e-3
+            for corner, share in corners:
+                heights[corner] += share * height
+                counts[corner] += share
+    for cell in range(len(heights)):
+        counts[cell] = max(counts[cell], 0)
+        heights[cell] /= counts[cell] + np.float32(1e-3)
     return charts
+
+
+@kernel
+def _located(points_mm: Floats) -> tuple[Indices, Floats, Floats, Floats]:
+    """Each point's cell or -1, how far down and across that cell it lies, and how far from the centre."""
+    count, f, flat = len(points_mm), np.float32, points_mm.ravel()
+    cells = np.empty(count, np.int32)
+    down, across, radius_mm = np.empty(count, f), np.empty(count, f), np.empty(count, f)
+    for i in range(count):
+        x, y = f(flat[3 * i]) - f(CENTRE_MM[0]), f(flat[3 * i + 1]) - f(CENTRE_MM[1])
+        z = f(flat[3 * i + 2]) - f(CENTRE_MM[2])
+        level, radius = np.sqrt(x * x + z * z), np.sqrt(x * x + y * y + z * z)
+        column = f(_MIDDLE) + f(_COLUMN_SCALE) * x / np.sqrt(f(2 * SQUEEZE**2) * level * (level - z) + x * x)
+        row = f(_MIDDLE) + f(_ROW_SCALE) * y / np.sqrt(f(2) * radius * (radius + level))
+        inside = (column >= 0) & (column < f(CELLS - 1)) & (row >= 0) & (row < f(CELLS - 1))
+        cells[i] = np.int32(np.floor(row) * f(CELLS) + np.floor(column) if inside else f(-1))
+        down[i], across[i], radius_mm[i] = row - np.floor(row), column - np.floor(column), radius
+    return cells, down, across, radius_mm

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from transom_protocol.arrays import DepthImage, Floats
+from transom_protocol.arrays import DepthImage, Floats, Indices
 from transom_protocol.crop import Crop
 from transom_server.kernel import kernel
 
@@ -11,52 +11,57 @@ LEAST_AREA_MM2 = 1000 * (600 / 575.8) ** 2
 GAP_MM = 17
 """Neighbouring pixels further apart than this are on different surfaces. It spans two 8 mm depth steps."""
 
+_NOTHING = -1000
+
 
 def solid_points(crop: Crop) -> Floats:
     """The crop's points in the camera frame, N × 3."""
     camera = crop.intrinsics
     return _solid_points(
-        np.array(crop.depth_mm, order="C"),
-        float(camera.fx),
-        float(camera.fy),
-        float(camera.cx),
-        float(camera.cy),
+        crop.depth_mm, float(camera.fx), float(camera.fy), float(camera.cx), float(camera.cy)
     )
 
 
 @kernel
-def _solid_points(unvisited: DepthImage, fx: float, fy: float, cx: float, cy: float) -> Floats:
-    rows, columns = unvisited.shape
-    queue = np.empty((unvisited.size, 3), np.int32)
+def _solid_points(depth_mm: DepthImage, fx: float, fy: float, cx: float, cy: float) -> Floats:
+    """A flood fill. The image has a border, and is flat, so that each neighbour is one step away."""
+    rows, columns = depth_mm.shape
+    width = columns + 1
+    unvisited = np.full((rows + 2) * width, _NOTHING, np.int32)
+    for v in range(rows):
+        for u in range(columns):
+            unvisited[(v + 1) * width + u] = depth_mm[v, u] if depth_mm[v, u] else _NOTHING
+
+    pixels, depths = np.empty(depth_mm.size + 1, np.uint32), np.empty(depth_mm.size + 1, np.int32)
     end = 0
-    for seed in range(unvisited.size):
-        row, column = divmod(seed, columns)
-        if not unvisited[row, column]:
-            continue
-        start = front = end
-        queue[end, 0], queue[end, 1], queue[end, 2] = row, column, unvisited[row, column]
-        unvisited[row, column] = 0
-        end += 1
-        area = 0.0
-        while front < end:
-            v, u, z = queue[front, 0], queue[front, 1], queue[front, 2]
-            front += 1
-            area += z / fx * z / fy
-            for nv, nu in ((v - 1, u + 0), (v + 1, u + 0), (v + 0, u - 1), (v + 0, u + 1)):
-                if (
-                    0 <= nv < rows
-                    and 0 <= nu < columns
-                    and unvisited[nv, nu]
-                    and abs(int(unvisited[nv, nu]) - z) <= GAP_MM
-                ):
-                    queue[end, 0], queue[end, 1], queue[end, 2] = nv, nu, unvisited[nv, nu]
-                    unvisited[nv, nu] = 0
-                    end += 1
-        if area < LEAST_AREA_MM2:
-            end = start
+    for seed in range(len(unvisited)):
+        if unvisited[seed] != _NOTHING:
+            pixels[end], depths[end], unvisited[seed] = seed, unvisited[seed], _NOTHING
+            start, end = end, _flood(unvisited, width, pixels, depths, end)
+            area_mm2 = 0.0
+            for z in depths[start:end]:
+                area_mm2 += z / fx * z / fy
+            end = end if area_mm2 >= LEAST_AREA_MM2 else start
 
     points = np.empty((end, 3), np.float32)
     for i in range(end):
-        z = queue[i, 2]
-        points[i, 0], points[i, 1], points[i, 2] = (queue[i, 1] - cx) * z / fx, (queue[i, 0] - cy) * z / fy, z
+        row, z = np.floor((pixels[i] + 0.5) / width), depths[i]
+        points[i, 0], points[i, 1] = (pixels[i] - row * width - cx) * z / fx, (row - 1 - cy) * z / fy
+        points[i, 2] = z
     return points
+
+
+@kernel
+def _flood(unvisited: Indices, width: int, pixels: Indices, depths: Indices, start: int) -> int:
+    """Queue all that joins the pixel at `start`, and return the queue's end. No branch hangs on a depth."""
+    front, end = np.uint32(start), np.uint32(start + 1)
+    while front < end:
+        pixel, z = pixels[front], depths[front]
+        front = np.uint32(front + 1)
+        for step in (-width, width, -1, 1):
+            beside = np.uint32(pixel + step)
+            depth = unvisited[beside]
+            joins = abs(depth - z) <= GAP_MM
+            pixels[end], depths[end], unvisited[beside] = beside, depth, depth if not joins else _NOTHING
+            end = np.uint32(end + joins)
+    return int(end)

@@ -9,6 +9,7 @@ import numpy as np
 from transom_protocol.arrays import Floats, Mask
 from transom_server.gate import chart
 from transom_server.gate.generic_face import generic_face
+from transom_server.kernel import kernel
 
 WEIGHTS = files(__package__) / "cover.npz"
 REACH_MM = 40.0
@@ -37,11 +38,33 @@ def above_cover(points_mm: Floats) -> Mask:
 
 def cover_features(aligned_mm: Floats) -> Floats:
     """The relief in coarse cells, left folded onto right, and how well each was seen."""
-    height, count = chart.unwrap(aligned_mm, generic_face().radius_mm, REACH_MM)
-    weight = np.tanh(2 * count)
-    seen = chart.folded(weight)
-    relief = chart.folded(np.tanh(height / 10) * weight) / (seen + 0.5)
-    return np.concatenate([relief, seen[::3] / 8 - 0.5], dtype=np.float32)
+    relief, seen = _relief(aligned_mm, generic_face().radius_mm)
+    return np.concatenate([relief / (seen + 0.5), seen[::3] / 8 - 0.5])
+
+
+@kernel
+def _relief(aligned_mm: Floats, generic_mm: Floats) -> tuple[Floats, Floats]:
+    """Sums over coarse cells: of weighted relief, and of the weights."""
+    charts = chart.unwrap(aligned_mm, generic_mm, REACH_MM)
+    height, count = charts[0], charts[1]
+    for row in range(chart.CELLS):
+        for column in range(chart.CELLS):
+            count[row, column] = _tanh(np.float32(2) * count[row, column])
+            height[row, column] = _tanh(height[row, column] / np.float32(10)) * count[row, column]
+    return chart.folded(height), chart.folded(count)
+
+
+@kernel
+def _tanh(x: np.float32) -> np.float32:
+    """To 1e-4, by Lambert's continued fraction, which vectorises."""
+    f = np.float32
+    x = min(max(x, f(-4.97)), f(4.97))
+    s = x * x
+    return (
+        x
+        * (f(135135) + s * (f(17325) + s * (f(378) + s)))
+        / (f(135135) + s * (f(62370) + s * (f(3150) + s * f(28))))
+    )
 
 
 @cache

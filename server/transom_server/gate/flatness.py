@@ -1,9 +1,14 @@
 """Tells a picture from a head. Paper and screens, however bent, are straight in one direction."""
 
+from math import atan2, cos, pi, sin, sqrt
+
 import numpy as np
 
 from transom_protocol.arrays import Floats
 from transom_protocol.pose import line_of_sight
+from transom_server.gate.icp import moved
+from transom_server.gate.linear import least_squares
+from transom_server.kernel import kernel
 
 DISC_RADIUS_MM = 66
 PATCH_MM = 11
@@ -17,23 +22,54 @@ _SIDE = 2 * DISC_RADIUS_MM // PATCH_MM
 
 def is_sheet(points_mm: Floats, middle_mm: tuple[float, float, float]) -> bool:
     """Whether the surface around a point, in the camera frame, is flat or bent about one axis."""
-    seen = (points_mm - middle_mm) @ line_of_sight(middle_mm)
-    seen = seen[seen[:, 0] ** 2 + seen[:, 1] ** 2 < DISC_RADIUS_MM**2]
-    patch = ((seen[:, :2] + DISC_RADIUS_MM) / PATCH_MM).astype(int) @ (1, _SIDE)
-    counts = np.bincount(patch)
-    if np.count_nonzero(counts) < LEAST_PATCHES:
-        return False
-    x, y, z = (np.bincount(patch, column)[counts > 0] / counts[counts > 0] for column in seen.T)
-    x, y = x / DISC_RADIUS_MM, y / DISC_RADIUS_MM
-
-    xx, xy, yy = _fit([x * x, x * y, y * y, x, y, x**0], z)[0][:3]
-    angle = np.arctan2(xy, xx - yy) / 2 + (np.pi / 2 if xx + yy < 0 else 0)
-    around, along = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
-    _, relief = _fit([*(around**power for power in range(5)), along, along * around], z)
-    return bool(np.sqrt(np.mean(relief**2)) < MOST_RELIEF_MM)
+    T_sight_camera = np.eye(4)
+    T_sight_camera[:3, :3] = line_of_sight(middle_mm).T
+    T_sight_camera[:3, 3] = -T_sight_camera[:3, :3] @ middle_mm
+    return _relief_mm(points_mm, T_sight_camera) < MOST_RELIEF_MM
 
 
-def _fit(terms: list[Floats], z: Floats) -> tuple[Floats, Floats]:
-    basis = np.array(terms)
-    weights = np.linalg.solve(basis @ basis.T, basis @ z)
-    return weights, z - weights @ basis
+@kernel
+def _relief_mm(points_mm: Floats, T_sight_camera: Floats) -> float:
+    """What the best-fitting sheet leaves; infinite if too little is seen to tell."""
+    x, y, z = _patches(moved(T_sight_camera, points_mm))
+    if len(z) < LEAST_PATCHES:
+        return np.inf
+    quadric, terms = np.empty((6, len(z))), np.empty((7, len(z)))
+    for i in range(len(z)):
+        for k, term in enumerate((x[i] * x[i], x[i] * y[i], y[i] * y[i], x[i], y[i], 1.0)):
+            quadric[k, i] = term
+    xx, xy, yy = least_squares(quadric, z, 0.0)[:3]
+    angle = atan2(xy, xx - yy) / 2 + (pi / 2 if xx + yy < 0 else 0)
+    for i in range(len(z)):
+        around, along = x[i] * cos(angle) + y[i] * sin(angle), y[i] * cos(angle) - x[i] * sin(angle)
+        square = around * around
+        for k, term in enumerate(
+            (1.0, around, square, square * around, square * square, along, along * around)
+        ):
+            terms[k, i] = term
+    weights, squares = least_squares(terms, z, 0.0), 0.0
+    for i in range(len(z)):
+        for k in range(len(terms)):
+            z[i] -= weights[k] * terms[k, i]
+        squares += z[i] * z[i]
+    return sqrt(squares / len(z))
+
+
+@kernel
+def _patches(seen_mm: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean of each patch that has points: x and y in radii of the disc, and z in millimetres."""
+    sums = np.zeros((4, _SIDE * _SIDE))
+    for i in range(len(seen_mm)):
+        x, y, z = seen_mm[i, 0], seen_mm[i, 1], seen_mm[i, 2]
+        if x * x + y * y < DISC_RADIUS_MM**2:
+            column = min(int((x + DISC_RADIUS_MM) / PATCH_MM), _SIDE - 1)
+            row = min(int((y + DISC_RADIUS_MM) / PATCH_MM), _SIDE - 1)
+            for k, value in enumerate((x / DISC_RADIUS_MM, y / DISC_RADIUS_MM, np.float64(z), 1.0)):
+                sums[k, row * _SIDE + column] += value
+    count = 0
+    for patch in range(_SIDE * _SIDE):
+        if sums[3, patch] > 0:
+            for k in range(3):
+                sums[k, count] = sums[k, patch] / sums[3, patch]
+            count += 1
+    return sums[0, :count], sums[1, :count], sums[2, :count]

@@ -1,13 +1,13 @@
 """Robust point-to-plane ICP onto a fixed surface."""
 
 from dataclasses import dataclass
-from math import sqrt
+from math import ceil, floor, sqrt
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from transom_protocol.arrays import Floats, Indices
+from transom_server.gate.linear import dot, least_squares
 from transom_server.kernel import kernel
 
 MOST_STEPS = 50
@@ -36,11 +36,9 @@ class TargetSurface(NamedTuple):
         trusted = points_mm[trust > 0]
         corner = trusted.min(axis=0) - REACH_MM
         shape = np.ceil((trusted.max(axis=0) + REACH_MM - corner) / VOXEL_MM).astype(int)
-        centres = (np.moveaxis(np.indices(shape), 0, -1) + 0.5) * VOXEL_MM + corner
-        distance, closest = KDTree(points_mm).query(centres, eps=0.02, distance_upper_bound=REACH_MM)
-        return cls(
-            points_mm, normals, trust, np.where(np.isfinite(distance), closest, -1).astype(np.int32), corner
-        )
+        closest = np.full(shape, -1, np.int16)
+        _find_closest((points_mm - corner) / VOXEL_MM - 0.5, closest)
+        return cls(points_mm, normals, trust, closest, corner)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,68 +60,115 @@ def align(
     resize: bool = False,
 ) -> Alignment:
     """Refine a transform, and with `resize` its scale too. With no steps, this only measures the fit."""
-    transform = T_target_source.copy()
-    taken = _iterate(points_mm, target, transform, steps, resize)
-    return Alignment(transform, taken, *_match(points_mm, target, transform)[1:])
+    return Alignment(*_align(points_mm, target, T_target_source.copy(), steps, resize))
 
 
 @kernel
-def _match(points: Floats, target: TargetSurface, T: Floats) -> tuple[Floats, Indices, Floats]:
-    moved = np.empty((len(points), 3))
-    closest, distance = np.full(len(points), -1, np.int32), np.zeros(len(points))
-    for i in range(len(points)):
+def moved(T_target_source: Floats, points_mm: Floats) -> Floats:
+    """N × 3 points in the target frame, as float32."""
+    T, result = T_target_source.astype(np.float32), np.empty((len(points_mm), 3), np.float32)
+    for i in range(len(points_mm)):
+        x, y, z = points_mm[i, 0], points_mm[i, 1], points_mm[i, 2]
         for k in range(3):
-            moved[i, k] = T[k, 0] * points[i, 0] + T[k, 1] * points[i, 1] + T[k, 2] * points[i, 2] + T[k, 3]
-        x = (moved[i, 0] - target.corner_mm[0]) / VOXEL_MM
-        y = (moved[i, 1] - target.corner_mm[1]) / VOXEL_MM
-        z = (moved[i, 2] - target.corner_mm[2]) / VOXEL_MM
-        width, height, depth = target.closest.shape
-        if 0 <= x < width and 0 <= y < height and 0 <= z < depth:
-            j = target.closest[int(x), int(y), int(z)]
-            if j >= 0 and target.trust[j] > 0:
-                closest[i] = j
-                for k in range(3):
-                    distance[i] += (moved[i, k] - target.points_mm[j, k]) * target.normals[j, k]
-    return moved, closest, distance
+            result[i, k] = T[k, 0] * x + T[k, 1] * y + T[k, 2] * z + T[k, 3]
+    return result
 
 
 @kernel
-def _iterate(points: Floats, target: TargetSurface, T: Floats, steps: int, resize: bool) -> int:
-    for step in range(steps):
-        tolerance = LAST_TOLERANCE_MM if step else FIRST_TOLERANCE_MM
-        moved, closest, distance = _match(points, target, T)
-        # The damping keeps a ball or a sheet, which can slide freely, where it is.
-        hessian, gradient = np.eye(7) * (1e-3 * len(points) + 1e-9), np.zeros(7)
-        for i in range(len(points)):
-            j = closest[i]
-            if j >= 0 and abs(distance[i]) < tolerance:
-                weight = target.trust[j] * (1 - (distance[i] / tolerance) ** 2) ** 2  # Tukey's biweight.
-                x, y, z = moved[i, 0] / LEVER_MM, moved[i, 1] / LEVER_MM, moved[i, 2] / LEVER_MM
-                nx, ny, nz = target.normals[j, 0], target.normals[j, 1], target.normals[j, 2]
-                growth = (x * nx + y * ny + z * nz) * resize
-                row = (y * nz - z * ny, z * nx - x * nz, x * ny - y * nx, nx, ny, nz, growth)
-                for a in range(7):
-                    gradient[a] -= weight * distance[i] * row[a]
-                    for b in range(7):
-                        hessian[a, b] += weight * row[a] * row[b]
-        twist = np.linalg.solve(hessian, gradient)
-        T[:] = _motion(twist) @ T
-        T[:3] *= 1 + twist[6] / LEVER_MM
-        if step and sqrt(twist @ twist) < SETTLED_MM:
-            return step + 1
-    return steps
+def _align(
+    points_mm: Floats, target: TargetSurface, T: Floats, steps: int, resize: bool
+) -> tuple[Floats, int, Indices, Floats]:
+    closest, distance = np.empty(len(points_mm), np.int32), np.empty(len(points_mm), np.float32)
+    terms, values = np.empty((6 + resize, len(points_mm)), np.float32), np.empty_like(distance)
+    # The damping keeps a ball or a sheet, which can slide freely, where it is.
+    damping, taken, settled = 1e-3 * len(points_mm) + 1e-9, 0, False
+    while True:
+        points = moved(T, points_mm)
+        _match(points, target, closest, distance)
+        if settled or taken == steps:
+            return T, taken, closest, distance
+        tolerance_mm = LAST_TOLERANCE_MM if taken else FIRST_TOLERANCE_MM
+        _linearise(points, target, closest, distance, tolerance_mm, terms, values)
+        twist = least_squares(terms, values, damping)
+        T = _twisted(T, twist)
+        settled = taken > 0 and sqrt(dot(twist, twist)) < SETTLED_MM
+        taken += 1
 
 
 @kernel
-def _motion(twist: Floats) -> Floats:
-    """The rigid motion of a small twist, by Cayley's formula."""
+def _match(points: Floats, target: TargetSurface, closest: Indices, distance: Floats) -> None:
+    surface, normals, trust, voxels, corner = target
+    width, height, depth = voxels.shape
+    left, top, front = corner[0], corner[1], corner[2]
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        u, v, w = (x - left) / VOXEL_MM, (y - top) / VOXEL_MM, (z - front) / VOXEL_MM
+        closest[i], distance[i] = -1, 0
+        if 0 <= u < width and 0 <= v < height and 0 <= w < depth:
+            closest[i] = voxels[np.uint32(u), np.uint32(v), np.uint32(w)]
+    for i in range(len(points)):
+        j = np.uint32(closest[i])
+        if closest[i] >= 0 and trust[j] > 0:
+            x, y, z = points[i, 0] - surface[j, 0], points[i, 1] - surface[j, 1], points[i, 2] - surface[j, 2]
+            distance[i] = x * normals[j, 0] + y * normals[j, 1] + z * normals[j, 2]
+        else:
+            closest[i] = -1
+
+
+@kernel
+def _linearise(
+    points: Floats,
+    target: TargetSurface,
+    closest: Indices,
+    distance: Floats,
+    tolerance_mm: float,
+    terms: Floats,
+    values: Floats,
+) -> None:
+    """Fill `terms` with how each point's distance follows a twist, and `values` with the change wanted."""
+    normals, trust = target.normals, target.trust
+    for i in range(len(points)):
+        j = np.uint32(max(closest[i], 0))
+        # Squared, this is Tukey's biweight.
+        root = sqrt(trust[j]) * max(1 - (distance[i] / tolerance_mm) ** 2, 0.0) * (closest[i] >= 0)
+        x, y, z = points[i, 0] / LEVER_MM, points[i, 1] / LEVER_MM, points[i, 2] / LEVER_MM
+        nx, ny, nz = root * normals[j, 0], root * normals[j, 1], root * normals[j, 2]
+        terms[0, i], terms[1, i], terms[2, i] = y * nz - z * ny, z * nx - x * nz, x * ny - y * nx
+        terms[3, i], terms[4, i], terms[5, i], values[i] = nx, ny, nz, -root * distance[i]
+        if len(terms) > 6:
+            terms[6, i] = x * nx + y * ny + z * nz
+
+
+@kernel
+def _twisted(T: Floats, twist: Floats) -> Floats:
+    """After the rigid motion of a small twist, by Cayley's formula, and the growth in any seventh term."""
     x, y, z = twist[0] / LEVER_MM / 2, twist[1] / LEVER_MM / 2, twist[2] / LEVER_MM / 2
     s = 2 / (1 + x * x + y * y + z * z)
-    return np.array(
-        (
-            (1 - s * (y * y + z * z), s * (x * y - z), s * (x * z + y), twist[3]),
-            (s * (x * y + z), 1 - s * (x * x + z * z), s * (y * z - x), twist[4]),
-            (s * (x * z - y), s * (y * z + x), 1 - s * (x * x + y * y), twist[5]),
-            (0.0, 0.0, 0.0, 1.0),
-        )
+    motion = (
+        (1 - s * (y * y + z * z), s * (x * y - z), s * (x * z + y), twist[3]),
+        (s * (x * y + z), 1 - s * (x * x + z * z), s * (y * z - x), twist[4]),
+        (s * (x * z - y), s * (y * z + x), 1 - s * (x * x + y * y), twist[5]),
     )
+    growth, result = 1 + (twist[6] / LEVER_MM if len(twist) > 6 else 0), T.copy()
+    for row, (a, b, c, d) in enumerate(motion):
+        for k in range(4):
+            result[row, k] = growth * (a * T[0, k] + b * T[1, k] + c * T[2, k] + d * T[3, k])
+    return result
+
+
+@kernel
+def _find_closest(points: Floats, closest: Indices) -> None:
+    """Give each voxel its closest point within reach. Points are in voxels, whose centres are whole."""
+    reach = REACH_MM / VOXEL_MM
+    least = np.full(closest.shape, reach * reach, np.float32)
+    width, height, depth = closest.shape
+    for j in range(len(points)):
+        x, y, z = points[j, 0], points[j, 1], points[j, 2]
+        for u in range(max(ceil(x - reach), 0), min(floor(x + reach) + 1, width)):
+            for v in range(max(ceil(y - reach), 0), min(floor(y + reach) + 1, height)):
+                aside = (u - x) ** 2 + (v - y) ** 2
+                chord = sqrt(max(reach * reach - aside, 0.0))
+                for w in range(max(ceil(z - chord), 0), min(floor(z + chord) + 1, depth)):
+                    square = aside + (w - z) ** 2
+                    if square < least[u, v, w]:
+                        least[u, v, w], closest[u, v, w] = square, j

@@ -4,7 +4,7 @@ from functools import cache
 
 import cv2
 import numpy as np
-from skimage.feature import hog, local_binary_pattern
+from skimage import feature  # Loads each function on first use.
 
 from transom_protocol.arrays import Floats
 from transom_server.experts.rgbd.roi import SIDE_PX, Roi
@@ -30,14 +30,14 @@ def pixels(roi: Roi) -> Floats:
 
 def oriented_gradients(roi: Roi) -> Floats:
     """Dalal and Triggs's: 9 orientations, cells of 16 pixels, blocks of 2 × 2 cells."""
-    histograms: Floats = hog(roi.image, pixels_per_cell=(16, 16), cells_per_block=(2, 2))
+    histograms: Floats = feature.hog(roi.image, pixels_per_cell=(16, 16), cells_per_block=(2, 2))
     return histograms
 
 
 def binary_patterns(roi: Roi) -> Floats:
     """Histograms of uniform 3 × 3 patterns; their roots, so that a dot product is Bhattacharyya's."""
     side = 10 * LBP_CELLS  # Near the sensor's own resolution; finer neighbours would compare interpolation.
-    patterns = local_binary_pattern(_bytes(roi, side), 8, 1, "nri_uniform").astype(int)
+    patterns = feature.local_binary_pattern(_bytes(roi, side), 8, 1, "nri_uniform").astype(int)
     rows, columns = np.indices(patterns.shape) * LBP_CELLS // side
     bins = (rows * LBP_CELLS + columns) * LBP_PATTERNS + patterns
     return np.sqrt(np.bincount(bins.ravel(), minlength=LBP_CELLS**2 * LBP_PATTERNS))
