@@ -247,7 +247,7 @@ def test_a_sitting_at_a_sensor_asks_for_each_pose_and_ends_by_itself(monkeypatch
     live, asked = enrolment.FaceCollector(Detector()), []
     live.pose_for(Source("kinect", cycle(frames_of(0))), AgentSettings(), asked.append)
     assert asked[0] == "Look straight at the camera."
-    assert {pose_name(face) for face in live.faces} >= set(POSES)
+    assert {pose_name(face) for face in live.usable.faces} >= set(POSES)
     absent = Source("kinect", cycle([Trouble("not plugged in", "plug it in")]))
     with pytest.raises(InputError, match="kinect: not plugged in"):
         enrolment.FaceCollector(Detector()).pose_for(absent, AgentSettings(), asked.append)
@@ -261,7 +261,7 @@ def test_a_sitting_at_a_sensor_heeds_its_mounting_and_zone():
             AgentSettings(mounting={"turn_deg": 90}, zone={"far_mm": far_mm}),
         )
         live.pose_for(Source("kinect", iter(lying)), settings, lambda _: None)
-        assert len(live.faces) == count
+        assert len(live.usable.faces) == count
 
 
 @pytest.mark.parametrize(("options", "has_colour"), [((), False), (("--colour",), True)])
