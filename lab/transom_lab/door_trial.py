@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import permutations
+from typing import NamedTuple
 
 from transom_lab.evaluation.choices import Crowd
 from transom_lab.population import Population
@@ -15,6 +16,7 @@ from transom_protocol.errors import InputError
 from transom_protocol.progress import Progress
 from transom_server.cores import on_every_core
 from transom_server.enrolment.selection import select_faces
+from transom_server.evidence.decision import Outcome
 from transom_server.evidence.look import Look
 from transom_server.evidence.methods import Method
 from transom_server.evidence.recogniser import Recogniser
@@ -51,6 +53,14 @@ class Scenario:
     by_camera: bool = False
 
 
+class Announced(NamedTuple):
+    """Of one walk-up."""
+
+    names: set[str]
+    unknown_first: bool
+    """Whether `unknown` came before any name, and before the walk was over."""
+
+
 @dataclass
 class Tally:
     enrolled: int = 0
@@ -58,16 +68,19 @@ class Tally:
     misnamed: int = 0
     strangers: int = 0
     strangers_named: int = 0
+    unknown_first: int = 0
+    """Of the enrolled."""
 
-    def count(self, visitor: str | None, names: set[str]) -> None:
+    def count(self, visitor: str | None, announced: Announced) -> None:
         """`visitor` is None for a stranger."""
         if visitor is None:
             self.strangers += 1
-            self.strangers_named += bool(names)
+            self.strangers_named += bool(announced.names)
         else:
             self.enrolled += 1
-            self.recognised += names == {visitor}
-            self.misnamed += bool(names - {visitor})
+            self.recognised += announced.names == {visitor}
+            self.misnamed += bool(announced.names - {visitor})
+            self.unknown_first += announced.unknown_first
 
 
 def scenario_of(crowd: Crowd, adults: Population, sizes: Sequence[int] = ()) -> Scenario:
@@ -104,22 +117,22 @@ def run_trial(scenario: Scenario, method: Method, strangers: int, progress: Prog
     looks = list(on_every_core(partial(_look, population, method), range(enrolled), "Enrolling", progress))
     recognisers = {each: _recognisers(each, looks, population, method) for each in scenario.galleries}
 
-    def names(number: int) -> dict[Galleries, set[str]]:
+    def walk(number: int) -> dict[Galleries, Announced]:
         admitted = (admit(decode_crop(crop)) for crop in population.walk(number))
         crops = [crop if isinstance(crop, Refusal) else Observation.of(crop) for crop in admitted]
         return {
-            galleries: _names(crops, population.fps, dealt[number % len(dealt)])
+            galleries: _announced(crops, population.fps, dealt[number % len(dealt)])
             for galleries, dealt in recognisers.items()
         }
 
     tallies = defaultdict[str, Tally](Tally)
-    for number, given in enumerate(on_every_core(names, range(enrolled + strangers), "Walking up", progress)):
+    for number, given in enumerate(on_every_core(walk, range(enrolled + strangers), "Walking up", progress)):
         visitor = looks[number].person if number < enrolled else None
-        for galleries, named in given.items():
-            tallies[galleries.name].count(visitor, named)
+        for galleries, announced in given.items():
+            tallies[galleries.name].count(visitor, announced)
             if scenario.by_camera:
                 route = " to ".join(SENSOR_NAMES[camera] for camera in population.cameras_of(number))
-                tallies[f"{galleries.name}: {route}"].count(visitor, named)
+                tallies[f"{galleries.name}: {route}"].count(visitor, announced)
     return dict(tallies)
 
 
@@ -142,9 +155,9 @@ def _recognisers(
     return [Recogniser(method, [*looks[first::count], *others[first % 2]]) for first in range(count)]
 
 
-def _names(crops: Sequence[Observation | Refusal], fps: float, recogniser: Recogniser) -> set[str]:
+def _announced(crops: Sequence[Observation | Refusal], fps: float, recogniser: Recogniser) -> Announced:
     visit = Visit()
     decisions = [visit.observe(crop, number / fps, recogniser) for number, crop in enumerate(crops)]
-    return {
-        decision.person for decision in (*decisions, visit.close(recogniser)) if decision and decision.person
-    }
+    first = next(filter(None, decisions), None)
+    names = {each.person for each in (*decisions, visit.close(recogniser)) if each and each.person}
+    return Announced(names, unknown_first=first is not None and first.outcome is Outcome.UNKNOWN)

@@ -28,7 +28,9 @@ def test_the_enrolled_are_recognised_and_strangers_are_not(head_model):
 
 def test_wrong_names_and_named_strangers_are_counted(head_model):
     alone, together = trial(scenario_of(Crowd.ADULTS, Impostors(head_model, seed=1, fps=6), (1, 2))).values()
-    assert alone == Tally(enrolled=2, recognised=1, misnamed=0, strangers=2, strangers_named=1)
+    assert alone == Tally(
+        enrolled=2, recognised=1, misnamed=0, strangers=2, strangers_named=1, unknown_first=1
+    )
     assert together == Tally(enrolled=2, recognised=1, misnamed=1, strangers=2, strangers_named=2)
 
 

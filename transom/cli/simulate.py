@@ -76,11 +76,12 @@ def doors(
             tallies |= run_trial(scenario_of(each, adults, enrolled or ()), chosen, strangers, progress)
     out.print(f"Simulated walk-ups, seed {seed}, {fps} frames a second, method {method}.")
     print_table(
-        ("Galleries", "Recognised", "Wrong names", "Strangers named"),
+        ("Galleries", "Recognised", "Unknown first", "Wrong names", "Strangers named"),
         (
             (
                 name,
                 f"{t.recognised} of {t.enrolled}",
+                str(t.unknown_first),
                 str(t.misnamed),
                 f"{t.strangers_named} of {t.strangers}",
             )

@@ -1,8 +1,9 @@
 """Weighs a visit's evidence against the gallery, and decides whether that is enough for a name."""
 
 from collections.abc import Sequence
+from copy import copy
 from math import log
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -42,13 +43,32 @@ class Recogniser:
         self._looks = [look for look in looks if SHAPE.name in look.templates]
         self._panels = {expert.name: _Panel(expert, self._looks) for expert in method.experts}
         self.threshold = threshold(len(self._looks), stranger_rate)
+        self._stranger_rate = stranger_rate
+        self._among = np.arange(len(self._looks))
+        self._ranker = method.ranker
+
+    def narrowed_to(self, person: str) -> Self:
+        """For verifying: the same likelihood ratios, for this person's looks alone and with their threshold.
+
+        There is then nothing for a ranker to rank.
+        """
+        narrowed = copy(self)
+        narrowed._among = np.flatnonzero([look.person == person for look in self._looks])
+        narrowed.threshold, narrowed._ranker = threshold(len(narrowed._among), self._stranger_rate), None
+        return narrowed
+
+    def bears_out(self, frames: Sequence[Template]) -> bool:
+        """Whether each of these shape templates favours some look, and together they clearly do."""
+        probes = (*frames, SHAPE.pool(frames))
+        *each, together = (self._panels[SHAPE.name].scores(probe, self._among).max() for probe in probes)
+        return bool(min(each) > 0 and together >= LEAST_SHAPE)
 
     def weigh(self, visit: VisitEvidence, *, thorough: bool = True) -> Assessment:
         """Unless `thorough`, the slower experts are left out while they could not bring about a name."""
-        if not self._looks:
+        if not len(self._among):
             return Assessment((), {}, "empty_gallery")
         shape = self._panels[SHAPE.name].scores(visit.shape)
-        shortlist = _highest(shape, SHORTLIST)
+        shortlist = self._among[_highest(shape[self._among], SHORTLIST)]
         evidence = {SHAPE.name: shape[shortlist]}
         thorough = thorough or shape[shortlist[0]] >= LEAST_SHAPE
         for expert in (*self.method.rerankers, *self.method.supporters) if thorough else ():
@@ -61,7 +81,7 @@ class Recogniser:
         first = int(total.argmax())
         candidates = self._people(shortlist, total)
         doubt = self._doubt(candidates, visit, shortlist[first : first + 1], shape)
-        if thorough and (ranker := self.method.ranker):
+        if thorough and (ranker := self._ranker):
             ranked = self._ranked(ranker, visit)
             doubt = doubt or (
                 None if ranked and ranked[0].person == candidates[0].person else "experts_disagree"

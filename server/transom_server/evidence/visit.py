@@ -1,8 +1,9 @@
 """The vote: a track's crops in, each visit's one decision out. Pure; time is an argument."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import replace
+from math import inf, log
 
 from transom_server.evidence.decision import Decision, Outcome, Step
 from transom_server.evidence.methods import SHAPE
@@ -20,12 +21,20 @@ ANOTHER_FACE = -8.0
 LONGEST_DOUBT = 9
 """Frames held back. If so many leave it open whose they are, the oldest joins the visit."""
 LONGEST_TRAIL = 120
+SOONEST_UNKNOWN_S, LATEST_UNKNOWN_S = 1.0, 2.5
+"""From a visit's first face. Between the two, `unknown` needs the best match to be `FAR_FROM_A_NAME`."""
+FAR_FROM_A_NAME = log(100_000)
+"""Under the threshold. At the default stranger rate, that is odds of 100 to 1 against being enrolled."""
+IN_VIEW_S = 1.5
+"""A verification needs `LEAST_FACES` within this long. Three crops a second are enough for that."""
 
 
 class Visit:
     """One track. If its face changes, the visit ends and another begins in its place."""
 
     def __init__(self) -> None:
+        self._faces_s = deque[float](maxlen=LEAST_FACES)
+        self._last_refusal: Reason | None = None
         self._begin(flat=0)
 
     def _begin(self, *observations: Observation, flat: int) -> None:
@@ -34,14 +43,34 @@ class Visit:
         self._refusals = +Counter({Reason.FLAT: flat})
         self._trail: list[Step] = []
         self._started_s: float | None = None
-        self._named = False
+        self._first_face_s: float | None = None
+        self._announced: Decision | None = None
+        self._verified: str | None = None
+
+    @property
+    def person(self) -> str | None:
+        """Who has been named, or else verified."""
+        return (self._announced and self._announced.person) or self._verified
+
+    @property
+    def is_verified(self) -> bool:
+        return self._verified is not None
+
+    @property
+    def shows_the_visitor(self) -> bool:
+        """Whether the last crop was a face that is taken for theirs, or else the best that there is."""
+        return not self._odd and not (self._last_refusal and self._evidence)
+
+    def is_about(self, decision: Decision) -> bool:
+        """Whether that is the last word on whoever is there now, and not on someone before them."""
+        return decision is self._announced
 
     @property
     def decided(self) -> bool:
         """Whether a few crops a second will do."""
         evidence = self._evidence
         settled = evidence is not None and evidence.faces >= SETTLED_FACES and not evidence.is_learning
-        return (self._named or settled) and not self._odd
+        return (bool(self.person) or settled) and not self._odd
 
     def observe(
         self, admitted: Face | Observation | Refusal, time_s: float, recogniser: Recogniser
@@ -51,8 +80,13 @@ class Visit:
             self._started_s = time_s
         if isinstance(admitted, Refusal):
             self._refusals[admitted.reason] += 1
+            self._last_refusal = admitted.reason
             return None
 
+        self._last_refusal = None
+        self._faces_s.append(time_s)
+        if self._first_face_s is None:
+            self._first_face_s = time_s
         observation = Observation.of(admitted)
         if self._evidence is None:
             self._evidence = VisitEvidence(observation)
@@ -63,21 +97,53 @@ class Visit:
                 return self._hold_back(sameness, self._evidence, recogniser)
             while self._odd:
                 self._evidence.add(self._odd.pop(0))
-        return None if self._named else self._vote(time_s - self._started_s, recogniser)
+        if self.person:
+            return None
+        return self._vote(time_s - self._started_s, time_s - self._first_face_s, recogniser)
 
     def close(self, recogniser: Recogniser) -> Decision | None:
-        """The outcome of the visit that is still open, unless its name has been announced."""
-        if self._named:
+        """The outcome of the visit that is still open, unless it has been announced."""
+        if self.person:
             return None
         decision = _decide(self._evidence, self._refusals, recogniser, least_faces=LEAST_FACES)
+        if self._announced and decision.outcome is Outcome.UNKNOWN:
+            return None
         return replace(decision, trail=tuple(self._trail)) if decision.threshold is not None else decision
 
-    def _vote(self, elapsed_s: float, recogniser: Recogniser) -> Decision | None:
+    def verify(self, person: str, recogniser: Recogniser) -> Decision:
+        """Is the last crop this person's face? No one else in the gallery plays a part.
+
+        The whole visit must reach their threshold, and its newest faces must be theirs by themselves.
+        So nothing that was seen earlier can vouch for a picture or another face that is there now.
+        """
+        theirs = recogniser.narrowed_to(person)
+        decision = _decide(self._evidence, self._refusals, theirs, least_faces=LEAST_FACES, final=False)
+        if self._evidence is None or decision.outcome is Outcome.SPOOF:
+            return decision
+        if self._last_refusal or self._odd or self._faces_s[-1] - self._faces_s[0] > IN_VIEW_S:
+            return Decision(
+                Outcome.NO_FACE, reason=self._last_refusal.value if self._last_refusal else "not_seen"
+            )
+        if decision.person and not theirs.bears_out(list(self._evidence.recent)[-LEAST_FACES:]):
+            return replace(decision, outcome=Outcome.UNKNOWN, person=None, reason="frames_disagree")
+        return decision
+
+    def note_verified(self, person: str) -> None:
+        """That stands for the visit's outcome: a badge's holder is not called unknown afterwards."""
+        self._verified = person
+
+    def _vote(self, elapsed_s: float, seen_for_s: float, recogniser: Recogniser) -> Decision | None:
+        """A name can follow an `unknown`, as a visit of its own."""
         decision = _decide(self._evidence, self._refusals, recogniser, least_faces=LEAST_FACES, final=False)
+        is_unknown = not self._announced and _is_conclusive(decision, seen_for_s)
+        if is_unknown:  # The slower experts have their say first.
+            decision = _decide(self._evidence, self._refusals, recogniser, least_faces=LEAST_FACES)
         if decision.evidence:
             self._trail[LONGEST_TRAIL - 1 :] = [Step(elapsed_s, decision.evidence)]
-        self._named = decision.person is not None
-        return replace(decision, trail=tuple(self._trail)) if self._named else None
+        if not (decision.person or is_unknown):
+            return None
+        self._announced = replace(decision, trail=tuple(self._trail))
+        return self._announced
 
     def _hold_back(self, sameness: float, evidence: VisitEvidence, recogniser: Recogniser) -> Decision | None:
         """Odd frames wait until the next ones show whether they were noise or somebody else."""
@@ -124,6 +190,15 @@ def _decide(
     doubt = doubt or ("too_brief" if faces < least_faces else None)
     outcome, person = (Outcome.UNKNOWN, None) if doubt else (Outcome.RECOGNIZED, candidates[0].person)
     return Decision(outcome, person, doubt, candidates, recogniser.threshold, faces, evidence=evidence)
+
+
+def _is_conclusive(decision: Decision, seen_for_s: float) -> bool:
+    """Whether to announce `unknown` while the visitor is still there."""
+    if decision.outcome is not Outcome.UNKNOWN or decision.faces < LEAST_FACES:
+        return False
+    best = decision.candidates[0].score if decision.candidates else -inf
+    is_far = best < (decision.threshold or 0) - FAR_FROM_A_NAME
+    return seen_for_s >= (SOONEST_UNKNOWN_S if is_far else LATEST_UNKNOWN_S)
 
 
 def _flat_lead(evidence: VisitEvidence | None, refusals: Counter[Reason]) -> int:

@@ -16,9 +16,9 @@ from transom_server.evidence.visit_evidence import Observation
 from transom_server.gate.face import Reason, Refusal
 
 
-def decisions(crops, judge=None):
+def decisions(crops, judge=None, fps=30):
     visit, judge = Visit(), judge or recogniser()
-    announced = [visit.observe(crop, number / 30, judge) for number, crop in enumerate(crops)]
+    announced = [visit.observe(crop, number / fps, judge) for number, crop in enumerate(crops)]
     return [decision for decision in (*announced, visit.close(judge)) if decision]
 
 
@@ -70,8 +70,9 @@ def test_one_lucky_frame_among_poor_ones_names_no_one(place):
 
 
 def test_standing_there_adds_no_evidence_and_no_memory():
+    crops, too_fast_to_be_announced = cycle(walk_faces("stranger")[-8:]), 1000
     brief, long = (
-        decisions(islice(cycle(walk_faces("stranger")[-8:]), n), recogniser("shape")) for n in (40, 400)
+        decisions(islice(crops, n), recogniser("shape"), too_fast_to_be_announced) for n in (40, 400)
     )
     assert [decision.outcome for decision in long] == [Outcome.UNKNOWN]
     assert long[0].candidates[0].score < brief[0].candidates[0].score + 1
