@@ -46,6 +46,13 @@ groups:
         annotations:
           summary: "The agent at {{ $labels.camera }} gets no frames from its sensor."
 
+      - alert: TransomDoorTrouble
+        expr: max by (job, camera) (transom_camera_door_trouble * transom_camera_connected) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The reader, the panel or the relay at {{ $labels.camera }} has a fault."
+
       - alert: TransomGateRefusingEverything
         # Several visits, since one person may well stand with their back to the camera.
         expr: |

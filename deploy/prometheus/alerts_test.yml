@@ -58,6 +58,8 @@ tests:
       - {series: 'transom_camera_connected{instance="b", camera="back"}', values: "0+0x6"}
       - {series: 'transom_camera_connected{instance="a", camera="side"}', values: "1+0x6"}
       - {series: 'transom_camera_sensor_trouble{instance="a", camera="side"}', values: "0 1+0x5"}
+      - {series: 'transom_camera_door_trouble{instance="a", camera="side"}', values: "0 1+0x5"}
+      - {series: 'transom_camera_door_trouble{instance="a", camera="moved"}', values: "1+0x6"}
     alert_rule_test:
       - {alertname: TransomCameraSilent, eval_time: 2m}
       - alertname: TransomCameraSilent
@@ -70,6 +72,11 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, camera: side}
             exp_annotations: {summary: The agent at side gets no frames from its sensor.}
+      - alertname: TransomDoorTrouble
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, camera: side}
+            exp_annotations: {summary: "The reader, the panel or the relay at side has a fault."}
 
   - name: a gate that refuses everyone, not a busy door, an idle one or one loiterer
     interval: 1m

@@ -7,35 +7,39 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
-from functools import partial
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection
 
 from transom_protocol.clock import steady_s
 from transom_protocol.codec import DecodeError, Fault, decode_crop
 from transom_protocol.crop import Crop
 from transom_protocol.limits import MAX_PIXELS_PER_CAMERA, QUIET_AFTER_S
-from transom_protocol.messages import Mode, Receipt, Refused, Sighting, TrackClosed, Verdict
-from transom_server.access.rules import permission
+from transom_protocol.messages import Cue, Missed, Mode, Receipt, Refused, Sighting
+from transom_server.access.grants import Ruling, rule_on
+from transom_server.access.reason import AccessReason
+from transom_server.access.rules import Permission, permission
+from transom_server.door_control import DoorControl
 from transom_server.events.event import VisitEvent
 from transom_server.events.feed import Feed
 from transom_server.events.outputs.outputs import Outputs
-from transom_server.events.recorder import DecidedVisit, VisitRecorder
+from transom_server.events.recorder import DecidedVisit
 from transom_server.events.tailgating import TailgatingWatch
 from transom_server.evidence.decision import Decision, Outcome
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.recogniser_cache import RecogniserCache
 from transom_server.evidence.visit import Visit
 from transom_server.gate.admission import admit
-from transom_server.gate.face import Admission, Face, Refusal
+from transom_server.gate.face import Admission, Face, Reason, Refusal
 from transom_server.ingest.doors import Doors
 from transom_server.ingest.job_queue import Job, JobQueue, Track
 from transom_server.ingest.refusal_log import RefusalLog
 from transom_server.metrics import Metrics
+from transom_server.reporting import Reporter, TrackHistory
+from transom_server.storage.doors import DoorSettings, door_settings
 from transom_server.storage.errors import StorageError
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.people import consenting_name
-from transom_server.storage.schema import now
 from transom_server.storage.visits import is_logged, log_visit
 
 log = logging.getLogger(__name__)
@@ -43,6 +47,7 @@ log = logging.getLogger(__name__)
 CROP_STALE_AFTER_S = 2.0
 """In the job queue."""
 RETRY_S = 0.2
+CUES = dict.fromkeys(Reason, Cue.LOOK_HERE) | {Reason.TOO_FAR: Cue.COME_CLOSER}
 
 
 @dataclass
@@ -50,24 +55,9 @@ class _TrackState:
     """How far one track has come."""
 
     visit: Visit = field(default_factory=Visit)
-    time_s: float = 0.0
+    history: TrackHistory = field(default_factory=TrackHistory)
     most_pixels: int = 0
-    first_face_s: float | None = None
-    reported_at: datetime | None = None
-    crop_captured_s: float | None = None
-    face_captured_s: float | None = None
-
-    def captured_s(self, track: Track, decision: Decision) -> float:
-        """When the last frame behind the decision was captured. Only a face can be behind a name."""
-        captured_s = self.face_captured_s if decision.person else self.crop_captured_s
-        return track.heard_s if captured_s is None else captured_s
-
-    def started_at(self, track: Track, decision: Decision) -> datetime:
-        """A track's later visits begin when the face changes, which only their trail tells."""
-        if self.reported_at is None:
-            return track.started_at
-        lasted_s = decision.trail[-1].time_s if decision.trail else 0
-        return now() - timedelta(seconds=max(0, min(lasted_s, (now() - self.reported_at).total_seconds())))
+    cue: Cue | None = None
 
 
 def conclude(
@@ -79,14 +69,28 @@ def conclude(
         name = consenting_name(connection, person) if person else None
         if not name:  # However stale the recogniser, someone just erased or expired is unknown.
             visit = visit.nameless("no_match")
-        verdict = permission(connection, visit.camera, visit.decision.person, visit.decided_at)
-        event = visit.event(name, verdict, tailgating=tailgating)
+        settings = door_settings(connection, visit.camera)
+        ruling = _ruling(connection, visit, settings)
+        event = visit.event(name, ruling, tailgating=tailgating)
         if not is_logged(connection, event.id):
             if keep:
                 log_visit(connection, event, visit.decision)
             outputs.enqueue(connection, event)
+    if visit.request and ruling.answer:  # No door opens that the log does not know of.
+        visit.request.reply(ruling.answer)
+        if event.granted and ruling.passing_id:
+            visit.request.door.cooldown.start(ruling.passing_id, settings.cooldown_s, steady_s())
     outputs.deliver(event)
     return event
+
+
+def _ruling(connection: Connection, visit: DecidedVisit, settings: DoorSettings) -> Ruling:
+    if visit.request:
+        return rule_on(connection, visit.request, settings, visit.decision, visit.decided_at, steady_s())
+    if visit.missed:
+        passed = visit.missed is Missed.BADGE_PASSED_ON
+        return Ruling(Permission(AccessReason.PASSED_ON if passed else AccessReason.SERVER_AWAY))
+    return Ruling(permission(connection, visit.camera, visit.decision.person, visit.decided_at))
 
 
 @dataclass
@@ -96,7 +100,8 @@ class Pipeline:
     job_queue: JobQueue
     recognisers: RecogniserCache
     doors: Doors
-    recorder: VisitRecorder
+    door_control: DoorControl
+    reporter: Reporter
     admissions: Feed[Admission]
     refusal_log: RefusalLog
     metrics: Metrics
@@ -105,10 +110,13 @@ class Pipeline:
 
     def judge(self, job: Job, sighting: Sighting, state: _TrackState) -> None:
         """From a crop to the decision that it brings about, which the recorder hands to `conclude`."""
-        crop = self._decode(job.track, sighting, state)
-        admitted = self._gate(job, crop, state)
-        if decision := self._weigh(job.track, admitted, sighting.time_s, state):
-            self._report(job.track, state, decision)
+        track, visit, recogniser = job.track, state.visit, self._recogniser()
+        crop = self._decode(track, sighting, state)
+        admitted = self._gate(track, crop, state)
+        decision = self._weigh(track, visit, admitted, sighting.time_s, recogniser)
+        self.door_control.verify(job, sighting, crop, visit, recogniser)
+        state.history.add(job, sighting.time_s, is_face=isinstance(admitted, Face))
+        self.reporter.after_crop(track, state.history, visit, decision, crop)
 
     def work(self) -> None:
         for job in self.job_queue.jobs():
@@ -147,7 +155,7 @@ class Pipeline:
             self.metrics.drops.labels(track.camera, "error").inc()
             track.reply(Refused("server_error", "the server's log has the cause"))
         is_wanted = track.mode is not Mode.LOSSLESS and self.doors.is_at_full_rate(track.camera)
-        track.reply(Receipt(track.id, slow_down=state.visit.decided and not is_wanted))
+        track.reply(Receipt(track.id, slow_down=state.visit.decided and not is_wanted, cue=state.cue))
 
     def _close(self, track: Track) -> None:
         state = self._open.pop(track, _TrackState())
@@ -156,9 +164,7 @@ class Pipeline:
         except Exception:
             log.exception("failed on a visit at camera %r", track.camera)
             decision = Decision(Outcome.UNKNOWN, reason="server_error")
-        if decision:
-            self._report(track, state, decision)
-        self.recorder.add(track.camera, None, lambda _: track.reply(TrackClosed(track.id)))
+        self.reporter.after_track(track, state.history, state.visit, decision)
 
     def _decode(self, track: Track, sighting: Sighting, state: _TrackState) -> Crop:
         with self.metrics.stage_seconds.labels(track.camera, "decode").time():
@@ -172,48 +178,20 @@ class Pipeline:
                 state.most_pixels += more
         return crop
 
-    def _gate(self, job: Job, crop: Crop, state: _TrackState) -> Face | Refusal:
-        track = job.track
+    def _gate(self, track: Track, crop: Crop, state: _TrackState) -> Face | Refusal:
         with self.metrics.stage_seconds.labels(track.camera, "gate").time():
             admitted = admit(crop)
-        state.crop_captured_s = job.captured_s
+        state.cue = CUES[admitted.reason] if isinstance(admitted, Refusal) and crop.score else None
         if isinstance(admitted, Refusal):
             self.metrics.gate_refusals.labels(track.camera, admitted.reason).inc()
-        else:
-            state.face_captured_s = job.captured_s
-            if state.first_face_s is None:
-                state.first_face_s = job.arrived_s
         self.admissions.publish(Admission(track.camera, track.id, admitted, track.mode is not Mode.LIVE))
         return admitted
 
     def _weigh(
-        self, track: Track, seen: Face | Refusal, time_s: float, state: _TrackState
+        self, track: Track, visit: Visit, admitted: Face | Refusal, time_s: float, recogniser: Recogniser
     ) -> Decision | None:
-        state.time_s = time_s
         with self.metrics.stage_seconds.labels(track.camera, "evidence").time():
-            return state.visit.observe(seen, time_s, self._recogniser())
+            return visit.observe(admitted, time_s, recogniser)
 
     def _recogniser(self) -> Recogniser:
         return self.recognisers.recogniser if self.doors.is_current else self.recognisers.nobody
-
-    def _report(self, track: Track, state: _TrackState, decision: Decision) -> None:
-        if decision.outcome is Outcome.UNKNOWN and not self.doors.is_current:
-            decision = replace(decision, reason="gallery_unavailable")
-        if decision.trail:
-            self.doors.note_evidence(track.camera, decision.trail[-1].evidence)
-        replayed = track.mode is not Mode.LIVE
-        first_face_s = None if state.reported_at else state.first_face_s
-        visit = DecidedVisit(track.camera, decision, state.started_at(track, decision), now(), replayed)
-        self.recorder.freshness.start(visit.id, state.captured_s(track, decision))
-        self.recorder.add(track.camera, visit, partial(self._answer, track, state.time_s, first_face_s))
-        state.reported_at = visit.decided_at
-        if self.job_queue.count_visit(track.camera):
-            self.refusal_log.note_hold(track.camera)
-
-    def _answer(
-        self, track: Track, time_s: float, first_face_s: float | None, event: VisitEvent | None
-    ) -> None:
-        if event and event.person and first_face_s is not None:
-            self.metrics.decision_seconds.labels(track.camera).observe(steady_s() - first_face_s)
-        if event and event.replayed:
-            track.reply(Verdict(track.id, time_s, event.outcome.value, event.person, event.reason))

@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 from transom_protocol.crop import Crop
 from transom_protocol.keys import Address, Contact, KeyPair
 from transom_protocol.limits import QUIET_AFTER_S
+from transom_server.door_control import DoorControl
 from transom_server.events.event import Freshness, VisitEvent
 from transom_server.events.feed import Feed
 from transom_server.events.outputs.outputs import Outputs
@@ -39,6 +40,7 @@ from transom_server.log_once import LogOnce
 from transom_server.metrics import Metrics, serving_metrics
 from transom_server.pictures.weights import model_folder
 from transom_server.pipeline import Pipeline, conclude
+from transom_server.reporting import Reporter
 from transom_server.retention.housekeeping import HOUSEKEEPING_EVERY_S, keep_house
 from transom_server.settings import DEFAULT_METRICS_PORT, ServerSettings
 from transom_server.storage.errors import StorageError
@@ -92,6 +94,10 @@ class Server:
         )
         record = partial(conclude, gallery, self._tailgating, self.outputs, keep=keep)
         self._recorder = VisitRecorder(record, self.events, self.metrics, self.freshness)
+        self._job_queue = JobQueue()
+        self.door_control = DoorControl(
+            gallery, self._recorder, self._job_queue, self.doors, self.outputs.pictures
+        )
         self._started = False
         self._stopping = threading.Event()
         self._crash: Exception | None = None
@@ -134,10 +140,17 @@ class Server:
         self._stopping.wait()
 
     def _start(self, stack: ExitStack) -> None:
-        job_queue, refusal_log, recorder = JobQueue(), self.refusal_log, self._recorder
-        track_router = TrackRouter(job_queue, self.doors, refusal_log, self.metrics, self._can_store)
+        job_queue, refusal_log, recorder = self._job_queue, self.refusal_log, self._recorder
+        doors, door_control = self.doors, self.door_control
+        metrics, pictures = self.metrics, self.outputs.pictures
+        track_router = TrackRouter(
+            job_queue, doors, refusal_log, metrics, self._can_store, door_control.receive
+        )
+        reporter = Reporter(
+            recorder, doors, door_control, self._tailgating, pictures, job_queue, refusal_log, metrics
+        )
         pipeline = Pipeline(
-            job_queue, self._recognisers, self.doors, recorder, self.admissions, refusal_log, self.metrics
+            job_queue, self._recognisers, doors, door_control, reporter, self.admissions, refusal_log, metrics
         )
         address = Address.parse(self.settings.listen)
 
@@ -167,10 +180,12 @@ class Server:
         for _ in range(self.settings.workers or cores):
             self._spawn(stack, "worker", pipeline.work, job_queue.close)
         self._spawn(stack, "replays", pipeline.prepare_replays, job_queue.close)
+        self._spawn(stack, "badges", partial(self.door_control.run, self._stopping), self._stopping.set)
         self._repeat(stack, "cameras", self.doors.refresh, POLL_EVERY_S)
         self._repeat(stack, "last seen", self._store_last_seen, LAST_SEEN_EVERY_S)
         stack.callback(self._store_last_seen)
         self._repeat(stack, "people", self._recognisers.refresh, POLL_EVERY_S)
+        self._repeat(stack, "pictures", self.outputs.pictures.expire, POLL_EVERY_S)
         chores = partial(keep_house, self.gallery, self.settings.privacy)
         self._repeat(stack, "housekeeping", chores, HOUSEKEEPING_EVERY_S)
         self._spawn(stack, "authenticator", partial(authenticator.run, self._stopping), self._stopping.set)

@@ -25,17 +25,17 @@ FRESH_S = 2
 FILLING_LINES = 40
 FREEZE_AT_THE_DECISION = """
 import signal
-from transom_server.pipeline import Pipeline
+from transom_server.reporting import Reporter
 
 doomed = {"frozen"}
 
-def report(self, track, *rest, report=Pipeline._report):
+def report(self, track, *rest, report=Reporter._report):
     if track.camera in doomed:
         doomed.clear()
         signal.raise_signal(signal.SIGSTOP)
     report(self, track, *rest)
 
-Pipeline._report = report
+Reporter._report = report
 """
 
 

@@ -70,6 +70,18 @@ def agent(
 
 
 @commands.command()
+def relay_off(data: Data = DEFAULT_DATA, config: Config = None) -> None:
+    """Turn the door's relay off, after an agent that had no chance to."""
+    from transom.host.settings import agent_settings
+    from transom_agent.door.wiring import open_hardware
+    from transom_agent.door_settings import DoorSettings
+
+    if (door := agent_settings(data, config).door) and door.relay:
+        with open_hardware(DoorSettings(relay=door.relay)):
+            err.print(f"the relay on GPIO {door.relay.pin} is off")
+
+
+@commands.command()
 @reads_sensors
 def record(
     source: SourceName,

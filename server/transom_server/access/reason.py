@@ -26,6 +26,16 @@ class AccessReason(StrEnum):
     NO_FACE = "no_face"
     SPOOF = "spoof"
 
+    BADGE_NEEDED = "badge_needed"
+    """The rules allow it, but this door does not open to a face alone."""
+    REPORT_ONLY = "report_only"
+    COOLDOWN = "cooldown"
+    NO_CARD = "no_card"
+    """The door's panel needs a card, and no badge of theirs can be made into one."""
+    SERVER_AWAY = "server_away"
+    PASSED_ON = "passed_on"
+    """While the server was away, the badge went to the panel with no face checked."""
+
     @property
     def allows(self) -> bool:
         return self in (AccessReason.ALWAYS, AccessReason.IN_HOURS)

@@ -13,6 +13,7 @@ from transom_server.api.authentication import ADMIN_ONLY, Stream
 from transom_server.api.context import ApiContext, Context, Id, Strict
 from transom_server.api.people import Renaming
 from transom_server.enrolment.preview import Preview, preview
+from transom_server.events.event import VisitEvent
 from transom_server.events.outputs.topics import visit_topic
 from transom_server.events.tailgating import check_rename
 from transom_server.gate.face import Admission, Face
@@ -28,6 +29,8 @@ class CameraHealth(BaseModel):
     valid_depth: float = Field(description="The share of pixels with a reading.")
     dropped_crops: int
     trouble: str | None = Field(description="What is wrong with the sensor.")
+    has_lock: bool = Field(description="The agent drives a relay or a panel.")
+    door_trouble: str | None = Field(description="What is wrong with its reader, its panel or its relay.")
 
 
 class CameraDetail(BaseModel):
@@ -55,6 +58,10 @@ class Paired(CameraDetail):
 class Pairing(Strict):
     name: str
     public_key: str = Field(description="As `transom pair` prints on the camera's host.")
+
+
+class Presentation(Strict):
+    badge: str = Field(description="Its number, as it was issued.")
 
 
 @router.get("")
@@ -103,6 +110,14 @@ def rename_camera(camera_id: Id, renaming: Renaming, context: Context) -> Camera
 @router.delete("/{camera_id}")
 def revoke_camera(camera_id: Id, context: Context) -> CameraDetail:
     return _shown(context, context.gallery.cameras.revoke(_with_id(context, camera_id).name))
+
+
+@router.post("/{camera_id}/attempts")
+def present_badge(camera_id: Id, presentation: Presentation, context: Context) -> VisitEvent:
+    """As if it were held to the door's reader: the face in view must match. Waits for the answer."""
+    return context.server.door_control.present(
+        context.gallery.cameras.get(camera_id).name, presentation.badge
+    )
 
 
 @router.put("/{camera_id}/allowed/{person_id}")

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Query
-from fastapi.responses import StreamingResponse
+from fastapi.responses import Response, StreamingResponse
 from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel, Field
 
@@ -19,6 +19,7 @@ from transom_server.api.context import Context, Id, Strict, Timestamp
 from transom_server.events.event import VisitEvent
 from transom_server.evidence.decision import Outcome, Step
 from transom_server.storage.calendar import zone_named
+from transom_server.storage.errors import NotFound
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.visit_days import PersonDay, visit_days
 from transom_server.storage.visit_sheet import day_sheet_lines, sheet_lines
@@ -162,6 +163,19 @@ def unmark_misnamed(visit_id: Id, context: Context) -> VisitDetail:
 def _sheet(filename: str, lines: Iterator[str]) -> StreamingResponse:
     headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
     return StreamingResponse(_in_blocks(lines), media_type="text/csv", headers=headers)
+
+
+@router.get(
+    "/{visit_id}/picture",
+    dependencies=ADMIN_ONLY,
+    response_class=Response,
+    responses={200: {"content": {"image/jpeg": {}}}},
+)
+async def get_alert_picture(visit_id: Id, context: Context) -> Response:
+    """For a minute after an alert, at a door that asks for pictures. Needs an admin token."""
+    if not (jpeg := context.server.outputs.pictures.get(visit_id)):
+        raise NotFound(f"this server holds no picture of the visit {visit_id!r}")
+    return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
 
 
 def _in_blocks(lines: Iterator[str]) -> Iterator[str]:

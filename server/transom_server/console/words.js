@@ -21,6 +21,8 @@ const REASONS = {
   not_a_face: "What the camera saw did not have the shape of a face.",
   not_seen: "They left before the camera got a look at them.",
   flat: "The face was flat, like a photograph or a screen.",
+  not_compared: "The badge settled it, so no face was compared.",
+  server_away: "The server was away, so the camera kept only the time.",
   gallery_unavailable: "The database could not be reached, so no one was named.",
   server_error: "The server failed on this visit. Its log has the cause.",
 };

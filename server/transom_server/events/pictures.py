@@ -1,11 +1,16 @@
 """The picture that goes with an alert, at a door that asks for one. It is only ever in memory."""
 
+import logging
 import threading
 from collections import OrderedDict
 
 from transom_protocol.clock import steady_s
+from transom_protocol.crop import Crop
 from transom_server.events.event import VisitEvent
 from transom_server.evidence.decision import Outcome
+from transom_server.pictures.relief import alert_picture
+
+log = logging.getLogger(__name__)
 
 KEPT_S = 60.0
 MAX_KEPT = 128
@@ -27,6 +32,12 @@ class AlertPictures:
             self._kept[event_id] = steady_s() + KEPT_S, jpeg
             if len(self._kept) > MAX_KEPT:
                 self._kept.popitem(last=False)
+
+    def keep_view(self, event_id: str, crop: Crop) -> None:
+        try:
+            self.keep(event_id, alert_picture(crop))
+        except Exception:  # The gate may have refused this crop, and the alert matters more.
+            log.exception("failed on an alert's picture")
 
     def discard(self, event_id: str) -> None:
         with self._lock:

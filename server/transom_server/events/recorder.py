@@ -8,8 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from math import inf
-from typing import Self
+from typing import Literal, Self
 
+from transom_protocol.messages import Grant, Missed
+from transom_server.access.grants import DoorRequest, Ruling
 from transom_server.access.reason import AccessReason
 from transom_server.access.rules import Permission
 from transom_server.events.event import Freshness, VisitEvent, finite
@@ -22,7 +24,7 @@ from transom_server.storage.schema import new_id
 
 log = logging.getLogger(__name__)
 
-NOT_RECOGNIZED = Permission(AccessReason.NOT_RECOGNIZED)
+NOT_RECOGNIZED = Ruling(Permission(AccessReason.NOT_RECOGNIZED))
 RETRY_S = 0.5
 MAX_WAITING_PER_CAMERA = 2 * 2000
 """A visit takes one entry, and the end of its track another."""
@@ -38,6 +40,16 @@ class DecidedVisit:
     decided_at: datetime
     replayed: bool = False
     id: str = field(default_factory=new_id)
+    request: DoorRequest | None = None
+    """If a lock waits for the answer."""
+    missed: Missed | None = None
+    """If the server was away at the time."""
+
+    @property
+    def badge(self) -> Literal["reader", "api"] | None:
+        if self.request and self.request.attempt:
+            return self.request.attempt.source
+        return "reader" if self.missed in (Missed.BADGE_REFUSED, Missed.BADGE_PASSED_ON) else None
 
     def nameless(self, reason: str) -> Self:
         """Unknown for this reason, if someone was recognised."""
@@ -45,9 +57,9 @@ class DecidedVisit:
         return replace(self, decision=unknown) if self.decision.person else self
 
     def event(
-        self, name: str | None = None, permission: Permission = NOT_RECOGNIZED, *, tailgating: bool = False
+        self, name: str | None = None, ruling: Ruling = NOT_RECOGNIZED, *, tailgating: bool = False
     ) -> VisitEvent:
-        decision = self.decision
+        decision, permission, holder = self.decision, ruling.permission, ruling.holder
         return VisitEvent(
             id=self.id,
             camera=self.camera,
@@ -61,8 +73,13 @@ class DecidedVisit:
             allowed=permission.allowed,
             access=permission.reason,
             group=permission.group,
+            granted=isinstance(ruling.answer, Grant),
+            badge=self.badge,
+            badge_holder=holder.name if holder and not holder.suspended else None,
+            badge_holder_id=holder.id if holder else None,
             tailgating=tailgating,
             replayed=self.replayed,
+            late=self.missed is not None,
         )
 
 

@@ -39,6 +39,10 @@ class TailgatingWatch:
             self._named_at[visit.camera, visit.replayed] = visit.decided_at
             return False
         named_at = self._named_at.get((visit.camera, visit.replayed))
-        if named_at is None or visit.decision.reason == Reason.TOO_FAR:
+        if named_at is None or visit.decision.reason == Reason.TOO_FAR or visit.badge or visit.missed:
             return False
         return visit.started_at <= named_at + self._within and visit.decided_at >= named_at
+
+    def has_named_since(self, camera: str, replayed: bool, since: datetime) -> bool:
+        """If so, a stranger who was reported then and is still there is now tailgating."""
+        return self._named_at.get((camera, replayed), since) > since

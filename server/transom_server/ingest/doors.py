@@ -27,6 +27,7 @@ GAUGES = {
     "frames_per_second": "The rate at which the agent handles frames.",
     "valid_depth_ratio": "The share of pixels that have a reading.",
     "sensor_trouble": "Whether the agent reports that its sensor gives no frames.",
+    "door_trouble": "Whether the agent reports a fault of its reader, its panel or its relay.",
 }
 
 
@@ -46,6 +47,7 @@ class DoorStatus:
         values: list[float] = [self.connected, self.last_seen_at.timestamp() if self.last_seen_at else 0]
         if self.health:
             values += [self.health.frames_per_s, self.health.valid_depth, bool(self.health.trouble)]
+            values.append(bool(self.health.door_trouble))
         return dict(zip(GAUGES, map(float, values), strict=False))
 
 
@@ -58,6 +60,7 @@ class Doors:
         self._revision: int | None = None
         self._refreshed_s = float("-inf")
         self._names_by_key: dict[str, str] = {}
+        self._with_pictures: set[str] = set()
         self._heartbeats: dict[str, tuple[float, Health]] = {}
         self._experts: dict[str, tuple[frozenset[str], ...]] = {}
         self._lock = threading.Lock()
@@ -70,6 +73,7 @@ class Doors:
             if revision != self._revision:
                 cameras = self._gallery.cameras.all()
                 self._names_by_key = {each.public_key: each.name for each in cameras if not each.revoked}
+                self._with_pictures = {each.name for each in cameras if each.settings.alert_picture}
                 self._revision = revision
             self._refreshed_s = time.monotonic()
 
@@ -91,6 +95,9 @@ class Doors:
     def camera_with(self, key: str) -> str | None:
         """The name of the camera that is paired with this public key, in hexadecimal."""
         return self._names_by_key.get(key)
+
+    def wants_alert_pictures(self, camera: str) -> bool:
+        return camera in self._with_pictures
 
     def statuses(self) -> list[DoorStatus]:
         return [self.status(camera) for camera in self._names_by_key.values()]
@@ -121,6 +128,8 @@ class Doors:
             log.info("camera %r connected", camera)
         if health.trouble and not (before.health and before.health.trouble):
             log.warning("camera %r has no frames: %r", camera, health.trouble)
+        if health.door_trouble and not (before.health and before.health.door_trouble):
+            log.warning("the door %r has a fault: %r", camera, health.door_trouble)
         return before
 
     @contextmanager

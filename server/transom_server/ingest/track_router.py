@@ -7,7 +7,9 @@ from transom_protocol.codec import DecodeError, decode_from_agent
 from transom_protocol.limits import LOSSLESS_QUIET_AFTER_S, MAX_TRACKS_PER_CAMERA, QUIET_AFTER_S
 from transom_protocol.messages import (
     Alive,
+    Attempt,
     Health,
+    MissedVisit,
     Mode,
     Receipt,
     Refused,
@@ -33,14 +35,10 @@ class TrackRouter:
         refusal_log: RefusalLog,
         metrics: Metrics,
         can_store: Callable[[], bool],
+        to_door: Callable[[str, Health | Attempt | MissedVisit, Reply], None],
     ) -> None:
-        self._can_store = can_store
-        self._job_queue, self._doors, self._refusal_log, self._metrics = (
-            job_queue,
-            doors,
-            refusal_log,
-            metrics,
-        )
+        self._job_queue, self._doors, self._refusal_log = job_queue, doors, refusal_log
+        self._metrics, self._can_store, self._to_door = metrics, can_store, to_door
         self._tracks: defaultdict[str, dict[int, Track]] = defaultdict(dict)
         self._own_freeze = Silence()
 
@@ -57,7 +55,13 @@ class TrackRouter:
             case Health():
                 if not (is_old or message.standby):  # The camera may be at another server.
                     self._note_health(camera, message)
-                reply(Alive(now_s, ready=self._can_store()))
+                if not message.standby:
+                    self._to_door(camera, message, reply)
+                reply(Alive(now_s, ready=self._can_store(), opens_doors=True))
+            case Attempt() if is_old:
+                pass  # The agent gives up by itself, and reports the badge as missed.
+            case Attempt() | MissedVisit():
+                self._to_door(camera, message, reply)
             case TrackStart():
                 self._track(camera, message, reply, now_s)
             case Sighting():

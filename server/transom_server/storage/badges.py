@@ -74,6 +74,12 @@ def find_badge(connection: Connection, number: str) -> Badge | None:
     return Badge(*row) if row else None
 
 
+def numbers_of(connection: Connection, person_id: str) -> list[str]:
+    """Newest first."""
+    query = select(badges.c.number).where(badges.c.person_id == person_id)
+    return list(connection.scalars(query.order_by(badges.c.issued_at.desc(), badges.c.id)))
+
+
 def issue_badge(connection: Connection, person_id: str, number: str) -> Badge:
     if known := find_badge(connection, number):
         if known.person_id == person_id:

@@ -12,6 +12,7 @@ pytest.importorskip("osdp")
 
 from tests.daemons import eventually
 from tests.door.rig import RELAY, Pins
+from transom.processes import Process
 from transom_agent.door.relay import Relay
 from transom_agent.door_settings import RelaySettings
 from transom_protocol.clock import steady_s
@@ -67,13 +68,14 @@ def test_it_goes_off_early_when_either_process_fails(pins, victim, fate):
         assert (pins.pulses(RELAY), steady_s() - unlocked_s < 25) == (1, True)
 
 
-def test_a_start_turns_it_off_after_both_were_killed(pins):
+def test_a_command_turns_it_off_after_both_were_killed(pins):
     with unlocked(pins, 30) as agent:
         agent.send_signal(signal.SIGSTOP)
         os.kill(pins.owner(RELAY), signal.SIGKILL)
     assert pins.is_high(RELAY)
-    with closing(Relay(RelaySettings(pin=RELAY, active_high=True))):
-        assert not pins.is_high(RELAY)
+    (pins.folder / "agent.toml").write_text(f"[door.relay]\npin = {RELAY}\nactive_high = true")
+    Process("relay-off", "--data", pins.folder).finish()
+    assert not pins.is_high(RELAY)
 
 
 def test_an_expired_grant_does_nothing_and_an_active_low_relay_rests_high(pins):

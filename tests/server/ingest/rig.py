@@ -42,7 +42,7 @@ class Rig:
         self.metrics.registry.register(DoorGauges(self.doors))
         self.refusal_log = RefusalLog(self.metrics)
         self.track_router = TrackRouter(
-            self.job_queue, self.doors, self.refusal_log, self.metrics, lambda: True
+            self.job_queue, self.doors, self.refusal_log, self.metrics, lambda: True, lambda *_: None
         )
 
     @contextmanager
