@@ -12,7 +12,7 @@ from transom_lab.simulator.head_model import HeadModel
 from transom_lab.simulator.person import Person
 from transom_lab.simulator.physique import Physique, adult, sibling
 from transom_lab.simulator.sensors import KINECT_V1, KINECT_V2, Sensor
-from transom_lab.simulator.walks import Stance, enrolment, film, walk_up
+from transom_lab.simulator.walks import PAUSE_S, Stance, enrolment, film, walk_up
 from transom_protocol.codec import decode_crop
 from transom_protocol.messages import Mode, Sighting
 from transom_server.gate.admission import admit
@@ -43,6 +43,12 @@ class Population:
         """Encoded crops, from another day than the sitting."""
         rng = np.random.default_rng([self.seed, number, 2])
         return crops_in(self._filmed(number, walk_up(rng, self.fps), self.cameras_of(number)[1], rng))
+
+    def standing(self, number: int) -> list[Frame]:
+        """The pause at the end of that walk."""
+        rng = np.random.default_rng([self.seed, number, 2])
+        pause = walk_up(rng, self.fps)[-round(PAUSE_S * self.fps) :]
+        return list(self._filmed(number, pause, self.cameras_of(number)[1], rng))
 
     def cameras_of(self, number: int) -> tuple[Sensor, Sensor]:
         return self.cameras[number % len(self.cameras)]

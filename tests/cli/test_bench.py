@@ -10,5 +10,7 @@ def test_a_small_benchmark_counts_its_visitors_and_gives_every_figure(shared):
     assert (
         figures["first usable face to name, median"] <= figures["first usable face to name, 95th percentile"]
     )
+    assert figures["Badge with the face in view: granted, of 6"] == 6
+    assert figures["badge to grant, median"] <= figures["badge to grant, 95th percentile"]
     assert 2 < figures["A depth-only crop at 1 m on the wire, largest"] < 8
     assert min(figures.values()) > 0

@@ -3,13 +3,18 @@ from transom.processes import Process
 from transom_agent.sources.files.recording import is_simulated
 
 
-def test_the_demo_shows_who_came_to_which_door():
-    rows = [line.split()[:4] for line in Process("demo").finish().output if " door " in line[:12]]
+def test_the_demo_shows_who_came_to_which_door_and_whom_a_badge_let_in():
+    output = Process("demo").finish().output
+    rows = [line.split()[:4] for line in output if line.startswith(("back door", "front door"))]
     assert rows == [
         ["back", "door", "recognized", "sim-b"],
         ["back", "door", "recognized", "sim-c"],
         ["front", "door", "recognized", "sim-a"],
         ["front", "door", "unknown", "-"],
+    ]
+    assert [line.split() for line in output if line.startswith("sim-a")] == [
+        ["sim-a", "sim-a", "granted", "always"],
+        ["sim-a", "stranger", "refused", "wrong_face"],
     ]
 
 

@@ -15,6 +15,7 @@ from transom.cli.terminal import err, out, print_json, progress
 if TYPE_CHECKING:
     from transom_lab.bench.cast import Cast
     from transom_lab.bench.figure import BenchFigure
+    from transom_lab.simulator.head_model import HeadModel
 
 commands = typer.Typer()
 
@@ -69,7 +70,7 @@ def bench(
         if folder := model_folder(DEFAULT_DATA):
             yield from stages.picture_model(folder)
         if visits:
-            yield from _under_load(cast)
+            yield from _under_load(cast, model, visits)
         if growth:
             yield from growth_figures(next(iter(cast.enrolled.values())), people, database_url, progress)
         if index:
@@ -88,9 +89,10 @@ def bench(
                 out.print(f"{figure.what:68} {figure.value:7.3g} {figure.unit:3} {peer}".rstrip())
 
 
-def _under_load(cast: "Cast") -> Iterator["BenchFigure"]:
+def _under_load(cast: "Cast", model: "HeadModel", visits: int) -> Iterator["BenchFigure"]:
     from transom.host.pairing import camera_keys
     from transom.processes import ServerProcess
+    from transom_lab.bench.door import badge_to_grant
     from transom_lab.bench.figure import BenchFigure
     from transom_lab.bench.load import CAMERAS, VISIT_EVERY_S, load
     from transom_lab.usage import usage_of
@@ -116,3 +118,6 @@ def _under_load(cast: "Cast") -> Iterator["BenchFigure"]:
                 "  server's CPU for a visit", 1000 * (after.cpu_s - before.cpu_s) / len(cast.visitors), "ms"
             )
             yield BenchFigure("  server's peak resident memory", after.peak_mb, "MB")
+            with Gallery.open(data) as gallery:
+                holders = [*cast.enrolled][: 2 * visits]
+                yield from badge_to_grant(model, holders, gallery, server.contact, progress)

@@ -18,7 +18,7 @@ def demo(
         bool, typer.Option("--console", help="Stay up with the doors replaying, and open the console.")
     ] = False,
 ) -> None:
-    """Enrol simulated people, start a server and two cameras, and show who comes to which door."""
+    """Enrol simulated people, start a server and cameras, and show who comes and who gets in."""
     if console:
         _stay_up()
     else:
@@ -39,10 +39,13 @@ def _stay_up() -> None:
 
 
 def _play_once() -> None:
+    from transom.demo.badges import present_badges
     from transom.demo.doors import running_demo
 
     with running_demo(err.print) as running:
         events = running.play()
+        err.print("Presenting a badge at a door with a lock")
+        attempts = present_badges(running.server)
     out.print("Simulated people and cameras; the back door is in the dark.\n")
     rows = (
         (
@@ -54,3 +57,9 @@ def _play_once() -> None:
         for event in events
     )
     print_table(("Door", "Outcome", "Person", "Evidence"), rows)
+    out.print("\nA door that needs a badge and its holder's face, with a simulated reader and lock.\n")
+    answers = (
+        (event["badge_holder"], visitor, "granted" if opened else "refused", event["access"])
+        for visitor, opened, event in attempts
+    )
+    print_table(("Badge of", "Presented by", "Answer", "Why"), answers)

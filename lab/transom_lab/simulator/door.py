@@ -1,0 +1,95 @@
+"""A real live agent on a thread, with a simulated camera, badge reader, lock and lamp."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from queue import Empty, SimpleQueue
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from transom_agent.agent import Agent
+from transom_agent.door.hardware import Hardware
+from transom_agent.door.signals import Signal
+from transom_agent.frame import Frame
+from transom_agent.settings import AgentSettings
+from transom_protocol.camera import Intrinsics
+from transom_protocol.clock import steady_s
+from transom_protocol.errors import TransomError
+from transom_protocol.keys import Contact, KeyPair
+from transom_protocol.messages import Card, Mode
+
+PATIENCE_S = 60.0
+NOBODY = (Frame(np.zeros((120, 160), np.uint16), Intrinsics(145, 145, 80, 60)),)
+
+
+class Answer(NamedTuple):
+    opened: bool
+    after_s: float
+
+
+class SimulatedDoor:
+    """The camera shows the frames that are `in_view`, round and round."""
+
+    open_s = 0.5
+
+    def __init__(self, server: Contact, keys: KeyPair, fps: float) -> None:
+        self.in_view: Sequence[Frame] = NOBODY
+        self._fps = fps
+        self._cards: SimpleQueue[Card] = SimpleQueue()
+        self._answers: SimpleQueue[tuple[bool, float]] = SimpleQueue()
+        self._signal_s = 0.0
+        self._serving, self._stopping = threading.Event(), threading.Event()
+        hardware = Hardware(lock=self, reader=self, indicators=[self])
+        self._agent = Agent(AgentSettings(), [server], keys, mode=Mode.LIVE, patient=True, hardware=hardware)
+        self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        self._thread.join()
+
+    def present(self, card: Card) -> Answer:
+        if not self._serving.wait(PATIENCE_S):
+            raise TransomError("the simulated door found no server")
+        presented_s = steady_s()
+        self._cards.put(card)
+        try:
+            opened, answered_s = self._answers.get(timeout=PATIENCE_S)
+        except Empty:
+            raise TransomError("the simulated door gave no answer") from None
+        return Answer(opened, answered_s - presented_s)
+
+    def service(self, now_s: float) -> None:
+        pass
+
+    def cards(self, now_s: float) -> list[Card]:
+        return [] if self._cards.empty() else [self._cards.get()]
+
+    def open(self, card: Card | None, expires_s: float) -> bool:
+        self._answers.put((True, steady_s()))
+        return True
+
+    def show(self, signal: Signal, since_s: float, now_s: float) -> None:
+        if signal is Signal.REFUSED and since_s != self._signal_s:
+            self._answers.put((False, now_s))
+        if signal is not Signal.OUT_OF_SERVICE:
+            self._serving.set()
+        self._signal_s = since_s
+
+    def _run(self) -> None:
+        with self._agent:
+            deque(self._agent.watch(self._frames()), maxlen=0)
+
+    def _frames(self) -> Iterator[Frame]:
+        for number in count():
+            if self._stopping.wait(-time.monotonic() % (1 / self._fps)):
+                return
+            frames = self.in_view
+            yield replace(frames[number % len(frames)], time_s=time.monotonic())
