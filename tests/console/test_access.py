@@ -22,8 +22,8 @@ def door(site):
 
 
 def tab(page, name):
-    page.locator(".access-tabs").get_by_role("link", name=name).click()
-    expect(page.locator(".access-tabs [aria-current]")).to_have_text(name)
+    page.locator(".tabs").get_by_role("link", name=name).click()
+    expect(page.locator(".tabs [aria-current]")).to_have_text(name)
 
 
 def card(page, name):

@@ -13,7 +13,7 @@ from transom_server.storage.badges import Badge, issue_badge, revoke_badge
 from transom_server.storage.database import batches
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.groups import add_members, create_group, find_group, remove_members
-from transom_server.storage.names import folded
+from transom_server.storage.names import folded, quoted
 from transom_server.storage.people import EnrolledPerson, amend_person, insert_without_face, rename_person
 
 PEOPLE_AT_ONCE = 100
@@ -110,10 +110,10 @@ def _plan(sheet: RosterSheet, everyone: Sequence[EnrolledPerson], badges: Sequen
     for row in sheet.rows:
         namesake, holder = by_name.get(folded(row.name)), by_id.get(folded(row.external_id or ""))
         if namesake and namesake is not holder and (holder or (row.external_id and namesake.external_id)):
-            raise refusal(row, f"someone with another id is called {row.name!r}; rename one of the two")
+            raise refusal(row, f"someone with another id is called {quoted(row.name)}; rename one of the two")
         person = holder or namesake
         if person and (line := lines.setdefault(person.id, row.line)) != row.line:
-            raise refusal(row, f"this and line {line} are both {person.name!r}, by id or by name")
+            raise refusal(row, f"this and line {line} are both {quoted(person.name)}, by id or by name")
         plan.append(_change(row, person, held[person.id] if person else []))
     freed = {badge.id for change in plan for badge in change.revoked}
     holders = {badge.number: badge.person_id for badge in badges if badge.id not in freed}

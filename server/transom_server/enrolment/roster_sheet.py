@@ -7,6 +7,7 @@ from transom_protocol.errors import InputError, UsageError
 from transom_server.enrolment.sheet import NO, YES, find_headings, one_each, records
 from transom_server.storage import names
 from transom_server.storage.badges import badge_number
+from transom_server.storage.names import quoted
 
 MAX_PEOPLE = 100_000
 
@@ -61,14 +62,14 @@ def read_roster(content: bytes, label: str) -> RosterSheet:
                 continue
             status = cells.get("status", "active")
             if not (ACTIVE.fullmatch(status) or YES.fullmatch(status)):
-                sheet.left_out.append(f"line {line}: the status of {_name(cells)!r} is {status!r}")
+                sheet.left_out.append(f"line {line}: the status of {quoted(_name(cells))} is {status!r}")
                 continue
             row = _row(line, cells)
             row = _joined(by_name.setdefault(names.folded(row.name), row), row)
             unique = [f"the badge {number}" for number in row.badges or ()]
             for what in unique + [f"the id {names.folded(row.external_id or '')}"] * bool(row.external_id):
                 if (owner := owners.setdefault(what, row)) is not row:
-                    raise InputError(f"{owner.name!r}, on line {owner.line}, has {what} too")
+                    raise InputError(f"{quoted(owner.name)}, on line {owner.line}, has {what} too")
             if len(by_name) > MAX_PEOPLE:
                 raise InputError(f"a roster may have {MAX_PEOPLE:,} people")
         except InputError as error:
@@ -100,7 +101,9 @@ def _row(line: int, cells: dict[str, str]) -> RosterRow:
     row = RosterRow(line, _name(cells), None, None, None, None)
     is_alone = "id" in cells and sum(map(bool, cells.values())) == 1
     if is_alone or not any(map(str.isalnum, row.name)):
-        raise InputError(f"{row.name!r} may be a note: delete the line, or give the person a name and an id")
+        raise InputError(
+            f"{quoted(row.name)} may be a note: delete the line, or give the person a name and an id"
+        )
     if external_id := _exact(cells.get("id", "")):
         row.external_id = names.clean(external_id, "id")
     if "groups" in cells:
@@ -121,7 +124,7 @@ def _joined(first: RosterRow, row: RosterRow) -> RosterRow:
     if vars(first) | {"line": row.line} == vars(row):
         return first
     if not row.external_id or (first.external_id, first.badge_only) != (row.external_id, row.badge_only):
-        raise InputError(f"{row.name!r} is on line {first.line} too; two people need different names")
+        raise InputError(f"{quoted(row.name)} is on line {first.line} too; two people need different names")
     if first.groups is not None:
         first.groups |= row.groups or {}
     if first.badges is not None:

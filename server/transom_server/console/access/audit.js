@@ -14,6 +14,12 @@ const SENTENCES = {
   group_left: (person, group) => [person, " left ", group],
   badge_issued: (_, holder) => [holder, " was issued a badge"],
   badge_revoked: (_, holder) => [holder, " had a badge revoked"],
+  look_deleted: (_, person) => [person, " had a look deleted"],
+  vouched_for: (person) => [person, " was vouched for, with a look that did not match"],
+  twin_confirmed: (person) => [person, " was confirmed as a twin"],
+  merged: (_, kept) => ["Another record was merged into ", kept],
+  misnamed: () => "A visit was marked as wrongly named",
+  misnamed_undone: () => "A visit is no longer marked as wrongly named",
   day_reopened: () => "A closed day was reopened",
 };
 

@@ -25,7 +25,7 @@ export async function access(context) {
   );
   return [
     heading("Access", "Who may pass which door, and when. Changes hold at once."),
-    h("div.access-tabs", {}, links),
+    h("div.tabs", {}, links),
     h("div.access", {}, await TABS[current][1](context)),
   ];
 }
