@@ -41,7 +41,8 @@ async function send(method, path, body, read, { token, signal, patienceMs, keepa
   if (response.status === 401 && !token) dispatchEvent(new Event("refused"));
   const { status } = response;
   const problem = await response.json().catch(() => ({ detail: `the server answered ${status}` }));
-  const Kind = [502, 503, 504].includes(status) ? Unreachable : Error;
+  // A change that the server failed on may be half done, so only a read is worth repeating then.
+  const Kind = [502, 503, 504].includes(status) || (status >= 500 && method === "GET") ? Unreachable : Error;
   throw Object.assign(new Kind(sentence(problem.detail)), { status, problem });
 }
 

@@ -11,7 +11,8 @@ import { people } from "./pages/people.js";
 import { signIn } from "./pages/sign-in.js";
 import { tokens } from "./pages/tokens.js";
 import { visits } from "./pages/visits.js";
-import { button, empty, heading, redrawTimes } from "./parts.js";
+import { button } from "./parts/controls.js";
+import { empty, heading, redrawTimes } from "./parts/display.js";
 
 const PAGES = {
   doors: ["Doors", doors],

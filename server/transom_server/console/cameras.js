@@ -1,10 +1,18 @@
-// The dialogs that pair a camera, rename it, keep its list of who is allowed, and revoke it.
+// The paired cameras, and the dialogs that pair one, rename it, keep its list of who is allowed, and revoke it.
 
 import { link } from "./address.js";
 import { call, get } from "./api.js";
 import { h, named } from "./dom.js";
-import { ask, button, command, dialog, field, nameInput, notify, tell, tick } from "./parts.js";
+import { button, field, nameInput, tick } from "./parts/controls.js";
+import { ask, askToConfirm, askToRename, dialog, tell } from "./parts/dialogs.js";
+import { command, empty, notify } from "./parts/display.js";
 import { matching, searchBox } from "./search.js";
+
+export const pairedCameras = async (signal) =>
+  (await get("cameras", signal)).filter((camera) => !camera.revoked_at);
+
+export const pairFirst = (reason) =>
+  empty("doors", "Pair a camera first", reason, h("a.button.primary", { href: "#/doors" }, "Go to Doors"));
 
 export const startingAdvice = () => [
   h("p", {}, "Start it on the computer that it is plugged into:"),
@@ -98,9 +106,7 @@ export async function manageCamera({ id }, onChanged) {
 
 function rename({ id, name }, onRenamed) {
   const hint = "Its visits, its rules, its MQTT topics and its entities in Home Assistant stay with it.";
-  ask(["Rename ", named(name)], field("Name", nameInput("name", name), hint), "Rename", (values) =>
-    call("PUT", `cameras/${id}/name`, values).then(onRenamed),
-  );
+  askToRename(name, (values) => call("PUT", `cameras/${id}/name`, values).then(onRenamed), hint);
 }
 
 function revoke({ id, name }, onRevoked) {
@@ -109,11 +115,7 @@ function revoke({ id, name }, onRevoked) {
     {},
     `It is cut off at once. A camera that is later paired under its name takes over ${INHERITANCE}.`,
   );
-  ask(
-    ["Revoke ", named(name), "?"],
-    warning,
-    "Revoke",
-    () => call("DELETE", `cameras/${id}`).then(onRevoked),
-    ".danger",
+  askToConfirm(["Revoke ", named(name), "?"], warning, "Revoke", () =>
+    call("DELETE", `cameras/${id}`).then(onRevoked),
   );
 }

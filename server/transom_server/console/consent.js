@@ -1,7 +1,7 @@
 // The fields that record a consent.
 
 import { h } from "./dom.js";
-import { field } from "./parts.js";
+import { field } from "./parts/controls.js";
 
 function daysAhead(days) {
   const date = new Date();

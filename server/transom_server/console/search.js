@@ -1,7 +1,7 @@
 // Finds names as people type them: in any order, and without accents, apostrophes or special letters.
 
 import { h } from "./dom.js";
-import { field } from "./parts.js";
+import { field } from "./parts/controls.js";
 
 // Letters that Unicode does not decompose.
 const SPELLINGS = {

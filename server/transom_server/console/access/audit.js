@@ -3,8 +3,9 @@
 import { query } from "../address.js";
 import { get } from "../api.js";
 import { h, named } from "../dom.js";
-import { button, time } from "../parts.js";
-import { card, row } from "./lists.js";
+import { button } from "../parts/controls.js";
+import { time } from "../parts/display.js";
+import { card, row } from "../parts/lists.js";
 
 const SENTENCES = {
   access_gained: (whom, door) => [whom, " gained access at ", door],

@@ -2,16 +2,19 @@
 
 import { query } from "../address.js";
 import { call, get } from "../api.js";
+import { pairedCameras } from "../cameras.js";
 import { h, named } from "../dom.js";
 import { icon } from "../icons.js";
-import { ask, button, choice, field, form, notify } from "../parts.js";
-import { card, row, rows } from "./lists.js";
+import { button, choice, field, form } from "../parts/controls.js";
+import { ask } from "../parts/dialogs.js";
+import { notify } from "../parts/display.js";
+import { card, row, rows } from "../parts/lists.js";
 
 const spelt = (day) => new Date(day).toLocaleDateString([], { dateStyle: "full", timeZone: "UTC" });
 const path = ({ day, camera }) => `calendar/closed-days/${day}?${query({ camera })}`;
 
 export async function calendarTab({ admin, reload }) {
-  const [{ time_zone, closed_days }, cameras] = await Promise.all([get("calendar"), get("cameras")]);
+  const [{ time_zone, closed_days }, cameras] = await Promise.all([get("calendar"), pairedCameras()]);
   const offered = time_zone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
   const zones = [...new Set([offered, "UTC", ...Intl.supportedValuesOf("timeZone")])].sort();
   const zone = field(
@@ -31,7 +34,7 @@ export async function calendarTab({ admin, reload }) {
     await reload();
   }
 
-  const doors = cameras.filter((camera) => !camera.revoked_at).map(({ name }) => [name, name]);
+  const doors = cameras.map(({ name }) => [name, name]);
   const fields = () => [
     field("Day", h("input", { type: "date", name: "day", required: true, max: "9999-12-31" })),
     field("At", choice("camera", [["", "Every door"], ...doors])),

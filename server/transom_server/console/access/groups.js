@@ -4,9 +4,10 @@ import { link } from "../address.js";
 import { call, get } from "../api.js";
 import { h, named } from "../dom.js";
 import { icon } from "../icons.js";
-import { ask, button, field, nameInput } from "../parts.js";
+import { button, field, nameInput } from "../parts/controls.js";
+import { ask, askToConfirm, askToRename } from "../parts/dialogs.js";
+import { card, chosenFrom, picker, row, rows } from "../parts/lists.js";
 import { counted } from "../words.js";
-import { card, chosenFrom, picker, row, rows } from "./lists.js";
 import { whenOf } from "./rules.js";
 
 const byName = { textOf: ({ name }) => name };
@@ -38,13 +39,10 @@ function oneGroup({ id, name, members, rules }, admin, reload) {
       call("PUT", `${path}/members/${chosenFrom(others, values).id}`).then(reload),
     );
   }
-  const rename = () =>
-    ask(["Rename ", named(name)], field("Name", nameInput("name", name)), "Rename", (values) =>
-      call("PATCH", path, values).then(reload),
-    );
+  const rename = () => askToRename(name, (values) => call("PATCH", path, values).then(reload));
   const warning = h("p", {}, "Its members lose the doors that it gave them. This cannot be undone.");
   const remove = () =>
-    ask(["Delete ", named(name), "?"], warning, "Delete", () => call("DELETE", path).then(reload), ".danger");
+    askToConfirm(["Delete ", named(name), "?"], warning, "Delete", () => call("DELETE", path).then(reload));
   const leave = (member) => call("DELETE", `${path}/members/${member.id}`).then(reload);
   const drawMember = (member) =>
     row(named(member.name), null, admin && button("Remove", () => leave(member), ".cautious"));

@@ -3,9 +3,11 @@
 import { call, get } from "../api.js";
 import { h, named } from "../dom.js";
 import { icon } from "../icons.js";
-import { ask, button, field, form, notify, tick } from "../parts.js";
+import { button, field, form, tick } from "../parts/controls.js";
+import { ask, askToConfirm } from "../parts/dialogs.js";
+import { notify } from "../parts/display.js";
+import { card, row, rows } from "../parts/lists.js";
 import { day } from "../words.js";
-import { card, row, rows } from "./lists.js";
 import { whenOf } from "./rules.js";
 
 export const personFields = ({ external_id, badge_only }) => [
@@ -63,12 +65,8 @@ function badgesCard(person, badges, reload) {
       call("POST", "badges", { ...values, person_id: person.id }).then(reload),
     );
   const revoke = ({ id, number }) =>
-    ask(
-      `Revoke ${number}?`,
-      h("p", {}, "It stops working at once."),
-      "Revoke",
-      () => call("DELETE", `badges/${id}`).then(reload),
-      ".danger",
+    askToConfirm(`Revoke ${number}?`, h("p", {}, "It stops working at once."), "Revoke", () =>
+      call("DELETE", `badges/${id}`).then(reload),
     );
   const draw = (badge) =>
     row(

@@ -4,9 +4,11 @@ import { link, remember } from "../address.js";
 import { call, get } from "../api.js";
 import { h, named } from "../dom.js";
 import { icon } from "../icons.js";
-import { ask, badge, button, command, facts, field, nameInput, notify, tick } from "../parts.js";
+import { button, field, nameInput, tick } from "../parts/controls.js";
+import { ask } from "../parts/dialogs.js";
+import { badge, command, facts, notify } from "../parts/display.js";
+import { card, row, rows } from "../parts/lists.js";
 import { counted } from "../words.js";
-import { card, row, rows } from "./lists.js";
 import { onePerson, personFields } from "./person.js";
 
 const place = (options) => link("access", { tab: "roster", ...options });

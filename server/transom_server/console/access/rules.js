@@ -2,10 +2,13 @@
 
 import { link } from "../address.js";
 import { call, get } from "../api.js";
+import { pairFirst, pairedCameras } from "../cameras.js";
 import { h, named } from "../dom.js";
 import { icon } from "../icons.js";
-import { ask, badge, button, choice, command, empty, field, form, notify, tick } from "../parts.js";
-import { card, chosenFrom, picker, row, rows } from "./lists.js";
+import { button, choice, field, form, tick } from "../parts/controls.js";
+import { ask } from "../parts/dialogs.js";
+import { badge, command, notify } from "../parts/display.js";
+import { card, chosenFrom, picker, row, rows } from "../parts/lists.js";
 
 const MODES = [
   ["badge_and_face", "Badge and face"],
@@ -17,12 +20,8 @@ export const whenOf = ({ hours, on_closed_days }) =>
   hours ? `${hours}${on_closed_days ? ", closed days too" : ""}` : "Always";
 
 export async function rulesTab({ admin, options, reload }) {
-  const [cameras, calendar] = await Promise.all([get("cameras"), get("calendar")]);
-  const doors = cameras.filter((camera) => !camera.revoked_at);
-  if (!doors.length) {
-    const next = h("a.button.primary", { href: "#/doors" }, "Go to Doors");
-    return empty("doors", "Pair a camera first", "Each camera is a door, with rules of its own.", next);
-  }
+  const [doors, calendar] = await Promise.all([pairedCameras(), get("calendar")]);
+  if (!doors.length) return pairFirst("Each camera is a door, with rules of its own.");
   const door = doors.find(({ id }) => id === options.get("door")) ?? doors[0];
   const rules = await get(`cameras/${door.id}/rules`);
   const chooser = choice(

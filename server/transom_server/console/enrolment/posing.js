@@ -2,7 +2,7 @@
 
 import { Unreachable, call, pause, persist } from "../api.js";
 import { named, show } from "../dom.js";
-import { notify } from "../parts.js";
+import { notify } from "../parts/display.js";
 import { stage } from "./stage.js";
 
 const ASK_EVERY_MS = 150;

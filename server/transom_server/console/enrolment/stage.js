@@ -1,7 +1,7 @@
 // What the operator sees of an enrolment in progress: the faces on offer, the prompts, and any doubt.
 
 import { h, say } from "../dom.js";
-import { button, complain } from "../parts.js";
+import { button, complain } from "../parts/controls.js";
 import { viewer } from "../viewer.js";
 import { matchMeter, objectionPanel } from "./verdict.js";
 

@@ -1,7 +1,7 @@
 // What the server makes of the face being enrolled: how well it matches, and why it would be refused.
 
 import { h, named, say, show } from "../dom.js";
-import { button } from "../parts.js";
+import { button } from "../parts/controls.js";
 import { confirmMerge } from "../people/merging.js";
 import { figure, sentence } from "../words.js";
 

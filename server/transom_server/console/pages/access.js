@@ -7,7 +7,7 @@ import { rosterTab } from "../access/roster.js";
 import { rulesTab } from "../access/rules.js";
 import { link } from "../address.js";
 import { h } from "../dom.js";
-import { heading } from "../parts.js";
+import { heading } from "../parts/display.js";
 
 const TABS = {
   rules: ["Rules", rulesTab],

@@ -2,10 +2,11 @@
 
 import { link, query } from "../address.js";
 import { get, listen, persist, repeat } from "../api.js";
-import { manageCamera, pairCamera, startingAdvice } from "../cameras.js";
+import { manageCamera, pairCamera, pairedCameras, startingAdvice } from "../cameras.js";
 import { h, named, say, show } from "../dom.js";
 import { icon } from "../icons.js";
-import { badge, button, empty, facts, heading, outcomeBadge, time } from "../parts.js";
+import { button } from "../parts/controls.js";
+import { badge, empty, facts, heading, outcomeBadge, time } from "../parts/display.js";
 import { viewer } from "../viewer.js";
 import { who } from "../words.js";
 
@@ -16,13 +17,12 @@ const RECENT_VISITS = 3;
 export async function doors({ server, admin, signal, reload }) {
   const pair = (kind) =>
     admin && button([icon("plus"), "Pair a camera"], () => pairCamera(server, reload), kind);
-  const paired = async () => (await get("cameras", signal)).filter((camera) => !camera.revoked_at);
-  const cameras = await paired();
+  const cameras = await pairedCameras(signal);
   const cards = new Map(cameras.map((camera) => [camera.name, door(camera, admin, signal, reload)]));
   const ids = (list) => list.map((camera) => [camera.id, camera.name]).join();
 
   async function refresh() {
-    const now = await paired();
+    const now = await pairedCameras(signal);
     if (ids(now) === ids(cameras)) for (const camera of now) cards.get(camera.name).showHealth(camera);
     else if (!signal.aborted && !document.querySelector("dialog")) reload();
   }

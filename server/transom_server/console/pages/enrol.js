@@ -1,13 +1,14 @@
 // Enrols someone new, adds a look, or checks how well someone is recognised: at one of the cameras.
 
 import { call, get } from "../api.js";
-import { allowing } from "../cameras.js";
+import { allowing, pairFirst, pairedCameras } from "../cameras.js";
 import { consentFields, consentFrom } from "../consent.js";
 import { h, named, show } from "../dom.js";
 import { pose } from "../enrolment/posing.js";
 import { icon } from "../icons.js";
-import { button, choice, empty, field, form, heading, nameInput } from "../parts.js";
-import { counted, day } from "../words.js";
+import { button, choice, field, form, nameInput } from "../parts/controls.js";
+import { empty, heading } from "../parts/display.js";
+import { clock, counted, day } from "../words.js";
 
 const STEPS = ["Face", "Poses", "Done"];
 
@@ -17,7 +18,7 @@ export async function enrol({ admin, signal, options, reload }) {
     : null;
   const person = known?.consent ? known : null; // Someone on the roster with no face yet is enrolled by name.
   const checking = Boolean(person) && options.has("check");
-  const cameras = (await get("cameras", signal)).filter((camera) => !camera.revoked_at);
+  const cameras = await pairedCameras(signal);
   const rules = known ? await get(`people/${known.id}/rules`, signal) : [];
   const top = checking
     ? heading(
@@ -30,18 +31,7 @@ export async function enrol({ admin, signal, options, reload }) {
       );
   if (!admin)
     return [top, empty("enrol", "This token is read-only", "Sign in with an admin token to enrol people.")];
-  if (!cameras.length) {
-    const next = h("a.button.primary", { href: "#/doors" }, "Go to Doors");
-    return [
-      top,
-      empty(
-        "doors",
-        "Pair a camera first",
-        "People are enrolled in front of one of the doors' cameras.",
-        next,
-      ),
-    ];
-  }
+  if (!cameras.length) return [top, pairFirst("People are enrolled in front of one of the doors' cameras.")];
 
   const steps = [person ? (checking ? "Camera" : "Look") : "Consent", ...STEPS].map((step) =>
     h("li", {}, h("span", {}, step)),
@@ -70,8 +60,9 @@ export async function enrol({ admin, signal, options, reload }) {
   addEventListener("erasure", onErasure, { signal });
 
   async function start(values) {
+    const hereAndNow = `${values.camera.slice(0, 150)}, ${day(Date.now())} ${clock(Date.now())}`;
     const applicant = person
-      ? { person_id: person.id, look: values.look ?? `${values.camera.slice(0, 150)}, ${day(Date.now())}` }
+      ? { person_id: person.id, look: values.look ?? hereAndNow }
       : { name: values.name, ...consentFrom(values) };
     const progress = await call("POST", "enrolments", { camera: values.camera, ...applicant });
     const onStage = (stage) => reach(stage === "choosing" ? 1 : 2);

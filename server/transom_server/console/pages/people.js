@@ -5,7 +5,9 @@ import { call, download, get } from "../api.js";
 import { consentFields, consentFrom } from "../consent.js";
 import { h, named, show } from "../dom.js";
 import { icon } from "../icons.js";
-import { ask, avatar, badge, button, empty, facts, field, heading, nameInput, notify } from "../parts.js";
+import { button } from "../parts/controls.js";
+import { ask, askToConfirm, askToRename } from "../parts/dialogs.js";
+import { avatar, badge, empty, facts, heading, notify } from "../parts/display.js";
 import { chooseMerge } from "../people/merging.js";
 import { matching, searchBox } from "../search.js";
 import { counted, day } from "../words.js";
@@ -102,12 +104,11 @@ const consentFacts = ({ consent, suspended, expires_soon }) => ({
 
 function look(person, { id, name, frames, missing_poses: missing }, editing) {
   const remove = () =>
-    ask(
+    askToConfirm(
       ["Delete the look ", named(name), "?"],
       h("p", {}, "Its frames and templates go at once. This cannot be undone."),
       "Delete",
       () => call("DELETE", `people/${person.id}/looks/${id}`).then(editing.reload),
-      ".danger",
     );
   const label = `Delete the look ${name}`;
   const poses = missing.length ? `lacks ${missing.join(", ")}` : "all poses";
@@ -123,10 +124,7 @@ function look(person, { id, name, frames, missing_poses: missing }, editing) {
 
 function actions(person, { server, everyone, reload }) {
   const path = `people/${person.id}`;
-  const rename = () =>
-    ask(["Rename ", named(person.name)], field("Name", nameInput("name", person.name)), "Rename", (values) =>
-      call("PATCH", path, values).then(reload),
-    );
+  const rename = () => askToRename(person.name, (values) => call("PATCH", path, values).then(reload));
   const renew = () =>
     ask(["Renew the consent of ", named(person.name)], consentFields(), "Renew", (values) =>
       call("PUT", `${path}/consent`, consentFrom(values)).then(reload),
@@ -169,5 +167,5 @@ function erase(person, server, reload) {
     );
     await reload();
   }
-  ask(["Erase ", named(person.name), "?"], explanation, "Erase for good", submit, ".danger");
+  askToConfirm(["Erase ", named(person.name), "?"], explanation, "Erase for good", submit);
 }

@@ -1,6 +1,7 @@
 import { call, keepToken } from "../api.js";
 import { h } from "../dom.js";
-import { command, field, form, tick } from "../parts.js";
+import { field, form, tick } from "../parts/controls.js";
+import { command } from "../parts/display.js";
 
 export function signIn(onSignedIn) {
   document.title = "Sign in · Transom";

@@ -3,7 +3,10 @@
 import { call, get } from "../api.js";
 import { h, named } from "../dom.js";
 import { icon } from "../icons.js";
-import { ask, badge, button, choice, command, empty, field, heading, nameInput, tell } from "../parts.js";
+import { button, choice, field, nameInput } from "../parts/controls.js";
+import { ask, askToConfirm, tell } from "../parts/dialogs.js";
+import { badge, command, empty, heading } from "../parts/display.js";
+import { row, rows } from "../parts/lists.js";
 import { day } from "../words.js";
 
 const ROLES = { "read-only": "Read-only", admin: "Admin" };
@@ -15,16 +18,10 @@ export async function tokens({ server, admin, signal, reload }) {
       empty("tokens", "This token is read-only", "Sign in with an admin token to see the others."),
     ];
   const all = (await get("tokens", signal)).toSorted((one, other) => !other.revoked_at - !one.revoked_at);
-  const row = (token) =>
-    h(
-      "li",
-      { "aria-label": token.name },
-      h(
-        "span.grow",
-        {},
-        h("strong", {}, named(token.name)),
-        h("small.muted", {}, `${ROLES[token.role]} · made on ${day(token.created_at)}`),
-      ),
+  const draw = (token) =>
+    row(
+      h("strong", {}, named(token.name)),
+      `${ROLES[token.role]} · made on ${day(token.created_at)}`,
       token.revoked_at
         ? badge(`Revoked on ${day(token.revoked_at)}`)
         : token.name === server.token
@@ -37,7 +34,7 @@ export async function tokens({ server, admin, signal, reload }) {
       "Give each person and each program its own, so that the audit tells them apart.",
       button([icon("plus"), "Make a token"], () => make(reload), ".primary"),
     ),
-    h("ul.card.tokens", {}, all.map(row)),
+    h("section.card", {}, rows(all, draw, "None.", { textOf: ({ name }) => name })),
   ];
 }
 
@@ -63,11 +60,7 @@ function make(reload) {
 
 function revoke(token, reload) {
   const warning = h("p", {}, "Whoever uses it is signed out at once. This cannot be undone.");
-  ask(
-    ["Revoke ", named(token.name), "?"],
-    warning,
-    "Revoke",
-    () => call("DELETE", `tokens/${token.id}`).then(reload),
-    ".danger",
+  askToConfirm(["Revoke ", named(token.name), "?"], warning, "Revoke", () =>
+    call("DELETE", `tokens/${token.id}`).then(reload),
   );
 }

@@ -2,7 +2,9 @@
 
 import { call } from "../api.js";
 import { h, named } from "../dom.js";
-import { ask, choice, field, notify } from "../parts.js";
+import { askToConfirm } from "../parts/dialogs.js";
+import { notify } from "../parts/display.js";
+import { chosenFrom, picker } from "../parts/lists.js";
 
 const explanation = (kept) =>
   h(
@@ -19,17 +21,13 @@ async function merge(otherId, kept) {
 
 export function confirmMerge(other, kept) {
   const title = ["Merge ", named(other.name), " into ", named(kept.name), "?"];
-  ask(title, explanation(kept), "Merge", () => merge(other.id, kept), ".danger");
+  askToConfirm(title, explanation(kept), "Merge", () => merge(other.id, kept));
 }
 
 export function chooseMerge(kept, everyone, onMerged) {
-  const others = everyone.filter(({ id }) => id !== kept.id).map(({ id, name }) => [id, name]);
-  const other = Object.assign(choice("other", [["", "Choose"], ...others]), { required: true });
-  ask(
-    ["Merge into ", named(kept.name)],
-    [field("Their other record", other), explanation(kept)],
-    "Merge",
-    (values) => merge(values.other, kept).then(onMerged),
-    ".danger",
+  const others = everyone.filter(({ id }) => id !== kept.id);
+  const fields = [picker("Their other record", others), explanation(kept)];
+  askToConfirm(["Merge into ", named(kept.name)], fields, "Merge", async (values) =>
+    merge(chosenFrom(others, values).id, kept).then(onMerged),
   );
 }

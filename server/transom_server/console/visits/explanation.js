@@ -2,7 +2,8 @@
 
 import { call } from "../api.js";
 import { h, named } from "../dom.js";
-import { badge, button, facts, outcomeBadge, time } from "../parts.js";
+import { button } from "../parts/controls.js";
+import { badge, facts, outcomeBadge, time } from "../parts/display.js";
 import { figure, who, why, whyAllowed } from "../words.js";
 import { evidenceChart } from "./chart.js";
 

@@ -1,7 +1,7 @@
 // The filters of the Visits page. Their values are the address's options.
 
 import { h } from "../dom.js";
-import { choice, field } from "../parts.js";
+import { choice, field } from "../parts/controls.js";
 import { OUTCOMES } from "../words.js";
 
 const MISNAMED = "misnamed";

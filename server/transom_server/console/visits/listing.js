@@ -2,7 +2,7 @@
 
 import { persist, repeat } from "../api.js";
 import { h, say, show } from "../dom.js";
-import { button } from "../parts.js";
+import { button } from "../parts/controls.js";
 
 const NEWS_EVERY_MS = 500;
 

@@ -3,7 +3,8 @@
 import { address, query, remember } from "../address.js";
 import { get, persist } from "../api.js";
 import { h, named, show } from "../dom.js";
-import { badge, dialog, outcomeBadge, time } from "../parts.js";
+import { dialog } from "../parts/dialogs.js";
+import { badge, outcomeBadge, time } from "../parts/display.js";
 import { who } from "../words.js";
 import { explained } from "./explanation.js";
 import { listing } from "./listing.js";

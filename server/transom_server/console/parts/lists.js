@@ -1,8 +1,8 @@
 // Cards and lists that stay short however large the site.
 
 import { h, named, show } from "../dom.js";
-import { button } from "../parts.js";
 import { matching, searchBox } from "../search.js";
+import { button } from "./controls.js";
 
 const AT_ONCE = 30;
 const OFFERED = 6;
