@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from transom_protocol.errors import TransomError
-from transom_server.api import cameras, enrolments, people, tokens, visits
+from transom_server.api import cameras, enrolments, people, tokens, uploads, visits
 from transom_server.api.access import audit, badges, calendar, groups, roster, rules
 from transom_server.api.authentication import HEALTH, PRIVATE, Authentication, bearer
 from transom_server.api.context import ApiContext, Context
@@ -29,7 +29,7 @@ about = APIRouter(tags=["server"])
 
 class Problem(BaseModel):
     detail: str = Field(description="One line that names the cause.")
-    objection: people.ObjectionDetail | None = Field(default=None, description="Where a face is refused.")
+    objection: enrolments.ObjectionDetail | None = Field(default=None, description="Where a face is refused.")
 
 
 class About(BaseModel):
@@ -109,7 +109,7 @@ def build_app(context: ApiContext, listener: CappedListener) -> FastAPI:
     app.add_middleware(Authentication, context=context, listener=listener)
     app.include_router(probes)
     access = (part.router for part in (roster, groups, badges, rules, calendar, audit))
-    rest = (part.router for part in (people, enrolments, cameras, visits, tokens))
+    rest = (part.router for part in (people, uploads, enrolments, cameras, visits, tokens))
     for router in (about, *access, *rest):
         app.include_router(
             router,
@@ -123,7 +123,7 @@ def build_app(context: ApiContext, listener: CappedListener) -> FastAPI:
 
 
 async def _refused(_: Request, error: TransomError) -> JSONResponse:
-    objection = people.ObjectionDetail.of(error) if isinstance(error, Objection) else None
+    objection = enrolments.ObjectionDetail.of(error) if isinstance(error, Objection) else None
     problem = Problem(detail=str(error), objection=objection)
     return JSONResponse(problem.model_dump(exclude_defaults=True), STATUS_OF.get(type(error), 422))
 

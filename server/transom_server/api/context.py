@@ -30,6 +30,10 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+class Renaming(Strict):
+    name: str
+
+
 @dataclass(frozen=True)
 class ApiContext:
     server: Server

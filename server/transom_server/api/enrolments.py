@@ -7,17 +7,47 @@ from pydantic import BaseModel, Field, model_validator
 
 from transom_server.api.authentication import ADMIN_ONLY
 from transom_server.api.context import ApiContext, Context, Id, Strict, Timestamp
-from transom_server.api.people import UNUSED_FOR_A_LOOK, Enrolled, ObjectionDetail, Overriding
-from transom_server.enrolment.enrol import EnrolmentRequest
-from transom_server.enrolment.likeness import Match
+from transom_server.api.people import PersonDetail
+from transom_server.enrolment.enrol import Enrolment, EnrolmentRequest
+from transom_server.enrolment.likeness import Doubt, Match, Objection
 from transom_server.enrolment.posing import Stage
 from transom_server.enrolment.preview import Preview, preview
 from transom_server.enrolment.sessions import EnrolmentSession
 from transom_server.ingest.doors import DoorStatus
 from transom_server.storage.consent import Consent
-from transom_server.storage.looks import DEFAULT_LOOK
+from transom_server.storage.looks import DEFAULT_LOOK, LookSummary
+
+UNUSED_FOR_A_LOOK = "Not used for a further look: only a renewal changes a consent."
 
 router = APIRouter(prefix="/enrolments", tags=["enrolments"], dependencies=ADMIN_ONLY)
+
+
+class Enrolled(BaseModel):
+    person: PersonDetail
+    look: LookSummary
+    same_face_as: list[str] = Field(description="The names of their confirmed twins.")
+
+    @classmethod
+    def of(cls, enrolment: Enrolment) -> Self:
+        return cls.model_validate(enrolment, from_attributes=True)
+
+
+class ObjectionDetail(BaseModel):
+    kind: Doubt = Field(description="`vouch` overrides not_their_face, and `twin` overrides same_face.")
+    detail: str
+    person_id: str | None = Field(description="Whom else the face matches.")
+    person: str | None
+
+    @classmethod
+    def of(cls, objection: Objection) -> Self:
+        return cls(
+            kind=objection.doubt, detail=str(objection), person_id=objection.other_id, person=objection.other
+        )
+
+
+class Overriding(Strict):
+    vouch: bool = Field(default=False, description="Take a look that matches none of theirs. It is audited.")
+    twin: bool = Field(default=False, description="Take a face that matches someone else. It is audited.")
 
 
 class EnrolmentStart(Overriding):

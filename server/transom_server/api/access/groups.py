@@ -4,8 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from transom_server.api.access.rules import RuleDetail
-from transom_server.api.context import Context, Id
-from transom_server.api.people import Renaming
+from transom_server.api.context import Context, Id, Renaming
 
 router = APIRouter(prefix="/groups", tags=["access"])
 
