@@ -1,5 +1,6 @@
 """Brings the gallery in line with a roster. Whoever is not on the sheet stays as they are."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -102,13 +103,15 @@ def _plan(sheet: RosterSheet, everyone: Sequence[EnrolledPerson], badges: Sequen
         return UsageError(f"{sheet.label}, line {row.line}: {cause}")
 
     by_name = {folded(person.name): person for person in everyone}
+    by_spelling = {_spelling(person.name): person for person in everyone}
     by_id = {folded(person.external_id): person for person in everyone if person.external_id}
     held = defaultdict(list)
     for badge in badges:
         held[badge.person_id].append(badge)
     plan, lines = [], dict[str, int]()
     for row in sheet.rows:
-        namesake, holder = by_name.get(folded(row.name)), by_id.get(folded(row.external_id or ""))
+        namesake = by_name.get(folded(row.name)) or by_spelling.get(_spelling(row.name))
+        holder = by_id.get(folded(row.external_id or ""))
         if namesake and namesake is not holder and (holder or (row.external_id and namesake.external_id)):
             raise refusal(row, f"someone with another id is called {quoted(row.name)}; rename one of the two")
         person = holder or namesake
@@ -122,6 +125,11 @@ def _plan(sheet: RosterSheet, everyone: Sequence[EnrolledPerson], badges: Sequen
             name = next(person.name for person in everyone if person.id == holders[number])
             raise refusal(change.row, f"{name} holds the badge {number}: revoke it first")
     return plan
+
+
+def _spelling(name: str) -> str:
+    """Phones and word processors curl an apostrophe unasked."""
+    return re.sub("[\u2018\u2019\u02bc`]", "'", folded(name))
 
 
 def _change(row: RosterRow, person: EnrolledPerson | None, held: Sequence[Badge]) -> _Change:

@@ -58,6 +58,12 @@ def test_a_later_sheet_renames_by_id_moves_badges_and_leaves_other_columns_alone
     assert gallery.people.named("Ada King").groups == ("Lab",)
 
 
+def test_a_curled_apostrophe_is_no_other_person(sqlite):
+    enrolled = add(sqlite, "Nell O'Day")
+    load(sqlite, "name,badges\nNell O\u2019Day,12:345\n")
+    assert [badge.person_id for badge in sqlite.badges.all()] == [enrolled.id]
+
+
 def test_an_hr_export_is_read_as_it_comes(sqlite):
     report = load(
         sqlite,
