@@ -25,6 +25,7 @@ from transom_server.enrolment.selection import FaceSample
 from transom_server.gate.face import Face, Reason, Refusal
 from transom_server.storage import names
 from transom_server.storage.gallery import Gallery
+from transom_server.storage.names import quoted
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +56,7 @@ def request_for(
     known = known if known and known.consent else None
     if not (known or given):
         raise UsageError(
-            f"no one called {name!r} is enrolled, and no one is without consent: "
+            f"no one called {quoted(name)} is enrolled, and no one is without consent: "
             "pass --consent TEXT, or consent= in Python"
         )
     request = EnrolmentRequest(look, name, given, known.id if known else None)

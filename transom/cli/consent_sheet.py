@@ -13,6 +13,7 @@ from transom.consent import is_past_day, parse_expiry
 from transom_protocol.errors import InputError, UsageError
 from transom_server.enrolment.sheet import NO, YES, find_headings, one_each, plain, records, sheet_bytes
 from transom_server.storage import names
+from transom_server.storage.names import quoted
 
 HEADINGS = {
     "name": r"(full |person |folder )?name|person|folder",
@@ -47,14 +48,14 @@ class Row:
         """What speaks against their consent. A sheet with no `answers` needs the operator's word too."""
         for answer in self.answers:
             if not (YES.fullmatch(answer) or is_past_day(answer)):
-                return f"{answer!r} is neither yes nor a past date of signing"
+                return f"{quoted(answer)} is neither yes nor a past date of signing"
         if not NO.fullmatch(self.withdrawn):
-            return f"it is marked as withdrawn ({self.withdrawn!r})"
+            return f"it is marked as withdrawn ({quoted(self.withdrawn)})"
         is_needless = self.reference is None or (self.answers and not self.reference)
         return (
             None
             if is_needless or not REFUSAL.fullmatch(self.reference or "")
-            else f"its consent is {self.reference!r}"
+            else f"its consent is {quoted(self.reference or '')}"
         )
 
     def record(self, otherwise: str) -> str:
@@ -88,7 +89,7 @@ def read_sheet(file: Path) -> dict[str, Row]:
             raise UsageError(f"{file}, line {line}: {error}") from error
         first = rows.setdefault(names.folded(row.name), row)
         if replace(row, line=first.line) != first:
-            raise UsageError(f"{file}, line {line}: {row.name!r} is on line {first.line} too")
+            raise UsageError(f"{file}, line {line}: {quoted(row.name)} is on line {first.line} too")
     return rows
 
 
@@ -110,6 +111,6 @@ def _columns(row: list[str], file: Path) -> dict[str, int]:
         for place, cell in enumerate(row):
             if place not in known and re.search(r"\b(date|ends?|valid|to)\b", plain(cell)):
                 raise UsageError(
-                    f"{file}: if {cell!r} is when consent ends, call it expires; if not, add that"
+                    f"{file}: if {quoted(cell)} is when consent ends, call it expires; if not, add that"
                 )
     return one_each(row, found, file)

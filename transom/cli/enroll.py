@@ -54,6 +54,8 @@ def enroll(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Enrol one person, or add frames or a look to someone enrolled."""
+    from transom_server.storage.names import quoted
+
     if bool(paths) == (camera is not None):
         raise UsageError("give either the frames to enrol from, or --camera DOOR")
     with transom.open(data, create=bool(paths and consent), progress=progress) as site:
@@ -82,7 +84,8 @@ def enroll(
             _print_summary(person.name, person.consent, kept, f"{kept.frames} frames kept")
             is_new, others = not request.person_id, tuple(enrolled.same_face_as)
     for other in others:
-        err.print(f"warning: {name!r} has the same face as {other!r}; a visit that matches both gets no name")
+        twins = f"{quoted(name)} has the same face as {quoted(other)}"
+        err.print(f"warning: {twins}; a visit that matches both gets no name")
     if not is_new and (consent or expires):
         note_unused_consent(name)
 
@@ -93,8 +96,10 @@ def print_report(report: "transom.EnrolmentReport") -> None:
 
 
 def note_unused_consent(name: str) -> None:
+    from transom_server.storage.names import quoted
+
     err.print(
-        f"note: {name!r} was enrolled already, so their consent and expiry stay as they were; "
+        f"note: {quoted(name)} was enrolled already, so their consent and expiry stay as they were; "
         "`transom people renew` changes them"
     )
 

@@ -47,7 +47,7 @@ def import_people(
     from transom.enrolment import FaceCollector, clean_argument, people_in
     from transom_server.cores import in_parallel
     from transom_server.enrolment.enrol import EnrolmentRequest
-    from transom_server.storage.names import folded
+    from transom_server.storage.names import folded, quoted
 
     look = clean_argument(look, "look's name")
     consent_of, on_sheet = _consents(consent, expires, consent_csv, all_consented)
@@ -75,7 +75,7 @@ def import_people(
                     batch.fail(failure)
                 enrolments.append(collector.enrol(request, gallery))
             except InputError as error:
-                batch.fail(InputError(f"left out {str(person)!r}: {error}"))
+                batch.fail(InputError(f"left out {quoted(str(person))}: {error}"))
             else:
                 print_report(enrolments[-1])
                 ids[folded(person.name)] = enrolments[-1].person.id
@@ -84,7 +84,7 @@ def import_people(
         seen = ids.keys() | {folded(person.name) for person in people}
         for name in (absent := [name for name in on_sheet if folded(name) not in seen]):
             batch.fail(
-                InputError(f"left out {name!r}: in {consent_csv}, but {folder} has no folder of that name")
+                InputError(f"left out {quoted(name)}: in {consent_csv}, but {folder} has no such folder")
             )
         out.print(f"Enrolled {len(enrolments)} of {len(people) + len(absent)}.")
     batch.finish()

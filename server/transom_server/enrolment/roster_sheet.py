@@ -62,7 +62,9 @@ def read_roster(content: bytes, label: str) -> RosterSheet:
                 continue
             status = cells.get("status", "active")
             if not (ACTIVE.fullmatch(status) or YES.fullmatch(status)):
-                sheet.left_out.append(f"line {line}: the status of {quoted(_name(cells))} is {status!r}")
+                sheet.left_out.append(
+                    f"line {line}: the status of {quoted(_name(cells))} is {quoted(status)}"
+                )
                 continue
             row = _row(line, cells)
             row = _joined(by_name.setdefault(names.folded(row.name), row), row)
@@ -114,7 +116,7 @@ def _row(line: int, cells: dict[str, str]) -> RosterRow:
         row.badges = {_badge(number, facility) for number in _items(_exact(cells["badges"]))}
     if (answer := cells.get("badge only")) is not None:
         if not (YES.fullmatch(answer) or NO.fullmatch(answer) or BLANK.fullmatch(answer)):
-            raise InputError(f"under badge only, {answer!r} is neither yes nor no")
+            raise InputError(f"under badge only, {quoted(answer)} is neither yes nor no")
         row.badge_only = bool(YES.fullmatch(answer))
     return row
 
@@ -140,7 +142,7 @@ def _items(cell: str) -> list[str]:
 def _exact(cell: str) -> str:
     """A cell of digits that must all be right, though a spreadsheet may have taken it for a quantity."""
     if MANGLED.fullmatch(cell):
-        raise InputError(f"a spreadsheet seems to have reformatted {cell!r}: save that column as text")
+        raise InputError(f"a spreadsheet seems to have reformatted {quoted(cell)}: save that column as text")
     if dressed := re.fullmatch(r"""(\d+)[.,]00?|="(.*)"|'(.*)""", cell):
         return dressed[dressed.lastindex or 0]
     return "" if BLANK.fullmatch(cell) else cell
@@ -148,5 +150,5 @@ def _exact(cell: str) -> str:
 
 def _badge(number: str, facility: str) -> str:
     if not re.search(r"\d", number):
-        raise InputError(f"the badge {number!r} has no digit: leave the cell empty if there is none")
+        raise InputError(f"the badge {quoted(number)} has no digit: leave the cell empty if there is none")
     return badge_number(f"{facility}:{number}" if facility and number.isdecimal() else number)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from transom_protocol.errors import UsageError
+from transom_server.storage.names import quoted
 
 MAX_BYTES = 20_000_000
 DELIMITERS = ",;\t|"
@@ -80,7 +81,6 @@ def find_headings(row: list[str], patterns: Mapping[str, str]) -> dict[str, list
 def one_each(row: list[str], found: Mapping[str, list[int]], label: object) -> dict[str, int]:
     for key, places in found.items():
         if len(places) > 1:
-            raise UsageError(
-                f"{label}: {row[places[0]]!r} and {row[places[1]]!r} could both be the {key} column"
-            )
+            one, other = (quoted(row[place]) for place in places[:2])
+            raise UsageError(f"{label}: {one} and {other} could both be the {key} column")
     return {key: places[0] for key, places in found.items()}

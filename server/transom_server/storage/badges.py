@@ -11,6 +11,7 @@ from transom_server.storage import names
 from transom_server.storage.audit import Action, Audit, note
 from transom_server.storage.database import Database
 from transom_server.storage.errors import Conflict, NotFound
+from transom_server.storage.names import quoted
 from transom_server.storage.people import require_people
 from transom_server.storage.schema import badges, new_id, now, people
 
@@ -34,7 +35,9 @@ def badge_number(typed: str) -> str:
         return str(int(text, 16))
     if re.fullmatch(r"[0-9a-z]+([-:_][0-9a-z]+)*", text):
         return text
-    raise InputError(f"{typed!r} is not a badge's number, which looks like 12:34567, 8812345 or 0x04A2B3C4")
+    raise InputError(
+        f"{quoted(typed)} is not a badge's number, which looks like 12:34567, 8812345 or 0x04A2B3C4"
+    )
 
 
 class Badges:

@@ -9,6 +9,7 @@ from typing import Self
 
 from transom_protocol.errors import InputError
 from transom_server.storage import names
+from transom_server.storage.names import quoted
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 DAY_MINUTES = 24 * 60
@@ -53,16 +54,16 @@ class Hours:
                     days = ([] if has_times else days) + _days(token["first"], token["last"])
                     has_times = False
                 elif token["other"]:
-                    raise ValueError(f"{token[0]!r} is neither a day nor a span of time")
+                    raise ValueError(f"{quoted(token[0])} is neither a day nor a span of time")
                 elif not days:
-                    raise ValueError(f"{token[0]!r} has no days before it")
+                    raise ValueError(f"{quoted(token[0])} has no days before it")
                 else:
                     periods |= {Period(day, *_span(token["start"], token["end"])) for day in days}
                     has_times = True
             if not has_times:
                 raise ValueError("they must end with a span of time")
         except ValueError as error:
-            raise InputError(f"the hours {text!r}: {error}; write them like {EXAMPLE!r}") from None
+            raise InputError(f"the hours {quoted(text)}: {error}; write them like {EXAMPLE!r}") from None
         return cls(frozenset(periods))
 
     def cover(self, local: datetime) -> bool:
@@ -93,7 +94,7 @@ def _day(word: str) -> int:
     for number, day in enumerate(DAYS):
         if len(word) > 1 and day.startswith(word):
             return number
-    raise ValueError(f"{word!r} is not a day, and times are on the 24-hour clock")
+    raise ValueError(f"{quoted(word)} is not a day, and times are on the 24-hour clock")
 
 
 def _span(start: str, end: str) -> tuple[int, int]:
