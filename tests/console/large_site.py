@@ -2,6 +2,7 @@
 
 import json
 import threading
+from dataclasses import replace
 from datetime import datetime, time, timedelta
 from itertools import cycle, islice, product
 from zoneinfo import ZoneInfo
@@ -57,6 +58,7 @@ def fill(gallery):
     for door in DOORS:
         gallery.cameras.allow(door, regulars)
     gallery.cameras.revoke(DOORS[-1])
+    gallery.cameras.note_seen([(DOORS[0], now(), "1.0.0")])
     return ids
 
 
@@ -101,8 +103,9 @@ class Camera:
         self._thread.join()
         self._served.gallery.cameras.revoke(self.name)
 
-    def show(self, who, *, turning=True):
-        self._faces = cycle([face for face in enrolment_faces(who) if turning or pose_name(face) == "front"])
+    def show(self, who, *, turning=True, covered=False):
+        faces = (face for face in enrolment_faces(who) if turning or pose_name(face) == "front")
+        self._faces = cycle([replace(face, covered=True) if covered else face for face in faces])
 
     def enrol(self, name, who, **overrides):
         request = EnrolmentRequest("default", name, Consent.given("form 7"), **overrides)

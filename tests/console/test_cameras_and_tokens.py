@@ -1,14 +1,20 @@
-from tests.console.actions import ON_A_DESKTOP, ON_A_PHONE, button, choose, expect, press
+import re
+
+from tests.console.actions import ON_A_PHONE, button, choose, expect, press
+from tests.console.large_site import DOORS
 from tests.galleries import STRANGER, visit
 from transom_protocol.keys import KeyPair
 
 
-@ON_A_DESKTOP
-def test_a_camera_shows_its_agents_version_and_keeps_its_visits_when_renamed(page, site, camera):
+def test_a_camera_shows_its_agent_and_experts_and_keeps_its_visits_when_renamed(page, site, camera):
     visit(site.gallery, STRANGER, camera.name)
+    site.server.doors.note_evidence(camera.name, {"shape": 9.0, "infrared": 4.0, "colour": 0.0})
     page.visit("doors")
+    expect(page.get_by_role("region", name=DOORS[0])).to_contain_text(
+        re.compile(r"Last seen.*:\d\dAgent1\.0\.0")
+    )
     card = page.get_by_role("region", name=camera.name)
-    expect(card).to_contain_text("Agent1.2.3")
+    expect(card).to_contain_text("Agent1.2.3Experts at work: infrared, shape")
     button(card, "Manage").dblclick()
     press(page.get_by_role("dialog"), "Rename")
     page.get_by_role("textbox", name="Name").fill(name := f"Lobby {camera.name}")
@@ -38,7 +44,7 @@ def test_pairing_a_replacement_says_what_it_inherits_and_ends_on_how_to_start_it
 @ON_A_PHONE
 def test_a_token_is_made_shown_once_and_revoked(page, site, device):
     page.visit("tokens")
-    expect(page.get_by_role("listitem", name="operator")).to_contain_text("In use here")
+    expect(page.get_by_role("listitem").filter(has_text="operator")).to_contain_text("In use here")
     press(page, "Make a token")
     page.get_by_role("textbox", name="Name").fill(name := f"guard {device}")
     choose(page, "Role", "Read-only")
@@ -47,7 +53,7 @@ def test_a_token_is_made_shown_once_and_revoked(page, site, device):
     assert guard.get("/api/server").json()["role"] == "read-only"
     press(page, "Done")
     expect(page.locator("body")).not_to_contain_text(secret)
-    press(page.get_by_role("listitem", name=name), "Revoke")
+    press(row := page.get_by_role("listitem").filter(has_text=name), "Revoke")
     press(page.get_by_role("dialog"), "Revoke")
-    expect(page.get_by_role("listitem", name=name)).to_contain_text("Revoked on")
+    expect(row).to_contain_text("Revoked on")
     assert guard.get("/api/server").status_code == 401

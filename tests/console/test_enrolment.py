@@ -17,7 +17,9 @@ def start(page, camera, name="Zed"):
 
 
 def confirm(page):
-    button(page, "This is them").dblclick()
+    expect(accept := button(page, "This is them")).to_be_visible()
+    assert is_in_sight(accept)
+    accept.dblclick()
 
 
 def add_look(page, camera, person, who):
@@ -51,6 +53,22 @@ def test_an_enrolment_outlasts_a_cut_a_lost_answer_and_double_clicks(page, site,
     expect(page.get_by_text("Zed is enrolled")).to_be_visible()
     expect(page.locator("#notices")).to_be_empty()
     assert actions_on(site, site.gallery.people.named("Zed")) == [Action.ENROLLED]
+
+
+@ON_A_PHONE
+def test_someone_on_the_roster_is_enrolled_from_there_once_they_uncover_their_face(page, site, camera):
+    zed = site.gallery.people.add_without_face("Zed", external_id="E9")
+    camera.show("sim-a", covered=True)
+    page.visit("access?tab=roster&waiting=true")
+    page.get_by_role("main").get_by_role("link", name="Enrol", exact=True).click()
+    choose(page, "Camera", camera.name)
+    page.get_by_label("Consent").fill("form 7")
+    press(page, "Start")
+    expect(page.get_by_role("heading", level=2)).to_have_text("Uncover your face")
+    camera.show("sim-a")
+    confirm(page)
+    expect(page.get_by_text("Zed is enrolled")).to_be_visible()
+    assert not site.gallery.people.get(zed.id).needs_enrolling
 
 
 @ON_A_PHONE

@@ -5,7 +5,6 @@ import re
 import pytest
 
 from tests.console.actions import ON_A_DESKTOP, expect, go_to, press
-from tests.galleries import add, recognised, visit
 from transom.cli.serve import FIRST_TOKEN_FILE
 from transom.demo.recordings import ENROLMENTS, RECORDINGS, looping
 from transom.host.pairing import camera_keys, remember_servers
@@ -115,16 +114,3 @@ def test_an_operator_enrols_someone_sees_them_recognised_erases_them_and_sees_th
         expect(page.get_by_label("Token")).to_be_visible()
     assert not any(token in line for line in server.log)
     assert not [line for line in server.log if "李" in line or "Traceback" in line]
-
-
-def test_an_open_page_drops_a_name_that_is_erased_elsewhere(page, tmp_path):
-    with ServerProcess(tmp_path) as server, Gallery.open(tmp_path) as gallery:
-        gallery.cameras.pair("front", camera_keys(tmp_path).public.hex())
-        page.goto(f"{server.api_url}/#token={server.token('operator')}")
-        expect(page.get_by_role("heading", level=1)).to_have_text("Doors")
-        for place in ("people", "visits", "doors", "enrol?person={}"):
-            visit(gallery, recognised(ada := add(gallery, "Lovelace")))
-            page.goto(f"{server.api_url}/#/{place.format(ada.id)}")
-            expect(page.locator("body")).to_contain_text("Lovelace")
-            gallery.people.erase(ada.id)
-            expect(page.locator("body")).not_to_contain_text("Lovelace")

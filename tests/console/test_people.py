@@ -1,4 +1,4 @@
-from tests.console.actions import ON_A_DESKTOP, ON_A_PHONE, button, choose, expect, press
+from tests.console.actions import ON_A_DESKTOP, ON_A_PHONE, button, expect, press
 from tests.console.large_site import AWKWARD, PEOPLE, PERSIAN
 from tests.galleries import noise_look
 
@@ -80,10 +80,11 @@ def test_two_records_of_one_face_are_merged_and_two_faces_are_not(page, site, ca
     page.visit("people?search=zed")
     press(page.get_by_role("region", name=kept.name), "Merge")
     dialog = page.get_by_role("dialog")
-    choose(dialog, "Their other record", "Zed Three")
+    dialog.get_by_label("Search").fill("three zed")
     press(dialog, "Merge")
     expect(dialog).to_contain_text("do not have the same face")
-    choose(dialog, "Their other record", "Zed Two")
+    dialog.get_by_label("Search").fill("zed")
+    dialog.get_by_label("Zed Two").check()
     press(dialog, "Merge")
     expect(names(page)).to_have_text(["Zed One", "Zed Three"])
     assert len(site.gallery.people.get(kept.id).looks) == 2

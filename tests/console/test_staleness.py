@@ -14,6 +14,9 @@ from tests.console.actions import (
     rows,
 )
 from tests.console.large_site import DOORS, LAST_MIDNIGHT
+from tests.galleries import add, recognised, visit
+
+CHECK_EVERY_MS = 2000
 
 
 def test_a_frozen_server_is_not_shown_as_online_and_cannot_hold_the_page(page, camera, network):
@@ -55,7 +58,7 @@ def test_a_filter_changed_during_a_cut_never_shows_the_rows_of_the_last(page):
 
 @ON_A_PHONE
 def test_a_doors_visits_that_fail_to_load_are_asked_for_again(page):
-    page.route("**/api/visits?*", lambda route: route.fulfill(status=503, json={"detail": "busy"}))
+    page.route("**/api/visits?*", lambda route: route.fulfill(status=500))
     page.visit("doors")
     card = page.get_by_role("region", name=DOORS[0])
     expect(card).to_contain_text("The visits could not be loaded")
@@ -63,6 +66,18 @@ def test_a_doors_visits_that_fail_to_load_are_asked_for_again(page):
     page.unroute_all()
     expect(card.locator(".recent a")).to_have_count(3)
     assert all(map(is_whole, card.locator("time").all()))
+
+
+@ON_A_DESKTOP
+def test_an_open_page_drops_a_name_that_is_erased_elsewhere(page, site, camera):
+    page.clock.install()
+    for place in ("people?search=love", "visits", "doors", "enrol?person={}"):
+        visit(site.gallery, recognised(ada := add(site.gallery, "Lovelace")), camera.name)
+        page.visit(place.format(ada.id))
+        expect(page.locator("body")).to_contain_text("Lovelace")
+        site.gallery.people.erase(ada.id)
+        page.clock.run_for(CHECK_EVERY_MS)
+        expect(page.locator("body")).not_to_contain_text("Lovelace")
 
 
 def is_whole(element):

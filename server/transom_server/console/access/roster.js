@@ -97,7 +97,7 @@ function summary(report) {
       "Not on the sheet, and kept": report.not_on_sheet,
       "New groups": named(report.new_groups.join(", ") || "None"),
     }),
-    caution("Left out, with any access that they have", report.left_out),
+    caution("Not imported, so any access that they have stays", report.left_out),
     caution("Columns not used", report.unused_columns),
   ];
 }

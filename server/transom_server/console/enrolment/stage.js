@@ -75,8 +75,10 @@ function slot(confirm) {
   let offer;
   const accept = button("This is them", () => confirm(offer), ".primary.wide");
   function update(preview, trouble) {
+    const isNew = offer === undefined;
     offer = preview?.offer;
     accept.hidden = offer === undefined;
+    if (isNew && !accept.hidden) accept.scrollIntoView({ block: "nearest" });
     if (preview) view.show(preview);
     else view.rest(trouble ? "No picture" : "Waiting for a face");
   }

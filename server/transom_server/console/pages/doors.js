@@ -70,7 +70,7 @@ function door(first, admin, signal, reload) {
     say(trouble, reported?.trouble ?? "");
     start.hidden = !admin || !camera || camera.last_seen_at !== null;
     const experts = camera?.experts.length > 0 && `Experts at work: ${camera.experts.join(", ")}`;
-    show(health, camera && facts(figures(camera)), experts && h("p.muted", {}, experts));
+    show(health, camera && facts(figures(camera)), experts && h("small.experts.muted", {}, experts));
     if (!gone) rest();
   }
 

@@ -45,7 +45,7 @@ export function rows(items, draw, whenEmpty, { textOf, typed = "", onSearch = ()
 
 /** A form's field `chosen`: the id of one of the items, found by name. */
 export function picker(legend, items, noteOf = () => null) {
-  const offers = h("div");
+  const offers = h("div.offers");
   const offer = (item, checked) =>
     h(
       "label.tick",
