@@ -24,7 +24,7 @@ def browser():
     chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
     playwright.expect.set_options(timeout=PATIENCE_MS)
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=OFFLINE)
+        yield driver.chromium.launch(executable_path=chromium, args=[*OFFLINE, "--disable-gpu"])
 
 
 @pytest.fixture(scope="package")
@@ -44,17 +44,39 @@ def device(request):
     return request.param
 
 
-@pytest.fixture
-def blank_page(browser, device):
-    context = browser.new_context(**DEVICES[device], timezone_id=ZONE.key, locale="en-GB")
-    page, faults = context.new_page(), []
+@pytest.fixture(scope="package")
+def windows():
+    """By device. Opening one costs Chromium more than most tests do, so the next test takes it over."""
+    return {}
+
+
+def open_window(browser, device):
+    page = browser.new_page(**DEVICES[device], timezone_id=ZONE.key, locale="en-GB")
+    page.faults = faults = []
     page.set_default_timeout(PATIENCE_MS)
     page.on("pageerror", faults.append)
     page.on("dialog", faults.append)
     page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+    return page
+
+
+@pytest.fixture
+def blank_page(browser, windows, device):
+    page = windows.pop(device, None) or open_window(browser, device)
     yield page
-    context.close()
-    assert faults == []
+    assert page.faults == []
+    if not page.is_closed():
+        page.goto("about:blank")
+        page.unroute_all(behavior="ignoreErrors")
+        page.context.set_offline(False)
+        windows[device] = page
+
+
+@pytest.fixture
+def clock(blank_page):
+    """The page's. A false clock cannot be taken out again, so its window is closed."""
+    yield blank_page.clock
+    blank_page.close()
 
 
 @pytest.fixture
@@ -66,7 +88,8 @@ def network(site):
 @pytest.fixture
 def page(blank_page, site, network):
     """Signed in as an admin, through `network`. `page.visit("people")` opens a page."""
-    blank_page.add_init_script(f"sessionStorage.setItem('transom-token', '{site.token}')")
+    blank_page.goto(f"http://{network.address}/logo.svg")
+    blank_page.evaluate("token => sessionStorage.setItem('transom-token', token)", site.token)
     blank_page.visit = lambda place: blank_page.goto(f"http://{network.address}/#/{place}")
     return blank_page
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.console.actions import choose, expect, is_in_sight, press
+from tests.console.actions import ON_A_DESKTOP, choose, expect, go_to, is_in_sight, press
 from tests.console.large_site import ZONE
 from transom_server.storage.tokens import Role
 
@@ -97,11 +97,11 @@ def test_a_sheet_a_rule_a_closed_day_and_a_badge_are_managed_and_audited(page, s
     gallery.calendar.reopen([gallery.calendar.closed_days()[0].day], door.name)
 
 
-@pytest.mark.parametrize("device", ["desktop"])
+@ON_A_DESKTOP
 def test_a_read_only_token_sees_the_rules_and_can_change_nothing(blank_page, site):
     token = site.gallery.tokens.create("onlooker", Role.READ_ONLY)
-    blank_page.add_init_script(f"sessionStorage.setItem('transom-token', '{token}')")
-    blank_page.goto(f"{site.url}/#/access")
+    blank_page.goto(f"{site.url}/#token={token}")
+    go_to(blank_page, "Access")
     expect(card(blank_page, "Who may pass").get_by_role("listitem")).to_have_count(30)
     expect(blank_page.get_by_role("main").get_by_role("button")).to_have_text(["Show more"])
     expect(blank_page.get_by_label("Cooldown in seconds")).to_be_disabled()

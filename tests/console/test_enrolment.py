@@ -5,7 +5,7 @@ import pytest
 
 from tests.console.actions import ON_A_DESKTOP, ON_A_PHONE, button, choose, expect, go_to, is_in_sight, press
 from tests.daemons import eventually
-from transom_server.enrolment import enrol
+from transom_server.enrolment.enrol import PreparedLook
 from transom_server.storage.audit import Action
 
 
@@ -17,9 +17,7 @@ def start(page, camera, name="Zed"):
 
 
 def confirm(page):
-    expect(accept := button(page, "This is them")).to_be_visible()
-    assert is_in_sight(accept)
-    accept.dblclick()
+    button(page, "This is them").dblclick()
 
 
 def add_look(page, camera, person, who):
@@ -66,6 +64,7 @@ def test_someone_on_the_roster_is_enrolled_from_there_once_they_uncover_their_fa
     press(page, "Start")
     expect(page.get_by_role("heading", level=2)).to_have_text("Uncover your face")
     camera.show("sim-a")
+    eventually(lambda: is_in_sight(button(page, "This is them")))
     confirm(page)
     expect(page.get_by_text("Zed is enrolled")).to_be_visible()
     assert not site.gallery.people.get(zed.id).needs_enrolling
@@ -87,8 +86,8 @@ def test_a_dead_camera_says_so_and_an_error_is_not_under_the_bottom_bar(page, si
 
 @pytest.mark.parametrize(("device", "way_out"), [("desktop", "Cancel"), ("phone", "Back")])
 def test_leaving_while_it_saves_is_heeded_at_once(page, site, camera, monkeypatch, way_out):
-    may_save, new_look = threading.Event(), enrol._new_look
-    monkeypatch.setattr(enrol, "_new_look", lambda *look: may_save.wait(60) and new_look(*look))
+    may_save, prepare = threading.Event(), PreparedLook.of
+    monkeypatch.setattr(PreparedLook, "of", lambda faces: may_save.wait(60) and prepare(faces))
     camera.show("sim-a")
     page.visit("tokens")
     start(page, camera)

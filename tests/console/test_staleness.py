@@ -19,27 +19,27 @@ from tests.galleries import add, recognised, visit
 CHECK_EVERY_MS = 2000
 
 
-def test_a_frozen_server_is_not_shown_as_online_and_cannot_hold_the_page(page, camera, network):
-    page.clock.install()
+def test_a_frozen_server_is_not_shown_as_online_and_cannot_hold_the_page(page, clock, camera, network):
+    clock.install()
     page.visit("doors")
     card = page.get_by_role("region", name=camera.name)
     expect(card).to_contain_text(re.compile("Online.*No one at the door"))
     with network.black_hole():
-        page.clock.run_for(8000)
+        clock.run_for(8000)
         expect(page.get_by_text("What you see may be out of date")).to_be_visible()
         expect(card).not_to_contain_text(re.compile("Online|No one at the door"))
         go_to(page, "People")
-        page.clock.run_for(6000)
+        clock.run_for(6000)
         expect(page.get_by_text("This page could not be loaded")).to_be_visible()
     expect(page.get_by_label("Search")).to_be_visible()
 
 
 @ON_A_DESKTOP
-def test_times_get_their_date_at_midnight(page):
-    page.clock.install(time=LAST_MIDNIGHT - timedelta(minutes=1))
+def test_times_get_their_date_at_midnight(page, clock):
+    clock.install(time=LAST_MIDNIGHT - timedelta(minutes=1))
     page.visit(f"visits?to={LAST_MIDNIGHT:%Y-%m-%d}T00:00")
     expect(rows(page).first.locator("time")).to_have_text("23:56:40")
-    page.clock.fast_forward("02:00")
+    clock.fast_forward("02:00")
     expect(rows(page).first.locator("time")).to_have_text(re.compile(r"\d{4}, 23:56$"))
 
 
@@ -69,14 +69,14 @@ def test_a_doors_visits_that_fail_to_load_are_asked_for_again(page):
 
 
 @ON_A_DESKTOP
-def test_an_open_page_drops_a_name_that_is_erased_elsewhere(page, site, camera):
-    page.clock.install()
+def test_an_open_page_drops_a_name_that_is_erased_elsewhere(page, clock, site, camera):
+    clock.install()
     for place in ("people?search=love", "visits", "doors", "enrol?person={}"):
         visit(site.gallery, recognised(ada := add(site.gallery, "Lovelace")), camera.name)
         page.visit(place.format(ada.id))
         expect(page.locator("body")).to_contain_text("Lovelace")
         site.gallery.people.erase(ada.id)
-        page.clock.run_for(CHECK_EVERY_MS)
+        clock.run_for(CHECK_EVERY_MS)
         expect(page.locator("body")).not_to_contain_text("Lovelace")
 
 
