@@ -53,10 +53,14 @@ class FramePipeline:
         if known and len(followed) == len(known):
             return followed, False
         scene = Scene.of(frame)
-        if self._empty and scene.is_still(self._empty):
+        movement = scene.movement_since(self._empty) if self._empty else None
+        if movement is not None and not movement.any():
             return [], False
-        heads = self._finder.find(frame)
-        self._empty = None if heads or self._tracker.is_following else scene
+        heads = self._finder.find(frame, movement)
+        if heads or self._tracker.is_following:
+            self._empty = None
+        elif movement is None:
+            self._empty = scene
         return heads, True
 
     def _announce(self, changes: Changes) -> Iterator[AgentMessage]:

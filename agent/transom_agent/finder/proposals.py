@@ -1,13 +1,14 @@
 """Where the network need look: only where something of about a head's size stands out."""
 
 from collections.abc import Iterator
+from itertools import pairwise, product
 from math import ceil
 
 import numpy as np
 
 from transom_agent.finder.features import CELL_MM, Window
 from transom_agent.frame import Frame
-from transom_protocol.arrays import Indices
+from transom_protocol.arrays import Indices, Mask
 
 BANDS_MM = (430, 575, 770, 1030, 1380, 1700)
 BAND_RATIO = 1.17
@@ -21,33 +22,78 @@ CLEARANCE_CELLS, STANDS_OUT_MM = 8, 45
 MARGIN_MM = 75
 """Half a head, so that the network sees the outline too."""
 
+BULGE_MM, STEP_MM, FALLS_AWAY_MM = 12, 100, 25
+"""Over two samples to each side, a head bulges by more than the first, and has no step like the second."""
+MARGIN_OF_BULGE_MM = 110
+"""From a forehead or a nose to past the outline."""
+
+_NO_READING = 1 << 17
+_INNER = slice(CLEARANCE_CELLS, -CLEARANCE_CELLS)
+_DIRECTIONS = np.array([step for step in product((-1, 0, 1), repeat=2) if any(step)])
+_RINGS = np.rint(np.multiply.outer((2, 4, 7), _DIRECTIONS / np.hypot(*_DIRECTIONS.T)[:, None])).astype(int)
+"""Rows and columns from a sample, by distance and direction. Reversed, each direction is its opposite."""
+
 
 def proposals(frame: Frame) -> Iterator[Window]:
-    """For each distance band, windows around whatever has free space on two of its left, right and top."""
+    """For each distance band, windows around whatever has free space on two of its left, right and top.
+
+    The last band holds most of a room's furniture, and no one can be recognised there. So there it must
+    also bulge as a head does, a test that would lose a picture of a face, or a face full of holes.
+    """
     camera = frame.intrinsics
     for band_mm in BANDS_MM:
         step = max(round(SAMPLE_MM * camera.fx / band_mm), 1)
-        samples = frame.depth_mm[step // 2 :: step, step // 2 :: step].astype(np.int32)
-        in_band = (samples > band_mm / BAND_RATIO) & (samples < band_mm * BAND_RATIO)
+        samples = frame.depth_mm[step // 2 :: step, step // 2 :: step]
+        in_band = (samples > int(band_mm / BAND_RATIO)) & (samples < ceil(band_mm * BAND_RATIO))
         if np.count_nonzero(in_band) < LEAST_SAMPLES:
             continue
-        reach = CLEARANCE_CELLS
-        behind = np.full((samples.shape[0] + reach, samples.shape[1] + 2 * reach), 1 << 17, np.int32)
-        np.copyto(behind[reach:, reach:-reach], samples - STANDS_OUT_MM, where=samples > 0)
-        left, right = behind[reach:, : -2 * reach] > samples, behind[reach:, 2 * reach :] > samples
-        above = behind[:-reach, reach:-reach] > samples
-        free = in_band & ((left & right) | (above & (left | right)))
-        solid = free[:-1, :-1] & free[1:, :-1] & free[:-1, 1:] & free[1:, 1:]
-        margin = MARGIN_MM * camera.fx / band_mm
-        for columns in _runs(np.flatnonzero(solid.any(axis=0))):
-            rows = np.flatnonzero(solid[:, columns].any(axis=1))
-            top, left_px = (first * step + step // 2 - margin for first in (int(rows[0]), int(columns[0])))
-            height_mm = ((rows[-1] - rows[0] + 1) * step + 2 * margin) * band_mm / camera.fy
-            width_mm = ((columns[-1] - columns[0] + 1) * step + 2 * margin) * band_mm / camera.fx
-            yield Window(band_mm, left_px, top, ceil(height_mm / CELL_MM), ceil(width_mm / CELL_MM))
+        padded = np.full(np.add(samples.shape, 2 * CLEARANCE_CELLS), _NO_READING, np.int32)
+        np.copyto(padded[_INNER, _INNER], samples, where=samples > 0)
+        rows, columns = _standing_out(padded, in_band)
+        if band_mm == BANDS_MM[-1]:
+            bulges = _bulges(padded, rows, columns)
+            groups, margin_mm, size = _groups(rows[bulges], columns[bulges]), MARGIN_OF_BULGE_MM, 0
+        else:
+            groups, margin_mm, size = ((rows[run], columns[run]) for run in _runs(columns)), MARGIN_MM, 1
+        margin = margin_mm * camera.fx / band_mm
+        for group in groups:
+            (top, bottom), (left, right) = ((int(along.min()), int(along.max()) + size) for along in group)
+            height_mm = ((bottom - top) * step + 2 * margin) * band_mm / camera.fy
+            width_mm = ((right - left) * step + 2 * margin) * band_mm / camera.fx
+            left_px, top_px = (first * step + step // 2 - margin for first in (left, top))
+            yield Window(band_mm, left_px, top_px, ceil(height_mm / CELL_MM), ceil(width_mm / CELL_MM))
+
+
+def _standing_out(padded: Indices, in_band: Mask) -> tuple[Indices, ...]:
+    """The row and column of each square of four samples that all have the free space."""
+    (height, width), behind = in_band.shape, padded[_INNER, _INNER] + STANDS_OUT_MM
+    left, right = padded[_INNER, :width] > behind, padded[_INNER, -width:] > behind
+    above = padded[:height, _INNER] > behind
+    free = in_band & ((left & right) | (above & (left | right)))
+    return np.nonzero(free[:-1, :-1] & free[1:, :-1] & free[:-1, 1:] & free[1:, 1:])
+
+
+def _bulges(padded: Indices, rows: Indices, columns: Indices) -> Mask:
+    """Whether the surface curves away along every line that it has readings on, and then falls away."""
+    strides = padded.shape[1], 1
+    places = (rows + CLEARANCE_CELLS) * strides[0] + columns + CLEARANCE_CELLS
+    near, *further = padded.take((_RINGS @ strides)[..., None] + places) - padded.take(places)
+    one_side, other_side = near[:4], near[:3:-1]
+    unbroken = np.maximum(np.abs(one_side), np.abs(other_side)) < STEP_MM
+    curved = (unbroken.sum(axis=0) >= 2) & ((one_side + other_side > BULGE_MM) | ~unbroken).all(axis=0)
+    bulges: Mask = curved & (np.maximum(*further) > FALLS_AWAY_MM).all(axis=0)
+    return bulges
+
+
+def _groups(rows: Indices, columns: Indices) -> Iterator[tuple[Indices, Indices]]:
+    for run in _runs(columns):
+        for part in _runs(rows[run]):
+            yield rows[run[part]], columns[run[part]]
 
 
 def _runs(positions: Indices) -> list[Indices]:
-    """Groups of positions far enough apart for windows of their own: two door posts, say."""
-    gaps = np.flatnonzero(np.diff(positions) > CLEARANCE_CELLS)
-    return np.split(positions, gaps + 1) if len(positions) else []
+    """Indices, in groups that lie far enough apart for windows of their own: two door posts, say."""
+    order = positions.argsort()
+    ordered = positions[order]
+    gaps = (ordered[1:] - ordered[:-1] > CLEARANCE_CELLS).nonzero()[0] + 1
+    return [order[first:end] for first, end in pairwise([0, *gaps.tolist(), len(order)]) if end]

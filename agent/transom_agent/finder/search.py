@@ -7,7 +7,9 @@ from transom_agent.finder.features import window_around
 from transom_agent.finder.head import Head
 from transom_agent.finder.network import Network
 from transom_agent.finder.proposals import proposals
+from transom_agent.finder.stillness import has_moved
 from transom_agent.frame import Frame
+from transom_protocol.arrays import Mask
 
 CLOSE_LOOK_CELLS = 64
 """The size of the patches that the network is trained on."""
@@ -24,10 +26,14 @@ class HeadFinder:
     def __init__(self) -> None:
         self._network = Network()
 
-    def find(self, frame: Frame) -> list[Head]:
-        """Nearest first. Each head of the coarse search must survive a close look at its true size."""
+    def find(self, frame: Frame, movement: Mask | None = None) -> list[Head]:
+        """Nearest first. Each head of the coarse search must survive a close look at its true size.
+
+        Given the `movement` since a frame that had no heads, it looks only there.
+        """
+        windows = (each for each in proposals(frame) if movement is None or has_moved(movement, frame, each))
         coarse = _distinct(
-            head for window in proposals(frame) for head in self._network.heads(frame, window, WORTH_A_LOOK)
+            head for window in windows for head in self._network.heads(frame, window, WORTH_A_LOOK)
         )
         return sorted(self.follow(frame, coarse), key=lambda head: head.pose.nose_mm[2])
 

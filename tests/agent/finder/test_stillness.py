@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 
 from tests.recorded import walk_frames
+from transom_agent.finder.search import HeadFinder
 from transom_agent.finder.stillness import LONGEST_REST_S, Scene
 from transom_agent.pipeline import FramePipeline
 from transom_agent.settings import AgentSettings
@@ -19,8 +20,16 @@ def doorway(time_s, seed):
 
 def test_flicker_is_still_but_not_for_ever():
     before = Scene.of(doorway(0, seed=0))
-    assert Scene.of(doorway(0.5, seed=1)).is_still(before)
-    assert not Scene.of(doorway(LONGEST_REST_S, seed=1)).is_still(before)
+    assert not Scene.of(doorway(0.5, seed=1)).movement_since(before).any()
+    assert Scene.of(doorway(LONGEST_REST_S, seed=1)).movement_since(before) is None
+
+
+def test_a_search_looks_only_where_something_moved():
+    frame = walk_frames("sim-a")[-1]
+    scene = Scene.of(frame)
+    arrived = scene.movement_since(Scene.of(replace(frame, depth_mm=np.zeros_like(frame.depth_mm))))
+    assert HeadFinder().find(frame, arrived) == HeadFinder().find(frame) != []
+    assert HeadFinder().find(frame, scene.movement_since(scene)) == []
 
 
 def test_someone_is_found_in_the_first_frame_after_a_rest():
