@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import IO, Any, Self, TypeVar
@@ -34,6 +35,8 @@ class Process:
 
     def __init__(self, *arguments: str | Path, environment: Mapping[str, str] | None = None) -> None:
         self.output: list[str] = []
+        self.output_s: list[float] = []
+        """When each line of output came, by `time.monotonic`."""
         self.log: list[str] = []
         self._command = f"transom {arguments[0]}"
         self._changed = threading.Condition()
@@ -110,6 +113,8 @@ class Process:
         with stream:
             for line in stream:
                 with self._changed:
+                    if lines is self.output:
+                        self.output_s.append(time.monotonic())
                     lines.append(line.rstrip("\n"))
                     self._changed.notify_all()
         with self._changed:

@@ -9,8 +9,6 @@ from transom_lab.bench.cast import FPS, SEED
 from transom_lab.bench.figure import BenchFigure
 from transom_lab.population import Population
 from transom_lab.simulator.door import NOBODY, Answer, SimulatedDoor
-from transom_lab.simulator.head_model import HeadModel
-from transom_lab.simulator.sensors import KINECT_V1
 from transom_protocol.keys import Contact, KeyPair
 from transom_protocol.progress import Progress
 from transom_server.access.badges import card_with_number
@@ -24,17 +22,13 @@ BETWEEN_PEOPLE_S = 1.1
 
 
 def badge_to_grant(
-    model: HeadModel, names: Sequence[str], gallery: Gallery, server: Contact, progress: Progress
+    population: Population, names: Sequence[str], gallery: Gallery, server: Contact, progress: Progress
 ) -> Iterator[BenchFigure]:
     """`names` are the first of the cast. Each stands at the door and presents their badges in turn.
 
     The time runs from the reader's handing over the card to the agent's opening the lock.
     """
-    population, rng, keys = (
-        Population(model, SEED, FPS, [(KINECT_V1, KINECT_V1)]),
-        np.random.default_rng(SEED),
-        KeyPair.generate(),
-    )
+    rng, keys = np.random.default_rng(SEED), KeyPair.generate()
     gallery.cameras.pair(DOOR, keys.public.hex())
     gallery.cameras.configure(DOOR, cooldown_s=0)
     badges = [[f"{badge}:{number}" for badge in range(BADGES_EACH)] for number in range(len(names))]

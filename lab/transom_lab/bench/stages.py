@@ -1,30 +1,30 @@
-"""Each stage by itself, on one core."""
+"""Each stage by itself."""
 
-import os
-import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from transom_agent.finder.search import HeadFinder
+from transom_agent.frame import Frame
 from transom_agent.pipeline import FramePipeline
 from transom_agent.settings import AgentSettings
-from transom_lab.bench.cast import FPS, Cast
+from transom_agent.sources.paths import read_frames
+from transom_lab.bench import peers
+from transom_lab.bench.cast import FPS, Cast, Visitor, cluttered_rooms, empty_doorway
 from transom_lab.bench.figure import REPEATS, BenchFigure, cpu_ms
 from transom_lab.population import faces_in
 from transom_lab.simulator.head_model import HeadModel
 from transom_lab.simulator.person import Person
 from transom_lab.simulator.sensors import KINECT_V1
 from transom_lab.simulator.shots import capture, facing_camera
-from transom_protocol.arrays import Floats
 from transom_protocol.codec import decode_crop, encode_message
-from transom_protocol.errors import UsageError
 from transom_protocol.messages import Mode, Sighting
 from transom_protocol.pose import transformed
+from transom_server.cores import usable_cores
 from transom_server.evidence.methods import DEFAULT_METHOD, method_named
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.visit import Visit
@@ -65,25 +65,53 @@ def features(faces: Sequence[Face], kind: str, pcl: Path | None) -> BenchFigure:
 
     what = f"Normals, SIFT and SHOT, {kind} ({np.mean([len(cloud) for cloud in clouds]):.0f} points)"
     return BenchFigure(
-        what, cpu_ms(describe) / len(clouds), "ms", "PCL", _pcl_ms(pcl, clouds) if pcl else None
+        what, cpu_ms(describe) / len(clouds), "ms", "PCL", peers.pcl_ms(pcl, clouds) if pcl else None
     )
 
 
-def agent(cast: Cast) -> Iterator[BenchFigure]:
-    """Every crop is cut and encoded, as for a visit that is never decided."""
-    pipeline, hog_ms = FramePipeline(AgentSettings(), Mode.LIVE, lambda _: False), _dlib_hog_ms()
-    for what, frames in (("one person walking up", cast.walk), ("an empty doorway", cast.empty)):
-        total_ms = cpu_ms(lambda: [[*pipeline.see(frame)] for frame in frames])  # noqa: B023 - called at once
-        yield BenchFigure(
-            f"Agent, a 640 × 480 frame, {what}", total_ms / len(frames), "ms", "dlib's HOG", hog_ms
-        )
+def agent(cast: Cast, real_rooms: Path | None) -> Iterator[BenchFigure]:
+    """In the walk-up, every crop is cut and encoded, as for a visit that is never decided."""
+    pipeline, finder = FramePipeline(AgentSettings(), Mode.LIVE, lambda _: False), HeadFinder()
+    hog_ms = peers.dlib_hog_ms()
+
+    def timed(what: str, work: Callable[[Frame], Iterable[object]], frames: Sequence[Frame]) -> BenchFigure:
+        frame_ms = cpu_ms(lambda: [[*work(frame)] for frame in frames]) / len(frames)
+        return BenchFigure(what, frame_ms, "ms", "dlib's HOG", hog_ms)
+
+    yield timed("Agent, a 640 × 480 frame, one person walking up", pipeline.see, cast.walk_through_doorway())
+    yield timed("Agent, a 640 × 480 frame, an empty doorway", pipeline.see, empty_doorway())
+    yield timed("A full search of a cluttered room", finder.find, cluttered_rooms())
+    if real_rooms:
+        yield timed(f"A full search of {real_rooms.name}", finder.find, [*read_frames(real_rooms)])
 
 
 def server(cast: Cast, pcl_ms: float | None) -> Iterator[BenchFigure]:
-    """Decoding, gate, experts and vote, over whole visits with no slowing down."""
-    few, many, very_many = (_crop_ms(cast, people) for people in (100, 1000, 10_000))
-    yield BenchFigure("Server, a crop, 1,000 people", many, "ms", "PCL, near Kinect v1", pcl_ms)
+    """Decoding, gate, experts and vote, with no link and no database."""
+    visitors = cast.visitors[:TIMED_VISITS]
+    crops = sum(len(visitor.walk) for visitor in visitors)
+
+    def crop_ms(people: int) -> float:
+        recogniser = _recogniser(cast, people)
+        return cpu_ms(lambda: [_judge(visitor, recogniser) for visitor in visitors]) / crops
+
+    few, many, very_many = map(crop_ms, (100, 1000, 10_000))
+    yield BenchFigure("Server, a crop, 1,000 people", many, "ms", "PCL, a near Kinect v1 frame", pcl_ms)
     yield BenchFigure("Server, a crop, 10,000 people", very_many, "ms", "100 people", few)
+    yield _wire(cast)
+
+
+def workers(cast: Cast) -> Iterator[BenchFigure]:
+    """The same work by the wall clock, each thread with visits of its own."""
+    recogniser, visitors = _recogniser(cast, cast.people), cast.visitors[:TIMED_VISITS]
+
+    def crop_ms(threads: int) -> float:
+        with ThreadPoolExecutor(threads) as pool:
+            started_s = time.monotonic()
+            list(pool.map(lambda _: [_judge(visitor, recogniser) for visitor in visitors], range(threads)))
+            return 1000 * (time.monotonic() - started_s) / threads / sum(len(each.walk) for each in visitors)
+
+    one, two = np.min([(crop_ms(1), crop_ms(2)) for _ in range(REPEATS)], axis=0).tolist()
+    yield BenchFigure("From one crop to the next, with two workers", two, "ms", "one worker", one)
 
 
 def picture_model(folder: Path) -> Iterator[BenchFigure]:
@@ -99,58 +127,30 @@ def picture_model(folder: Path) -> Iterator[BenchFigure]:
     yield BenchFigure(
         "The colour model, a picture", cpu_ms(lambda: network.embed(chip)), "ms", "dlib", peer_ms
     )
-    for workers in sorted({1, os.cpu_count() or 1}):
-        with ThreadPoolExecutor(workers) as pool:
+    for threads in sorted({1, usable_cores()}):
+        with ThreadPoolExecutor(threads) as pool:
             started_s = time.monotonic()
-            done = len(list(pool.map(network.embed, [chip] * (TIMED_PICTURES * workers))))
+            done = len(list(pool.map(network.embed, [chip] * (TIMED_PICTURES * threads))))
             yield BenchFigure(
-                f"  pictures a second, workers: {workers}", done / (time.monotonic() - started_s), "/s"
+                f"  pictures a second, workers: {threads}", done / (time.monotonic() - started_s), "/s"
             )
 
 
-def wire(cast: Cast) -> BenchFigure:
+def _wire(cast: Cast) -> BenchFigure:
     crops = [crop for visitor in cast.visitors for crop in visitor.walk]
     at_1_m = [crop for crop in crops if abs(decode_crop(crop).pose.nose_mm[2] - 1000) < 50]
     sizes = [len(encode_message(Sighting(2**52, Mode.LIVE, 0.0, crop))) for crop in at_1_m]
     return BenchFigure("A depth-only crop at 1 m on the wire, largest", max(sizes) / 1000, "kB")
 
 
-def _crop_ms(cast: Cast, people: int) -> float:
-    method = method_named(DEFAULT_METHOD)
+def _recogniser(cast: Cast, people: int) -> Recogniser:
     looks = [look_of(str(number), look.templates) for number, look in enumerate(cast.gallery(people))]
-    recogniser = Recogniser(method, looks)
-    visitors = cast.visitors[:TIMED_VISITS]
-
-    def judge() -> None:
-        for visitor in visitors:
-            visit = Visit()
-            for number, crop in enumerate(visitor.walk):
-                visit.observe(admit(decode_crop(crop)), number / FPS, recogniser)
-            visit.close(recogniser)
-
-    return cpu_ms(judge) / sum(len(visitor.walk) for visitor in visitors)
+    return Recogniser(method_named(DEFAULT_METHOD), looks)
 
 
-def _pcl_ms(program: Path, clouds_mm: Sequence[Floats]) -> float:
-    """The peer reads files of float32 metres, and ends its output with its CPU milliseconds for a cloud."""
-    with TemporaryDirectory() as folder:
-        files = [Path(folder, str(number)) for number in range(len(clouds_mm))]
-        for file, cloud_mm in zip(files, clouds_mm, strict=True):
-            (cloud_mm / 1000).astype("<f4").tofile(file)
-        try:
-            runs = (subprocess.check_output([program.resolve(), *files]) for _ in range(REPEATS))
-            return min(float(output.split()[-1]) for output in runs)
-        except (OSError, subprocess.CalledProcessError, ValueError, IndexError) as error:
-            raise UsageError(f"{program}: did not run as the PCL peer: {error}") from error
-
-
-def _dlib_hog_ms() -> float | None:
-    if not find_spec("dlib"):
-        return None
-    import dlib
-
-    detector, picture = (
-        dlib.get_frontal_face_detector(),
-        np.random.default_rng(0).integers(0, 256, (480, 640), np.uint8),
-    )
-    return cpu_ms(lambda: detector(picture, 0))
+def _judge(visitor: Visitor, recogniser: Recogniser) -> None:
+    """Every crop of the walk, with no slowing down."""
+    visit = Visit()
+    for number, crop in enumerate(visitor.walk):
+        visit.observe(admit(decode_crop(crop)), number / FPS, recogniser)
+    visit.close(recogniser)

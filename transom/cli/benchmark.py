@@ -1,0 +1,127 @@
+"""Runs each part of `transom bench`: the lab's measurements, on the sites and servers that they need."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import transom
+from transom.cli.options import DEFAULT_DATA
+from transom.cli.terminal import err, progress
+from transom.detection import shared_detector
+from transom.host.pairing import camera_keys
+from transom.processes import ServerProcess
+from transom_agent.sources.options import DEFAULT_OPTIONS
+from transom_agent.sources.paths import frame_files, read_frames
+from transom_lab.bench import load, stages
+from transom_lab.bench.cast import Cast, name_of
+from transom_lab.bench.door import badge_to_grant
+from transom_lab.bench.figure import BenchFigure, cpu_ms
+from transom_lab.bench.growth import growth
+from transom_lab.bench.parts import Part
+from transom_lab.bench.search import search
+from transom_lab.usage import usage_of
+from transom_protocol.errors import InputError
+from transom_server.pictures.weights import model_folder
+from transom_server.storage.consent import Consent
+from transom_server.storage.gallery import Gallery
+
+IDENTIFIED_AMONG = 100
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    cast: Cast
+    doors: int
+    visits: int
+    """At each door."""
+    pcl: Path | None
+    frames: Path | None
+    rooms: Path | None
+    database_url: str | None
+
+    def figures(self, part: Part) -> Iterator[BenchFigure]:
+        match part:
+            case Part.FEATURES:
+                yield from filter(None, (self._near_features, self._real_features))
+            case Part.AGENT:
+                yield from stages.agent(self.cast, self.rooms)
+            case Part.IDENTIFY if self.frames:
+                yield self._identify(self.frames)
+            case Part.SERVER:
+                yield from stages.server(self.cast, self._near_features.peer_value)
+            case Part.WORKERS:
+                yield from stages.workers(self.cast)
+            case Part.PICTURES if folder := model_folder(DEFAULT_DATA):
+                yield from stages.picture_model(folder)
+            case Part.DOORS if self.visits:
+                yield from self._busy_doors()
+            case Part.BADGES if self.visits:
+                with self._server() as (server, _), Gallery.open(server.data) as gallery:
+                    holders = [*self.cast.enrolled][: 2 * self.visits]
+                    yield from badge_to_grant(
+                        self.cast.population, holders, gallery, server.contact, progress
+                    )
+            case Part.GROWTH:
+                yield from growth(self.cast.look(0), self.cast.people, self.database_url, progress)
+            case Part.INDEX:
+                yield from search(self.cast.model, progress)
+
+    @cached_property
+    def _near_features(self) -> BenchFigure:
+        return stages.features(stages.near_faces(self.cast.model), "Kinect v1 at 0.6 m", self.pcl)
+
+    @cached_property
+    def _real_features(self) -> BenchFigure | None:
+        if not self.frames:
+            return None
+        if not (faces := [face for one in read_frames(self.frames) for face in shared_detector().faces(one)]):
+            raise InputError(f"{self.frames}: no frame shows a usable face")
+        return stages.features(faces, self.frames.name, self.pcl)
+
+    def _identify(self, frames: Path) -> BenchFigure:
+        """Each file is a visit, to a site that is already open and has the first file's face enrolled."""
+        pcl_ms = self._real_features and self._real_features.peer_value
+        _, files = frame_files(frames, DEFAULT_OPTIONS)
+        with self._data(min(self.cast.people, IDENTIFIED_AMONG)) as data, transom.open(data) as site:
+            site.enroll("first", files[0], consent="a benchmark", twin=True)
+            total_ms = cpu_ms(lambda: [site.identify(file) for file in files])
+        what = f"identify, from a file of {frames.name} to its answer"
+        return BenchFigure(what, total_ms / len(files), "ms", "PCL's features", pcl_ms)
+
+    def _busy_doors(self) -> Iterator[BenchFigure]:
+        visits = load.visits_by(self.cast.visitors, self.doors, self.visits)
+        pcl_ms = self._near_features.peer_value
+        with self._server() as (server, start_s):
+            yield BenchFigure(f"Server start to ready, {self.cast.people:,} people", start_s, "s")
+            cameras = {name: server.data.with_name(name) for name in {visit.camera for visit in visits}}
+            keys = {name: camera_keys(server.pair(name, folder)) for name, folder in cameras.items()}
+            err.print(f"Running {self.doors} doors for {self.visits * load.VISIT_EVERY_S} s")
+            before = usage_of(server.pid)
+            began = load.play(visits, server.contact, keys)
+            after = usage_of(server.pid)
+        yield from load.outcomes(visits, began, zip(server.results, server.output_s, strict=True))
+        visit_ms = 1000 * (after.cpu_s - before.cpu_s) / len(visits)
+        yield BenchFigure("  server's CPU for a visit", visit_ms, "ms", "PCL, a near Kinect v1 frame", pcl_ms)
+        yield BenchFigure("  server's peak resident memory", after.peak_mb, "MB")
+
+    @contextmanager
+    def _data(self, people: int) -> Iterator[Path]:
+        """A data folder with the first of the cast enrolled."""
+        with TemporaryDirectory(prefix="transom-bench-") as scratch:
+            with Gallery.open(data := Path(scratch, "server")) as gallery:
+                for number in progress(range(people), "Enrolling"):
+                    look = self.cast.look(number)
+                    gallery.people.add(name_of(number), Consent.given("a simulated person"), look)
+            yield data
+
+    @contextmanager
+    def _server(self) -> Iterator[tuple[ServerProcess, float]]:
+        """With everyone enrolled, and how long it took to start."""
+        with self._data(len(self.cast.enrolled)) as data:
+            started_s = time.monotonic()
+            with ServerProcess(data) as server:
+                yield server, time.monotonic() - started_s
