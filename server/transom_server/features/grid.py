@@ -15,7 +15,11 @@ REACH = 2
 """Cells to a search radius."""
 
 MAX_SIDE = 255
-"""Cells grow rather than exceed this many to a side, so that a cell's number fits 16 bits."""
+"""Cells grow rather than exceed this many to a side, so that a stray point cannot make the grid huge."""
+
+LANES = 16
+FAR_AWAY_MM = 1e6
+"""Neighbours are padded with points this far off, so that no loop over them ends in a slow remainder."""
 
 
 class Grid(NamedTuple):
@@ -31,18 +35,43 @@ class Grid(NamedTuple):
 
 def grid_of(fields: Floats, radius_mm: float) -> Grid:
     """Sort at least one finite point, given as rows of x, y, z and more, for searches of this radius."""
-    corner_mm = fields[:2].min(axis=1, keepdims=True)
-    from_corner_mm = fields[:2] - corner_mm
-    cell_mm = max(radius_mm / REACH, float(from_corner_mm.max()) / MAX_SIDE)
-    column, row = (from_corner_mm / cell_mm).astype(np.uint16)
-    side = int(max(column.max(), row.max())) + 1
-    cells = row * side + column
-    starts = np.zeros(side * side + 1, np.int64)
-    np.bincount(cells, minlength=side * side).cumsum(out=starts[1:])
-    by_cell = fields.take(cells.argsort(kind="stable"), axis=1)
-    return Grid(
-        np.ascontiguousarray(by_cell, np.float32), starts, (*corner_mm[:, 0].tolist(),), cell_mm, side
+    return Grid(*_sorted(np.ascontiguousarray(fields, np.float32), float(radius_mm)))
+
+
+def room_for(grid: Grid, rows: int | None = None) -> Floats:
+    """For `gather` to fill: every point, and the padding."""
+    return np.empty((rows or len(grid.fields), grid.fields.shape[1] + LANES), np.float32)
+
+
+@kernel
+def _sorted(fields: Floats, radius_mm: float) -> tuple[Floats, Indices, tuple[float, float], float, int]:
+    """A counting sort."""
+    x, y = fields[0], fields[1]
+    left, right, top, bottom = x[0], x[0], y[0], y[0]
+    for i in range(len(x)):
+        left, right, top, bottom = min(left, x[i]), max(right, x[i]), min(top, y[i]), max(bottom, y[i])
+    extent_mm = max(np.float64(right) - left, np.float64(bottom) - top)
+    cell_mm = max(radius_mm / REACH, extent_mm / MAX_SIDE)
+    side = int(extent_mm / cell_mm) + 1
+    grid = Grid(
+        np.empty_like(fields),
+        np.zeros(side * side + 1, np.int64),
+        (np.float64(left), np.float64(top)),
+        cell_mm,
+        side,
     )
+
+    cells = np.empty(len(x), np.uint32)
+    for i in range(len(x)):
+        cells[i] = cell_at(grid, x[i], y[i])
+        grid.starts[cells[i]] += 1
+    for cell in range(side * side):
+        grid.starts[cell + 1] += grid.starts[cell]
+    for i in range(len(x) - 1, -1, -1):
+        grid.starts[cells[i]] -= 1
+        for field in range(len(fields)):
+            grid.fields[field, grid.starts[cells[i]]] = fields[field, i]
+    return grid.fields, grid.starts, grid.corner_mm, cell_mm, side
 
 
 @kernel
@@ -56,7 +85,7 @@ def cell_at(grid: Grid, x_mm: float, y_mm: float) -> int:
 
 @kernel
 def gather(grid: Grid, cell: int, near: Floats) -> int:
-    """Copy into `near` every point that may be within the radius of a cell, and count them."""
+    """Copy into `near` every point that may be within the radius of a cell, then padding, and count all."""
     row, column = cell // grid.side, cell % grid.side
     left, right = max(column - REACH, 0), min(column + REACH + 1, grid.side)
     count = 0
@@ -67,4 +96,8 @@ def gather(grid: Grid, cell: int, near: Floats) -> int:
             for j in range(end - first):
                 target[j] = source[j]
         count += end - first
-    return count
+    padded = (count + LANES - 1) // LANES * LANES
+    for field in range(len(near)):
+        for j in range(count, padded):
+            near[field, j] = FAR_AWAY_MM
+    return padded

@@ -10,7 +10,7 @@ import numpy as np
 
 from transom_protocol.arrays import Floats
 from transom_server.features.eigen import Vector, cross, eigenvector, extreme_eigenvalues, scaled
-from transom_server.features.grid import Grid, cell_at, gather, grid_of
+from transom_server.features.grid import Grid, cell_at, gather, grid_of, room_for
 from transom_server.features.surface import Surface
 from transom_server.kernel import kernel
 
@@ -27,14 +27,13 @@ def shot_descriptors(
     Each centre finds its own reference frame, unless `axes` gives one for all as rows of x, y and z:
     `np.eye(3)` is the frame that the points are in.
     """
-    histograms = np.zeros((len(centres_mm), 8, 2, 2, 11), np.float32)
+    descriptors = np.zeros((len(centres_mm), SHOT_LENGTH), np.float32)
     if len(surface.points_mm):
         grid = grid_of(np.vstack([surface.points_mm.T, surface.normals.T]), radius_mm)
         centres_mm = np.array(centres_mm, np.float32, order="C")
         frame = np.array(np.eye(3) if axes is None else axes, np.float32, order="C")
-        near, bins = np.empty_like(grid.fields), np.empty_like(grid.fields[:4])
-        _describe(grid, centres_mm, np.float32(radius_mm), frame, axes is None, near, bins, histograms)
-    descriptors = histograms.reshape(-1, SHOT_LENGTH)
+        near, bins = room_for(grid), room_for(grid, 4)
+        _describe(grid, centres_mm, np.float32(radius_mm), frame, axes is None, near, bins, descriptors)
     lengths = np.linalg.norm(descriptors, axis=1, keepdims=True)
     np.divide(descriptors, lengths, out=descriptors, where=lengths > 0)
     return descriptors
@@ -68,10 +67,10 @@ def _support(grid: Grid, centre_mm: Floats, radius_mm: np.float32, near: Floats)
     count = 0
     for j in range(gather(grid, cell_at(grid, cx, cy), near)):
         x, y, z = near[0, j] - cx, near[1, j] - cy, near[2, j] - cz
-        if 0 < x * x + y * y + z * z < radius_mm * radius_mm:
-            near[0, count], near[1, count], near[2, count] = x, y, z
-            near[3, count], near[4, count], near[5, count] = near[3, j], near[4, j], near[5, j]
-            count += 1
+        square, at = x * x + y * y + z * z, np.uint32(count)
+        near[0, at], near[1, at], near[2, at] = x, y, z
+        near[3, at], near[4, at], near[5, at] = near[3, j], near[4, j], near[5, j]
+        count += (square > 0) & (square < radius_mm * radius_mm)  # Or else the next point overwrites it.
     return count
 
 
@@ -135,24 +134,40 @@ def _arctan2(y: np.float32, x: np.float32) -> np.float32:
 
 @kernel
 def _vote(bins: Floats, count: int, histogram: Floats) -> None:
-    """Each point casts a vote along each of the four axes, shared between its bin and the next nearest."""
+    """Each point casts a vote along each of the four axes, shared between its bin and the next nearest.
+
+    Working out the votes vectorises, so it is kept apart from adding them up.
+    """
+    places, votes = np.empty((5, count), np.uint32), np.empty((5, count), np.float32)
     for j in range(count):
         azimuth, next_azimuth, azimuth_share = _split(bins[0, j], 7)
         shell, next_shell, shell_share = _split(bins[1, j], 1)
         elevation, next_elevation, elevation_share = _split(bins[2, j], 1)
         cosine, next_cosine, cosine_share = _split(bins[3, j], 10)
-        shared = azimuth_share + shell_share + elevation_share + cosine_share
-        histogram[azimuth, shell, elevation, cosine] += np.float32(4) - shared
-        histogram[next_azimuth & 7, shell, elevation, cosine] += azimuth_share
-        histogram[azimuth, 1 - shell, elevation, cosine] += shell_share * (0 <= next_shell <= 1)
-        histogram[azimuth, shell, 1 - elevation, cosine] += elevation_share * (0 <= next_elevation <= 1)
         # PCL wraps the eleven cosine bins around at ten. So do we, since the paper's figures rest on it.
-        histogram[azimuth, shell, elevation, (next_cosine + 10) % 10] += cosine_share
+        next_cosine += 10 * (next_cosine < 0) - 10 * (next_cosine >= 10)
+        places[0, j] = _place(azimuth, shell, elevation, cosine)
+        places[1, j] = _place(next_azimuth & 7, shell, elevation, cosine)
+        places[2, j] = _place(azimuth, 1 - shell, elevation, cosine)
+        places[3, j] = _place(azimuth, shell, 1 - elevation, cosine)
+        places[4, j] = _place(azimuth, shell, elevation, next_cosine)
+        votes[0, j] = np.float32(4) - (azimuth_share + shell_share + elevation_share + cosine_share)
+        votes[1, j], votes[4, j] = azimuth_share, cosine_share
+        votes[2, j] = shell_share if next_shell == 1 - shell else np.float32(0)
+        votes[3, j] = elevation_share if next_elevation == 1 - elevation else np.float32(0)
+    for j in range(count):
+        for k in range(5):
+            histogram[places[k, j]] += votes[k, j]
+
+
+@kernel
+def _place(azimuth: int, shell: int, elevation: int, cosine: int) -> int:
+    return ((azimuth * 2 + shell) * 2 + elevation) * 11 + cosine
 
 
 @kernel
 def _split(position: np.float32, last: int) -> tuple[int, int, np.float32]:
     """A position's bin, the next nearest bin, and that one's share of the vote."""
-    own = min(int(position), last)
-    offset = position - np.float32(own) - np.float32(0.5)
+    whole = min(max(np.floor(position), np.float32(0)), np.float32(last))
+    offset, own = position - whole - np.float32(0.5), int(np.int32(whole))
     return own, own + (1 if offset > 0 else -1), abs(offset)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transom_protocol.arrays import Floats, Mask
-from transom_server.features.grid import Grid, gather, grid_of
+from transom_protocol.arrays import Floats, Indices, Mask
+from transom_server.features.grid import LANES, Grid, gather, grid_of, room_for
 from transom_server.features.surface import Surface
 from transom_server.kernel import kernel
 
@@ -40,7 +40,7 @@ class Keypoints:
 
 
 def sift_keypoints(surface: Surface, sift: Sift = COARSE) -> Keypoints:
-    cloud = np.vstack([surface.points_mm.T, surface.curvature])
+    cloud = np.ascontiguousarray(np.vstack([surface.points_mm.T, surface.curvature]))
     found = [np.empty((4, 0), np.float32)]
     for octave in range(sift.octaves):
         voxel_mm = sift.min_scale_mm * 2**octave
@@ -54,10 +54,34 @@ def sift_keypoints(surface: Surface, sift: Sift = COARSE) -> Keypoints:
 
 def _voxel_means(cloud: Floats, voxel_mm: float) -> Floats:
     # Depth in whole millimetres lies on voxel faces, where rounding picks the side. Round as PCL does.
-    x, y, z = np.floor(cloud[:3] / 1000 * (1 / np.float32(voxel_mm / 1000))).astype(np.int64)
-    _, voxel = np.unique((z << 42) + (y << 21) + x, return_inverse=True)
-    sums = np.array([np.bincount(voxel, field) for field in cloud])
-    return (sums / np.bincount(voxel)).astype(np.float32)
+    voxels = np.floor(cloud[:3] / 1000 * (1 / np.float32(voxel_mm / 1000))).astype(np.int64)
+    return _means(cloud, voxels)
+
+
+@kernel
+def _means(cloud: Floats, voxels: Indices) -> Floats:
+    """Of the points in each voxel, through a hash table with linear probing."""
+    fields, points = cloud.shape
+    slots, keys = np.full(2 * points + 1, -1, np.int32), np.empty(points, np.int64)
+    sums, count = np.empty((points, fields + 1)), 0
+    for i in range(points):
+        key = (voxels[2, i] << 42) + (voxels[1, i] << 21) + voxels[0, i]
+        slot = (((key * 0x5851F42D4C957F2D) >> 33) & 0x7FFFFFFF) * len(slots) >> 31
+        while slots[slot] >= 0 and keys[slots[slot]] != key:
+            slot = slot + 1 if slot + 1 < len(slots) else 0
+        if slots[slot] < 0:
+            slots[slot], keys[count] = count, key
+            for field in range(fields + 1):
+                sums[count, field] = 0
+            count += 1
+        for field in range(fields):
+            sums[slots[slot], field] += cloud[field, i]
+        sums[slots[slot], fields] += 1
+    means = np.empty((fields, count), np.float32)
+    for voxel in range(count):
+        for field in range(fields):
+            means[field, voxel] = sums[voxel, field] / sums[voxel, fields]
+    return means
 
 
 def _octave_keypoints(cloud: Floats, voxel_mm: float, sift: Sift) -> Floats:
@@ -66,7 +90,7 @@ def _octave_keypoints(cloud: Floats, voxel_mm: float, sift: Sift) -> Floats:
     scales_mm = voxel_mm * 2 ** (steps / sift.scales_per_octave)
     grid = grid_of(cloud, CUTOFF * float(scales_mm[-1]))
     blurred = np.empty((len(scales_mm), cloud.shape[1]), np.float32)
-    _blur(grid, scales_mm, np.empty_like(cloud), np.empty_like(cloud[0]), blurred)
+    _blur(grid, scales_mm, room_for(grid), room_for(grid, 1)[0], blurred)
     contrast = blurred[1:] - blurred[:-1]
     strong = np.abs(contrast[1:-1]) >= sift.min_contrast
     scale, point = np.nonzero(_peaks(grid, contrast, strong) | _peaks(grid, -contrast, strong))
@@ -84,17 +108,27 @@ def _peaks(grid: Grid, contrast: Floats, strong: Mask) -> Mask:
 @kernel
 def _blur(grid: Grid, scales_mm: Floats, near: Floats, squares: Floats, blurred: Floats) -> None:
     """Fill `blurred`, scales × points, with Gaussian-weighted means of curvature."""
+    curvature, reach = np.empty_like(squares), (np.float32(CUTOFF) * scales_mm[-1]) ** 2 * np.float32(1.001)
     for cell in range(grid.side * grid.side):
         first, end = grid.starts[cell], grid.starts[cell + 1]
-        count = gather(grid, cell, near) if end > first else 0
+        gathered = gather(grid, cell, near) if end > first else 0
         for i in range(first, end):
-            _squared_distances(near, count, grid.fields[0, i], grid.fields[1, i], grid.fields[2, i], squares)
+            x, y, z = grid.fields[0, i], grid.fields[1, i], grid.fields[2, i]
+            _squared_distances(near, gathered, x, y, z, squares)
+            count = 0
+            for j in range(gathered):  # Half of them are out of reach at every scale.
+                square = squares[j]
+                squares[np.uint32(count)], curvature[np.uint32(count)] = square, near[3, j]
+                count += square <= reach
+            while count % LANES:
+                squares[count], curvature[count] = 2 * reach, 0
+                count += 1
             for scale in range(len(scales_mm)):
                 per_variance = np.float32(1) / (scales_mm[scale] * scales_mm[scale])
                 total = weights = np.float32(0)
                 for j in range(count):
                     weight = _gaussian(squares[j] * per_variance)
-                    total, weights = total + weight * near[3, j], weights + weight
+                    total, weights = total + weight * curvature[j], weights + weight
                 blurred[scale, i] = total / weights
 
 

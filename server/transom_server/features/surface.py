@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transom_protocol.arrays import Floats
+from transom_protocol.arrays import Floats, Mask
 from transom_server.features.eigen import Covariance, Vector, dot, eigenvector, extreme_eigenvalues, scaled
-from transom_server.features.grid import Grid, gather, grid_of
+from transom_server.features.grid import Grid, gather, grid_of, room_for
 from transom_server.kernel import kernel
 
 NORMAL_RADIUS_MM = 10.0
@@ -27,15 +27,19 @@ class Surface:
 def surface_of(points_mm: Floats, camera_mm: Floats, radius_mm: float = NORMAL_RADIUS_MM) -> Surface:
     """Leaves out points that are not finite, or whose neighbours span no plane."""
     xyz = np.ascontiguousarray(points_mm.T, np.float32)
-    xyz = xyz.compress(np.isfinite(xyz).all(axis=0), axis=1)
+    xyz = _columns(xyz, np.isfinite(xyz).all(axis=0))
     if not xyz.size:
         return Surface(xyz.T, xyz.T, xyz[0])
     grid = grid_of(xyz, radius_mm)
     planes = np.empty((4, xyz.shape[1]), np.float32)
     x, y, z = map(float, camera_mm)
-    _fit_planes(grid, np.float32(radius_mm), (x, y, z), np.empty_like(xyz), planes)
-    fitted = np.vstack([grid.fields, planes]).compress(planes[:3].any(axis=0), axis=1)
+    _fit_planes(grid, np.float32(radius_mm), (x, y, z), room_for(grid), planes)
+    fitted = _columns(np.vstack([grid.fields, planes]), (planes[:3] != 0).any(axis=0))
     return Surface(fitted[:3].T, fitted[3:6].T, fitted[6])
+
+
+def _columns(fields: Floats, kept: Mask) -> Floats:
+    return fields if kept.all() else fields.compress(kept, axis=1)
 
 
 @kernel
@@ -61,9 +65,10 @@ def _covariance(near: Floats, count: int, centre_mm: Vector, radius_mm: np.float
     n = sx = sy = sz = xx = xy = xz = yy = yz = zz = np.float32(0)
     for j in range(count):
         x, y, z = near[0, j] - centre_mm[0], near[1, j] - centre_mm[1], near[2, j] - centre_mm[2]
-        if x * x + y * y + z * z < radius_mm * radius_mm:
-            n, sx, sy, sz = n + np.float32(1), sx + x, sy + y, sz + z
-            xx, xy, xz, yy, yz, zz = xx + x * x, xy + x * y, xz + x * z, yy + y * y, yz + y * z, zz + z * z
+        inside = np.float32(1) if x * x + y * y + z * z < radius_mm * radius_mm else np.float32(0)
+        a, b, c = inside * x, inside * y, inside * z
+        n, sx, sy, sz = n + inside, sx + a, sy + b, sz + c
+        xx, xy, xz, yy, yz, zz = xx + a * a, xy + a * b, xz + a * c, yy + b * b, yz + b * c, zz + c * c
     each = 1 / np.float64(n)
     mx, my, mz = sx * each, sy * each, sz * each
     return (
