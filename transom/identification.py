@@ -68,7 +68,7 @@ class Identifier:
 
     def _named(self, decision: Decision) -> Identification:
         """Names are looked up last, since a long recording leaves time for an erasure."""
-        names = self._gallery.people.names()
+        names = self._gallery.people.names([each.person for each in decision.candidates])
         candidates = tuple(
             (names[each.person], each.score) for each in decision.candidates if each.person in names
         )

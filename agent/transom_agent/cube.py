@@ -32,12 +32,12 @@ def cube_crop(
     if (step := ceil(max(depth_mm.shape) / LONGEST_SIDE_PX)) > 1:
         return cube_crop(_thinned(frame, step), head, colour=colour, infrared=infrared, others=others)
 
-    offsets = frame.intrinsics.window(left, top).unproject(depth_mm) - centre_mm.astype(np.float32)
-    near = np.abs(offsets) <= CUBE_EDGE_MM / 2
-    inside = near[..., 0] & near[..., 1] & near[..., 2]
+    offsets = frame.intrinsics.window(left, top).coordinates(depth_mm)
+    offsets -= centre_mm.astype(np.float32)[:, None, None]
+    inside = np.logical_and.reduce(np.abs(offsets) <= CUBE_EDGE_MM / 2)
     for other in others:
         towards = _centre_mm(other) - centre_mm
-        inside &= offsets @ towards <= towards @ towards / 2
+        inside &= np.tensordot(towards, offsets, 1) <= towards @ towards / 2
 
     rows, columns = np.flatnonzero(inside.any(axis=1)), np.flatnonzero(inside.any(axis=0))
     if len(rows):

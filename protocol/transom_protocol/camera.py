@@ -23,12 +23,16 @@ class Intrinsics(Struct, frozen=True):
 
     def unproject(self, depth_mm: DepthImage | Floats) -> Floats:
         """Every pixel's point, rows × columns × 3. A pixel without a reading lands on the origin."""
+        return np.stack(list(self.coordinates(depth_mm)), axis=2)
+
+    def coordinates(self, depth_mm: DepthImage | Floats) -> Floats:
+        """The same as 3 × rows × columns, which is several times quicker to compute with."""
         rows, columns = depth_mm.shape
-        points = np.empty((rows, columns, 3), np.float32)
-        points[..., 0] = depth_mm * ((np.arange(columns, dtype=np.float32) - self.cx) / self.fx)
-        points[..., 1] = depth_mm * ((np.arange(rows, dtype=np.float32) - self.cy) / self.fy)[:, None]
-        points[..., 2] = depth_mm
-        return points
+        x, y, z = planes = np.empty((3, rows, columns), np.float32)
+        z[:] = depth_mm
+        np.multiply(z, (np.arange(columns, dtype=np.float32) - self.cx) / self.fx, out=x)
+        np.multiply(z, ((np.arange(rows, dtype=np.float32) - self.cy) / self.fy)[:, None], out=y)
+        return planes
 
     def window(self, left: int, top: int) -> Self:
         """The same camera, for the part of its image that starts at this pixel."""

@@ -115,9 +115,11 @@ def _pack_depth(depth_mm: DepthImage) -> PackedDepth:
     levels_mm = np.flatnonzero(np.bincount(depth_mm.ravel()))
     rank_of = np.zeros(levels_mm[-1] + 1, _rank_type(len(levels_mm)))
     rank_of[levels_mm] = np.arange(len(levels_mm))
-    steps = rank_of[depth_mm]
+    steps = rank_of.take(depth_mm)
     steps[1:] -= steps[:-1].copy()
-    plain = np.diff(levels_mm, prepend=0).astype("<u2").tobytes() + steps.tobytes()
+    gaps_mm = levels_mm.astype("<u2")
+    gaps_mm[1:] -= gaps_mm[:-1].copy()
+    plain = gaps_mm.tobytes() + steps.tobytes()
     rows, columns = depth_mm.shape
     return PackedDepth(rows, columns, len(levels_mm), zstd.compress(plain, level=1))
 

@@ -84,7 +84,7 @@ class Benchmark:
 
     def _identify(self, frames: Path) -> BenchFigure:
         """Each file is a visit, to a site that is already open and has the first file's face enrolled."""
-        pcl_ms = self._real_features and self._real_features.peer_value
+        pcl_ms = self._real_features.peer_value if self._real_features else None
         _, files = frame_files(frames, DEFAULT_OPTIONS)
         with self._data(min(self.cast.people, IDENTIFIED_AMONG)) as data, transom.open(data) as site:
             site.enroll("first", files[0], consent="a benchmark", twin=True)

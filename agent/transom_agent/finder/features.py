@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from transom_agent.frame import Frame
-from transom_protocol.arrays import Floats
+from transom_protocol.arrays import Floats, Indices
 
 CELL_MM = 6.0
 """A nose is then six cells wide, and a head with its shoulders fits in 64."""
@@ -42,17 +42,24 @@ def features(frame: Frame, window: Window) -> Floats:
     """3 × rows × columns: the squashed slope across and down, and whether there is a reading."""
     camera, (height, width) = frame.intrinsics, frame.depth_mm.shape
     across, down = window.pitch_px(frame)
-    u = np.rint(window.left + across * np.arange(-1, window.columns + 1)).astype(np.intp)
-    v = np.rint(window.top + down * np.arange(-1, window.rows + 1)).astype(np.intp)
-    depth = frame.depth_mm.take(v, axis=0, mode="clip").take(u, axis=1, mode="clip")
+    u, x = _samples(window.left, across, window.columns, camera.cx, camera.fx)
+    v, y = _samples(window.top, down, window.rows, camera.cy, camera.fy)
+    (left, right), (top, bottom) = u.searchsorted((0, width)), v.searchsorted((0, height))
+    depth = np.zeros((len(v), len(u)), np.float32)
+    depth[top:bottom, left:right] = frame.depth_mm.take(v[top:bottom], axis=0).take(u[left:right], axis=1)
     seen = (depth > 0) & (depth < window.distance_mm + BACKGROUND_MM)
-    seen &= ((v >= 0) & (v < height))[:, None] & ((u >= 0) & (u < width))
 
     # Distance along the ray, unlike depth, gives a head the same slopes anywhere in the image.
-    x, y = ((u - camera.cx) / camera.fx).astype(np.float32), ((v - camera.cy) / camera.fy).astype(np.float32)
-    distance = depth * np.sqrt(1 + x**2 + (y**2)[:, None]) / SLOPE_SCALE_MM
+    distance = depth * np.sqrt(1 + x * x + (y * y)[:, None]) / SLOPE_SCALE_MM
     planes = np.empty((3, window.rows, window.columns), np.float32)
-    planes[0] = np.tanh(distance[1:-1, 2:] - distance[1:-1, :-2]) * (seen[1:-1, 2:] & seen[1:-1, :-2])
-    planes[1] = np.tanh(distance[2:, 1:-1] - distance[:-2, 1:-1]) * (seen[2:, 1:-1] & seen[:-2, 1:-1])
+    np.multiply(distance[1:-1, 2:] - distance[1:-1, :-2], seen[1:-1, 2:] & seen[1:-1, :-2], out=planes[0])
+    np.multiply(distance[2:, 1:-1] - distance[:-2, 1:-1], seen[2:, 1:-1] & seen[:-2, 1:-1], out=planes[1])
+    np.tanh(planes[:2], out=planes[:2])
     planes[2] = seen[1:-1, 1:-1]
     return planes
+
+
+def _samples(first: float, pitch: float, cells: int, centre: float, focal: float) -> tuple[Indices, Floats]:
+    """Along one axis, with a cell more at each end: the nearest pixels, and the slopes of their rays."""
+    pixels = np.rint(first + pitch * np.arange(-1.0, cells + 1))
+    return pixels.astype(np.intp), ((pixels - centre) / focal).astype(np.float32)

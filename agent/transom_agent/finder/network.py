@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from importlib.resources import files
+from math import log, tanh
 
 import numpy as np
 
@@ -31,30 +32,36 @@ class Network:
     def heads(self, frame: Frame, window: Window, least_face_score: float) -> Iterator[Head]:
         """Every peak of the output, faces first and the surest first. One head may give several."""
         output = self._model(features(frame, window))
-        scores = (1 + np.tanh(output[:2] / 2)) / 2
         across, down = window.pitch_px(frame)
         for shows_face, plane, least in (
-            (True, scores[0], least_face_score),
-            (False, scores[1], LEAST_FACELESS_SCORE),
+            (True, output[0], least_face_score),
+            (False, output[1], LEAST_FACELESS_SCORE),
         ):
             for row, column, score in _peaks(plane, least):
                 right, below, *angles = output[2:, row, column].tolist()
                 u = window.left + (column + right) * STRIDE * across
                 v = window.top + (row + below) * STRIDE * down
                 if nose_mm := _surface_point(frame, u, v, window.distance_mm):
-                    T_camera_face = HeadPose(nose_mm).T_camera_face
-                    if shows_face:
-                        T_camera_face[:3, :3] = line_of_sight(nose_mm) @ rotation(
-                            *(a * ANGLE_UNIT for a in angles)
-                        )
-                    yield Head(HeadPose.from_transform(T_camera_face), score * shows_face)
+                    yield Head(_pose(nose_mm, angles), score) if shows_face else Head(HeadPose(nose_mm), 0.0)
 
 
-def _peaks(scores: Floats, least: float) -> list[tuple[int, int, float]]:
+def _pose(nose_mm: tuple[float, float, float], angles: list[float]) -> HeadPose:
+    """The network's angles are relative to the line of sight."""
+    T_camera_face = np.empty((3, 4))
+    T_camera_face[:, :3] = line_of_sight(nose_mm) @ rotation(*(angle * ANGLE_UNIT for angle in angles))
+    T_camera_face[:, 3] = nose_mm
+    return HeadPose.from_transform(T_camera_face)
+
+
+def _peaks(logits: Floats, least_score: float) -> list[tuple[int, int, float]]:
+    """Rows, columns and scores, highest first. Each is the highest within two cells."""
+    above = logits > log(least_score / (1 - least_score))
     peaks = [
-        (row, column, float(scores[row, column]))
-        for row, column in np.argwhere(scores > least).tolist()
-        if scores[row, column] == scores[max(row - 2, 0) : row + 3, max(column - 2, 0) : column + 3].max()
+        (row, column, (1 + tanh(logit / 2)) / 2)
+        for row, column, logit in zip(
+            *(each.tolist() for each in (*above.nonzero(), logits[above])), strict=True
+        )
+        if logit == logits[max(row - 2, 0) : row + 3, max(column - 2, 0) : column + 3].max()
     ]
     return sorted(peaks, key=lambda peak: -peak[2])
 

@@ -62,6 +62,9 @@ def usual_unit_mm(values: NDArray[Any]) -> float:
 
 
 def scaled(values: NDArray[Any], unit_mm: float) -> DepthImage:
+    if unit_mm == 1 and values.dtype == np.uint16:
+        whole_mm: DepthImage = values * (values != SATURATED)
+        return whole_mm
     with np.errstate(all="ignore"):
         depth_mm = np.rint(values * np.float32(unit_mm))
         valid = (depth_mm > 0) & (depth_mm < SATURATED) & (values != SATURATED)
@@ -70,7 +73,8 @@ def scaled(values: NDArray[Any], unit_mm: float) -> DepthImage:
 
 def _readings(values: NDArray[Any]) -> NDArray[Any]:
     with np.errstate(all="ignore"):
-        return np.extract((values > 0) & (values < SATURATED), values)
+        readings: NDArray[Any] = values[(values > 0) & (values < SATURATED)]
+    return readings
 
 
 def _check_distances(readings: NDArray[Any], unit_mm: float) -> None:

@@ -25,6 +25,7 @@ from transom_protocol.codec import decode_crop, encode_message
 from transom_protocol.messages import Mode, Sighting
 from transom_protocol.pose import transformed
 from transom_server.cores import usable_cores
+from transom_server.evidence.decision import Decision
 from transom_server.evidence.methods import DEFAULT_METHOD, method_named
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.visit import Visit
@@ -148,9 +149,9 @@ def _recogniser(cast: Cast, people: int) -> Recogniser:
     return Recogniser(method_named(DEFAULT_METHOD), looks)
 
 
-def _judge(visitor: Visitor, recogniser: Recogniser) -> None:
+def _judge(visitor: Visitor, recogniser: Recogniser) -> Decision | None:
     """Every crop of the walk, with no slowing down."""
     visit = Visit()
     for number, crop in enumerate(visitor.walk):
         visit.observe(admit(decode_crop(crop)), number / FPS, recogniser)
-    visit.close(recogniser)
+    return visit.close(recogniser)

@@ -108,7 +108,7 @@ class FaceCheck:
         decision, own_id = judge_stills(seen, recogniser), self._person and self._person.id
         ids = [one.person for one in decision.candidates if one.score >= recogniser.threshold]
         ids = [one for one in ids if one != own_id]
-        name_of = self._gallery.people.names() if ids else {}
+        name_of = self._gallery.people.names(ids) if ids else {}
         others = {one: name_of[one] for one in ids if one in name_of}
         distance_mm = median(face.nose_mm[2] for face in faces)
         return Likeness(self._person, self.is_theirs(faces), others, decision, distance_mm)

@@ -94,7 +94,8 @@ class RegionMatcher:
 def site_descriptors(face: Face) -> Floats:
     """SHOT's square root at each site, or zeros where the camera did not see it."""
     generic = generic_face().surface
-    points_mm = face.points_mm[np.linalg.norm(face.points_mm - (0, -10, 35), axis=1) < FACE_RADIUS_MM]
+    x, y, z = face.points_mm.T
+    points_mm = face.points_mm.compress(x * x + (y + 10) ** 2 + (z - 35) ** 2 < FACE_RADIUS_MM**2, axis=0)
     surface = surface_of(points_mm[:: len(points_mm) // MOST_POINTS + 1], face.T_face_camera[:3, 3])
     facing = generic.normals[SITES] @ face.towards_camera > LEAST_FACING
     descriptors: Floats = (
@@ -105,5 +106,5 @@ def site_descriptors(face: Face) -> Floats:
 
 def region_template(descriptors: Floats, model: RegionModel) -> Template:
     seen = descriptors.any(axis=1, keepdims=True)
-    features = np.einsum("rd,rdf->rf", descriptors - model.mean, model.projection)
+    features = ((descriptors - model.mean)[:, None] @ model.projection)[:, 0]
     return np.hstack([seen, features * seen], dtype=np.float32)

@@ -27,14 +27,14 @@ class Surface:
 def surface_of(points_mm: Floats, camera_mm: Floats, radius_mm: float = NORMAL_RADIUS_MM) -> Surface:
     """Leaves out points that are not finite, or whose neighbours span no plane."""
     xyz = np.ascontiguousarray(points_mm.T, np.float32)
-    xyz = _columns(xyz, np.isfinite(xyz).all(axis=0))
+    xyz = _columns(xyz, np.logical_and.reduce(np.isfinite(xyz)))
     if not xyz.size:
         return Surface(xyz.T, xyz.T, xyz[0])
     grid = grid_of(xyz, radius_mm)
     planes = np.empty((4, xyz.shape[1]), np.float32)
     x, y, z = map(float, camera_mm)
     _fit_planes(grid, np.float32(radius_mm), (x, y, z), room_for(grid), planes)
-    fitted = _columns(np.vstack([grid.fields, planes]), (planes[:3] != 0).any(axis=0))
+    fitted = _columns(np.vstack([grid.fields, planes]), np.logical_or.reduce(planes[:3] != 0))
     return Surface(fitted[:3].T, fitted[3:6].T, fitted[6])
 
 

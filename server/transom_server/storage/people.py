@@ -9,6 +9,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     ScalarSelect,
+    bindparam,
     delete,
     func,
     insert,
@@ -40,6 +41,9 @@ from transom_server.storage.schema import (
 from transom_server.storage.upgrade import copies_before_upgrades
 
 NO_SUCH_PERSON = "there is no such person; they may have been erased"
+
+_NAMES = select(people.c.id, people.c.name).where(people.c.expires_at > bindparam("now"))
+_SOME_NAMES = _NAMES.where(people.c.id.in_(bindparam("among", expanding=True)))
 
 
 @dataclass(frozen=True)
@@ -96,9 +100,9 @@ class People:
 
     def names(self, among: Collection[str] | None = None) -> dict[str, str]:
         """The name of everyone whose consent holds, by id; or only of these few."""
-        query = select(people.c.id, people.c.name).where(people.c.expires_at > now())
+        query = _NAMES if among is None else _SOME_NAMES
         with self._database.reading() as connection:
-            rows = connection.execute(query if among is None else query.where(people.c.id.in_(among)))
+            rows = connection.execute(query, {"now": now(), "among": list(among or ())})
             return {row.id: row.name for row in rows}
 
     def opted_in(self) -> dict[str, str]:

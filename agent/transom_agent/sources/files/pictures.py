@@ -1,6 +1,7 @@
 """The colour or infrared picture that belongs to a depth file. A bad one costs only itself."""
 
 import logging
+import os
 import re
 import warnings
 from bisect import bisect
@@ -88,26 +89,28 @@ def infrared_for(depth_file: Path, shape: tuple[int, ...]) -> InfraredImage | No
 
 
 def _beside(depth_file: Path, words: tuple[str, ...]) -> Path | None:
-    return next((file for file in _candidates(depth_file, words) if file.is_file()), None)
+    """There are a hundred names to try for each frame, so only those that exist become a `Path`."""
+    existing = (Path(name) for name in _candidates(depth_file, words) if os.access(name, os.F_OK))
+    return next(filter(Path.is_file, existing), None)
 
 
-def _candidates(depth_file: Path, words: tuple[str, ...]) -> Iterator[Path]:
+def _candidates(depth_file: Path, words: tuple[str, ...]) -> Iterator[str | Path]:
     """`7_depth.png` has `7_rgb.jpg`, and `depth/7.png` has `rgb/7.jpg`, or the one nearest in time."""
-    folder = depth_file.parent.absolute()
+    folder, own_stem = depth_file.parent.absolute(), depth_file.stem
     spellings = [spelt for word in words for spelt in (word, word.upper(), word.title())]
     folders = [folder]
     if folder.name.lower() == "depth":
         folders += [beside for word in spellings if (beside := folder.with_name(word)).is_dir()]
     for place in folders:
-        stems = dict.fromkeys(DEPTH_WORD.sub(word, depth_file.stem) for word in spellings)
+        stems = dict.fromkeys(DEPTH_WORD.sub(word, own_stem) for word in spellings)
         if place == folder:
-            stems.pop(depth_file.stem, None)
+            stems.pop(own_stem, None)
         else:
-            stems[depth_file.stem] = None
-        for stem in stems:
-            yield from (place / (stem + spelt) for suffix in SUFFIXES for spelt in (suffix, suffix.upper()))
-        if place != folder and TIMESTAMP.fullmatch(depth_file.stem):
-            yield from _taken_at(float(depth_file.stem), place)
+            stems[own_stem] = None
+        for start in (f"{place}/{stem}" for stem in stems):
+            yield from [start + spelt for suffix in SUFFIXES for spelt in (suffix, suffix.upper())]
+        if place != folder and TIMESTAMP.fullmatch(own_stem):
+            yield from _taken_at(float(own_stem), place)
 
 
 def _taken_at(time_s: float, folder: Path) -> list[Path]:
