@@ -29,11 +29,11 @@ from transom_server.reporting import Reporter
 
 doomed = {"frozen"}
 
-def report(self, track, *rest, report=Reporter._report):
+def report(self, track, *rest, report=Reporter._report, **named):
     if track.camera in doomed:
         doomed.clear()
         signal.raise_signal(signal.SIGSTOP)
-    report(self, track, *rest)
+    report(self, track, *rest, **named)
 
 Reporter._report = report
 """
