@@ -154,8 +154,9 @@ def test_a_stopped_server_with_a_corrupt_gallery_is_told_both(tmp_path):
 
 def test_each_camera_is_judged_by_its_last_heartbeat():
     doors = {
-        "well": {"connected": 1, "sensor_trouble": 0, "frames_per_second": 29.5},
+        "well": {"connected": 1, "sensor_trouble": 0, "door_trouble": 0, "frames_per_second": 29.5},
+        "no reader": {"connected": 1, "sensor_trouble": 0, "door_trouble": 1},
         "blind": {"connected": 1, "sensor_trouble": 1, "frames_per_second": 0},
         "gone": {"connected": 0},
     }
-    assert [finding.status for finding in check_cameras(doors)] == ["ok", "fail", "warn"]
+    assert [finding.status for finding in check_cameras(doors)] == ["ok", "fail", "fail", "warn"]

@@ -135,10 +135,11 @@ class TestBeforeAPanel:
             door.agent.wait_for_log("a grant was not used")
             door.panel.connect()
 
-    def test_a_badge_from_the_api_reaches_the_panel_as_a_card(self, door, gallery, api):
+    def test_a_badge_from_the_api_or_a_command_reaches_the_panel_as_a_card(self, door, gallery, api):
         path = f"/cameras/{gallery.cameras.named(door.name).id}/attempts"
         with opening(door, 1):
-            assert api.post(path, json={"badge": "12:2"}).json()["access"] == "unknown_badge"
+            command = Process("doors", "present", door.name, "12:2", "--data", gallery.folder)
+            assert command.finish().output == ["refused: unknown_badge"]
             assert api.post(path, json={"badge": "<b>"}).status_code == 422
             door.show(OWNER)
             event = api.post(path, json={"badge": "012-34567"}).json()

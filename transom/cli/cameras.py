@@ -109,5 +109,5 @@ def health(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
 def _health(gauges: dict[str, float]) -> tuple[str, str, str]:
     if not gauges["connected"]:
         return "offline", "", ""
-    state = "no frames" if gauges["sensor_trouble"] else "online"
+    state = "no frames" if gauges["sensor_trouble"] else "door fault" if gauges["door_trouble"] else "online"
     return state, f"{gauges['frames_per_second']:.0f}", f"{gauges['valid_depth_ratio']:.0%}"

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from transom.cli.options import DEFAULT_DATA, Data, Json, Names, has_sub_command, open_site
+from transom.cli.options import DEFAULT_DATA, Data, Json, Names, has_sub_command, open_gallery, open_site
 from transom.cli.terminal import err, out, print_json, print_table
 from transom_protocol.errors import UsageError
 
@@ -122,6 +122,24 @@ def check(
     else:
         through = f", through {found.group}" if found.group else ""
         out.print(f"{'allowed' if found.allowed else 'refused'}: {found.reason}{through}")
+
+
+@doors.command()
+def present(
+    door: Door,
+    badge: Annotated[str, typer.Argument(help="Its number, as it was issued.")],
+    as_json: Json = False,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Present a badge as if at the door's reader. The door opens if the face in view is its holder's."""
+    from transom.host.local_api import local_api
+
+    with open_gallery(data) as gallery, local_api(gallery) as call:
+        event = call("POST", f"cameras/{gallery.cameras.named(door).id}/attempts", {"badge": badge})
+    if as_json:
+        print_json(event)
+    else:
+        out.print(f"{'granted' if event['granted'] else 'refused'}: {event['access']}")
 
 
 @calendar.callback(invoke_without_command=True)

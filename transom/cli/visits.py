@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from transom_server.storage.visits import StoredVisit
 
 TABLE_ROWS = 50
-TITLES = ("Time", "Door", "Outcome", "Person or reason", "Allowed", "Why")
+TITLES = ("Time", "Door", "Outcome", "Person or reason", "Badge of", "Allowed", "Why")
 DAY_TITLES: tuple[str, ...] = ("Day", "Person", "First", "Last", "Visits")
 
 commands = typer.Typer()
@@ -112,7 +112,8 @@ def _row(visit: "StoredVisit", zone: tzinfo | None) -> tuple[str, ...]:
         event.camera,
         event.outcome,
         event.person or event.reason or ("(suspended)" if event.person_id else "(erased)"),
-        "yes" * event.allowed,
+        event.badge_holder or "",
+        "granted" if event.granted else "yes" * event.allowed,
         event.access or "",
     )
 

@@ -46,6 +46,9 @@ def check_cameras(doors: Mapping[str, Mapping[str, float]]) -> Iterator[Finding]
             yield Finding("cameras", Status.WARN, f"{camera!r} is not connected to this server", advice)
         elif gauges["sensor_trouble"]:
             yield Finding("cameras", Status.FAIL, f"{camera!r} gets no frames from its sensor", advice)
+        elif gauges["door_trouble"]:
+            detail = f"{camera!r} has a fault of its reader, its panel or its relay"
+            yield Finding("cameras", Status.FAIL, detail, "its agent's log and the console name the cause")
         else:
             rate = gauges["frames_per_second"]
             yield Finding("cameras", Status.OK, f"{camera!r} handles {rate:.0f} frames a second")

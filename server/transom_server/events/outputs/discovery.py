@@ -74,6 +74,7 @@ def door_configs(topics: Topics, door: str, camera: str, *, has_picture: bool) -
         ),
         **diagnostic("sensor", "version", "Agent version"),
         **diagnostic("binary_sensor", "trouble", "Sensor trouble", device_class="problem"),
+        **diagnostic("binary_sensor", "door_trouble", "Door trouble", device_class="problem"),
     }
 
 

@@ -43,9 +43,10 @@ class DoorStates:
                 "valid_depth": round(100 * shown.valid_depth),
                 "version": shown.version,
                 "trouble": ON if shown.trouble else OFF,
+                "door_trouble": ON if shown.door_trouble else OFF,
             }
         )
 
 
-def _state(health: Health) -> tuple[str, bool, bool]:
-    return health.version, bool(health.trouble), bool(health.frames_per_s)
+def _state(health: Health) -> tuple[str, bool, bool, bool]:
+    return health.version, bool(health.trouble), bool(health.door_trouble), bool(health.frames_per_s)

@@ -53,6 +53,8 @@ def test_diagnostics_show_trouble_at_once_and_not_each_wobble(announce, mqtt, ho
     assert [states.health("front")] == home.on(f"{DOOR}/health")
     health["front"] = Health("0.2", 0, 0, trouble="unplugged")
     eventually(lambda: state(home, config(home, "binary_sensor/transom_front/trouble")) == "ON")
+    health["front"] = Health("0.2", 0, 0, trouble="unplugged", door_trouble="no reader")
+    eventually(lambda: state(home, config(home, "binary_sensor/transom_front/door_trouble")) == "ON")
 
 
 def test_a_picture_comes_before_its_alert_and_is_not_retained(announce, mqtt, broker, home, gallery):
