@@ -7,6 +7,12 @@ export const OUTCOMES = {
   no_face: { label: "No face", tone: "plain" },
 };
 
+export const MODES = {
+  badge_and_face: "Badge and face",
+  face_alone: "Face alone",
+  report_only: "Nothing: only report",
+};
+
 const REASONS = {
   no_match: "The face matched no one closely enough.",
   empty_gallery: "No one was enrolled.",
@@ -38,9 +44,15 @@ const ACCESS = {
   late: "The rules allowed them, but the news came too late to act on.",
   unknown_badge: "The badge is no one's.",
   not_enrolled: "The badge's holder has neither an enrolled face nor a badge-only pass.",
-  wrong_face: "The face was not that of the badge's holder.",
+  wrong_face: "The face did not match the badge's holder.",
   no_face: "No usable face came with the badge.",
   spoof: "The badge came with a picture of a face.",
+  badge_needed: "The rules allow them, but this door opens only with their badge too.",
+  report_only: "The rules allow them, but this door is set to report only.",
+  cooldown: "The door had only just opened for them.",
+  no_card: "The door's panel needs a card, and they have no badge of the form FACILITY:CARD.",
+  server_away: "Transom did not open the door.",
+  passed_on: "The badge went to the panel with no face checked.",
 };
 
 /** Null where the outcome says it all, and for visits from before there were reasons. */
@@ -48,12 +60,16 @@ export const whyAllowed = (visit) => ACCESS[visit.access] ?? null;
 
 export function who(visit) {
   if (visit.badge_holder && !visit.person) return `Badge of ${visit.badge_holder}`;
+  if (visit.reason === "server_away") return visit.badge ? "A badge, not checked" : "Someone, not checked";
+  if (visit.access === "unknown_badge") return "Unknown badge";
   if (visit.outcome === "recognized")
     return visit.person ?? (visit.person_id ? "Suspended person" : "Erased person");
   return { unknown: "Unknown person", spoof: "Not a real face", no_face: "No usable face" }[visit.outcome];
 }
 
 export function why(visit) {
+  if (visit.outcome === "recognized" && visit.badge) return "Their face matched their badge.";
+  if (visit.reason === "no_match" && visit.badge) return "The face was compared with the holder's alone.";
   if (visit.outcome === "recognized")
     return "Their evidence passed the threshold, well ahead of anyone else's.";
   return REASONS[visit.reason] ?? `The reason given is “${visit.reason}”.`;

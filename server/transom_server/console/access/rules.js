@@ -9,12 +9,7 @@ import { button, choice, field, form, tick } from "../parts/controls.js";
 import { ask } from "../parts/dialogs.js";
 import { badge, command, notify } from "../parts/display.js";
 import { card, chosenFrom, picker, row, rows } from "../parts/lists.js";
-
-const MODES = [
-  ["badge_and_face", "Badge and face"],
-  ["face_alone", "Face alone"],
-  ["report_only", "Nothing: only report"],
-];
+import { MODES } from "../words.js";
 
 export const whenOf = ({ hours, on_closed_days }) =>
   hours ? `${hours}${on_closed_days ? ", closed days too" : ""}` : "Always";
@@ -91,7 +86,11 @@ function settings({ id, settings: { mode, cooldown_s, alert_picture }, topic }, 
   const fields = h(
     "fieldset.stack",
     { disabled: !admin },
-    field("What opens the lock", choice("mode", MODES, mode), "A door with no lock or panel only reports."),
+    field(
+      "What opens the lock",
+      choice("mode", Object.entries(MODES), mode),
+      "A door with no lock or panel only reports.",
+    ),
     field(
       "Cooldown in seconds",
       h("input", { name: "cooldown_s", value: cooldown_s, ...seconds }),

@@ -5,6 +5,7 @@ import { get, listen, persist, repeat } from "../api.js";
 import { manageCamera, pairCamera, pairedCameras, startingAdvice } from "../cameras.js";
 import { h, named, say, show } from "../dom.js";
 import { icon } from "../icons.js";
+import { lockRow } from "../lock.js";
 import { button } from "../parts/controls.js";
 import { badge, empty, facts, heading, outcomeBadge, time } from "../parts/display.js";
 import { viewer } from "../viewer.js";
@@ -51,6 +52,7 @@ function door(first, admin, signal, reload) {
   const list = h("ul.recent", {}, h("li.muted", {}, "Loading visits…"));
   const trouble = h("p.problem", { role: "alert" });
   const start = h("div", {}, startingAdvice());
+  const lock = lockRow(first, admin);
   let camera, gone;
   let recent = [];
 
@@ -67,7 +69,8 @@ function door(first, admin, signal, reload) {
     camera = now;
     const reported = camera?.connected && camera.health;
     show(state, healthBadge(camera));
-    say(trouble, reported?.trouble ?? "");
+    say(trouble, [reported?.trouble, reported?.door_trouble].filter(Boolean).join("; "));
+    lock.update(camera);
     start.hidden = !admin || !camera || camera.last_seen_at !== null;
     const experts = camera?.experts.length > 0 && `Experts at work: ${camera.experts.join(", ")}`;
     show(health, camera && facts(figures(camera)), experts && h("small.experts.muted", {}, experts));
@@ -118,7 +121,7 @@ function door(first, admin, signal, reload) {
       "section.card.door",
       { "aria-label": first.name },
       h("header", {}, h("h2.grow", {}, named(first.name)), state),
-      [view.element, trouble, start, health, list],
+      [view.element, trouble, start, health, lock.element, list],
       admin && h("div.actions", {}, actions),
     ),
   };
@@ -127,7 +130,8 @@ function door(first, admin, signal, reload) {
 function healthBadge(camera) {
   if (!camera) return badge("No news");
   if (!camera.connected || !camera.health) return badge("Offline", "bad");
-  return camera.health.trouble ? badge("No frames", "warn") : badge("Online", "good");
+  if (camera.health.trouble) return badge("No frames", "warn");
+  return camera.health.door_trouble ? badge("Door fault", "warn") : badge("Online", "good");
 }
 
 function figures({ connected, health, last_seen_at, agent_version }) {

@@ -32,10 +32,18 @@ export const empty = (symbol, title, advice, ...actions) =>
 
 export const badge = (label, tone = "plain") => h(`span.badge.${tone}`, {}, label);
 
+const NOT_REFUSED = {
+  late: "Late",
+  badge_needed: "No badge",
+  report_only: "Reported",
+  passed_on: "Passed on",
+};
+
 /** Green only for someone who may pass. */
 export function outcomeBadge(visit) {
+  if (visit.granted) return badge("Granted", "good");
   if (visit.allowed) return badge("Allowed", "good");
-  if (visit.access === "late") return badge("Late");
+  if (visit.access in NOT_REFUSED) return badge(NOT_REFUSED[visit.access]);
   if (visit.outcome === "recognized" || visit.badge) return badge("Refused", "bad");
   return badge(OUTCOMES[visit.outcome].label, OUTCOMES[visit.outcome].tone);
 }

@@ -31,9 +31,9 @@ export function explained(visit, onMarked) {
       Evidence: figure(visit.score),
       Threshold: figure(visit.threshold),
     }),
-    visit.score !== null && visit.trail.length > 0
-      ? evidenceChart(visit)
-      : h("p.muted", {}, "There was no evidence to weigh."),
+    visit.score === null
+      ? h("p.muted", {}, "There was no evidence to weigh.")
+      : visit.trail.length > 0 && evidenceChart(visit),
     onMarked &&
       visit.outcome === "recognized" &&
       h("div.actions", {}, button(visit.misnamed ? "The name was right" : "Mark as wrongly named", mark)),
