@@ -2,6 +2,8 @@
 
 import os
 import re
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,3 +32,13 @@ def usage_of(pid: int) -> Usage:
         descriptors=len(list((process / "fd").iterdir())),
         threads=int(field[20]),
     )
+
+
+def peak_until_exit_mb(pid: int) -> float:
+    """For a child that has not been waited for. Its peak is gone when it exits, so this watches it."""
+    peak_mb = 0.0
+    with suppress(KeyError, OSError):
+        while True:
+            peak_mb = usage_of(pid).peak_mb
+            time.sleep(0.02)
+    return peak_mb

@@ -13,5 +13,6 @@ def test_a_small_benchmark_counts_its_visitors_and_gives_every_figure(shared, tm
     assert figures["badge to grant, median"] <= figures["badge to grant, 95th percentile"]
     assert 2 < figures["A depth-only crop at 1 m on the wire, largest"] < 8
     assert "identify, from a file of s01 to its answer" in figures
+    assert figures.pop("An idle server's share of a core, with 10 live streams") >= 0
     assert min(figures.values()) > 0
     assert len([*tmp_path.glob("sitting-*")]) == 4

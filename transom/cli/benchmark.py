@@ -2,34 +2,38 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import httpx
 
 import transom
 from transom.cli.options import DEFAULT_DATA
 from transom.cli.terminal import err, progress
 from transom.detection import shared_detector
 from transom.host.pairing import camera_keys
-from transom.processes import ServerProcess
+from transom.processes import Process, ServerProcess
+from transom_agent.sources.files.recording import write_recording
 from transom_agent.sources.options import DEFAULT_OPTIONS
 from transom_agent.sources.paths import frame_files, read_frames
 from transom_lab.bench import load, stages
-from transom_lab.bench.cast import Cast, name_of
+from transom_lab.bench.cast import FPS, Cast, name_of
 from transom_lab.bench.door import badge_to_grant
 from transom_lab.bench.figure import BenchFigure, cpu_ms
 from transom_lab.bench.growth import growth
 from transom_lab.bench.parts import Part
 from transom_lab.bench.search import search
-from transom_lab.usage import usage_of
+from transom_lab.usage import peak_until_exit_mb, usage_of
 from transom_protocol.errors import InputError
 from transom_server.pictures.weights import model_folder
 from transom_server.storage.consent import Consent
 from transom_server.storage.gallery import Gallery
 
 IDENTIFIED_AMONG = 100
+IDLE_STREAMS = 10
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,8 @@ class Benchmark:
                     )
             case Part.GROWTH:
                 yield from growth(self.cast.look(0), self.cast.people, self.database_url, progress)
+                yield self._enrolment_memory()
+                yield self._idle_streams()
             case Part.INDEX:
                 yield from search(self.cast.model, progress)
 
@@ -107,6 +113,38 @@ class Benchmark:
         visit_ms = 1000 * (after.cpu_s - before.cpu_s) / len(visits)
         yield BenchFigure("  server's CPU for a visit", visit_ms, "ms", "PCL, a near Kinect v1 frame", pcl_ms)
         yield BenchFigure("  server's peak resident memory", after.peak_mb, "MB")
+
+    def _enrolment_memory(self) -> BenchFigure:
+        """Of `transom enroll`, from recordings of someone who stands still."""
+        standing, usual = self.cast.population.standing(0), max(self.cast.people // 10, 2)
+
+        def peak_mb(frames: int) -> float:
+            with self._data(0) as data:
+                timed = (replace(standing[n % len(standing)], time_s=n / FPS) for n in range(frames))
+                write_recording(file := data.with_name("standing.mcap"), timed)
+                command = Process("enroll", "sim", file, "--consent", "simulated", "--data", data)
+                peak = peak_until_exit_mb(command.pid)
+                command.finish()
+                return peak
+
+        what = f"Memory to enrol from {10 * usual:,} frames"
+        return BenchFigure(what, peak_mb(10 * usual), "MB", f"{usual:,} frames", peak_mb(usual))
+
+    def _idle_streams(self) -> BenchFigure:
+        with self._data(0) as data, ServerProcess(data) as server, ExitStack() as streams:
+
+            def busy_percent() -> float:
+                before_s = usage_of(server.pid).cpu_s
+                time.sleep(idle_s := max(self.visits, 1))
+                return 100 * (usage_of(server.pid).cpu_s - before_s) / idle_s
+
+            token = {"Authorization": f"Bearer {server.token('bench')}"}
+            api = streams.enter_context(httpx.Client(base_url=server.api_url, headers=token, trust_env=False))
+            alone = busy_percent()
+            for _ in range(IDLE_STREAMS):
+                streams.enter_context(api.stream("GET", "/api/visits/live")).raise_for_status()
+            what = f"An idle server's share of a core, with {IDLE_STREAMS} live streams"
+            return BenchFigure(what, busy_percent(), "%", "with none", alone)
 
     @contextmanager
     def _data(self, people: int) -> Iterator[Path]:

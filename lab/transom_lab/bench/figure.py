@@ -18,7 +18,7 @@ class BenchFigure:
     @property
     def ratio(self) -> float | None:
         """How many times the peer's value ours is below."""
-        return None if self.peer_value is None else self.peer_value / self.value
+        return None if self.peer_value is None or not self.value else self.peer_value / self.value
 
 
 def cpu_ms(work: Callable[[], object]) -> float:

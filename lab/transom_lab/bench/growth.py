@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,17 +17,26 @@ from transom_protocol.errors import UsageError
 from transom_protocol.progress import Progress, unreported
 from transom_server.access.badges import holder_of
 from transom_server.access.rules import permission
+from transom_server.enrolment.enrol import EnrolmentRequest
+from transom_server.enrolment.roster import import_roster
+from transom_server.enrolment.roster_sheet import read_roster
 from transom_server.events.event import VisitEvent
 from transom_server.evidence.decision import Outcome
 from transom_server.evidence.methods import DEFAULT_METHOD, method_named
 from transom_server.evidence.recogniser import DEFAULT_STRANGER_RATE
 from transom_server.evidence.recogniser_cache import RecogniserCache
+from transom_server.gate.admission import admit
+from transom_server.gate.face import Face
 from transom_server.ingest.doors import Doors
+from transom_server.retention.housekeeping import keep_house
+from transom_server.settings import PrivacySettings
 from transom_server.storage import names, schema
+from transom_server.storage.audit import Action
 from transom_server.storage.consent import Consent
 from transom_server.storage.database import batches
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.looks import NewLook
+from transom_server.storage.looks import DEFAULT_LOOK, NewLook
+from transom_server.storage.visit_days import visit_days
 from transom_server.storage.visits import VisitFilter
 
 USUAL_PEOPLE = 1000
@@ -38,7 +47,7 @@ LOGGED_FOR = timedelta(days=29)
 
 @dataclass(frozen=True)
 class _Size:
-    """Everyone is on every door's list."""
+    """Everyone is on every door's list, holds a badge and is in a group of ten."""
 
     people: int
     doors: int
@@ -57,7 +66,7 @@ def growth(
     progress: Progress = unreported,
 ) -> Iterator[BenchFigure]:
     """Each figure is the larger site's, with the usual one as its peer. `look` is copied for everyone."""
-    times, people = [], max(people, 2 * RUNS)
+    times, people = [], max(people, 3 * RUNS)
     for size in progress([_Size.of(people), _Size.of(10 * people)], "Filling two sites"):
         with _site(size, look, database_url) as gallery:
             times.append(dict(_timed(gallery, look)))
@@ -69,7 +78,7 @@ def growth(
 def _timed(gallery: Gallery, look: NewLook) -> Iterator[tuple[str, float]]:
     """The best of several runs by the wall clock, so that a database server's work counts.
 
-    Allowing and renaming are timed with what a running server does on noticing them.
+    Changes to names and access are timed with what a running server does on noticing them.
     """
     doors = Doors(gallery)
     recognisers = RecogniserCache(
@@ -81,7 +90,7 @@ def _timed(gallery: Gallery, look: NewLook) -> Iterator[tuple[str, float]]:
         recognisers.refresh()
         gallery.copy_withdrawn()
 
-    def admit(run: int) -> None:
+    def decide(run: int) -> None:
         with gallery.database.reading() as connection:
             holder = holder_of(connection, str(run))
             permission(connection, "door 0", holder.id if holder else None, schema.now())
@@ -90,28 +99,46 @@ def _timed(gallery: Gallery, look: NewLook) -> Iterator[tuple[str, float]]:
         if delivery := gallery.outbox.claim("bench", timedelta(minutes=1)):
             gallery.outbox.done(delivery)
 
+    def enrol(run: int) -> None:
+        EnrolmentRequest(DEFAULT_LOOK, f"twin {run}", consent, twin=True).enrol(gallery, faces)
+
+    def import_rows(run: int) -> None:
+        rows = "".join(f"person {number},team {run},9{run}:{number}\n" for number in range(RUNS, 2 * RUNS))
+        import_roster(gallery, read_roster(f"name,groups,badges\n{rows}".encode(), "roster"))
+
     noticed()
     gallery.cameras.disallow("door 0", [_id(run) for run in range(RUNS)])
     day = schema.now() - LOGGED_FOR + timedelta(days=1)
     dated, consent = VisitFilter(since=day, until=day + timedelta(days=1)), Consent.given("simulated")
+    faces = [face for face in map(admit, look.crops) if isinstance(face, Face)]
     jobs: dict[str, Callable[[int], object]] = {
         "allow one person": lambda run: noticed(gallery.cameras.allow("door 0", [_id(run)])),
+        "allow a group": lambda run: noticed(gallery.rules.allow("door 0", "group", [_id(run)])),
+        "join a group": lambda run: noticed(gallery.groups.add(_id(RUNS), [_id(run)])),
+        "issue a badge": lambda run: noticed(gallery.badges.issue(_id(run), f"1:{run}")),
         "rename one": lambda run: noticed(gallery.people.rename(_id(run), f"renamed {run}")),
-        "decide on a badge": admit,
+        "decide on a badge": decide,
         "a page of visits between two dates": lambda _: gallery.visits.page(dated),
         "a page of a rare outcome": lambda _: gallery.visits.page(VisitFilter(outcome=Outcome.SPOOF)),
+        "one person's days": lambda run: [*visit_days(gallery.visits, VisitFilter(person_id=_id(run)), UTC)],
+        "a page of the audit": lambda _: gallery.audit.names(gallery.audit.page(limit=100)),
+        "a page of one door's audit": lambda _: gallery.audit.page("door0", limit=100),
         "deliver one event": deliver,
+        "a minute's housekeeping": lambda _: keep_house(gallery, PrivacySettings()),
+        f"import a roster of {RUNS}": import_rows,
         "store an enrolment": lambda run: gallery.people.add(f"new {run}", consent, look),
         "erase one": lambda run: gallery.people.erase(_id(run)),
+        "enrol, checked against everyone": enrol,
     }
     for what, job in jobs.items():
         yield what, min(_ms(job, run) for run in range(RUNS))
     refits = []
-    for run in range(RUNS, RUNS + 3):
+    for run in range(2 * RUNS, 2 * RUNS + 3):
         gallery.people.erase(_id(run))
         refits.append(_ms(noticed, run))
-    yield "a server's new recogniser after either", min(refits)
-    yield "list the cameras", min(_ms(lambda _: gallery.cameras.all(), run) for run in range(RUNS))
+    yield "a server's new recogniser after a change of faces", min(refits)
+    listed_ms = min(_ms(lambda _: gallery.cameras.all(), run) for run in range(RUNS))
+    yield "list the cameras, for each", listed_ms / len(gallery.cameras.all())
 
 
 def _ms(job: Callable[[int], object], run: int) -> float:
@@ -148,7 +175,7 @@ def _fill(connection: Connection, size: _Size, look: NewLook) -> None:
         for numbers in batches(range(total), 10_000):
             connection.execute(insert(table), [same | row(number) for number in numbers])
 
-    def person(number: int) -> dict[str, Any]:
+    def named(number: int) -> dict[str, Any]:
         return {
             "id": _id(number),
             "name": f"person {number}",
@@ -160,6 +187,10 @@ def _fill(connection: Connection, size: _Size, look: NewLook) -> None:
 
     def badge(number: int) -> dict[str, Any]:
         return owned(number) | {"number": str(number), "digest": names.digest(str(number))}
+
+    def entry(number: int) -> dict[str, Any]:
+        at, door = now - timedelta(minutes=number), f"door{number % size.doors}"
+        return {"id": _id(number), "at": at, "subject": _id(number % size.people), "target": door}
 
     def camera(number: int) -> dict[str, Any]:
         return {"name": f"door {number}", "id": f"door{number}", "public_key": _id(number)}
@@ -186,7 +217,7 @@ def _fill(connection: Connection, size: _Size, look: NewLook) -> None:
         return {"person_id": whom, "happened_at": at, "due_at": at, "event": told.model_dump_json()}
 
     term = {"enrolled_at": now, "consented_at": now, "expires_at": now + timedelta(days=365)}
-    add(schema.people, size.people, person, consent="simulated", **term)
+    add(schema.people, size.people, named, consent="simulated", **term)
     add(
         schema.looks,
         size.people,
@@ -207,6 +238,9 @@ def _fill(connection: Connection, size: _Size, look: NewLook) -> None:
 
         add(schema.templates, size.people, stored, expert=expert, version=version)
     add(schema.badges, size.people, badge, issued_at=now)
+    add(schema.groups, size.people // 10 + RUNS, named)
+    add(schema.members, size.people, lambda number: {"person_id": _id(number), "group_id": _id(number // 10)})
+    add(schema.audit, 10 * size.people, entry, action=Action.ACCESS_GAINED.value)
     add(schema.cameras, size.doors, camera, paired_at=now)
     everyone = select(schema.cameras.c.name, schema.people.c.id).join(schema.people, true())
     connection.execute(insert(schema.allowed).from_select(["camera", "person_id"], everyone))

@@ -5,18 +5,26 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select
 
 from transom_protocol.errors import UsageError
 from transom_protocol.progress import Progress, unreported
 from transom_server.enrolment.roster_sheet import RosterRow, RosterSheet
-from transom_server.storage.badges import Badge, issue_badge, revoke_badge
+from transom_server.storage.badges import Badge, issue_badge, read_badges, revoke_badge
 from transom_server.storage.database import batches
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.groups import add_members, create_group, find_group, remove_members
-from transom_server.storage.names import folded, quoted
-from transom_server.storage.people import EnrolledPerson, amend_person, insert_without_face, rename_person
+from transom_server.storage.names import digest, folded, quoted
+from transom_server.storage.people import (
+    EnrolledPerson,
+    amend_person,
+    insert_without_face,
+    read_people,
+    rename_person,
+)
+from transom_server.storage.schema import badges, people
 
+APOSTROPHES = "'\u2018\u2019\u02bc`"
 PEOPLE_AT_ONCE = 100
 """In one transaction, short enough that a running server's visits do not wait long."""
 
@@ -69,11 +77,12 @@ def import_roster(
     gallery: Gallery, sheet: RosterSheet, *, dry_run: bool = False, progress: Progress = unreported
 ) -> RosterReport:
     """The whole sheet is checked before anything changes. An import that was cut short can be run again."""
-    everyone = gallery.people.all(suspended_too=True)
-    plan = _plan(sheet, everyone, gallery.badges.all())
-    needed = [change for change in plan if change.is_needed]
-    known = {folded(group.name) for group in gallery.groups.all()}
-    new_groups = {folded(name): name for change in reversed(needed) for name in change.joins}
+    with gallery.database.reading() as connection:
+        plan = _plan(sheet, *_concerned(connection, sheet))
+        needed = [change for change in plan if change.is_needed]
+        joined = {folded(name): name for change in reversed(needed) for name in change.joins}
+        new_groups = [name for _, name in sorted(joined.items()) if not find_group(connection, name)]
+        on_roster = connection.execute(select(func.count()).select_from(people)).scalar_one()
     revoked = [badge.id for change in needed for badge in change.revoked]
     if not dry_run:
         for some in batches(revoked, PEOPLE_AT_ONCE):  # First, so that a badge can change hands.
@@ -88,17 +97,33 @@ def import_roster(
         added=[change.row.name for change in needed if not change.person],
         changed=[change.row.name for change in needed if change.person],
         unchanged=len(plan) - len(needed),
-        new_groups=[new_groups[key] for key in sorted(new_groups.keys() - known)],
+        new_groups=new_groups,
         badges_revoked=len(revoked),
         groups_left=sum(len(change.leaves) for change in needed),
         needs_enrolling=sum(change.needs_enrolling for change in plan),
-        not_on_sheet=len(everyone) - sum(bool(change.person) for change in plan),
+        not_on_sheet=on_roster - sum(bool(change.person) for change in plan),
         left_out=sheet.left_out,
         unused_columns=sheet.unused_columns,
     )
 
 
-def _plan(sheet: RosterSheet, everyone: Sequence[EnrolledPerson], badges: Sequence[Badge]) -> list[_Change]:
+def _concerned(connection: Connection, sheet: RosterSheet) -> tuple[list[EnrolledPerson], list[Badge]]:
+    """Whoever has a name, an id or a badge that is on the sheet, and all their badges."""
+    ids: set[str] = set()
+    for owner, column, texts in (
+        (people.c.id, people.c.name_digest, [name for row in sheet.rows for name in _spellings(row.name)]),
+        (people.c.id, people.c.external_digest, [row.external_id for row in sheet.rows if row.external_id]),
+        (badges.c.person_id, badges.c.digest, [number for row in sheet.rows for number in row.badges or ()]),
+    ):
+        for some in batches(texts):
+            ids.update(connection.scalars(select(owner).where(column.in_([*map(digest, some)]))))
+    return (
+        [person for some in batches(ids) for person in read_people(connection, people.c.id.in_(some))],
+        [badge for some in batches(ids) for badge in read_badges(connection, badges.c.person_id.in_(some))],
+    )
+
+
+def _plan(sheet: RosterSheet, everyone: Sequence[EnrolledPerson], issued: Sequence[Badge]) -> list[_Change]:
     def refusal(row: RosterRow, cause: str) -> UsageError:
         return UsageError(f"{sheet.label}, line {row.line}: {cause}")
 
@@ -106,7 +131,7 @@ def _plan(sheet: RosterSheet, everyone: Sequence[EnrolledPerson], badges: Sequen
     by_spelling = {_spelling(person.name): person for person in everyone}
     by_id = {folded(person.external_id): person for person in everyone if person.external_id}
     held = defaultdict(list)
-    for badge in badges:
+    for badge in issued:
         held[badge.person_id].append(badge)
     plan, lines = [], dict[str, int]()
     for row in sheet.rows:
@@ -119,7 +144,7 @@ def _plan(sheet: RosterSheet, everyone: Sequence[EnrolledPerson], badges: Sequen
             raise refusal(row, f"this and line {line} are both {quoted(person.name)}, by id or by name")
         plan.append(_change(row, person, held[person.id] if person else []))
     freed = {badge.id for change in plan for badge in change.revoked}
-    holders = {badge.number: badge.person_id for badge in badges if badge.id not in freed}
+    holders = {badge.number: badge.person_id for badge in issued if badge.id not in freed}
     for change in plan:
         if number := next((number for number in change.issued if number in holders), None):
             name = next(person.name for person in everyone if person.id == holders[number])
@@ -129,7 +154,12 @@ def _plan(sheet: RosterSheet, everyone: Sequence[EnrolledPerson], badges: Sequen
 
 def _spelling(name: str) -> str:
     """Phones and word processors curl an apostrophe unasked."""
-    return re.sub("[\u2018\u2019\u02bc`]", "'", folded(name))
+    return re.sub(f"[{APOSTROPHES}]", "'", folded(name))
+
+
+def _spellings(name: str) -> set[str]:
+    """As it is, and with each kind of apostrophe."""
+    return {name, *(_spelling(name).replace("'", apostrophe) for apostrophe in APOSTROPHES)}
 
 
 def _change(row: RosterRow, person: EnrolledPerson | None, held: Sequence[Badge]) -> _Change:

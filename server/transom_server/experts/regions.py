@@ -66,17 +66,17 @@ class RegionExperts:
         return pooled
 
     def fit(self, looks: Sequence[Template]) -> "RegionMatcher":
-        return RegionMatcher(self.model, np.stack(looks))
+        return RegionMatcher(self.model, looks)
 
 
 @dataclass(frozen=True, eq=False)
 class RegionMatcher:
     model: RegionModel
-    looks: Floats
+    looks: Sequence[Template]
 
     def scores(self, probe: Template, among: Indices | None = None) -> Floats:
         """Only differences between looks count, since a sensor or a population makes all faces agree."""
-        looks = self.looks if among is None else self.looks[among]
+        looks = np.array(self.looks if among is None else [self.looks[look] for look in among])
         (value, noise), (enrolled, enrolled_noise) = self._measurement(probe), self._measurement(looks)
         spread = noise + enrolled_noise / (1 + enrolled_noise)
         misfit = (value - enrolled / (1 + enrolled_noise)) ** 2 / spread - value**2 / (1 + noise)

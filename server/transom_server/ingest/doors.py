@@ -71,9 +71,9 @@ class Doors:
         with self._refreshing:
             revision = self._gallery.revision()
             if revision != self._revision:
-                cameras = self._gallery.cameras.all()
-                self._names_by_key = {each.public_key: each.name for each in cameras if not each.revoked}
-                self._with_pictures = {each.name for each in cameras if each.settings.alert_picture}
+                cameras = self._gallery.cameras.paired()
+                self._names_by_key = {key: name for name, key, _ in cameras}
+                self._with_pictures = {name for name, _, with_pictures in cameras if with_pictures}
                 self._revision = revision
             self._refreshed_s = time.monotonic()
 

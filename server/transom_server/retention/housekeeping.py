@@ -9,6 +9,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from transom_server.settings import PrivacySettings
 from transom_server.storage.audit import Action, Audit, note, subjects
 from transom_server.storage.consent import GRACE, WARNING
+from transom_server.storage.database import batches
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.schema import audit, badges, cameras, groups, now, people, suspensions, tokens
 from transom_server.storage.scratch import sweep_scratch
@@ -87,7 +88,11 @@ def apply_withdrawals(gallery: Gallery) -> None:
     """Erase or revoke whatever the audit or this server's file says was, and is here all the same."""
     with gallery.database.reading() as connection:
         unaudited = gallery.audit.listed() - subjects(connection, *Action.withdrawals())
-        present = gallery.audit.withdrawn(connection) & set(connection.scalars(select(people.c.id)))
+        present = [
+            person_id
+            for some in batches(gallery.audit.withdrawn(connection))
+            for person_id in connection.scalars(select(people.c.id).where(people.c.id.in_(some)))
+        ]
     if unaudited:
         with gallery.database.changing() as connection:
             revoke_withdrawn(gallery.audit, connection)

@@ -134,17 +134,21 @@ class Audit:
     def page(self, about: str | None = None, *, before: str | None = None, limit: int | None) -> list[Entry]:
         """Newest first. For the next page, pass the last entry's id as `before`."""
         query = select(audit).order_by(audit.c.at.desc(), audit.c.id.desc()).limit(limit)
-        if about:
-            query = query.where((audit.c.subject == about) | (audit.c.target == about))
         if before:
             last = audit.alias()
             at = select(last.c.at).where(last.c.id == before).scalar_subquery()
             query = query.where(audit.c.at <= at, (audit.c.at < at) | (audit.c.id < before))
+        # Apart, each runs along an index and stops at the limit.
+        queries = [query.where(link == about) for link in audit.c["subject", "target"]] if about else [query]
         with self._database.reading() as connection:
-            rows = connection.execute(query)
-            return [
-                Entry(row.at, Action(row.action), row.subject, row.actor, row.target, row.id) for row in rows
-            ]
+            entries = {
+                (row.at, row.id): Entry(
+                    row.at, Action(row.action), row.subject, row.actor, row.target, row.id
+                )
+                for each in queries
+                for row in connection.execute(each)
+            }
+        return [entries[key] for key in sorted(entries, reverse=True)[:limit]]
 
     def names(self, entries: Collection[Entry]) -> dict[str, str]:
         """What their ids are called today. The audit holds no name, so an erasure need not touch it."""

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, true
 
 from transom_protocol.errors import InputError
 from transom_server.storage import names
@@ -47,10 +47,8 @@ class Badges:
 
     def all(self, person_id: str | None = None) -> list[Badge]:
         """Everyone's or one person's, oldest first."""
-        query = select(*badges.c["id", "person_id", "number", "issued_at"])
-        query = query.where(badges.c.person_id == person_id) if person_id else query
         with self._database.reading() as connection:
-            return [Badge(*row) for row in connection.execute(query.order_by(*badges.c["issued_at", "id"]))]
+            return read_badges(connection, badges.c.person_id == person_id if person_id else true())
 
     def numbered(self, number: str) -> Badge:
         with self._database.reading() as connection:
@@ -71,10 +69,13 @@ class Badges:
             self._audit.keep_withdrawn([badge_id])
 
 
+def read_badges(connection: Connection, which: ColumnElement[bool]) -> list[Badge]:
+    query = select(*badges.c["id", "person_id", "number", "issued_at"]).where(which)
+    return [Badge(*row) for row in connection.execute(query.order_by(*badges.c["issued_at", "id"]))]
+
+
 def find_badge(connection: Connection, number: str) -> Badge | None:
-    query = select(*badges.c["id", "person_id", "number", "issued_at"])
-    row = connection.execute(query.where(badges.c.digest == names.digest(badge_number(number)))).first()
-    return Badge(*row) if row else None
+    return next(iter(read_badges(connection, badges.c.digest == names.digest(badge_number(number)))), None)
 
 
 def numbers_of(connection: Connection, person_id: str) -> list[str]:

@@ -63,6 +63,14 @@ class Cameras:
         with self._database.reading() as connection:
             return self._read(connection)
 
+    def paired(self) -> list[tuple[str, str, bool]]:
+        """Each one's name and key, and whether it wants pictures with alerts: all that a server polls."""
+        query = select(*cameras.c["name", "public_key", "alert_picture"]).where(
+            cameras.c.revoked_at.is_(None)
+        )
+        with self._database.reading() as connection:
+            return sorted(map(tuple, connection.execute(query).all()))
+
     def named(self, name: str) -> Camera:
         with self._database.reading() as connection:
             return self._named(connection, name)
@@ -76,7 +84,7 @@ class Cameras:
     def pair(self, name: str, public_key: str) -> Camera:
         """Pairing twice changes nothing. A revoked camera's successor takes over its name and its door."""
         name = names.clean(name, "camera's name")
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             known = self._read(connection)
             namesake = next((each for each in known if names.folded(each.name) == names.folded(name)), None)
             holder = next((each for each in known if each.public_key == public_key), None)
@@ -110,7 +118,7 @@ class Cameras:
     def rename(self, name: str, new_name: str) -> Camera:
         """Its visits, its rules and its topics stay with it."""
         new_name = names.clean(new_name, "camera's name")
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             camera = self._named(connection, name)
             for other in self._read(connection, cameras.c.id != camera.id):
                 if names.folded(other.name) == names.folded(new_name):
@@ -132,7 +140,7 @@ class Cameras:
                 )
 
     def revoke(self, name: str) -> Camera:
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             camera = self._named(connection, name)
             if not camera.revoked:
                 connection.execute(update(cameras).where(cameras.c.id == camera.id), {"revoked_at": now()})
@@ -150,7 +158,7 @@ class Cameras:
     ) -> Camera:
         """Change those of its door's settings that are given."""
         given: dict[str, Any] = {"mode": mode, "cooldown_s": cooldown_s, "alert_picture": alert_picture}
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             camera = self._named(connection, name)
             settings = replace(camera.settings, **{key: new for key, new in given.items() if new is not None})
             if settings != camera.settings:

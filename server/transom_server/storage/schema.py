@@ -292,5 +292,6 @@ audit = Table(
     Column("action", Text, nullable=False, index=True),
     Column("subject", Text, index=True),
     Column("actor", Text),
-    Column("target", Text, index=True),
+    Column("target", Text),
+    Index("ix_audit_by_target", "target", "at", "id"),
 )

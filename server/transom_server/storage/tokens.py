@@ -49,7 +49,7 @@ class Tokens:
     def issue(self, name: str, role: Role) -> tuple[Token, str]:
         """A new token, and its secret."""
         name = names.clean(name, "token's name")
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             if _valid_named(connection, name):
                 raise Conflict(f"there is a token called {quoted(name)} already")
             secret = _insert(connection, name, role)
@@ -59,7 +59,7 @@ class Tokens:
         """The secret of a new admin token, unless there has ever been a token."""
         if self.all():  # Spares each later start a write, which a full disk would refuse.
             return None
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             return None if _read(connection) else _insert(connection, "first", Role.ADMIN)
 
     def verify(self, secret: str) -> Token | None:
@@ -68,14 +68,14 @@ class Tokens:
         return found[0] if found else None
 
     def revoke(self, name: str) -> None:
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             if not (ids := [token.id for token in _valid_named(connection, name)]):
                 raise NotFound(f"there is no valid token called {quoted(name)}")
             self._revoke(connection, ids)
 
     def revoke_by_id(self, token_id: str) -> None:
         """Revoking twice changes nothing."""
-        with self._database.changing() as connection:
+        with self._database.changing(same_looks=True) as connection:
             if not (found := _read(connection, tokens.c.id == token_id)):
                 raise NotFound("there is no such token")
             self._revoke(connection, [token.id for token in found if not token.revoked_at])

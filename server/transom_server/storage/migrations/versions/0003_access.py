@@ -114,5 +114,6 @@ def add_indexes() -> None:
     for column in ("camera", "person_id", "outcome", "allowed"):
         op.create_index(f"ix_visits_by_{column}", "visits", [column, "decided_at", "number"])
     op.create_index("ix_outbox_happened_at", "outbox", ["happened_at", "destination"])
-    for column in ("action", "subject", "target"):
+    op.create_index("ix_audit_by_target", "audit", ["target", "at", "id"])
+    for column in ("action", "subject"):
         op.create_index(f"ix_audit_{column}", "audit", [column])
