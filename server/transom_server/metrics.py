@@ -4,6 +4,7 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from socketserver import ThreadingMixIn
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
 
@@ -38,6 +39,8 @@ class Metrics:
         self.stage_seconds = self._histogram(
             "stage_seconds", "A crop's time in each stage.", STAGE_BUCKETS_S, "camera", "stage"
         )
+        self.stage = cache(self.stage_seconds.labels)
+        """By camera and stage. Looking up labels costs more than observing does."""
         self.decision_seconds = self._histogram(
             "decision_seconds", "From a visit's first usable face to its name.", DECISION_BUCKETS_S, "camera"
         )

@@ -141,7 +141,7 @@ class Pipeline:
     def _see(self, job: Job, sighting: Sighting) -> None:
         track, state = job.track, self._open[job.track]
         waited_s = steady_s() - job.arrived_s
-        self.metrics.stage_seconds.labels(track.camera, "queue").observe(waited_s)
+        self.metrics.stage(track.camera, "queue").observe(waited_s)
         is_stale = waited_s > CROP_STALE_AFTER_S or steady_s() - job.captured_s > QUIET_AFTER_S
         try:
             if track.mode is Mode.LIVE and is_stale:
@@ -167,7 +167,7 @@ class Pipeline:
         self.reporter.after_track(track, state.history, state.visit, decision)
 
     def _decode(self, track: Track, sighting: Sighting, state: _TrackState) -> Crop:
-        with self.metrics.stage_seconds.labels(track.camera, "decode").time():
+        with self.metrics.stage(track.camera, "decode").time():
             crop = decode_crop(sighting.crop)
         if (more := crop.depth_mm.size - state.most_pixels) > 0:
             with self._making_room:
@@ -179,7 +179,7 @@ class Pipeline:
         return crop
 
     def _gate(self, track: Track, crop: Crop, state: _TrackState) -> Face | Refusal:
-        with self.metrics.stage_seconds.labels(track.camera, "gate").time():
+        with self.metrics.stage(track.camera, "gate").time():
             admitted = admit(crop)
         state.cue = CUES[admitted.reason] if isinstance(admitted, Refusal) and crop.score else None
         if isinstance(admitted, Refusal):
@@ -190,7 +190,7 @@ class Pipeline:
     def _weigh(
         self, track: Track, visit: Visit, admitted: Face | Refusal, time_s: float, recogniser: Recogniser
     ) -> Decision | None:
-        with self.metrics.stage_seconds.labels(track.camera, "evidence").time():
+        with self.metrics.stage(track.camera, "evidence").time():
             return visit.observe(admitted, time_s, recogniser)
 
     def _recogniser(self) -> Recogniser:

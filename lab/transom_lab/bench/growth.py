@@ -99,6 +99,9 @@ def _timed(gallery: Gallery, look: NewLook) -> Iterator[tuple[str, float]]:
         if delivery := gallery.outbox.claim("bench", timedelta(minutes=1)):
             gallery.outbox.done(delivery)
 
+    def then_noticed(change: Callable[[int], object]) -> Callable[[int], None]:
+        return lambda run: noticed(change(run))
+
     def enrol(run: int) -> None:
         EnrolmentRequest(DEFAULT_LOOK, f"twin {run}", consent, twin=True).enrol(gallery, faces)
 
@@ -112,11 +115,11 @@ def _timed(gallery: Gallery, look: NewLook) -> Iterator[tuple[str, float]]:
     dated, consent = VisitFilter(since=day, until=day + timedelta(days=1)), Consent.given("simulated")
     faces = [face for face in map(admit, look.crops) if isinstance(face, Face)]
     jobs: dict[str, Callable[[int], object]] = {
-        "allow one person": lambda run: noticed(gallery.cameras.allow("door 0", [_id(run)])),
-        "allow a group": lambda run: noticed(gallery.rules.allow("door 0", "group", [_id(run)])),
-        "join a group": lambda run: noticed(gallery.groups.add(_id(RUNS), [_id(run)])),
-        "issue a badge": lambda run: noticed(gallery.badges.issue(_id(run), f"1:{run}")),
-        "rename one": lambda run: noticed(gallery.people.rename(_id(run), f"renamed {run}")),
+        "allow one person": then_noticed(lambda run: gallery.cameras.allow("door 0", [_id(run)])),
+        "allow a group": then_noticed(lambda run: gallery.rules.allow("door 0", "group", [_id(run)])),
+        "join a group": then_noticed(lambda run: gallery.groups.add(_id(RUNS), [_id(run)])),
+        "issue a badge": then_noticed(lambda run: gallery.badges.issue(_id(run), f"1:{run}")),
+        "rename one": then_noticed(lambda run: gallery.people.rename(_id(run), f"renamed {run}")),
         "decide on a badge": decide,
         "a page of visits between two dates": lambda _: gallery.visits.page(dated),
         "a page of a rare outcome": lambda _: gallery.visits.page(VisitFilter(outcome=Outcome.SPOOF)),

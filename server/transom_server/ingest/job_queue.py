@@ -105,7 +105,8 @@ class JobQueue:
             finally:
                 with self._changed:
                     self._busy.remove(job.track)
-                    self._changed.notify()
+                    if self._queues:
+                        self._changed.notify()
 
     def close(self) -> None:
         with self._changed:
@@ -134,6 +135,7 @@ class JobQueue:
             return job
 
     def _holds_s(self) -> dict[str, float]:
-        """How much longer each held camera has to wait."""
+        """How much longer each held camera that has jobs must wait."""
         now_s = inf if self._closed else time.monotonic()
-        return {camera: until_s - now_s for camera, until_s in self._held_until_s.items() if until_s > now_s}
+        holds_s = ((camera, self._held_until_s.get(camera, -inf) - now_s) for camera in self._queues)
+        return {camera: hold_s for camera, hold_s in holds_s if hold_s > 0}

@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from collections import deque
 from contextlib import suppress
 from functools import partial
 
@@ -23,6 +24,7 @@ from transom_server.storage.errors import StorageError
 TICK_S = 0.05
 AUTHENTICATOR_POLL_MS = 100
 QUEUED_PER_PEER = 16
+WAKINGS_AT_ONCE = 4096
 HANDSHAKE_S = 10
 EVENTS_PER_TURN = 500
 """A flood of connections must leave time for the cameras' messages."""
@@ -30,7 +32,7 @@ WATCHED_EVENTS = zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHA
 
 
 class Listener:
-    """One thread owns the socket. Replies from any other reach it through a pipe."""
+    """One thread owns the socket. Any other queues its reply, and wakes it."""
 
     def __init__(
         self,
@@ -46,15 +48,13 @@ class Listener:
         self._monitor = self._socket.get_monitor_socket(WATCHED_EVENTS)
         self.address = _bind(self._socket, address)
         self._peers = Peers(self.address.port, refusal_log.shed)
-        self._replying = threading.Lock()
-        self._replies_in, self._replies_out = context.socket(zmq.PUSH), context.socket(zmq.PULL)
-        self._replies_in.hwm = self._replies_out.hwm = 0
-        self._replies_out.bind("inproc://replies")
-        self._replies_in.connect("inproc://replies")
+        self._replies = deque[tuple[bytes, bytes]]()
+        self._waking, self._woken = socket.socketpair()
+        self._waking.setblocking(False)
 
     def run(self, stopping: threading.Event) -> None:
         poller = zmq.Poller()
-        for source in (self._monitor, self._replies_out, self._socket):
+        for source in (self._monitor, self._woken.fileno(), self._socket):
             poller.register(source, zmq.POLLIN)
         tick_due_s = 0.0
         try:
@@ -62,8 +62,8 @@ class Listener:
                 ready = dict(poller.poll(round(TICK_S * 1000)))
                 if self._monitor in ready:
                     self._note_events()
-                while self._replies_out in ready and self._replies_out.poll(0):
-                    self._socket.send_multipart(self._replies_out.recv_multipart())
+                if self._woken.fileno() in ready:
+                    self._send_replies()
                 if self._socket in ready:
                     self._receive()
                 if steady_s() >= tick_due_s:
@@ -73,6 +73,8 @@ class Listener:
             self._track_router.end_all_tracks(steady_s())
             self._socket.disable_monitor()
             self._socket.close(linger=0)  # Agents move on now, while the workers finish.
+            self._waking.close()
+            self._woken.close()
 
     def _receive(self) -> None:
         route, body, *extra = self._socket.recv_multipart(copy=False)
@@ -92,8 +94,16 @@ class Listener:
             )
 
     def _reply(self, route: bytes, message: ServerMessage) -> None:
-        with self._replying:
-            self._replies_in.send_multipart([route, encode_message(message)])
+        self._replies.append((route, encode_message(message)))
+        with suppress(OSError):  # It has been woken often enough already, or has stopped.
+            self._waking.send(b"!")
+
+    def _send_replies(self) -> None:
+        self._woken.recv(WAKINGS_AT_ONCE)
+        while self._replies:
+            route, body = self._replies.popleft()
+            self._socket.send(route, zmq.SNDMORE)
+            self._socket.send(body)
 
     def _note_events(self) -> None:
         with suppress(zmq.Again):

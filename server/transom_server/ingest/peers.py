@@ -96,9 +96,7 @@ class Peers:
         """If unfinished messages take too much memory, the connection with the most."""
         unfinished = {}
         for fd, peer in self._peers.items() if sys.platform == "linux" else ():
-            with suppress(OSError, struct.error), self._borrowed(fd) as connection:
-                info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, BYTES_RECEIVED.size)
-                (received,) = BYTES_RECEIVED.unpack(info)
+            if (received := _bytes_received(fd)) is not None:
                 if peer.has_delivered:
                     peer.finished_bytes, peer.has_delivered = received, False
                 unfinished[fd] = received - peer.finished_bytes
@@ -122,3 +120,16 @@ class Peers:
             yield connection
         finally:
             connection.detach()
+
+
+def _bytes_received(fd: int) -> int | None:
+    """Asked of every connection many times a second, so with no check of whose it is. `cut` makes that."""
+    try:
+        connection = socket.SocketType(socket.AF_INET, socket.SOCK_STREAM, 0, fd)
+        try:
+            info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, BYTES_RECEIVED.size)
+        finally:
+            connection.detach()
+        return int(BYTES_RECEIVED.unpack(info)[0])
+    except (OSError, struct.error):
+        return None
