@@ -135,6 +135,8 @@ class Receipt(Message, frozen=True):
     slow_down: bool
     """The visit is decided, and needs only enough crops to notice a change of face."""
     cue: Cue | None = None
+    missed: bool = False
+    """It had waited through an outage, so the server knows of no visit from it."""
 
 
 class Verdict(Message, frozen=True):

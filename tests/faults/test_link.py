@@ -60,10 +60,11 @@ def test_someone_who_came_and_went_in_an_outage_is_not_named_afterwards(outage, 
             with camera.showing(ADA):
                 eventually(lambda: "has not answered" in caplog.text)
             time.sleep(2 * HEARTBEAT_EVERY_S)  # The agent's count of the silence began at the last heartbeat.
-        assert site.outcomes(outage, 2) == ["unknown", "no_face"]
+        _, missed = site.events(outage, 2)
+        assert (missed["outcome"], missed["reason"], missed["late"]) == ("no_face", "server_away", True)
         assert site.metric("crops_dropped_total", camera=outage, reason="stale") >= 3
         with camera.showing(ADA):
-            assert site.outcomes(outage, 3)[2] == ADA
+            assert site.outcomes(outage, 3) == ["unknown", "no_face", ADA]
 
 
 def test_a_visit_goes_on_over_a_new_connection_when_its_link_is_cut(site, relay, caplog):

@@ -82,7 +82,7 @@ class MissedVisits:
             match reply:
                 case Alive():
                     self._is_connected = True
-                case Receipt(track, slow_down) if track in self._tracks:
+                case Receipt(track, slow_down, missed=False) if track in self._tracks:
                     self._tracks[track].is_seen = True
                     self._tracks[track].is_decided |= slow_down
                 case TrackClosed(track) if track in self._tracks:

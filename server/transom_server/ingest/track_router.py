@@ -58,8 +58,8 @@ class TrackRouter:
                 if not message.standby:
                     self._to_door(camera, message, reply)
                 reply(Alive(now_s, ready=self._can_store(), opens_doors=True))
-            case Attempt() if is_old:
-                pass  # The agent gives up by itself, and reports the badge as missed.
+            case Attempt() | TrackStart(mode=Mode.LIVE) if is_old:
+                pass  # The agent reports it as missed, with its true time.
             case Attempt() | MissedVisit():
                 self._to_door(camera, message, reply)
             case TrackStart():
@@ -108,7 +108,7 @@ class TrackRouter:
     def _queue(self, camera: str, sighting: Sighting, reply: Reply, now_s: float, is_old: bool) -> None:
         self._metrics.crops.labels(camera).inc()
         if sighting.mode is Mode.LIVE and is_old:
-            self._drop(camera, sighting.track, "stale", reply)
+            self._drop(camera, sighting.track, "stale", reply, missed=True)
         elif not (track := self._track(camera, sighting, reply, now_s)):
             self._drop(camera, sighting.track, "too_many_tracks", reply)
         elif shed := self._job_queue.put(Job(track, sighting, now_s)):
@@ -116,9 +116,9 @@ class TrackRouter:
                 shed.track.reply(Refused("overload", "too many replays share this camera's key"))
             self._drop(camera, shed.track.id, "overload", shed.track.reply)
 
-    def _drop(self, camera: str, track: int, reason: str, reply: Reply) -> None:
+    def _drop(self, camera: str, track: int, reason: str, reply: Reply, *, missed: bool = False) -> None:
         self._metrics.drops.labels(camera, reason).inc()
-        reply(Receipt(track, slow_down=False))
+        reply(Receipt(track, slow_down=False, missed=missed))
 
 
 def _patience_s(track: Track) -> float:

@@ -17,6 +17,7 @@ SEEN, DECIDED, CLOSED = Receipt(1, slow_down=False), Receipt(1, slow_down=True),
         ([Alive(), START, DECIDED, LOST, END], False),
         ([START, Alive(), SEEN, END, CLOSED], False),
         ([START, Alive(), END, CLOSED], True),
+        ([START, Alive(), Receipt(1, slow_down=False, missed=True), END, CLOSED], True),
         ([TrackStart(1, Mode.REPLAY), END], False),
     ],
 )
