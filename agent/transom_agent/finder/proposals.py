@@ -19,6 +19,8 @@ SAMPLE_MM, LEAST_SAMPLES = 24, 6
 """Even a face cropped to its middle has this many samples."""
 CLEARANCE_CELLS, STANDS_OUT_MM = 8, 45
 """A little over a head's width to the side, the scene must lie further back than a sensor's noise."""
+STRAIGHT_MM = 8
+"""No line on a head stays this close to straight for 190 mm."""
 MARGIN_MM = 75
 """Half a head, so that the network sees the outline too."""
 
@@ -30,6 +32,7 @@ MARGIN_OF_BULGE_MM = 110
 _NO_READING = 1 << 17
 _INNER = slice(CLEARANCE_CELLS, -CLEARANCE_CELLS)
 _DIRECTIONS = np.array([step for step in product((-1, 0, 1), repeat=2) if any(step)])
+_LINES = np.multiply.outer((2, 5, 8), _DIRECTIONS)
 _RINGS = np.rint(np.multiply.outer((2, 4, 7), _DIRECTIONS / np.hypot(*_DIRECTIONS.T)[:, None])).astype(int)
 """Rows and columns from a sample, by distance and direction. Reversed, each direction is its opposite."""
 
@@ -65,19 +68,34 @@ def proposals(frame: Frame) -> Iterator[Window]:
 
 
 def _standing_out(padded: Indices, in_band: Mask) -> tuple[Indices, ...]:
-    """The row and column of each square of four samples that all have the free space."""
+    """The row and column of each square of four samples that all have the free space.
+
+    Free on only two sides, it must also lie on no straight line, as a floor, a wall or a box does.
+    """
     (height, width), behind = in_band.shape, padded[_INNER, _INNER] + STANDS_OUT_MM
     left, right = padded[_INNER, :width] > behind, padded[_INNER, -width:] > behind
     above = padded[:height, _INNER] > behind
     free = in_band & ((left & right) | (above & (left | right)))
-    return np.nonzero(free[:-1, :-1] & free[1:, :-1] & free[:-1, 1:] & free[1:, 1:])
+    rows, columns = np.nonzero(free[:-1, :-1] & free[1:, :-1] & free[:-1, 1:] & free[1:, 1:])
+    kept = (left & right & above)[rows, columns]
+    if not kept.all():
+        near, middle, end = _around(padded, rows, columns, _LINES)
+        bend_mm = np.maximum(np.abs(near - end * 2 / 8), np.abs(middle - end * 5 / 8))
+        kept |= (bend_mm >= STRAIGHT_MM).all(axis=0)
+    return rows[kept], columns[kept]
+
+
+def _around(padded: Indices, rows: Indices, columns: Indices, offsets: Indices) -> Indices:
+    """How much further back than each sample the scene lies: distances × directions × samples."""
+    strides = padded.shape[1], 1
+    places = (rows + CLEARANCE_CELLS) * strides[0] + columns + CLEARANCE_CELLS
+    further_mm: Indices = padded.take((offsets @ strides)[..., None] + places) - padded.take(places)
+    return further_mm
 
 
 def _bulges(padded: Indices, rows: Indices, columns: Indices) -> Mask:
     """Whether the surface curves away along every line that it has readings on, and then falls away."""
-    strides = padded.shape[1], 1
-    places = (rows + CLEARANCE_CELLS) * strides[0] + columns + CLEARANCE_CELLS
-    near, *further = padded.take((_RINGS @ strides)[..., None] + places) - padded.take(places)
+    near, *further = _around(padded, rows, columns, _RINGS)
     one_side, other_side = near[:4], near[:3:-1]
     unbroken = np.maximum(np.abs(one_side), np.abs(other_side)) < STEP_MM
     curved = (unbroken.sum(axis=0) >= 2) & ((one_side + other_side > BULGE_MM) | ~unbroken).all(axis=0)
