@@ -200,7 +200,7 @@ def _fill(connection: Connection, size: _Size, look: NewLook) -> None:
 
     def visit(number: int) -> dict[str, Any]:
         at = now - LOGGED_FOR * (1 - number / size.visits)
-        is_rare = number % (size.visits // RARE_VISITS) == 0
+        is_rare = (number + 1) % (size.visits // RARE_VISITS) == 0
         return {
             "id": _id(number),
             "camera": f"door {number % size.doors}",
