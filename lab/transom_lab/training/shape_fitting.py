@@ -19,13 +19,12 @@ from transom_lab.training.fitting import export, fit, in_half_precision, load_we
 from transom_lab.training.shape_data import FRAMES_PER_SITTING, sitting_examples, view_examples
 from transom_lab.training.shape_network import TRAITS, Mirrored, ShapeNetwork
 from transom_protocol.arrays import Floats
-from transom_server.experts.shape import PREFERENCE
 from transom_server.gate.chart import CELLS, folded
 
 Examples: TypeAlias = dict[str, Floats]
 
-SHARED_ERROR = 0.45
-"""Within a sitting. The expert's own is less: what recurs in every sitting of a person cancels in a match."""
+SHARED_ERROR, PREFERENCE = 0.45, 1.5
+"""Within a sitting. The expert's are less: what recurs in every sitting of a person cancels in a match."""
 STEP_FROM_START = 0.3
 """A network that is tuned further keeps this share of the change in its weights (WiSE-FT: Wortsman et al.,
 2022). It gains most of what the new examples teach, and loses least on real faces, which neither has seen."""

@@ -23,6 +23,8 @@ LEAST_LEAD = log(100)
 """Over the next person: a look-alike in the gallery gives no name rather than the wrong one."""
 LEAST_SHAPE = log(10)
 """The shape expert's own evidence, whatever the others say."""
+FRAME_AGAINST = -log(100)
+"""A frame with less shows someone else. If half do, no one is named, whatever they add up to."""
 
 
 class Assessment(NamedTuple):
@@ -48,9 +50,9 @@ class Recogniser:
         self._ranker = method.ranker
 
     def narrowed_to(self, person: str) -> Self:
-        """For verifying: the same likelihood ratios, for this person's looks alone and with their threshold.
+        """For verifying: this person's looks alone, with their threshold.
 
-        There is then nothing for a ranker to rank.
+        An impostor is then taken for kin of theirs, and there is nothing for a ranker to rank.
         """
         narrowed = copy(self)
         narrowed._among = np.flatnonzero([look.person == person for look in self._looks])
@@ -67,10 +69,12 @@ class Recogniser:
         """Unless `thorough`, the slower experts are left out while they could not bring about a name."""
         if not len(self._among):
             return Assessment((), {}, "empty_gallery")
-        shape = self._panels[SHAPE.name].scores(visit.shape)
-        shortlist = self._among[_highest(shape[self._among], SHORTLIST)]
-        evidence = {SHAPE.name: shape[shortlist]}
-        thorough = thorough or shape[shortlist[0]] >= LEAST_SHAPE
+        is_narrowed = len(self._among) < len(self._looks)
+        shape = self._panels[SHAPE.name].scores(visit.shape, self._among if is_narrowed else None)
+        highest = _highest(shape, SHORTLIST)
+        shortlist, shape = self._among[highest], shape[highest]
+        evidence = {SHAPE.name: shape}
+        thorough = thorough or shape[0] >= LEAST_SHAPE
         for expert in (*self.method.rerankers, *self.method.supporters) if thorough else ():
             scores = self._panels[expert.name].scores(visit.probe(expert), shortlist)
             if expert in self.method.rerankers:
@@ -80,7 +84,7 @@ class Recogniser:
         total = np.sum(list(evidence.values()), axis=0)
         first = int(total.argmax())
         candidates = self._people(shortlist, total)
-        doubt = self._doubt(candidates, visit, shortlist[first : first + 1], shape)
+        doubt = self._doubt(candidates, visit, shortlist[first : first + 1], shape[first])
         if thorough and (ranker := self._ranker):
             ranked = self._ranked(ranker, visit)
             doubt = doubt or (
@@ -92,16 +96,18 @@ class Recogniser:
         )
 
     def _doubt(
-        self, candidates: Sequence[Candidate], visit: VisitEvidence, look: Indices, shape: Floats
+        self, candidates: Sequence[Candidate], visit: VisitEvidence, look: Indices, shape: float
     ) -> str | None:
         if candidates[0].score < self.threshold:
             return Reason.OBSCURED.value if visit.best[0].face.covered else "no_match"
-        if shape[look[0]] < LEAST_SHAPE:
+        if shape < LEAST_SHAPE:
             return "experts_disagree"
         if len(candidates) > 1 and candidates[0].score - candidates[1].score < LEAST_LEAD:
             return "look_alike"
-        in_favour = sum(self._panels[SHAPE.name].scores(frame, look)[0] > 0 for frame in visit.recent)
-        return None if in_favour > len(visit.recent) / 2 else "frames_disagree"
+        against = sum(
+            self._panels[SHAPE.name].scores(frame, look)[0] < FRAME_AGAINST for frame in visit.recent
+        )
+        return None if against < len(visit.recent) / 2 else "frames_disagree"
 
     def _ranked(self, ranker: Expert, visit: VisitEvidence) -> tuple[Candidate, ...]:
         panel, probe = self._panels[ranker.name], visit.probe(ranker)

@@ -8,18 +8,20 @@ from math import inf, log
 from transom_server.evidence.decision import Decision, Outcome, Step
 from transom_server.evidence.methods import SHAPE
 from transom_server.evidence.recogniser import Recogniser
-from transom_server.evidence.visit_evidence import Observation, VisitEvidence
+from transom_server.evidence.visit_evidence import FRONT, Observation, VisitEvidence
 from transom_server.gate.face import Face, Reason, Refusal
 
 LEAST_FACES = 3
 """Before a live visit is named. One frame is never a walk up to a door."""
 SETTLED_FACES = 45
 """Evidence has saturated by then, so a few crops a second are enough to notice a better view."""
-SAME_FACE = 0.0
+SAME_FACE, COARSE_MATCH = 0.35, 12.0
+"""Frames are held back until they match the visit by this share of what a perfect match would score, beyond
+what coarse frames can. Merely being likelier than a stranger's is not enough: a look-alike's often are."""
 ANOTHER_FACE = -8.0
-"""Log-likelihood ratios of the frames held back, together, against the visit so far."""
-LONGEST_DOUBT = 9
-"""Frames held back. If so many leave it open whose they are, the oldest joins the visit."""
+"""The log-likelihood ratio at which a few frames held back are someone else's."""
+LONGEST_DOUBT = 8
+"""Once more are held back, or they outnumber the visit's, any ratio under zero will do. Otherwise the oldest joins the visit."""
 LONGEST_TRAIL = 120
 SOONEST_UNKNOWN_S, LATEST_UNKNOWN_S = 1.0, 2.5
 """From a visit's first face. Between the two, `unknown` needs the best match to be `FAR_FROM_A_NAME`."""
@@ -92,8 +94,9 @@ class Visit:
             self._evidence = VisitEvidence(observation)
         else:
             self._odd.append(observation)
-            sameness = SHAPE.sameness(self._evidence.shape, SHAPE.pool([odd.shape for odd in self._odd]))
-            if sameness < SAME_FACE:
+            held = SHAPE.pool([odd.shape for odd in self._odd])
+            sameness, perfect = SHAPE.sameness_and_best(self._evidence.shape, held)
+            if sameness < SAME_FACE * (perfect - COARSE_MATCH):
                 return self._hold_back(sameness, self._evidence, recogniser)
             while self._odd:
                 self._evidence.add(self._odd.pop(0))
@@ -147,12 +150,18 @@ class Visit:
 
     def _hold_back(self, sameness: float, evidence: VisitEvidence, recogniser: Recogniser) -> Decision | None:
         """Odd frames wait until the next ones show whether they were noise or somebody else."""
-        if sameness > ANOTHER_FACE or len(self._odd) < LEAST_FACES:
-            if len(self._odd) > LONGEST_DOUBT:
+        is_long = len(self._odd) > min(LONGEST_DOUBT, evidence.faces + 1)
+        if len(self._odd) < LEAST_FACES or sameness > (0 if is_long else ANOTHER_FACE):
+            if is_long:
                 evidence.add(self._odd.pop(0))
             return None
-        # A poor frame or two at the start of a track were no visit of their own.
-        ended = self.close(recogniser) if evidence.faces >= LEAST_FACES else None
+        # One real face can look like two from two sides, so only a like view shows a second person.
+        is_second = any(evidence.has_view_like(odd.face.towards_camera) for odd in self._odd)
+        if not is_second and (self.person or self._announced or evidence.has_view_like(FRONT)):
+            del self._odd[:-LONGEST_DOUBT]
+            return None
+        # A poor frame or two at the start of a track, or a face turned aside, were no visit of their own.
+        ended = self.close(recogniser) if is_second and evidence.faces >= LEAST_FACES else None
         # A picture that now and then passes for a face seldom passes for the same one.
         self._begin(*self._odd, flat=_flat_lead(evidence, self._refusals))
         return ended

@@ -1,7 +1,9 @@
 """What is kept of one person's faces while their visit is open. Its size is bounded."""
 
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from math import dist, radians
 
 from transom_server.evidence.methods import SHAPE
 from transom_server.experts.interface import Expert, Template, pooled
@@ -12,6 +14,8 @@ RECENT_FRAMES = 24
 BEST_FRAMES = 6
 CLEARLY_BETTER = 1.08
 """A frame displaces one of the best only by this margin, so that the slower experts rarely start again."""
+LIKE_VIEW_DEG = 15
+FRONT = (0, 0, -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +45,7 @@ class VisitEvidence:
         self.recent = deque[Template](maxlen=RECENT_FRAMES)
         self.best: list[Observation] = []
         self._pool = RunningPool()
+        self._views: set[tuple[float, ...]] = set()
         for observation in (first, *rest):
             self.add(observation)
 
@@ -51,11 +56,17 @@ class VisitEvidence:
         self.shape = self._pool.template()
         """Pooled over every frame."""
         self.recent.append(observation.shape)
+        self._views.add(tuple(observation.face.towards_camera.round(1).tolist()))
         if (
             len(self.best) < BEST_FRAMES
             or observation.face.quality > CLEARLY_BETTER * self.best[-1].face.quality
         ):
             self.best = sorted([*self.best[: BEST_FRAMES - 1], observation], key=lambda s: -s.face.quality)
+
+    def has_view_like(self, towards_camera: Iterable[float]) -> bool:
+        """Whether some frame was seen from about the same side."""
+        direction = [*towards_camera]
+        return any(dist(view, direction) < radians(LIKE_VIEW_DEG) for view in self._views)
 
     def probe(self, expert: Expert) -> Template | None:
         """The expert's template of the best frames."""

@@ -17,21 +17,27 @@ from transom_server.pictures.registration import registered_picture
 if TYPE_CHECKING:
     from transom_server.pictures.network import FaceNetwork
 
-STRANGERS_APART = 0.72
-SPREAD = 0.068
-"""The distance between two people's frames, and its standard deviation. Set on real faces."""
-SEPARATION = 2.75
-"""How many spreads nearer one person's frames are."""
-LEAST_COHORT = 8
-MOST_EVIDENCE = 8.0
+KIN_APART = 0.56
+"""The distance between two people's frames, in a group that the network finds alike. Set on real faces.
+
+A gallery cannot prove that someone belongs to no such group, so every stranger is taken to be this near.
+"""
+OWN_APART = 0.42
+"""The same for one person, between what one sitting gives and what another day does."""
+SPREAD = 0.07
+FRAME_NOISE = 0.035
+"""What one frame's error adds to a squared distance."""
+MOST_EVIDENCE = ((0.6, 2.5), (0.64, 6.0), (0.7, 6.0), (0.74, 2.5))
+"""By a look's median distance from the others. In a close group, or far from everyone, it may be of a kind
+among whom the network takes some strangers for one person."""
 CHANGED = 0.1
 
 
 class ColourModel:
-    """A template is one row: the best quality, the summed weight, then weighted sums of the embedding's
-    squared length and of the embedding."""
+    """A template is one row: the best quality, the sums of the weight and of its square, then weighted sums
+    of the embedding's squared length and of the embedding."""
 
-    version = "2"
+    version = "3"
 
     def __init__(self, channel: Channel, network: "FaceNetwork") -> None:
         self.channel, self.name, self._network = channel, f"{channel}-model", network
@@ -55,27 +61,42 @@ class ColourModel:
 
 def model_template(face: Face, quality: float, embedding: Floats) -> Template:
     weight = quality * max(-face.towards_camera[2], 0.1) ** 6  # Half at 27° from the front.
-    return np.hstack(
-        [quality, weight, weight * (embedding @ embedding), weight * embedding], dtype=np.float32
-    )[None]
+    sums = weight * np.r_[1, weight, embedding @ embedding, embedding]
+    return np.hstack([quality, sums], dtype=np.float32)[None]
 
 
 class ModelMatcher:
     def __init__(self, looks: Floats) -> None:
         self._looks = looks
-        self._cohort = looks[cohort_of(len(looks))]
+        self._cohort = cohort_of(len(looks))
 
     def scores(self, probe: Template, among: Indices | None = None) -> Floats:
-        looks = self._looks if among is None else self._looks[among]
-        apart = STRANGERS_APART
-        if len(self._cohort) >= LEAST_COHORT:  # A face, or a gallery, that is close to everyone proves less.
-            apart = min(apart, float(np.median(_distances(probe[0], self._cohort))))
-        evidence = SEPARATION * ((apart - _distances(probe[0], looks)) / SPREAD - SEPARATION / 2)
-        return tempered(np.minimum(evidence, MOST_EVIDENCE), np.minimum(looks[:, 0], probe[0, 0]), CHANGED)
+        asked = np.arange(len(self._looks)) if among is None else among
+        looks = self._looks[asked]
+        nearer = (KIN_APART + OWN_APART) / 2 - _distances(looks, probe)[:, 0]
+        evidence = np.minimum(nearer * (KIN_APART - OWN_APART) / SPREAD**2, self._most_evidence(asked))
+        return tempered(evidence, np.minimum(looks[:, 0], probe[0, 0]), CHANGED)
+
+    def _most_evidence(self, asked: Indices) -> Floats:
+        apart = _distances(self._looks[asked], self._looks[self._cohort])
+        if len(self._cohort) > 1:
+            apart[asked[:, None] == self._cohort] = np.nan
+        medians, most = zip(*MOST_EVIDENCE, strict=True)
+        return np.interp(np.nanmedian(apart, axis=1), medians, most)
 
 
-def _distances(probe: Floats, looks: Floats) -> Floats:
-    """RMS over pairs of frames. Between mean embeddings, strangers would come closer with every frame."""
-    one, others = probe[2:] / probe[1], looks[:, 2:] / looks[:, 1:2]
-    distances: Floats = np.sqrt(np.maximum(one[0] + others[:, 0] - 2 * others[:, 1:] @ one[1:], 0))
+def _distances(ones: Floats, others: Floats) -> Floats:
+    """From each to each, as if all were single frames. Between mere means, strangers would come closer with
+    every frame."""
+    (one, one_lost), (other, other_lost) = _mean(ones), _mean(others)
+    squares = np.add.outer((one**2).sum(axis=1) + one_lost, (other**2).sum(axis=1) + other_lost)
+    distances: Floats = np.sqrt(np.maximum(squares - 2 * one @ other.T, 0))
     return distances
+
+
+def _mean(templates: Floats) -> tuple[Floats, Floats]:
+    """Each one's mean embedding, and how much less error it holds than one frame does."""
+    weight, squared_weight, squared_length = templates[:, 1:4].T
+    mean = templates[:, 4:] / weight[:, None]
+    scatter = squared_length / weight - (mean**2).sum(axis=1)
+    return mean, np.maximum(FRAME_NOISE - (FRAME_NOISE + scatter) * squared_weight / weight**2, 0)

@@ -28,19 +28,23 @@ WEIGHTS = files(__package__) / "shape.onnx"
 REACH_MM = 26.0
 """Points further than this from the generic face are hair, hands or clothes."""
 
-REAL_MARGIN = 2.0
+REAL_MARGIN = 1.25
 """The variance added to a profile's traits, falling with the fourth power of the turn's sine: a real face
 changes more with its pose than a simulated one. Set on real faces."""
-SHARED_ERROR = 0.35
+SHARED_ERROR = 0.26
 """The share of a frame's error that the other frames of its sitting repeat. It makes evidence saturate."""
-PREFERENCE = 1.5
+PREFERENCE = 1.25
 """A frame's weight is this power of its precision. 1 is best for independent errors; where they are shared,
 it lets many poor frames drown a good one."""
 MOST_ALIKE = 5
 """Frames of about the same precision weigh no more than this many together."""
-KINSHIP = 0.5
+KINSHIP = 0.47
 """The correlation between the traits of a person and of their kin: a brother or a sister, or someone who
 shares their age, their ancestry and their camera."""
+CHILD_KINSHIP = 0.7
+CHILD_ENLARGEMENT = (0.05, 0.1)
+"""Children's faces have yet to grow apart. Over this range of the gate's enlargement, as a logarithm, the
+kinship rises from an adult's to a child's."""
 SITE_SHARE = 0.5
 """The share of the traits' variance that everyone at one site may have in common, in the same ways."""
 SITE_PRIOR_LOOKS = 30
@@ -48,8 +52,8 @@ SITE_PRIOR_LOOKS = 30
 
 
 class ShapeExpert:
-    """A template's rows are sums over frames: of weight × measurement, of weight, and of the weighted error's
-    variance and standard deviation."""
+    """A template's rows are sums over frames: of weight × measurement, of weight, of the weighted error's
+    variance and standard deviation, and of weight × the logarithm of the gate's enlargement."""
 
     name = "shape"
 
@@ -68,20 +72,28 @@ class ShapeExpert:
         measured = expected * (1 + noise)
         noise += REAL_MARGIN * (1 - face.towards_camera[2] ** 2) ** 2
         weight = noise**-PREFERENCE
-        return np.stack([weight * measured, weight, weight**2 * noise, weight * np.sqrt(noise)])
+        enlargement = weight * log(face.enlargement)
+        return np.stack([weight * measured, weight, weight**2 * noise, weight * np.sqrt(noise), enlargement])
 
     def pool(self, templates: Sequence[Template]) -> Template:
         pooled: Template = np.sum(templates, axis=0)
         return pooled
 
     def fit(self, looks: Sequence[Template]) -> "ShapeMatcher":
-        value, variance = _measurement(np.stack(looks, axis=1))
+        stacked = np.stack(looks, axis=1)
+        value, variance = _measurement(stacked)
         enrolled = Belief(value / (1 + variance), variance / (1 + variance))
-        return ShapeMatcher(enrolled, _kin(enrolled), _public(enrolled))
+        return ShapeMatcher(enrolled, _kin(enrolled, stacked[4] / stacked[1]), _public(enrolled))
 
     def sameness(self, one: Template, other: Template) -> float:
         """The log-likelihood ratio that two templates show one person."""
         return float(self.fit([one]).scores(other)[0])
+
+    def sameness_and_best(self, one: Template, other: Template) -> tuple[float, float]:
+        """Also what `other`, as precise as it is, would score if it measured just what `one` does."""
+        matcher, agreeing = self.fit([one]), other.copy()
+        agreeing[0] = other[1] * one[0] / one[1]
+        return float(matcher.scores(other)[0]), float(matcher.scores(agreeing)[0])
 
 
 class RunningPool:
@@ -116,7 +128,7 @@ class Belief(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ShapeMatcher:
-    """A stranger is one of the public or, as likely, kin to the very look that they are compared with.
+    """A stranger is one of the public or, as likely, kin to one of the looks that they are compared with.
 
     The second makes each look safe by itself. Without it, whoever is the only one of their kind in a
     gallery is far from everyone else there, and so is every stranger of their kind.
@@ -132,13 +144,13 @@ class ShapeMatcher:
             _log_likelihoods(value, noise, *(belief if among is None else (part[among] for part in belief)))
             for belief in (self.enrolled, self.kin)
         )
-        public = np.logaddexp(*_log_likelihoods(value, noise, *self.public)) - log(2)
-        evidence: Floats = own - np.logaddexp(public, kin) + log(2)
-        return evidence
+        public = _log_mean_exp(_log_likelihoods(value, noise, *self.public))
+        return own - _log_mean_exp(np.array([public, _log_mean_exp(kin)]))
 
 
-def _kin(enrolled: Belief) -> Belief:
-    return Belief(KINSHIP * enrolled.mean, 1 - KINSHIP**2 * (1 - enrolled.variance))
+def _kin(enrolled: Belief, log_enlargement: Floats) -> Belief:
+    kinship = np.interp(log_enlargement, CHILD_ENLARGEMENT, (KINSHIP, CHILD_KINSHIP)).astype(np.float32)
+    return Belief(kinship * enrolled.mean, 1 - kinship**2 * (1 - enrolled.variance))
 
 
 def _public(enrolled: Belief) -> Belief:
@@ -164,13 +176,19 @@ def network_input(face: Face) -> Floats:
 
 def _measurement(template: Template) -> tuple[Floats, Floats]:
     """The weighted mean of a template's frames, and its variance when their errors correlate."""
-    weighted, weight, variance, deviation = template
+    weighted, weight, variance, deviation, _ = template
     return weighted / weight, ((1 - SHARED_ERROR) * variance + SHARED_ERROR * deviation**2) / weight**2
 
 
 def _scaled(template: Template, share: float) -> Template:
     """As if each frame had been given that share of its weight."""
-    return template * np.array([[share], [share], [share**2], [share]], np.float32)
+    return template * np.array([[share], [share], [share**2], [share], [share]], np.float32)
+
+
+@kernel
+def _log_mean_exp(values: Floats) -> float:
+    highest = values.max()
+    return float(highest + log(np.exp(values - highest).mean()))
 
 
 @kernel

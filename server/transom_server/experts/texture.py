@@ -1,4 +1,4 @@
-"""The colour expert of `fused`: histograms of oriented gradients on the pose-normalised face.
+"""The picture expert of `fused`: histograms of oriented gradients on the pose-normalised face.
 
 Gradients keep their sign, and are taken of the logarithm of brightness, so exposure cancels. Blocks
 that a turned face hides are left out of the comparison, which scikit-image's HOG cannot do.
@@ -12,7 +12,7 @@ import numpy as np
 
 from transom_protocol.arrays import Floats, Indices, Mask
 from transom_protocol.crop import Channel
-from transom_server.experts.cohort import cohort_of, relative_evidence, tempered
+from transom_server.experts.cohort import cohort_of, tempered
 from transom_server.experts.interface import Template
 from transom_server.gate.face import Face
 from transom_server.pictures.portrait import Portrait, portrait, skin
@@ -23,11 +23,19 @@ BLOCKS = 16
 DIRECTIONS = 6
 FAINTEST_ENERGY = 0.01
 """Normalising stops here, so that noise on a smooth cheek does not become a pattern."""
+SHADING_CELLS = 3
+"""Brightness that varies more slowly than this is the light's doing, and is taken out."""
 
-SHARPNESS = 2.5
-"""Nats for each standard deviation of likeness among the cohort."""
-REAL_MARGIN = 0.25
-"""The share of the most evidence that is withheld, since like shapes cast like shadows. Set on real faces."""
+OWN_ENERGY = 0.13
+"""The mean square by which one frame of a face departs from the others of its kind. Set on real faces."""
+NOISE_SHARE = 0.4
+"""The part of that which more frames average away."""
+MOST_OF_KIN = 0.95
+SEPARATION = 0.38
+SPREAD, SPREAD_OF_KIND = 0.11, 0.25
+"""Of Fisher's z: how much higher one person's own is, and its standard deviation among strangers. That is
+wider by the share of a look's departure that is only guessed to be its kind's."""
+MOST_EVIDENCE = 6.0
 CHANGED = 0.35
 
 
@@ -35,7 +43,7 @@ class TextureExpert:
     """A template has a row for each block: the best quality that it was seen at, its summed weight, and
     its weighted sum of histograms."""
 
-    version = "1"
+    version = "2"
 
     def __init__(self, channel: Channel) -> None:
         self.channel, self.name = channel, channel.value
@@ -58,55 +66,69 @@ class TextureExpert:
 
 
 class TextureMatcher:
+    """Compares how the probe and a look each depart from the mean of the other looks.
+
+    One face departs only so far by itself. Whatever a look departs beyond that is its camera's, its light's
+    or its people's, and any stranger of its kind shares it. So only the likeness beyond that counts.
+    With one look there is no mean, and no evidence.
+    """
+
     def __init__(self, looks: Sequence[Template]) -> None:
         self._looks = looks
         self._cohort = cohort_of(len(looks))
-        pooled = np.sum([looks[look] for look in self._cohort], axis=0)
-        self._mean = pooled[:, 2:] / (pooled[:, 1:2] + np.float32(1e-6))
-        self._cohort_parts = self._parts_of(self._cohort)
+        self._cohort_sums = _sums(np.stack([looks[look] for look in self._cohort])).sum(axis=0)
 
     def scores(self, probe: Template, among: Indices | None = None) -> Floats:
         asked = np.arange(len(self._looks)) if among is None else among
-        others = np.setdiff1d(asked, self._cohort)
-        likeness, quality = self._compare(probe, self._cohort_parts)
-        if len(others):
-            likeness, quality = np.hstack([(likeness, quality), self._compare(probe, self._parts_of(others))])
-        compared = np.concatenate([self._cohort, others])
-        order = compared.argsort()
-        places = order[np.searchsorted(compared, asked, sorter=order)]
-        evidence = relative_evidence(likeness, SHARPNESS) - REAL_MARGIN * np.log(len(likeness))
-        return tempered(evidence, quality, CHANGED)[places]
+        if len(self._looks) == 1:
+            return np.zeros(len(asked))
+        looks = np.stack([self._looks[look] for look in asked.tolist()])
+        others = self._cohort_sums - _sums(looks) * np.isin(asked, self._cohort)[:, None, None]
+        mean = others[..., 1:] / (others[..., :1] + 1e-6)
+        weights = np.minimum(looks[..., 1], 1) * np.minimum(probe[:, 1], 1) * np.minimum(others[..., 0], 1)
+        weights /= weights.sum(axis=1, keepdims=True) + 1e-6
+        look, seen = _means(looks) - mean, _means(probe) - mean
+        energy, probe_energy, shared = (
+            np.einsum("lb,lbd,lbd->l", weights, one, other) + 1e-6
+            for one, other in ((look, look), (seen, seen), (look, seen))
+        )
+        frames = np.maximum((weights * looks[..., 1]).sum(axis=1), 1)
+        usual = OWN_ENERGY * (1 - NOISE_SHARE + NOISE_SHARE / frames)
+        # The mean of a few looks is itself off, and both departures hold that error.
+        unshared = 1 - 1 / len(self._cohort)
+        own_share = unshared * np.minimum(usual / (unshared * energy), 1) ** 2
+        likeness, of_kin = np.array([shared, energy * (1 - own_share)]) / np.sqrt(energy * probe_energy)
+        likeness, of_kin = np.arctanh([likeness.clip(-0.99, 0.99), np.minimum(of_kin, MOST_OF_KIN)])
+        slope = SEPARATION / (SPREAD + SPREAD_OF_KIND * (1 - own_share)) ** 2
+        evidence = slope * (likeness - SEPARATION / 2)
+        # On another day a person need not share their look's light, so kin's part is never held against them.
+        evidence = np.minimum(evidence, np.clip(evidence - slope * of_kin, 0, MOST_EVIDENCE))
+        return tempered(evidence, np.minimum(looks[..., 0].max(axis=1), probe[:, 0].max()), CHANGED)
 
-    def _parts_of(self, looks: Indices) -> tuple[Floats, ...]:
-        return self._parts(np.stack([self._looks[look] for look in looks]))
 
-    def _parts(self, templates: Floats) -> tuple[Floats, ...]:
-        """Of each: its blocks' departures from the mean, their energies and weights, and its quality."""
-        weights = np.minimum(templates[..., 1], 1)
-        departures = templates[..., 2:] / (templates[..., 1:2] + np.float32(1e-6)) - self._mean
-        energies = weights * np.einsum("tbd,tbd->tb", departures, departures)
-        weighted = (weights[..., None] * departures).reshape(len(templates), -1)
-        return weighted, energies, weights, templates[..., 0].max(axis=1)
+def _means(templates: Floats) -> Floats:
+    return templates[..., 2:] / (templates[..., 1:2] + np.float32(1e-6))
 
-    def _compare(self, probe: Template, parts: tuple[Floats, ...]) -> tuple[Floats, Floats]:
-        """The correlation over the blocks that both show, and the quality of the poorer."""
-        departures, energies, weights, qualities = parts
-        departure, energy, weight, quality = (part[0] for part in self._parts(probe[None]))
-        correlation = departures @ departure / np.sqrt((energies @ weight) * (weights @ energy) + 1e-6)
-        return correlation, np.minimum(qualities, quality)
+
+def _sums(templates: Floats) -> Floats:
+    """Each block's weight and weighted histogram, such that no look weighs more than one good frame."""
+    weights = np.minimum(templates[..., 1:2], 1)
+    return np.concatenate([weights, weights * _means(templates)], axis=-1, dtype=np.float64)
 
 
 def _histograms(shown: Portrait) -> tuple[Floats, Floats]:
     """Of each block on the face, and the share of the block that was seen."""
     inner = np.asarray(cv2.erode(shown.seen.astype(np.float32), np.ones((3, 3), np.uint8)), np.float32)
-    down, across = np.gradient(blurred(np.log(shown.grey + BLACK), shown.seen, 0.6))
+    brightness = np.log(shown.grey + BLACK)
+    detail = blurred(brightness, shown.seen, 0.6) - blurred(brightness, shown.seen, SHADING_CELLS)
+    down, across = np.gradient(detail)
     bearing = (np.arctan2(down, across) * np.float32(DIRECTIONS / (2 * np.pi)) + DIRECTIONS).ravel()
     magnitude, lower = (np.hypot(down, across) * inner).ravel(), bearing.astype(np.int32)
     votes, cells = np.zeros((bearing.size, DIRECTIONS), np.float32), np.arange(bearing.size)
     votes[cells, lower % DIRECTIONS] = magnitude * (1 - (bearing - lower))
     votes[cells, (lower + 1) % DIRECTIONS] = magnitude * (bearing - lower)
 
-    sums = _blockwise(cv2.GaussianBlur(votes.reshape(*inner.shape, -1), (0, 0), 1.5))
+    sums = _blockwise(cv2.GaussianBlur(votes.reshape(*inner.shape, -1), (0, 0), 1))
     energy = cv2.GaussianBlur(sums.sum(axis=2), (0, 0), 1.6)
     histograms = np.sqrt(sums / (energy[..., None] + FAINTEST_ENERGY))
     return histograms[_face_blocks()], _blockwise(inner)[_face_blocks(), None]

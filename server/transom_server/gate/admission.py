@@ -42,7 +42,9 @@ SMALL_FACE = 0.95
 """Relative to the generic face. A smaller one, as a child's is, is enlarged to this."""
 SMALLEST_FACE = 0.68
 """A three-year-old's, with room for error."""
-SIZING_STEPS = 8
+FIRST_ENLARGEMENT = 1.2
+"""Sizing starts from a child's face and shrinks. From an adult's, it takes long hair for cheeks and stays."""
+SIZING_STEPS = 12
 
 _BLOCK = 4
 
@@ -96,11 +98,11 @@ def first_fit(crop: Crop, points_mm: Floats) -> Floats | Refusal:
         return Refusal(Reason.NOT_A_FACE, initial_mm)
 
     few = _thinned(on_face, ICP_POINTS)
-    rigid = align(few, surface, start.T_target_source).T_target_source
-    resized = align(few, surface, rigid, steps=SIZING_STEPS, resize=True).T_target_source
+    enlarged = np.diag([*[FIRST_ENLARGEMENT] * 3, 1]) @ start.T_target_source
+    resized = align(few, surface, enlarged, steps=SIZING_STEPS, resize=True).T_target_source
     size = 1 / hypot(*resized[0, :3])
     if size >= SMALL_FACE:
-        return rigid
+        return align(few, surface, start.T_target_source).T_target_source
     resized[:3] *= SMALL_FACE * size / max(size, SMALLEST_FACE)
     return align(few, surface, resized).T_target_source
 

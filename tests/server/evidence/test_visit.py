@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import cycle, islice
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.pictures import unlit
+from tests.pictures import with_window
 from tests.recorded import enrolment_faces, look_of, recogniser, walk_faces
 from transom_lab.demo_recordings import ENROLLED
 from transom_server.evidence.decision import Outcome
@@ -20,6 +21,12 @@ def decisions(crops, judge=None, fps=30):
     visit, judge = Visit(), judge or recogniser()
     announced = [visit.observe(crop, number / fps, judge) for number, crop in enumerate(crops)]
     return [decision for decision in (*announced, visit.close(judge)) if decision]
+
+
+def turned(face):
+    T_face_camera = face.T_face_camera.copy()
+    T_face_camera[:3, 3] = (0, -600, -600)
+    return replace(face, T_face_camera=T_face_camera)
 
 
 def names(crops, judge=None):
@@ -61,6 +68,23 @@ def test_someone_who_steps_into_anothers_place_gets_a_visit_of_their_own():
     assert names([*stranger, *a, *b]) == [None, "sim-a", "sim-b"]
 
 
+def test_a_face_that_seems_another_from_a_new_side_is_no_second_visitor():
+    a, other = (walk_faces(name)[-8:] for name in ("sim-a", "sim-b"))
+    aside = [Observation(turned(face), Observation.of(face).shape) for face in other]
+    assert names([*a, *aside * 3]) == ["sim-a"]
+    assert names([*aside, *a], recogniser(names=("sim-a",))) == ["sim-a"]
+    assert names([*a, *aside, *other]) == ["sim-a", "sim-b"]
+
+
+def test_a_look_alike_who_steps_into_anothers_place_is_not_taken_into_their_visit():
+    a, b = ([*map(Observation.of, walk_faces(name)[-8:])] for name in ("sim-a", "stranger"))
+    own, others = (sum(o.shape[0] for o in one) / sum(o.shape[1] for o in one) for one in (a, b))
+    alike = [Observation(o.face, o.shape.copy()) for o in a]
+    for observation in alike:
+        observation.shape[0] += observation.shape[1] * 0.6 * (others - own)
+    assert len(decisions([*a, *alike * 2], recogniser(names=("sim-b",)))) == 2
+
+
 @pytest.mark.parametrize("place", [0, 3, 6])
 def test_one_lucky_frame_among_poor_ones_names_no_one(place):
     crops = walk_faces("stranger")[:6]
@@ -88,9 +112,9 @@ def test_a_long_wait_far_off_does_not_drown_the_frames_from_close_by(name):
 
 
 def test_a_settled_visit_asks_for_every_crop_again_when_the_face_comes_closer():
-    far, *_, near = walk_faces("stranger")
+    walk = [*map(Observation.of, walk_faces("stranger"))]
     visit, decided = Visit(), []
-    for crop in (*[Observation.of(far)] * SETTLED_FACES, *[near] * 10):
+    for crop in (*islice(cycle(walk[:4]), SETTLED_FACES), *[walk[-1]] * 10):
         visit.observe(crop, 0, recogniser("shape"))
         decided.append(visit.decided)
     assert decided[SETTLED_FACES - 2 : SETTLED_FACES + 1] == [False, True, False]
@@ -149,7 +173,7 @@ def test_a_change_of_face_does_not_wipe_out_the_flat_crops_before_it():
 
 @pytest.mark.parametrize("name", [*ENROLLED, "stranger"])
 def test_the_regions_move_evidence_between_people_and_make_none(name):
-    faces = [*map(unlit, walk_faces(name)[:2])]
+    faces = [with_window(face, None) for face in walk_faces(name)[:2]]
     fused, shape = (
         [candidate.score for candidate in judge_stills(faces, recogniser(method)).candidates]
         for method in ("fused", "shape")

@@ -13,7 +13,7 @@ from transom_server.evidence.methods import TEXTURE, method_named
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.visit import judge_stills
 from transom_server.experts.cohort import COHORT
-from transom_server.experts.colour_model import ModelMatcher
+from transom_server.experts.colour_model import ModelMatcher, model_template
 
 FEATURES = ("pca", "lda", "hog", "lbp", "gabor", "sift")
 
@@ -24,12 +24,21 @@ def random_textures(count, seed):
     return list(templates)
 
 
-@given(st.integers(1, 40), st.integers(0, 99), st.booleans())
-def test_texture_ratios_average_at_most_one_and_are_bounded_whoever_comes(looks, seed, enrolled):
+@given(st.integers(1, 40), st.integers(0, 99))
+def test_texture_is_bounded_and_does_not_speak_for_a_stranger(looks, seed):
     stranger, *gallery = random_textures(looks + 1, seed)
-    evidence = TEXTURE.fit(gallery).scores(gallery[0] if enrolled else stranger)
-    assert np.exp(evidence).mean() <= 1 + 1e-5
-    assert -1.1 < evidence.min() <= evidence.max() <= np.log(looks) + 1e-5
+    own, strangers = (TEXTURE.fit(gallery).scores(probe) for probe in (gallery[0], stranger))
+    assert -1.1 < strangers.min() <= strangers.max() <= 0
+    assert own[0] == 0 if looks == 1 else 0 < own[0] <= 6
+
+
+def test_texture_gives_little_to_a_stranger_of_the_only_look_of_its_kind():
+    stranger, own, *others = random_textures(12, 0)
+    light = np.random.default_rng(1).random(own[:, 2:].shape, np.float32) * own[:, 1:2]
+    for template in (stranger, own):
+        template[:, 2:] += light
+    matcher = TEXTURE.fit([own, *others])
+    assert matcher.scores(stranger)[0] < 0.5 < matcher.scores(own)[0]
 
 
 def test_texture_finds_a_look_outside_the_cohort_of_a_large_gallery():
@@ -108,15 +117,32 @@ def test_the_model_joins_fused_and_tells_people_apart_from_any_thread(model):
     assert model.describe(unlit(faces[0])) is None
 
 
-def embedded(embeddings):
-    ones = np.ones((len(embeddings), 2))
-    return np.hstack([ones, (embeddings**2).sum(axis=1, keepdims=True), embeddings], dtype=np.float32)
+def embedded(count, apart, seed=0):
+    """Single frames of people who are about this far apart."""
+    embeddings = np.random.default_rng(seed).normal(0, apart / 16, (count, 128))
+    lengths = (embeddings**2).sum(axis=1, keepdims=True)
+    return np.hstack([np.ones((count, 3)), lengths, embeddings], dtype=np.float32)
 
 
-def test_the_models_evidence_is_bounded_and_discounts_a_gallery_of_look_alikes():
-    rng = np.random.default_rng(0)
-    varied, alike = (embedded(rng.normal(0, spread, (21, 128))) for spread in (0.1, 0.02))
+def test_the_model_is_bounded_and_speaks_for_no_stranger_even_in_a_group_that_it_finds_alike():
+    varied, alike = embedded(21, 0.67), embedded(21, 0.56)
     evidence = ModelMatcher(varied).scores(varied[:1])
-    assert 5 < evidence[0] <= 8
+    assert 5 < evidence[0] <= 6
     assert -2.4 < evidence[1:].min() <= evidence[1:].max() < 0
-    assert ModelMatcher(alike[1:]).scores(alike[:1]).max() < 0
+    assert np.exp(ModelMatcher(alike[1:]).scores(alike[:1])).mean() < 1
+
+
+@pytest.mark.parametrize(("looks", "apart"), [(1, 0.7), (9, 0.5), (9, 0.9)], ids=["alone", "close", "apart"])
+def test_the_model_says_little_where_the_gallery_cannot_vouch_for_it(looks, apart):
+    gallery = embedded(looks, apart)
+    assert 2 < ModelMatcher(gallery).scores(gallery[:1])[0] <= 2.5
+
+
+def test_more_frames_bring_no_stranger_closer(model):
+    rng, people = np.random.default_rng(0), embedded(2, 0.45)[:, 4:]
+    face = enrolment_faces("sim-a")[0]
+    look, probe = (
+        [model_template(face, 1, person + rng.normal(0, 0.0165, 128)) for _ in range(12)] for person in people
+    )
+    single = np.mean([model.fit([one]).scores(other)[0] for one, other in zip(look, probe, strict=True)])
+    assert model.fit([model.pool(look)]).scores(model.pool(probe))[0] < single + 0.5

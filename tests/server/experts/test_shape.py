@@ -46,5 +46,5 @@ def test_a_profile_is_never_sure_of_any_trait():
     T_face_camera = front.T_face_camera.copy()
     T_face_camera[:3, 3] = (800, 0, -200)
     views = (front, replace(front, T_face_camera=T_face_camera))
-    surest = [(variance / weight**2).min() for _, weight, variance, _ in map(SHAPE.describe, views)]
+    surest = [(variance / weight**2).min() for _, weight, variance, *_ in map(SHAPE.describe, views)]
     assert surest[0] < 0.2 < 1 < surest[1]

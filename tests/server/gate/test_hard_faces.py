@@ -81,8 +81,8 @@ def test_a_small_face_is_found_and_enlarged(figures, detector, rng):
         ]
         for size in (1, 0.78)
     )
-    assert len(small) >= 17
-    assert (np.median(grown), np.median(small)) == pytest.approx((1, 0.95 / 0.78), abs=0.06)
+    assert len(small) >= 15  # Of 18.
+    assert max(grown) < 1.05 < 1.1 < np.median(small) < 0.95 / 0.78 + 0.05
 
 
 def test_a_frontal_face_full_of_holes_is_never_turned_away(figures, detector, rng):

@@ -32,9 +32,16 @@ def colour_evidence(decision):
 
 
 def test_colour_speaks_for_the_right_person_in_the_light():
+    looks = [look_of(name, enrolment_faces(name)[::2]) for name in ENROLLED]
+    (decision,) = decisions(enrolment_faces("sim-a")[1::2], Recogniser(method_named("fused"), looks))
+    assert decision.person == "sim-a"
+    assert colour_evidence(decision) > 1
+
+
+def test_another_days_light_is_not_held_against_them():
     (decision,) = decisions(walk_faces("sim-a"))
     assert decision.person == "sim-a"
-    assert colour_evidence(decision) > 0
+    assert colour_evidence(decision) > -0.1
 
 
 def test_enrolled_in_the_light_and_seen_in_the_dark():

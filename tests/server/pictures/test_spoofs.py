@@ -6,14 +6,19 @@ from functools import cache
 import numpy as np
 import pytest
 
-from tests.pictures import picture_of, seen_as
-from tests.recorded import detector, recogniser, walk_faces, walk_frames
+from tests.pictures import installed_model, picture_of, seen_as
+from tests.recorded import detector, enrolment_faces, recogniser, walk_faces, walk_frames
+from transom_lab.demo_recordings import ENROLLED
 from transom_lab.simulator.props import picture
 from transom_lab.simulator.raster import render
 from transom_lab.simulator.sensors import KINECT_V1
 from transom_protocol.pose import HeadPose
 from transom_server.evidence.decision import Outcome
+from transom_server.evidence.look import Look
+from transom_server.evidence.methods import SHAPE, method_named
+from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.visit import Visit, judge_stills
+from transom_server.evidence.visit_evidence import Observation
 
 VICTIM = "sim-a"
 
@@ -73,3 +78,21 @@ def test_a_print_with_a_real_nose_through_it_names_no_one():
 def test_the_victims_picture_on_another_shape_names_no_one():
     painted = [seen_as(frame, face, picture_of(VICTIM, frame, face.nose_mm)) for frame, face in attacker()]
     assert outcomes(painted) == {(Outcome.UNKNOWN, None)}
+
+
+def test_the_victims_own_picture_on_a_similar_shape_names_no_one():
+    """The shape is a stranger's, moved towards the victim's until it is as likely theirs as not."""
+    method = method_named("fused", installed_model())
+    judge = Recogniser(method, [Look.of(name, enrolment_faces(name), method.experts) for name in ENROLLED])
+    pictures = [Observation.of(face) for face in enrolment_faces(VICTIM)[:3]]
+    strangers = SHAPE.pool([SHAPE.describe(face) for _, face in attacker()])
+
+    def visit(share):
+        shapes = [picture.shape.copy() for picture in pictures]
+        for shape in shapes:
+            shape[0] = share * shape[0] + (1 - share) * shape[1] * strangers[0] / strangers[1]
+        return judge_stills(map(Observation, (picture.face for picture in pictures), shapes), judge)
+
+    similar = [one for one in map(visit, np.linspace(0, 1, 41)) if -2 < one.evidence["shape"] < 2]
+    assert any(one.candidates[0].score > one.threshold for one in similar)
+    assert {one.person for one in similar} == {None}
