@@ -46,7 +46,8 @@ class HeadPose(Struct, frozen=True):
 
 def rotation(yaw: float, pitch: float, roll: float) -> Floats:
     """R_camera_face. Roll is applied first, then pitch, then yaw."""
-    (cy, sy), (cp, sp), (cr, sr) = ((cos(radians(a)), sin(radians(a))) for a in (yaw, pitch, roll))
+    y, p, r = radians(yaw), radians(pitch), radians(roll)
+    cy, sy, cp, sp, cr, sr = cos(y), sin(y), cos(p), sin(p), cos(r), sin(r)
     return np.array(
         [
             [cy * cr + sy * sp * sr, sy * sp * cr - cy * sr, -sy * cp],

@@ -25,8 +25,17 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     Arithmetic may be reordered to vectorise, but NaN and infinity keep their meaning.
     Matrix products and `np.linalg` are best left out, since they load SciPy.
     """
+    return _compiled(function, nogil=True)
+
+
+def brief_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """One that takes only microseconds, and keeps the GIL: getting it back would take longer."""
+    return _compiled(function, nogil=False)
+
+
+def _compiled(function: Callable[P, R], *, nogil: bool) -> Callable[P, R]:
     reorder = {"reassoc", "contract", "arcp", "nsz", "afn"}
-    dispatcher = numba.njit(nogil=True, fastmath=reorder, error_model="numpy")(function)
+    dispatcher = numba.njit(nogil=nogil, fastmath=reorder, error_model="numpy")(function)
     dispatcher._cache = _MachineCodeCache(function)
     compiled: Callable[P, R] = dispatcher
     return compiled

@@ -1,10 +1,10 @@
 """The gate: aligns a crop to the generic face, or says why it is not a usable one."""
 
-from math import dist, exp, hypot, sqrt
+from math import dist, exp, sqrt
 
 import numpy as np
 
-from transom_protocol.arrays import Floats, Indices
+from transom_protocol.arrays import Floats
 from transom_protocol.crop import Crop
 from transom_server.gate import chart
 from transom_server.gate.clusters import solid_points
@@ -12,8 +12,9 @@ from transom_server.gate.cover import above_cover, is_covered
 from transom_server.gate.face import Face, Reason, Refusal
 from transom_server.gate.flatness import is_sheet
 from transom_server.gate.generic_face import generic_face
-from transom_server.gate.icp import LAST_TOLERANCE_MM, TargetSurface, align, moved
-from transom_server.kernel import kernel
+from transom_server.gate.icp import LAST_TOLERANCE_MM, MOST_STEPS, TargetSurface, align, inverted, moved
+from transom_server.gate.linear import dot
+from transom_server.kernel import brief_kernel, kernel
 
 NEAREST_MM = 350
 FURTHEST_MM = 1600
@@ -56,14 +57,14 @@ def admit(crop: Crop) -> Face | Refusal:
         return T_face_camera
 
     surface, aligned_mm = generic_face().surface, moved(T_face_camera, points_mm)
+    sample = _thinned(points_mm, SAMPLE_POINTS)
     if covered := is_covered(aligned_mm):
         surface = surface._replace(trust=surface.trust * above_cover(surface.points_mm))
-        T_face_camera = align(_thinned(points_mm, SAMPLE_POINTS), surface, T_face_camera).T_target_source
+        T_face_camera = align(sample, surface, T_face_camera).T_target_source
         aligned_mm = moved(T_face_camera, points_mm)
         aligned_mm = aligned_mm[above_cover(aligned_mm)]
 
-    fit = align(_thinned(points_mm, SAMPLE_POINTS), surface, T_face_camera, steps=0)
-    residual_mm, coverage, nose_height_mm = _measure(fit.closest, fit.distance_mm, generic_face().surface)
+    residual_mm, coverage, nose_height_mm = _measure(sample, surface, T_face_camera, generic_face().surface)
     x, y, z = _nose_tip(aligned_mm, T_face_camera)
     slid = dist((x, y, z), crop.pose.nose_mm) > MOST_NOSE_SHIFT_MM
     if covered and (residual_mm > MOST_COVERED_RESIDUAL_MM or slid):
@@ -89,32 +90,49 @@ def first_fit(crop: Crop, points_mm: Floats) -> Floats | Refusal:
     if crop.score == 0:
         return Refusal(Reason.TURNED_AWAY)
 
-    surface = generic_face().surface
-    start = align(sample, surface, np.linalg.inv(crop.pose.T_camera_face), steps=0)
-    on_face, initial_mm = _on_face(sample, start.closest, start.distance_mm)
+    surface, T_face_camera = generic_face().surface, inverted(crop.pose.T_camera_face)
+    on_face, initial_mm = _on_face(sample, surface, T_face_camera)
     if len(on_face) * len(points_mm) <= LEAST_POINTS * len(sample):
         return Refusal(Reason.OBSCURED)
     if initial_mm > MOST_INITIAL_RESIDUAL_MM:
         return Refusal(Reason.NOT_A_FACE, initial_mm)
-
-    few = _thinned(on_face, ICP_POINTS)
-    enlarged = np.diag([*[FIRST_ENLARGEMENT] * 3, 1]) @ start.T_target_source
-    resized = align(few, surface, enlarged, steps=SIZING_STEPS, resize=True).T_target_source
-    size = 1 / hypot(*resized[0, :3])
-    if size >= SMALL_FACE:
-        return align(few, surface, start.T_target_source).T_target_source
-    resized[:3] *= SMALL_FACE * size / max(size, SMALLEST_FACE)
-    return align(few, surface, resized).T_target_source
+    return _fitted(_thinned(on_face, ICP_POINTS), surface, T_face_camera)
 
 
 @kernel
+def _fitted(points_mm: Floats, surface: TargetSurface, start: Floats) -> Floats:
+    """Rigid for an adult's face. A smaller one is also enlarged."""
+    resized = align(
+        points_mm, surface, _enlarged(start, FIRST_ENLARGEMENT), SIZING_STEPS, True
+    ).T_target_source
+    size = 1 / sqrt(resized[0, 0] ** 2 + resized[0, 1] ** 2 + resized[0, 2] ** 2)
+    if size < SMALL_FACE:
+        start = _enlarged(resized, SMALL_FACE * size / max(size, SMALLEST_FACE))
+    return align(points_mm, surface, start, MOST_STEPS, False).T_target_source
+
+
+@kernel
+def _enlarged(T_face_camera: Floats, factor: float) -> Floats:
+    enlarged = T_face_camera.copy()
+    for at in range(12):
+        enlarged[at // 4, at % 4] *= factor
+    return enlarged
+
+
+@brief_kernel
 def _thinned(points_mm: Floats, about: int) -> Floats:
-    return points_mm[:: max(round(len(points_mm) / about), 1)].copy()
+    step = max(round(len(points_mm) / about), 1)
+    thinned = np.empty((-(-len(points_mm) // step), 3), np.float32)
+    for i in range(len(thinned)):
+        for k in range(3):
+            thinned[i, k] = points_mm[i * step, k]
+    return thinned
 
 
 @kernel
-def _on_face(points_mm: Floats, closest: Indices, distance_mm: Floats) -> tuple[Floats, float]:
+def _on_face(points_mm: Floats, surface: TargetSurface, T_face_camera: Floats) -> tuple[Floats, float]:
     """The points that lie by the generic face, and their RMS distance from it."""
+    _, _, closest, distance_mm = align(points_mm, surface, T_face_camera, 0, False)
     kept, count, squares = np.empty_like(points_mm), 0, 0.0
     for i in range(len(points_mm)):
         if closest[i] >= 0:
@@ -125,11 +143,14 @@ def _on_face(points_mm: Floats, closest: Indices, distance_mm: Floats) -> tuple[
 
 
 @kernel
-def _measure(closest: Indices, distance_mm: Floats, generic: TargetSurface) -> tuple[float, float, float]:
+def _measure(
+    points_mm: Floats, surface: TargetSurface, T_face_camera: Floats, generic: TargetSurface
+) -> tuple[float, float, float]:
     """The inliers' RMS distance, their coverage, and how far the nose stands out of the generic one.
 
     Coverage is the share of the face in blocks that hold a point. Single cells would measure resolution.
     """
+    _, _, closest, distance_mm = align(points_mm, surface, T_face_camera, 0, False)
     seen = np.zeros(chart.CELLS**2, np.bool_)
     inliers, squares, by_nose, nose_mm = 0, 0.0, 0, 0.0
     for i, cell in enumerate(closest):
@@ -151,17 +172,16 @@ def _block_of(cell: int) -> int:
 @kernel
 def _nose_tip(aligned_mm: Floats, T_face_camera: Floats) -> tuple[float, float, float]:
     """The mean of the foremost points near the generic nose, or that nose itself, in the camera frame."""
-    tip, total = np.zeros(3), 1e-30
+    tip, total = np.zeros(4), 1e-30
     for i in range(len(aligned_mm)):
         x, y, z = aligned_mm[i, 0], aligned_mm[i, 1], aligned_mm[i, 2]
         if x * x + y * y + z * z < 20**2:
             weight = exp(-(z + (x * x + y * y) / 25) / 2)
             tip[0], tip[1], tip[2] = tip[0] + weight * x, tip[1] + weight * y, tip[2] + weight * z
             total += weight
-    T, back = T_face_camera, np.zeros(3)
-    for row in range(3):
-        for k in range(3):
-            back[k] += (
-                (tip[row] / total - T[row, 3]) * T[row, k] / (T[0, 0] ** 2 + T[0, 1] ** 2 + T[0, 2] ** 2)
-            )
-    return back[0], back[1], back[2]
+    tip[3], T_camera_face = total, inverted(T_face_camera)
+    return (
+        dot(T_camera_face[0], tip) / total,
+        dot(T_camera_face[1], tip) / total,
+        dot(T_camera_face[2], tip) / total,
+    )

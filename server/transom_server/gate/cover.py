@@ -26,9 +26,7 @@ class CoverModel(NamedTuple):
 
 
 def is_covered(aligned_mm: Floats) -> bool:
-    model = _model()
-    hidden = np.maximum(cover_features(aligned_mm) @ model.hidden + model.hidden_bias, 0)
-    return bool(hidden @ model.output + model.output_bias > LEAST_LOGIT)
+    return _logit(aligned_mm, generic_face().radius_mm, *_model()) > LEAST_LOGIT
 
 
 def above_cover(points_mm: Floats) -> Mask:
@@ -38,20 +36,43 @@ def above_cover(points_mm: Floats) -> Mask:
 
 def cover_features(aligned_mm: Floats) -> Floats:
     """The relief in coarse cells, left folded onto right, and how well each was seen."""
-    relief, seen = _relief(aligned_mm, generic_face().radius_mm)
-    return np.concatenate([relief / (seen + 0.5), seen[::3] / 8 - 0.5])
+    return _features(aligned_mm, generic_face().radius_mm)
 
 
 @kernel
-def _relief(aligned_mm: Floats, generic_mm: Floats) -> tuple[Floats, Floats]:
-    """Sums over coarse cells: of weighted relief, and of the weights."""
+def _logit(
+    aligned_mm: Floats,
+    generic_mm: Floats,
+    hidden: Floats,
+    hidden_bias: Floats,
+    output: Floats,
+    output_bias: Floats,
+) -> float:
+    units = hidden_bias.copy()
+    for at, feature in enumerate(_features(aligned_mm, generic_mm)):
+        for unit in range(len(units)):
+            units[unit] += feature * hidden[at, unit]
+    logit = float(output_bias.item())
+    for unit in range(len(units)):
+        logit += max(units[unit], 0) * output[unit]
+    return logit
+
+
+@kernel
+def _features(aligned_mm: Floats, generic_mm: Floats) -> Floats:
     charts = chart.unwrap(aligned_mm, generic_mm, REACH_MM)
     height, count = charts[0], charts[1]
     for row in range(chart.CELLS):
         for column in range(chart.CELLS):
             count[row, column] = _tanh(np.float32(2) * count[row, column])
             height[row, column] = _tanh(height[row, column] / np.float32(10)) * count[row, column]
-    return chart.folded(height), chart.folded(count)
+    relief, seen = chart.folded(height), chart.folded(count)
+    features = np.empty(len(seen) + len(seen[::3]), np.float32)
+    for at in range(len(seen)):
+        features[at] = relief[at] / (seen[at] + 0.5)
+    for at, weight in enumerate(seen[::3]):
+        features[len(seen) + at] = weight / 8 - 0.5
+    return features
 
 
 @kernel

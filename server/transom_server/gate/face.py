@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from math import hypot
 
-import numpy as np
 from msgspec.structs import replace
 
 from transom_protocol.arrays import Floats
@@ -41,13 +41,13 @@ class Face:
 
     @property
     def enlargement(self) -> float:
-        return float(np.linalg.norm(self.T_face_camera[0, :3]))
+        return hypot(*self.T_face_camera[0, :3].tolist())
 
     @property
     def towards_camera(self) -> Floats:
         """A unit vector in the face frame."""
-        direction: Floats = self.T_face_camera[:3, 3] / np.linalg.norm(self.T_face_camera[:3, 3])
-        return direction
+        camera_mm = self.T_face_camera[:3, 3]
+        return camera_mm / hypot(*camera_mm.tolist())
 
 
 class Reason(StrEnum):

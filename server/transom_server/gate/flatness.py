@@ -6,7 +6,7 @@ import numpy as np
 
 from transom_protocol.arrays import Floats
 from transom_protocol.pose import line_of_sight
-from transom_server.gate.icp import moved
+from transom_server.gate.icp import inverted, moved
 from transom_server.gate.linear import least_squares
 from transom_server.kernel import kernel
 
@@ -22,16 +22,15 @@ _SIDE = 2 * DISC_RADIUS_MM // PATCH_MM
 
 def is_sheet(points_mm: Floats, middle_mm: tuple[float, float, float]) -> bool:
     """Whether the surface around a point, in the camera frame, is flat or bent about one axis."""
-    T_sight_camera = np.eye(4)
-    T_sight_camera[:3, :3] = line_of_sight(middle_mm).T
-    T_sight_camera[:3, 3] = -T_sight_camera[:3, :3] @ middle_mm
-    return _relief_mm(points_mm, T_sight_camera) < MOST_RELIEF_MM
+    T_camera_sight = np.eye(4)
+    T_camera_sight[:3, :3], T_camera_sight[:3, 3] = line_of_sight(middle_mm), middle_mm
+    return _relief_mm(points_mm, T_camera_sight) < MOST_RELIEF_MM
 
 
 @kernel
-def _relief_mm(points_mm: Floats, T_sight_camera: Floats) -> float:
+def _relief_mm(points_mm: Floats, T_camera_sight: Floats) -> float:
     """What the best-fitting sheet leaves; infinite if too little is seen to tell."""
-    x, y, z = _patches(moved(T_sight_camera, points_mm))
+    x, y, z = _patches(moved(inverted(T_camera_sight), points_mm))
     if len(z) < LEAST_PATCHES:
         return np.inf
     quadric, terms = np.empty((6, len(z))), np.empty((7, len(z)))

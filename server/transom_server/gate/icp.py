@@ -1,6 +1,5 @@
 """Robust point-to-plane ICP onto a fixed surface."""
 
-from dataclasses import dataclass
 from math import ceil, floor, sqrt
 from typing import NamedTuple, Self
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from transom_protocol.arrays import Floats, Indices
 from transom_server.gate.linear import dot, least_squares
-from transom_server.kernel import kernel
+from transom_server.kernel import brief_kernel, kernel
 
 MOST_STEPS = 50
 SETTLED_MM = 0.05
@@ -41,26 +40,13 @@ class TargetSurface(NamedTuple):
         return cls(points_mm, normals, trust, closest, corner)
 
 
-@dataclass(frozen=True, eq=False)
-class Alignment:
+class Alignment(NamedTuple):
     T_target_source: Floats
     steps: int
     closest: Indices
     """For each source point, the surface point that it lies by, or -1."""
     distance_mm: Floats
     """For each source point, its signed distance from the surface."""
-
-
-def align(
-    points_mm: Floats,
-    target: TargetSurface,
-    T_target_source: Floats,
-    *,
-    steps: int = MOST_STEPS,
-    resize: bool = False,
-) -> Alignment:
-    """Refine a transform, and with `resize` its scale too. With no steps, this only measures the fit."""
-    return Alignment(*_align(points_mm, target, T_target_source.copy(), steps, resize))
 
 
 @kernel
@@ -74,10 +60,28 @@ def moved(T_target_source: Floats, points_mm: Floats) -> Floats:
     return result
 
 
+@brief_kernel
+def inverted(T_target_source: Floats) -> Floats:
+    """Of a rigid transform that may also scale."""
+    T, result = T_target_source, np.zeros((4, 4))
+    result[3, 3] = 1
+    for row in range(3):
+        for k in range(3):
+            result[k, row] = T[row, k] / (T[0, 0] ** 2 + T[0, 1] ** 2 + T[0, 2] ** 2)
+            result[k, 3] -= result[k, row] * T[row, 3]
+    return result
+
+
 @kernel
-def _align(
-    points_mm: Floats, target: TargetSurface, T: Floats, steps: int, resize: bool
-) -> tuple[Floats, int, Indices, Floats]:
+def align(
+    points_mm: Floats,
+    target: TargetSurface,
+    T_target_source: Floats,
+    steps: int = MOST_STEPS,
+    resize: bool = False,
+) -> Alignment:
+    """Refine a transform, and with `resize` its scale too. With no steps, this only measures the fit."""
+    T = T_target_source
     closest, distance = np.empty(len(points_mm), np.int32), np.empty(len(points_mm), np.float32)
     terms, values = np.empty((6 + resize, len(points_mm)), np.float32), np.empty_like(distance)
     # The damping keeps a ball or a sheet, which can slide freely, where it is.
@@ -86,7 +90,7 @@ def _align(
         points = moved(T, points_mm)
         _match(points, target, closest, distance)
         if settled or taken == steps:
-            return T, taken, closest, distance
+            return Alignment(T, taken, closest, distance)
         tolerance_mm = LAST_TOLERANCE_MM if taken else FIRST_TOLERANCE_MM
         _linearise(points, target, closest, distance, tolerance_mm, terms, values)
         twist = least_squares(terms, values, damping)
