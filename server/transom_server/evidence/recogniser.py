@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from copy import copy
+from functools import reduce
+from itertools import islice, starmap
 from math import log
 from typing import NamedTuple, Self
 
@@ -73,15 +75,9 @@ class Recogniser:
         shape = self._panels[SHAPE.name].scores(visit.shape, self._among if is_narrowed else None)
         highest = _highest(shape, SHORTLIST)
         shortlist, shape = self._among[highest], shape[highest]
-        evidence = {SHAPE.name: shape}
+        evidence = self._evidence(visit, shortlist, shape, thorough)
         thorough = thorough or shape[0] >= LEAST_SHAPE
-        for expert in (*self.method.rerankers, *self.method.supporters) if thorough else ():
-            scores = self._panels[expert.name].scores(visit.probe(expert), shortlist)
-            if expert in self.method.rerankers:
-                before = np.sum(list(evidence.values()), axis=0)
-                scores += np.logaddexp.reduce(before) - np.logaddexp.reduce(before + scores)
-            evidence[expert.name] = scores
-        total = np.sum(list(evidence.values()), axis=0)
+        total = reduce(np.add, evidence.values())
         first = int(total.argmax())
         candidates = self._people(shortlist, total)
         doubt = self._doubt(candidates, visit, shortlist[first : first + 1], shape[first])
@@ -94,6 +90,28 @@ class Recogniser:
         return Assessment(
             candidates, {name: float(scores[first]) for name, scores in evidence.items()}, doubt
         )
+
+    def _evidence(
+        self, visit: VisitEvidence, shortlist: Indices, shape: Floats, thorough: bool
+    ) -> dict[str, Floats]:
+        """For each look on the shortlist, by expert."""
+
+        def scores(expert: Expert) -> Floats:
+            return self._panels[expert.name].scores(visit.probe(expert), shortlist)
+
+        evidence = {SHAPE.name: shape}
+        if not (thorough or shape[0] >= LEAST_SHAPE):
+            return evidence
+        support = {expert.name: scores(expert) for expert in self.method.supporters}
+        # Reranking can give one look no more than all of them have together.
+        together = np.logaddexp.reduce(shape)
+        if thorough or together + reduce(np.add, support.values(), np.zeros(1)).max() >= self.threshold:
+            for expert in self.method.rerankers:
+                moved = scores(expert)
+                evidence[expert.name] = (
+                    moved + together - np.logaddexp.reduce(reduce(np.add, evidence.values(), moved))
+                )
+        return evidence | support
 
     def _doubt(
         self, candidates: Sequence[Candidate], visit: VisitEvidence, look: Indices, shape: float
@@ -120,9 +138,10 @@ class Recogniser:
     def _people(self, looks: Indices, scores: Floats) -> tuple[Candidate, ...]:
         """Each person by their best look."""
         best: dict[str, float] = {}
-        for at in np.argsort(-scores, kind="stable"):
-            best.setdefault(self._looks[looks[at]].person, float(scores[at]))
-        return tuple(Candidate(person, score) for person, score in best.items())[:CANDIDATES]
+        order = (-scores).argsort(kind="stable")
+        for look, score in zip(looks[order].tolist(), scores[order].tolist(), strict=True):
+            best.setdefault(self._looks[look].person, score)
+        return tuple(starmap(Candidate, islice(best.items(), CANDIDATES)))
 
 
 def threshold(looks: int, stranger_rate: float) -> float:
@@ -144,13 +163,17 @@ class _Panel:
         self._matcher = expert.fit(templates) if templates else None
 
     def scores(self, probe: Template | None, among: Indices | None = None) -> Floats:
+        if self._matcher is None or probe is None:
+            return np.zeros(len(self._places if among is None else among))
+        if len(self.looks) == len(self._places) and (among is None or len(among)):
+            return np.asarray(self._matcher.scores(probe, among), float)
         places = self._places if among is None else self._places[among]
         scores, known = np.zeros(len(places)), places >= 0
-        if self._matcher is not None and probe is not None and known.any():
+        if known.any():
             scores[known] = self._matcher.scores(probe, None if among is None else places[known])
         return scores
 
 
 def _highest(scores: Floats, count: int) -> Indices:
-    best = np.argpartition(-scores, count)[:count] if len(scores) > count else np.arange(len(scores))
-    return best[np.argsort(-scores[best], kind="stable")]
+    best = (-scores).argpartition(count)[:count] if len(scores) > count else np.arange(len(scores))
+    return best[(-scores[best]).argsort(kind="stable")]

@@ -21,7 +21,8 @@ what coarse frames can. Merely being likelier than a stranger's is not enough: a
 ANOTHER_FACE = -8.0
 """The log-likelihood ratio at which a few frames held back are someone else's."""
 LONGEST_DOUBT = 8
-"""Once more are held back, or they outnumber the visit's, any ratio under zero will do. Otherwise the oldest joins the visit."""
+"""Once more are held back, or they outnumber the visit's, any ratio under zero will do.
+Otherwise the oldest joins the visit."""
 LONGEST_TRAIL = 120
 SOONEST_UNKNOWN_S, LATEST_UNKNOWN_S = 1.0, 2.5
 """From a visit's first face. Between the two, `unknown` needs the best match to be `FAR_FROM_A_NAME`."""
@@ -71,7 +72,8 @@ class Visit:
     def decided(self) -> bool:
         """Whether a few crops a second will do."""
         evidence = self._evidence
-        settled = evidence is not None and evidence.faces >= SETTLED_FACES and not evidence.is_learning
+        has_enough = evidence and (self._announced or evidence.faces >= SETTLED_FACES)
+        settled = bool(evidence and has_enough and not evidence.is_learning)
         return (bool(self.person) or settled) and not self._odd
 
     def observe(

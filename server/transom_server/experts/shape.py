@@ -8,11 +8,11 @@ how much likelier the probe is from that look's person than from a stranger.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from hashlib import sha256
 from importlib.resources import files
-from math import floor, log
-from typing import NamedTuple
+from math import exp, floor, log, log2
+from typing import TypeAlias
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from transom_server.experts.interface import Template
 from transom_server.gate import chart
 from transom_server.gate.face import Face
 from transom_server.gate.generic_face import RADII, generic_face
-from transom_server.kernel import kernel
+from transom_server.kernel import brief_kernel, kernel
 
 WEIGHTS = files(__package__) / "shape.onnx"
 REACH_MM = 26.0
@@ -49,6 +49,8 @@ SITE_SHARE = 0.5
 """The share of the traits' variance that everyone at one site may have in common, in the same ways."""
 SITE_PRIOR_LOOKS = 30
 """With this many enrolled, their own spread counts for as much as that expectation."""
+FEW_LOOKS = 200
+"""Scoring this many is over before another thread could make use of the GIL."""
 
 
 class ShapeExpert:
@@ -73,17 +75,13 @@ class ShapeExpert:
         noise += REAL_MARGIN * (1 - face.towards_camera[2] ** 2) ** 2
         weight = noise**-PREFERENCE
         enlargement = weight * log(face.enlargement)
-        return np.stack([weight * measured, weight, weight**2 * noise, weight * np.sqrt(noise), enlargement])
+        return np.array([weight * measured, weight, weight**2 * noise, weight * np.sqrt(noise), enlargement])
 
     def pool(self, templates: Sequence[Template]) -> Template:
-        pooled: Template = np.sum(templates, axis=0)
-        return pooled
+        return reduce(np.add, templates)
 
     def fit(self, looks: Sequence[Template]) -> "ShapeMatcher":
-        stacked = np.stack(looks, axis=1)
-        value, variance = _measurement(stacked)
-        enrolled = Belief(value / (1 + variance), variance / (1 + variance))
-        return ShapeMatcher(enrolled, _kin(enrolled, stacked[4] / stacked[1]), _public(enrolled))
+        return ShapeMatcher(*_beliefs(np.array(looks)))
 
     def sameness(self, one: Template, other: Template) -> float:
         """The log-likelihood ratio that two templates show one person."""
@@ -108,22 +106,18 @@ class RunningPool:
 
     def add(self, frame: Template) -> bool:
         """Whether frames like this one were still few."""
-        octave = floor(-np.log2(_measurement(frame)[1]).mean())
+        octave = _octave(frame)
         self._sums[octave] = self._sums.get(octave, 0) + frame
         self._counts[octave] += 1
         return self._counts[octave] <= MOST_ALIKE
 
     def template(self) -> Template:
-        shares = {octave: min(MOST_ALIKE / count, 1) for octave, count in self._counts.items()}
-        pooled: Template = np.sum([_scaled(self._sums[octave], share) for octave, share in shares.items()], 0)
-        return pooled
+        shares = {octave: MOST_ALIKE / count for octave, count in self._counts.items()}
+        return reduce(np.add, (_scaled(sums, shares[octave]) for octave, sums in self._sums.items()))
 
 
-class Belief(NamedTuple):
-    """About the traits of some people: people × traits."""
-
-    mean: Floats
-    variance: Floats
+Belief: TypeAlias = Floats
+"""About the traits of some people: people × (mean, variance) × traits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,67 +133,143 @@ class ShapeMatcher:
     public: Belief
 
     def scores(self, probe: Template, among: Indices | None = None) -> Floats:
-        value, noise = _measurement(probe)
-        own, kin = (
-            _log_likelihoods(value, noise, *(belief if among is None else (part[among] for part in belief)))
-            for belief in (self.enrolled, self.kin)
-        )
-        public = _log_mean_exp(_log_likelihoods(value, noise, *self.public))
-        return own - _log_mean_exp(np.array([public, _log_mean_exp(kin)]))
-
-
-def _kin(enrolled: Belief, log_enlargement: Floats) -> Belief:
-    kinship = np.interp(log_enlargement, CHILD_ENLARGEMENT, (KINSHIP, CHILD_KINSHIP)).astype(np.float32)
-    return Belief(kinship * enrolled.mean, 1 - kinship**2 * (1 - enrolled.variance))
-
-
-def _public(enrolled: Belief) -> Belief:
-    """Two rows: anyone at all, and someone of the same kind as those enrolled."""
-    people = len(enrolled.mean) + (1 - SITE_SHARE) / SITE_SHARE
-    site = enrolled.mean.sum(axis=0) / people
-    scatter = ((enrolled.mean - site) ** 2 + enrolled.variance).sum(axis=0)
-    spread = (SITE_PRIOR_LOOKS * (1 - SITE_SHARE) + scatter) / (SITE_PRIOR_LOOKS + len(enrolled.mean))
-    spread *= 1 + 1 / people  # The site's mean is itself uncertain.
-    return Belief(np.stack([np.zeros_like(site), site]), np.stack([np.ones_like(site), spread]))
+        chosen = slice(None) if among is None else among
+        weigh = _evidence_among_many if among is None and len(self.enrolled) > FEW_LOOKS else _evidence
+        return weigh(probe, self.enrolled[chosen], self.kin[chosen], self.public)
 
 
 def network_input(face: Face) -> Floats:
     """Four charts: height above the generic face, points per cell, how squarely the camera saw it, and
     the logarithm of how much the gate enlarged it."""
     generic = generic_face()
-    charts = np.empty((4, chart.CELLS, chart.CELLS), np.float32)
-    charts[:2] = chart.unwrap(face.points_mm, generic.radius_mm, REACH_MM)
-    charts[2].flat = generic.surface.normals @ face.towards_camera
-    charts[3] = log(face.enlargement)
+    return _charts(
+        face.points_mm, generic.radius_mm, generic.surface.normals, face.towards_camera, log(face.enlargement)
+    )
+
+
+@kernel
+def _charts(
+    points_mm: Floats, generic_mm: Floats, normals: Floats, towards: Floats, enlargement: float
+) -> Floats:
+    charts, unwrapped = (
+        np.empty((4, chart.CELLS, chart.CELLS), np.float32),
+        chart.unwrap(points_mm, generic_mm, REACH_MM),
+    )
+    for row in range(chart.CELLS):
+        for column in range(chart.CELLS):
+            normal = normals[row * chart.CELLS + column]
+            charts[0, row, column], charts[1, row, column] = (
+                unwrapped[0, row, column],
+                unwrapped[1, row, column],
+            )
+            charts[2, row, column] = normal[0] * towards[0] + normal[1] * towards[1] + normal[2] * towards[2]
+            charts[3, row, column] = enlargement
     return charts
 
 
-def _measurement(template: Template) -> tuple[Floats, Floats]:
-    """The weighted mean of a template's frames, and its variance when their errors correlate."""
-    weighted, weight, variance, deviation, _ = template
-    return weighted / weight, ((1 - SHARED_ERROR) * variance + SHARED_ERROR * deviation**2) / weight**2
-
-
 def _scaled(template: Template, share: float) -> Template:
-    """As if each frame had been given that share of its weight."""
+    """As if each frame had been given that share of its weight, if that is less than all."""
+    if share >= 1:
+        return template
     return template * np.array([[share], [share], [share**2], [share], [share]], np.float32)
 
 
+@brief_kernel
+def _measurement(template: Template) -> tuple[Floats, Floats]:
+    """The weighted mean of a template's frames, and its variance when their errors correlate."""
+    value, noise = np.empty(template.shape[1], np.float32), np.empty(template.shape[1], np.float32)
+    for trait in range(len(value)):
+        weight, variance, deviation = template[1, trait], template[2, trait], template[3, trait]
+        value[trait] = template[0, trait] / weight
+        noise[trait] = ((1 - SHARED_ERROR) * variance + SHARED_ERROR * deviation**2) / weight**2
+    return value, noise
+
+
+@brief_kernel
+def _octave(frame: Template) -> int:
+    """Of its traits' mean precision."""
+    octaves = 0.0
+    for noise in _measurement(frame)[1]:
+        octaves -= log2(noise) / frame.shape[1]
+    return floor(octaves)
+
+
+@brief_kernel
+def _beliefs(looks: Floats) -> tuple[Belief, Belief, Belief]:
+    """About each look's person, about their kin, and about the public."""
+    enrolled = np.empty((len(looks), 2, looks.shape[2]), np.float32)
+    kin, (adult, child) = np.empty_like(enrolled), CHILD_ENLARGEMENT
+    for look in range(len(looks)):
+        value, noise = _measurement(looks[look])
+        for trait in range(len(value)):
+            mean, variance = value[trait] / (1 + noise[trait]), noise[trait] / (1 + noise[trait])
+            youth = (looks[look, 4, trait] / looks[look, 1, trait] - adult) / (child - adult)
+            kinship = KINSHIP + (CHILD_KINSHIP - KINSHIP) * min(max(youth, 0), 1)
+            enrolled[look, 0, trait], enrolled[look, 1, trait] = mean, variance
+            kin[look, 0, trait], kin[look, 1, trait] = kinship * mean, 1 - kinship**2 * (1 - variance)
+    return enrolled, kin, _public(enrolled)
+
+
+@brief_kernel
+def _public(enrolled: Belief) -> Belief:
+    """Two rows: anyone at all, and someone of the same kind as those enrolled."""
+    looks, _, traits = enrolled.shape
+    sums, squares = np.zeros(traits), np.zeros(traits)
+    for look in range(looks):
+        for trait in range(traits):
+            sums[trait] += enrolled[look, 0, trait]
+            squares[trait] += enrolled[look, 0, trait] ** 2 + enrolled[look, 1, trait]
+    public, people = np.empty((2, 2, traits), np.float32), looks + (1 - SITE_SHARE) / SITE_SHARE
+    for trait in range(traits):
+        site = sums[trait] / people
+        scatter = squares[trait] - 2 * site * sums[trait] + looks * site**2
+        spread = (SITE_PRIOR_LOOKS * (1 - SITE_SHARE) + scatter) / (SITE_PRIOR_LOOKS + looks)
+        spread *= 1 + 1 / people  # The site's mean is itself uncertain.
+        public[0, 0, trait], public[0, 1, trait], public[1, 0, trait], public[1, 1, trait] = (
+            0,
+            1,
+            site,
+            spread,
+        )
+    return public
+
+
+@brief_kernel
+def _evidence(probe: Template, enrolled: Belief, kin: Belief, public: Belief) -> Floats:
+    value, noise = _measurement(probe)
+    strangers = np.empty(2)
+    strangers[0] = _log_mean_exp(_log_likelihoods(value, noise, public))
+    strangers[1] = _log_mean_exp(_log_likelihoods(value, noise, kin))
+    evidence, stranger = _log_likelihoods(value, noise, enrolled), _log_mean_exp(strangers)
+    for look in range(len(evidence)):
+        evidence[look] -= stranger
+    return evidence
+
+
 @kernel
+def _evidence_among_many(probe: Template, enrolled: Belief, kin: Belief, public: Belief) -> Floats:
+    return _evidence(probe, enrolled, kin, public)
+
+
+@brief_kernel
 def _log_mean_exp(values: Floats) -> float:
-    highest = values.max()
-    return float(highest + log(np.exp(values - highest).mean()))
+    highest, total = -np.inf, 0.0
+    for value in values:
+        highest = max(highest, value)
+    for value in values:
+        total += exp(value - highest)
+    return highest + log(total / len(values))
 
 
-@kernel
-def _log_likelihoods(value: Floats, noise: Floats, mean: Floats, variance: Floats) -> Floats:
+@brief_kernel
+def _log_likelihoods(value: Floats, noise: Floats, belief: Belief) -> Floats:
     """Of one measurement under each row's belief, up to a constant."""
-    result = np.empty(len(mean))
-    for look in range(len(mean)):
+    result = np.empty(len(belief))
+    for look in range(len(belief)):
         misfit, spread = np.float32(0), 1.0
         for trait in range(len(value)):
-            total = noise[trait] + variance[look, trait]
-            misfit += (value[trait] - mean[look, trait]) ** 2 / total
+            total = noise[trait] + belief[look, 1, trait]
+            misfit += (value[trait] - belief[look, 0, trait]) ** 2 / total
             spread *= total
         result[look] = -(misfit + log(spread)) / 2
     return result

@@ -13,7 +13,7 @@ from transom_server.evidence.decision import Outcome
 from transom_server.evidence.methods import method_named
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.visit import LEAST_FACES, LONGEST_TRAIL, SETTLED_FACES, Visit, judge_stills
-from transom_server.evidence.visit_evidence import Observation
+from transom_server.evidence.visit_evidence import Observation, VisitEvidence
 from transom_server.gate.face import Reason, Refusal
 
 
@@ -119,6 +119,26 @@ def test_a_settled_visit_asks_for_every_crop_again_when_the_face_comes_closer():
         decided.append(visit.decided)
     assert decided[SETTLED_FACES - 2 : SETTLED_FACES + 1] == [False, True, False]
     assert decided[-1]
+
+
+def test_a_stranger_who_has_been_announced_needs_few_crops_until_they_come_closer():
+    walk, visit = [*map(Observation.of, walk_faces("stranger"))], Visit()
+    for number, crop in enumerate(islice(cycle(walk[:4]), SETTLED_FACES - 2)):
+        assert not visit.decided
+        if visit.observe(crop, number / 10, recogniser("shape")):
+            break
+    assert visit.decided
+    visit.observe(walk[-1], 3, recogniser("shape"))
+    assert not visit.decided
+
+
+@pytest.mark.parametrize("name", ["sim-a", "sim-b", "stranger"])
+def test_leaving_out_the_slower_experts_never_changes_who_may_be_named(name):
+    walk = [Observation.of(with_window(face, None)) for face in walk_faces(name)]
+    for seen in range(1, len(walk)):
+        evidence = VisitEvidence(*walk[:seen])
+        quick, full = (recogniser("fused").weigh(evidence, thorough=each) for each in (False, True))
+        assert quick == full or (quick.doubt and full.doubt)
 
 
 def test_look_alikes_in_the_gallery_give_no_name_but_two_looks_of_one_person_do():
