@@ -9,6 +9,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from transom_lab.training.quantising import ROUNDED
 from transom_protocol.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -79,11 +80,14 @@ def load_weights(network: nn.Module, path: Path) -> None:
     stored = {
         weights.name.removesuffix(".half"): torch.tensor(onnx.numpy_helper.to_array(weights)).float()
         for weights in graph.initializer
+        if not weights.name.endswith((".step", ".zero"))
     }
     for node in graph.node:
         if node.op_type == "Conv":  # Its kernel was folded into a constant, and lost its name.
             _, kernel, bias = node.input
-            stored[bias.replace(".bias", ".weight")] = stored.pop(kernel).permute(0, 2, 3, 1).flatten(1)
+            stored[bias.replace(".bias", ".weight")] = (
+                stored.pop(kernel.removesuffix(ROUNDED)).permute(0, 2, 3, 1).flatten(1)
+            )
     if strays := network.load_state_dict(stored, strict=False).unexpected_keys:
         raise InputError(f"{path}: holds another kind of network, with {strays[0]}")
 

@@ -16,6 +16,7 @@ from torch.utils.data import ConcatDataset, TensorDataset, default_collate
 
 from transom_lab.training.dataset import Recipe
 from transom_lab.training.fitting import export, fit, in_half_precision, load_weights
+from transom_lab.training.quantising import quantise
 from transom_lab.training.shape_data import FRAMES_PER_SITTING, sitting_examples, view_examples
 from transom_lab.training.shape_network import TRAITS, Mirrored, ShapeNetwork
 from transom_protocol.arrays import Floats
@@ -25,6 +26,7 @@ Examples: TypeAlias = dict[str, Floats]
 
 SHARED_ERROR, PREFERENCE = 0.45, 1.5
 """Within a sitting. The expert's are less: what recurs in every sitting of a person cancels in a match."""
+QUANTISING_EXAMPLES = 300
 STEP_FROM_START = 0.3
 """A network that is tuned further keeps this share of the change in its weights (WiSE-FT: Wortsman et al.,
 2022). It gains most of what the new examples teach, and loses least on real faces, which neither has seen."""
@@ -52,16 +54,14 @@ def train_shape(
         epochs,
         is_trained=start is not None,
     )
-    learn_sittings(
-        network,
-        traits,
-        simulate(view_examples, share, seed + 2),
-        simulate(sitting_examples, 5 * share, seed + 3),
-    )
+    views = simulate(view_examples, share, seed + 2)
+    learn_sittings(network, traits, views, simulate(sitting_examples, 5 * share, seed + 3))
     if start:
         for weights, before in zip(network.parameters(), started, strict=True):
             weights.data = before.lerp(weights.data, STEP_FROM_START)
     export(Mirrored(network), torch.zeros(1, 4, CELLS, CELLS), {0: "faces"}, path, recipe)
+    charts, enlargement, _ = _frames(views)[:QUANTISING_EXAMPLES]
+    quantise(path, [*_inputs(charts, enlargement).numpy()])
 
 
 def learn_frames(
@@ -170,7 +170,7 @@ def visible_traits(data: Examples, examples: int = 100_000) -> Floats:
     """
     height, count = (data["charts"][:examples, 0, plane].astype(np.float32) for plane in (0, 1))
     weight = np.tanh(2 * count) * (np.abs(height) < 12)
-    relief = folded(height * weight) / (folded(weight) + 0.5)
+    relief = np.array([folded(h * w) / (folded(w) + 0.5) for h, w in zip(height, weight, strict=True)])
     relief -= relief.mean(axis=0)
     covariance = relief.T @ data["identity"][:examples].astype(np.float32)
     explained = covariance.T @ np.linalg.solve(
