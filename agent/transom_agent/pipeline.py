@@ -13,9 +13,8 @@ from transom_agent.frame import Frame
 from transom_agent.settings import AgentSettings
 from transom_protocol.codec import decode_crop, encode_crop
 from transom_protocol.crop import Crop
+from transom_protocol.limits import SLOW_CROP_EVERY_S
 from transom_protocol.messages import AgentMessage, Mode, Sighting, TrackEnd, TrackStart
-
-SLOW_CROP_EVERY_S = 0.3
 
 
 class FramePipeline:

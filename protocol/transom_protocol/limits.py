@@ -14,6 +14,8 @@ VISITS_IN_A_RUSH = 3600
 
 MAX_UNANSWERED_CROPS = 4
 """An agent waits for receipts beyond this, so that crops cannot go stale in the network's buffers."""
+SLOW_CROP_EVERY_S = 0.3
+"""Of a track that has been told to slow down."""
 
 HEARTBEAT_EVERY_S = 1.0
 QUIET_AFTER_S = 5.0

@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from transom_protocol.clock import steady_s
 from transom_protocol.codec import DecodeError, Fault, decode_crop
 from transom_protocol.crop import Crop
-from transom_protocol.limits import MAX_PIXELS_PER_CAMERA, QUIET_AFTER_S
+from transom_protocol.limits import MAX_PIXELS_PER_CAMERA, QUIET_AFTER_S, SLOW_CROP_EVERY_S
 from transom_protocol.messages import Cue, Missed, Mode, Receipt, Refused, Sighting
 from transom_server.access.grants import Ruling, rule_on
 from transom_server.access.reason import AccessReason
@@ -46,6 +46,8 @@ log = logging.getLogger(__name__)
 
 CROP_STALE_AFTER_S = 2.0
 """In the job queue."""
+BEHIND_AFTER_S = 0.05
+"""A server that is behind says "slow down" late. Judging what came meanwhile would put it further behind."""
 RETRY_S = 0.2
 CUES = dict.fromkeys(Reason, Cue.LOOK_HERE) | {Reason.TOO_FAR: Cue.COME_CLOSER}
 
@@ -146,6 +148,12 @@ class Pipeline:
         try:
             if track.mode is Mode.LIVE and is_stale:
                 self.metrics.drops.labels(track.camera, "stale").inc()
+            elif (
+                track.mode is Mode.LIVE
+                and waited_s > BEHIND_AFTER_S
+                and self._is_spare(track, sighting, state)
+            ):
+                self.metrics.drops.labels(track.camera, "overload").inc()
             else:
                 self.judge(job, sighting, state)
         except DecodeError as error:
@@ -156,6 +164,13 @@ class Pipeline:
             track.reply(Refused("server_error", "the server's log has the cause"))
         is_wanted = track.mode is not Mode.LOSSLESS and self.doors.is_at_full_rate(track.camera)
         track.reply(Receipt(track.id, slow_down=state.visit.decided and not is_wanted, cue=state.cue))
+
+    def _is_spare(self, track: Track, sighting: Sighting, state: _TrackState) -> bool:
+        """Whether the camera would not have sent this crop, had it been told in time to slow down."""
+        door = self.door_control.door_before(track)
+        is_wanted = (door and door.awaits_a_face) or self.doors.is_at_full_rate(track.camera)
+        is_soon = 0 <= sighting.time_s - state.history.time_s < SLOW_CROP_EVERY_S
+        return state.visit.decided and is_soon and not is_wanted
 
     def _close(self, track: Track) -> None:
         state = self._open.pop(track, _TrackState())

@@ -6,10 +6,11 @@ import pytest
 from tests.pictures import in_infrared
 from transom.testing import RECORDINGS
 from transom_agent.finder.search import HeadFinder
-from transom_agent.pipeline import SLOW_CROP_EVERY_S, FramePipeline
+from transom_agent.pipeline import FramePipeline
 from transom_agent.settings import AgentSettings, Mounting, Zone
 from transom_agent.sources.paths import read_frames
 from transom_protocol.codec import decode_crop
+from transom_protocol.limits import SLOW_CROP_EVERY_S
 from transom_protocol.messages import Mode, Sighting, TrackEnd, TrackStart
 
 

@@ -84,6 +84,21 @@ def test_a_name_comes_before_the_track_ends_once_and_then_the_camera_may_slow_do
     assert site.outcomes == [("recognized", "Ada")]
 
 
+def test_a_server_that_is_behind_skips_only_crops_that_it_has_asked_not_to_get(site, monkeypatch):
+    def skipped():
+        labels = {"camera": "door", "reason": "overload"}
+        return site.server.metrics.registry.get_sample_value("transom_crops_dropped_total", labels)
+
+    site.enrol("Ada")
+    monkeypatch.setattr(pipeline, "BEHIND_AFTER_S", -1)
+    with site.server.doors.at_full_rate("door"):
+        site.visit(1)
+    assert not skipped()
+    site.visit(2)
+    assert skipped()
+    assert site.outcomes == [("recognized", "Ada")] * 2
+
+
 def test_only_a_replay_learns_the_name_and_its_event_says_replayed(site):
     site.enrol("Ada")
     assert Verdict not in map(type, site.visit(1))

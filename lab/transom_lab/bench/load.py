@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from transom_agent.link.connection import Connection
-from transom_agent.pipeline import SLOW_CROP_EVERY_S
 from transom_lab.bench.cast import FPS, Visitor
 from transom_lab.bench.figure import BenchFigure
 from transom_protocol.codec import decode_crop
 from transom_protocol.keys import Contact, KeyPair
-from transom_protocol.limits import HEARTBEAT_EVERY_S
+from transom_protocol.limits import HEARTBEAT_EVERY_S, SLOW_CROP_EVERY_S
 from transom_protocol.messages import Health, Mode, Receipt, Sighting, TrackEnd
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Face

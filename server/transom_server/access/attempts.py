@@ -68,6 +68,10 @@ class LockedDoor:
     def is_connected(self, now_s: float) -> bool:
         return now_s - self._heard_s < QUIET_AFTER_S
 
+    @property
+    def awaits_a_face(self) -> bool:
+        return self._attempt is not None
+
     def begin(self, attempt: BadgeAttempt) -> BadgeAttempt | None:
         """Returns the attempt that it puts an end to."""
         with self._lock:
