@@ -3,16 +3,16 @@ from transom.processes import Process
 
 def test_a_small_benchmark_counts_its_visitors_and_gives_every_figure(shared, tmp_path):
     model = ("--head-model", shared / "data/head-model/ict_head.npz", "--cache", tmp_path)
-    sizes = ("--people", "4", "--doors", "10", "--visits", "1")
-    run = Process("bench", *model, *sizes, "--frames", shared / "data/lidf/s01", "--json").finish()
+    sizes = ("--people", "4", "--doors", "3", "--visits", "1")
+    run = Process("bench", *model, *sizes, "--frames", shared / "data/scenes/kinect1-biwi", "--json").finish()
     figures = {figure["what"].strip(): figure["value"] for figure in run.results}
-    assert figures.pop("wrong names, to them or to 2 strangers") == 0
-    assert 6 <= figures["10 busy doors: named, of 8 enrolled visitors"] <= 8
+    assert figures.pop("wrong names, to them or to 1 strangers") == 0
+    assert figures["3 busy doors: named, of 2 enrolled visitors"] == 2
     assert 0 <= figures.pop("named within 0.5 s of the first usable face") <= 100
     assert figures["Badge with the face in view: granted, of 6"] == 6
     assert figures["badge to grant, median"] <= figures["badge to grant, 95th percentile"]
     assert 2 < figures["A depth-only crop at 1 m on the wire, largest"] < 8
-    assert "identify, from a file of s01 to its answer" in figures
+    assert "identify, from a file of kinect1-biwi to its answer" in figures
     assert figures.pop("An idle server's share of a core, with 10 live streams") >= 0
     assert min(figures.values()) > 0
     assert len([*tmp_path.glob("sitting-*")]) == 4

@@ -49,11 +49,10 @@ def bench(
     from transom.cli.benchmark import Benchmark
     from transom_agent.sources.limits import blaming
     from transom_lab.bench.cast import Cast
-    from transom_lab.bench.stages import TIMED_VISITS
     from transom_lab.simulator.head_model import load_head_model
 
     chosen = {*(only or set(Part) - {Part.INDEX}), *[Part.INDEX] * index}
-    walkers = min(max(doors * visits, TIMED_VISITS), MOST_WALKERS)
+    walkers = min(doors * max(visits, 1), MOST_WALKERS)
     with TemporaryDirectory(prefix="transom-bench-") as scratch, threadpool_limits(1):
         with blaming(kept := cache or Path(scratch)):
             kept.mkdir(parents=True, exist_ok=True)

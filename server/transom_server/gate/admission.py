@@ -1,6 +1,6 @@
 """The gate: aligns a crop to the generic face, or says why it is not a usable one."""
 
-from math import dist, exp, sqrt
+from math import dist, exp, hypot, sqrt
 
 import numpy as np
 
@@ -12,7 +12,14 @@ from transom_server.gate.cover import above_cover, is_covered
 from transom_server.gate.face import Face, Reason, Refusal
 from transom_server.gate.flatness import is_sheet
 from transom_server.gate.generic_face import generic_face
-from transom_server.gate.icp import LAST_TOLERANCE_MM, MOST_STEPS, TargetSurface, align, inverted, moved
+from transom_server.gate.icp import (
+    LAST_TOLERANCE_MM,
+    TargetSurface,
+    align,
+    inverted,
+    match,
+    moved,
+)
 from transom_server.gate.linear import dot
 from transom_server.kernel import brief_kernel, kernel
 
@@ -99,23 +106,18 @@ def first_fit(crop: Crop, points_mm: Floats) -> Floats | Refusal:
     return _fitted(_thinned(on_face, ICP_POINTS), surface, T_face_camera)
 
 
-@kernel
 def _fitted(points_mm: Floats, surface: TargetSurface, start: Floats) -> Floats:
     """Rigid for an adult's face. A smaller one is also enlarged."""
-    resized = align(
-        points_mm, surface, _enlarged(start, FIRST_ENLARGEMENT), SIZING_STEPS, True
-    ).T_target_source
-    size = 1 / sqrt(resized[0, 0] ** 2 + resized[0, 1] ** 2 + resized[0, 2] ** 2)
-    if size < SMALL_FACE:
+    enlarged = _enlarged(start, FIRST_ENLARGEMENT)
+    resized = align(points_mm, surface, enlarged, SIZING_STEPS, resize=True).T_target_source
+    if (size := 1 / hypot(*resized[0, :3].tolist())) < SMALL_FACE:
         start = _enlarged(resized, SMALL_FACE * size / max(size, SMALLEST_FACE))
-    return align(points_mm, surface, start, MOST_STEPS, False).T_target_source
+    return align(points_mm, surface, start).T_target_source
 
 
-@kernel
 def _enlarged(T_face_camera: Floats, factor: float) -> Floats:
     enlarged = T_face_camera.copy()
-    for at in range(12):
-        enlarged[at // 4, at % 4] *= factor
+    enlarged[:3] *= factor
     return enlarged
 
 
@@ -132,7 +134,7 @@ def _thinned(points_mm: Floats, about: int) -> Floats:
 @kernel
 def _on_face(points_mm: Floats, surface: TargetSurface, T_face_camera: Floats) -> tuple[Floats, float]:
     """The points that lie by the generic face, and their RMS distance from it."""
-    _, _, closest, distance_mm = align(points_mm, surface, T_face_camera, 0, False)
+    closest, distance_mm = match(moved(T_face_camera, points_mm), surface)
     kept, count, squares = np.empty_like(points_mm), 0, 0.0
     for i in range(len(points_mm)):
         if closest[i] >= 0:
@@ -150,7 +152,7 @@ def _measure(
 
     Coverage is the share of the face in blocks that hold a point. Single cells would measure resolution.
     """
-    _, _, closest, distance_mm = align(points_mm, surface, T_face_camera, 0, False)
+    closest, distance_mm = match(moved(T_face_camera, points_mm), surface)
     seen = np.zeros(chart.CELLS**2, np.bool_)
     inliers, squares, by_nose, nose_mm = 0, 0.0, 0, 0.0
     for i, cell in enumerate(closest):

@@ -72,25 +72,30 @@ def inverted(T_target_source: Floats) -> Floats:
     return result
 
 
-@kernel
 def align(
     points_mm: Floats,
     target: TargetSurface,
     T_target_source: Floats,
     steps: int = MOST_STEPS,
+    *,
     resize: bool = False,
 ) -> Alignment:
-    """Refine a transform, and with `resize` its scale too. With no steps, this only measures the fit."""
-    T = T_target_source
-    closest, distance = np.empty(len(points_mm), np.int32), np.empty(len(points_mm), np.float32)
-    terms, values = np.empty((6 + resize, len(points_mm)), np.float32), np.empty_like(distance)
+    """Refine a transform, and with `resize` its scale too."""
+    return Alignment(*_iterate(points_mm, target, T_target_source, steps, resize))
+
+
+@kernel
+def _iterate(
+    points_mm: Floats, target: TargetSurface, T: Floats, steps: int, resize: bool
+) -> tuple[Floats, int, Indices, Floats]:
+    terms, values = np.empty((6 + resize, len(points_mm)), np.float32), np.empty(len(points_mm), np.float32)
     # The damping keeps a ball or a sheet, which can slide freely, where it is.
     damping, taken, settled = 1e-3 * len(points_mm) + 1e-9, 0, False
     while True:
         points = moved(T, points_mm)
-        _match(points, target, closest, distance)
+        closest, distance = match(points, target)
         if settled or taken == steps:
-            return Alignment(T, taken, closest, distance)
+            return T, taken, closest, distance
         tolerance_mm = LAST_TOLERANCE_MM if taken else FIRST_TOLERANCE_MM
         _linearise(points, target, closest, distance, tolerance_mm, terms, values)
         twist = least_squares(terms, values, damping)
@@ -100,7 +105,9 @@ def align(
 
 
 @kernel
-def _match(points: Floats, target: TargetSurface, closest: Indices, distance: Floats) -> None:
+def match(points: Floats, target: TargetSurface) -> tuple[Indices, Floats]:
+    """`closest` and `distance_mm`, as in an `Alignment`, of points that are in the target's frame."""
+    closest, distance = np.empty(len(points), np.int32), np.empty(len(points), np.float32)
     surface, normals, trust, voxels, corner = target
     width, height, depth = voxels.shape
     left, top, front = corner[0], corner[1], corner[2]
@@ -117,6 +124,7 @@ def _match(points: Floats, target: TargetSurface, closest: Indices, distance: Fl
             distance[i] = x * normals[j, 0] + y * normals[j, 1] + z * normals[j, 2]
         else:
             closest[i] = -1
+    return closest, distance
 
 
 @kernel
