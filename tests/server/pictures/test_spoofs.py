@@ -93,6 +93,6 @@ def test_the_victims_own_picture_on_a_similar_shape_names_no_one():
             shape[0] = share * shape[0] + (1 - share) * shape[1] * strangers[0] / strangers[1]
         return judge_stills(map(Observation, (picture.face for picture in pictures), shapes), judge)
 
-    similar = [one for one in map(visit, np.linspace(0, 1, 41)) if -2 < one.evidence["shape"] < 2]
+    similar = [one for one in map(visit, np.linspace(0, 1, 161)) if -2 < one.evidence["shape"] < 2]
     assert any(one.candidates[0].score > one.threshold for one in similar)
     assert {one.person for one in similar} == {None}
