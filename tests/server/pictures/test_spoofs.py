@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from scipy.optimize import brentq
 
 from tests.pictures import installed_model, picture_of, seen_as
 from tests.recorded import detector, enrolment_faces, recogniser, walk_faces, walk_frames
@@ -93,6 +94,9 @@ def test_the_victims_own_picture_on_a_similar_shape_names_no_one():
             shape[0] = share * shape[0] + (1 - share) * shape[1] * strangers[0] / strangers[1]
         return judge_stills(map(Observation, (picture.face for picture in pictures), shapes), judge)
 
-    similar = [one for one in map(visit, np.linspace(0, 1, 161)) if -2 < one.evidence["shape"] < 2]
+    def with_shape_evidence(nats):
+        return visit(brentq(lambda share: visit(share).evidence["shape"] - nats, 0, 1, xtol=1e-4))
+
+    similar = [with_shape_evidence(nats) for nats in (0, 2.25)]
     assert any(one.candidates[0].score > one.threshold for one in similar)
     assert {one.person for one in similar} == {None}
