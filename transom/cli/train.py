@@ -52,11 +52,24 @@ def cover(out: Out, head_model: HeadModelPath, cache: Cache, people: Count = 400
     import numpy as np
 
     from transom_lab.simulator.head_model import load_head_model
-    from transom_lab.training.cover import cover_examples, fit_cover
     from transom_lab.training.dataset import simulate
+    from transom_lab.training.gate import cover_examples, fit_cover
 
     data = simulate(load_head_model(head_model), cache / "cover", cover_examples, people, seed)
     np.savez(out, allow_pickle=False, **fit_cover(data, seed)._asdict())
+
+
+@train.command()
+def size(out: Out, head_model: HeadModelPath, cache: Cache, people: Count = 10_000, seed: int = 5) -> None:
+    """The gate's measure of a head's size."""
+    import numpy as np
+
+    from transom_lab.simulator.head_model import load_head_model
+    from transom_lab.training.dataset import simulate
+    from transom_lab.training.gate import fit_size, size_examples
+
+    data = simulate(load_head_model(head_model), cache / "size", size_examples, people, seed)
+    np.savez(out, allow_pickle=False, **fit_size(data, seed)._asdict())
 
 
 @train.command()

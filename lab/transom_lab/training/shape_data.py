@@ -36,7 +36,7 @@ MASKED = 0.04
 
 def view_examples(model: HeadModel, rng: np.random.Generator) -> list[dict[str, Floats]]:
     person = Person.draw(model, rng, anyone(model, rng))
-    figure = _dressed(person, rng)
+    figure = dressed(person, rng)
     admitted = (admit(random_view(figure, rng)) for _ in range(VIEWS_PER_PERSON))
     return [_example([face], person) for face in admitted if isinstance(face, Face)]
 
@@ -44,7 +44,7 @@ def view_examples(model: HeadModel, rng: np.random.Generator) -> list[dict[str, 
 def sitting_examples(model: HeadModel, rng: np.random.Generator) -> list[dict[str, Floats]]:
     """One sitting, or none if the gate refuses too much of it."""
     person = Person.draw(model, rng, anyone(model, rng))
-    admitted = map(admit, islice(_sitting(_dressed(person, rng), rng), 2 * FRAMES_PER_SITTING))
+    admitted = map(admit, islice(_sitting(dressed(person, rng), rng), 2 * FRAMES_PER_SITTING))
     faces = [*islice((face for face in admitted if isinstance(face, Face)), FRAMES_PER_SITTING)]
     return [_example(faces, person)] if len(faces) == FRAMES_PER_SITTING else []
 
@@ -54,7 +54,7 @@ def random_view(figure: Figure, rng: np.random.Generator) -> Crop:
     return _Camera.draw(rng, draw_sensor(rng)).crop(moment, rng)
 
 
-def _dressed(person: Person, rng: np.random.Generator) -> Figure:
+def dressed(person: Person, rng: np.random.Generator) -> Figure:
     figure = person.dress(rng)
     return figure.masked(rng) if rng.random() < MASKED else figure
 

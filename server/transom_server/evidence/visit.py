@@ -21,8 +21,7 @@ what coarse frames can. Merely being likelier than a stranger's is not enough: a
 ANOTHER_FACE = -8.0
 """The log-likelihood ratio at which a few frames held back are someone else's."""
 LONGEST_DOUBT = 8
-"""Once more are held back, or they outnumber the visit's, any ratio under zero will do.
-Otherwise the oldest joins the visit."""
+"""Once more are held back, they are someone else's if they match by under half of what was needed."""
 LONGEST_TRAIL = 120
 SOONEST_UNKNOWN_S, LATEST_UNKNOWN_S = 1.0, 2.5
 """From a visit's first face. Between the two, `unknown` needs the best match to be `FAR_FROM_A_NAME`."""
@@ -98,8 +97,10 @@ class Visit:
             self._odd.append(observation)
             held = SHAPE.pool([odd.shape for odd in self._odd])
             sameness, perfect = SHAPE.sameness_and_best(self._evidence.shape, held)
-            if sameness < SAME_FACE * (perfect - COARSE_MATCH):
-                return self._hold_back(sameness, self._evidence, recogniser)
+            is_young = not self.person and self._evidence.faces < LONGEST_DOUBT  # It needs every frame.
+            needed = 0 if is_young else SAME_FACE * (perfect - COARSE_MATCH)
+            if sameness < needed:
+                return self._hold_back(sameness, needed, self._evidence, recogniser)
             while self._odd:
                 self._evidence.add(self._odd.pop(0))
         if self.person:
@@ -150,11 +151,13 @@ class Visit:
         self._announced = replace(decision, trail=tuple(self._trail))
         return self._announced
 
-    def _hold_back(self, sameness: float, evidence: VisitEvidence, recogniser: Recogniser) -> Decision | None:
+    def _hold_back(
+        self, sameness: float, needed: float, evidence: VisitEvidence, recogniser: Recogniser
+    ) -> Decision | None:
         """Odd frames wait until the next ones show whether they were noise or somebody else."""
-        is_long = len(self._odd) > min(LONGEST_DOUBT, evidence.faces + 1)
-        if len(self._odd) < LEAST_FACES or sameness > (0 if is_long else ANOTHER_FACE):
-            if is_long:
+        limit = needed / 2 if len(self._odd) > LONGEST_DOUBT else ANOTHER_FACE
+        if len(self._odd) < LEAST_FACES or sameness > limit:
+            if len(self._odd) > min(LONGEST_DOUBT, evidence.faces + 1):
                 evidence.add(self._odd.pop(0))
             return None
         # One real face can look like two from two sides, so only a like view shows a second person.

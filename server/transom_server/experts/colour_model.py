@@ -27,7 +27,7 @@ OWN_APART = 0.42
 SPREAD = 0.07
 FRAME_NOISE = 0.035
 """What one frame's error adds to a squared distance."""
-MOST_EVIDENCE = ((0.6, 2.5), (0.64, 6.0), (0.7, 6.0), (0.74, 2.5))
+MOST_EVIDENCE = ((0.6, 2.3), (0.64, 6.0), (0.7, 6.0), (0.74, 2.3))
 """By a look's median distance from the others. In a close group, or far from everyone, it may be of a kind
 among whom the network takes some strangers for one person."""
 CHANGED = 0.1

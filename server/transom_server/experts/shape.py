@@ -38,11 +38,11 @@ PREFERENCE = 1.25
 it lets many poor frames drown a good one."""
 MOST_ALIKE = 5
 """Frames of about the same precision weigh no more than this many together."""
-KINSHIP = 0.47
+KINSHIP = 0.45
 """The correlation between the traits of a person and of their kin: a brother or a sister, or someone who
 shares their age, their ancestry and their camera."""
-CHILD_KINSHIP = 0.7
-CHILD_ENLARGEMENT = (0.05, 0.1)
+CHILD_KINSHIP = 0.63
+CHILD_ENLARGEMENT = (0.03, 0.08)
 """Children's faces have yet to grow apart. Over this range of the gate's enlargement, as a logarithm, the
 kinship rises from an adult's to a child's."""
 SITE_SHARE = 0.5

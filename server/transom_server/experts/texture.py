@@ -26,16 +26,16 @@ FAINTEST_ENERGY = 0.01
 SHADING_CELLS = 3
 """Brightness that varies more slowly than this is the light's doing, and is taken out."""
 
-OWN_ENERGY = 0.13
+OWN_ENERGY = 0.14
 """The mean square by which one frame of a face departs from the others of its kind. Set on real faces."""
 NOISE_SHARE = 0.4
 """The part of that which more frames average away."""
 MOST_OF_KIN = 0.95
-SEPARATION = 0.38
+SEPARATION = 0.36
 SPREAD, SPREAD_OF_KIND = 0.11, 0.25
 """Of Fisher's z: how much higher one person's own is, and its standard deviation among strangers. That is
 wider by the share of a look's departure that is only guessed to be its kind's."""
-MOST_EVIDENCE = 6.0
+MOST_EVIDENCE = 5.0
 CHANGED = 0.35
 
 

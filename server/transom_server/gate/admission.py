@@ -1,6 +1,6 @@
 """The gate: aligns a crop to the generic face, or says why it is not a usable one."""
 
-from math import dist, exp, hypot, sqrt
+from math import dist, exp, sqrt
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from transom_server.gate.icp import (
     moved,
 )
 from transom_server.gate.linear import dot
+from transom_server.gate.size import enlarged
 from transom_server.kernel import brief_kernel, kernel
 
 NEAREST_MM = 350
@@ -46,13 +47,6 @@ FLATTEST_NOSE_MM = -11
 """Relative to the generic nose, which stands about 20 mm out of a ball or a bent sheet."""
 FINE_SPACING_MM = 1.6
 """Points closer than this add nothing: no commodity sensor resolves such detail."""
-SMALL_FACE = 0.95
-"""Relative to the generic face. A smaller one, as a child's is, is enlarged to this."""
-SMALLEST_FACE = 0.68
-"""A three-year-old's, with room for error."""
-FIRST_ENLARGEMENT = 1.2
-"""Sizing starts from a child's face and shrinks. From an adult's, it takes long hair for cheeks and stays."""
-SIZING_STEPS = 12
 
 _BLOCK = 4
 
@@ -103,22 +97,9 @@ def first_fit(crop: Crop, points_mm: Floats) -> Floats | Refusal:
         return Refusal(Reason.OBSCURED)
     if initial_mm > MOST_INITIAL_RESIDUAL_MM:
         return Refusal(Reason.NOT_A_FACE, initial_mm)
-    return _fitted(_thinned(on_face, ICP_POINTS), surface, T_face_camera)
 
-
-def _fitted(points_mm: Floats, surface: TargetSurface, start: Floats) -> Floats:
-    """Rigid for an adult's face. A smaller one is also enlarged."""
-    enlarged = _enlarged(start, FIRST_ENLARGEMENT)
-    resized = align(points_mm, surface, enlarged, SIZING_STEPS, resize=True).T_target_source
-    if (size := 1 / hypot(*resized[0, :3].tolist())) < SMALL_FACE:
-        start = _enlarged(resized, SMALL_FACE * size / max(size, SMALLEST_FACE))
-    return align(points_mm, surface, start).T_target_source
-
-
-def _enlarged(T_face_camera: Floats, factor: float) -> Floats:
-    enlarged = T_face_camera.copy()
-    enlarged[:3] *= factor
-    return enlarged
+    few = _thinned(on_face, ICP_POINTS)
+    return align(few, surface, enlarged(T_face_camera, points_mm, few)).T_target_source
 
 
 @brief_kernel

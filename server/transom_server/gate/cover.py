@@ -1,32 +1,21 @@
 """Notices a mask or a scarf over the nose and mouth, with a small network trained on simulation."""
 
-from functools import cache
-from importlib.resources import files
-from typing import NamedTuple
-
 import numpy as np
 
 from transom_protocol.arrays import Floats, Mask
 from transom_server.gate import chart
 from transom_server.gate.generic_face import generic_face
+from transom_server.gate.perceptron import perceptron
 from transom_server.kernel import kernel
 
-WEIGHTS = files(__package__) / "cover.npz"
 REACH_MM = 40.0
 """A stiff mask stands this far off the face."""
 LEAST_LOGIT = 1.0
 """Masks are rarer at a door than in training, and a beard taken for one would cost its owner their name."""
 
 
-class CoverModel(NamedTuple):
-    hidden: Floats
-    hidden_bias: Floats
-    output: Floats
-    output_bias: Floats
-
-
 def is_covered(aligned_mm: Floats) -> bool:
-    return _logit(aligned_mm, generic_face().radius_mm, *_model()) > LEAST_LOGIT
+    return perceptron("cover")(cover_features(aligned_mm)) > LEAST_LOGIT
 
 
 def above_cover(points_mm: Floats) -> Mask:
@@ -37,25 +26,6 @@ def above_cover(points_mm: Floats) -> Mask:
 def cover_features(aligned_mm: Floats) -> Floats:
     """The relief in coarse cells, left folded onto right, and how well each was seen."""
     return _features(aligned_mm, generic_face().radius_mm)
-
-
-@kernel
-def _logit(
-    aligned_mm: Floats,
-    generic_mm: Floats,
-    hidden: Floats,
-    hidden_bias: Floats,
-    output: Floats,
-    output_bias: Floats,
-) -> float:
-    units = hidden_bias.copy()
-    for at, feature in enumerate(_features(aligned_mm, generic_mm)):
-        for unit in range(len(units)):
-            units[unit] += feature * hidden[at, unit]
-    logit = float(output_bias.item())
-    for unit in range(len(units)):
-        logit += max(units[unit], 0) * output[unit]
-    return logit
 
 
 @kernel
@@ -86,9 +56,3 @@ def _tanh(x: np.float32) -> np.float32:
         * (f(135135) + s * (f(17325) + s * (f(378) + s)))
         / (f(135135) + s * (f(62370) + s * (f(3150) + s * f(28))))
     )
-
-
-@cache
-def _model() -> CoverModel:
-    with WEIGHTS.open("rb") as file:
-        return CoverModel(**np.load(file))

@@ -29,7 +29,7 @@ def test_texture_is_bounded_and_does_not_speak_for_a_stranger(looks, seed):
     stranger, *gallery = random_textures(looks + 1, seed)
     own, strangers = (TEXTURE.fit(gallery).scores(probe) for probe in (gallery[0], stranger))
     assert -1.1 < strangers.min() <= strangers.max() <= 0
-    assert own[0] == 0 if looks == 1 else 0 < own[0] <= 6
+    assert own[0] == 0 if looks == 1 else 0 < own[0] <= 5
 
 
 def test_texture_gives_little_to_a_stranger_of_the_only_look_of_its_kind():
@@ -135,7 +135,7 @@ def test_the_model_is_bounded_and_speaks_for_no_stranger_even_in_a_group_that_it
 @pytest.mark.parametrize(("looks", "apart"), [(1, 0.7), (9, 0.5), (9, 0.9)], ids=["alone", "close", "apart"])
 def test_the_model_says_little_where_the_gallery_cannot_vouch_for_it(looks, apart):
     gallery = embedded(looks, apart)
-    assert 2 < ModelMatcher(gallery).scores(gallery[:1])[0] <= 2.5
+    assert 2 < ModelMatcher(gallery).scores(gallery[:1])[0] <= 2.3
 
 
 def test_more_frames_bring_no_stranger_closer(model):
