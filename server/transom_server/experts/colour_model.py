@@ -17,12 +17,12 @@ from transom_server.pictures.registration import registered_picture
 if TYPE_CHECKING:
     from transom_server.pictures.network import FaceNetwork
 
-KIN_APART = 0.56
+KIN_APART = 0.57
 """The distance between two people's frames, in a group that the network finds alike. Set on real faces.
 
 A gallery cannot prove that someone belongs to no such group, so every stranger is taken to be this near.
 """
-OWN_APART = 0.42
+OWN_APART = 0.43
 """The same for one person, between what one sitting gives and what another day does."""
 SPREAD = 0.07
 FRAME_NOISE = 0.035

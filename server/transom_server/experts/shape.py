@@ -38,7 +38,7 @@ PREFERENCE = 1.25
 it lets many poor frames drown a good one."""
 MOST_ALIKE = 5
 """Frames of about the same precision weigh no more than this many together."""
-KINSHIP = 0.45
+KINSHIP = 0.47
 """The correlation between the traits of a person and of their kin: a brother or a sister, or someone who
 shares their age, their ancestry and their camera."""
 CHILD_KINSHIP = 0.63

@@ -30,8 +30,9 @@ OWN_ENERGY = 0.14
 """The mean square by which one frame of a face departs from the others of its kind. Set on real faces."""
 NOISE_SHARE = 0.4
 """The part of that which more frames average away."""
-MOST_OF_KIN = 0.95
-SEPARATION = 0.36
+MOST_ALIKE = 0.97
+"""Of correlations, so that Fisher's z stays finite."""
+SEPARATION = 0.39
 SPREAD, SPREAD_OF_KIND = 0.11, 0.25
 """Of Fisher's z: how much higher one person's own is, and its standard deviation among strangers. That is
 wider by the share of a look's departure that is only guessed to be its kind's."""
@@ -97,12 +98,14 @@ class TextureMatcher:
         # The mean of a few looks is itself off, and both departures hold that error.
         unshared = 1 - 1 / len(self._cohort)
         own_share = unshared * np.minimum(usual / (unshared * energy), 1) ** 2
-        likeness, of_kin = np.array([shared, energy * (1 - own_share)]) / np.sqrt(energy * probe_energy)
-        likeness, of_kin = np.arctanh([likeness.clip(-0.99, 0.99), np.minimum(of_kin, MOST_OF_KIN)])
+        alike = np.array([shared, energy * (1 - own_share), energy * (1 - unshared)])
+        likeness, of_kin, of_anyone = np.arctanh(
+            (alike / np.sqrt(energy * probe_energy)).clip(-MOST_ALIKE, MOST_ALIKE)
+        )
         slope = SEPARATION / (SPREAD + SPREAD_OF_KIND * (1 - own_share)) ** 2
-        evidence = slope * (likeness - SEPARATION / 2)
-        # On another day a person need not share their look's light, so kin's part is never held against them.
-        evidence = np.minimum(evidence, np.clip(evidence - slope * of_kin, 0, MOST_EVIDENCE))
+        beyond_kin, beyond_anyone = (slope * (likeness - of - SEPARATION / 2) for of in (of_kin, of_anyone))
+        # On another day a person need not share their look's light, so that is never held against them.
+        evidence = np.minimum(beyond_anyone, beyond_kin.clip(0, MOST_EVIDENCE))
         return tempered(evidence, np.minimum(looks[..., 0].max(axis=1), probe[:, 0].max()), CHANGED)
 
 

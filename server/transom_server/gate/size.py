@@ -34,7 +34,9 @@ def enlarged(T_face_camera: Floats, points_mm: Floats, on_face_mm: Floats) -> Fl
 
 def _scaled(T_face_camera: Floats, factor: float) -> Floats:
     """About the nose."""
-    return T_face_camera * np.array([[factor], [factor], [factor], [1]])
+    scaled = T_face_camera.copy()
+    scaled[:3] *= factor
+    return scaled
 
 
 @kernel

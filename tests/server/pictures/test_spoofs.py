@@ -82,9 +82,10 @@ def test_the_victims_picture_on_another_shape_names_no_one():
 
 
 def test_the_victims_own_picture_on_a_similar_shape_names_no_one():
-    """The shape is a stranger's, moved towards the victim's until it is as likely theirs as not."""
+    """The shape is a stranger's, moved towards the victim's until it is about as likely theirs as not."""
     method = method_named("fused", installed_model())
-    judge = Recogniser(method, [Look.of(name, enrolment_faces(name), method.experts) for name in ENROLLED])
+    looks = [Look.of(name, enrolment_faces(name), method.experts) for name in ENROLLED]
+    judge = Recogniser(method, looks, stranger_rate=0.01)  # So lax that the pictures would be enough.
     pictures = [Observation.of(face) for face in enrolment_faces(VICTIM)[:3]]
     strangers = SHAPE.pool([SHAPE.describe(face) for _, face in attacker()])
 
