@@ -27,7 +27,7 @@ OWN_APART = 0.43
 SPREAD = 0.07
 FRAME_NOISE = 0.035
 """What one frame's error adds to a squared distance."""
-MOST_EVIDENCE = ((0.6, 2.3), (0.64, 6.0), (0.7, 6.0), (0.74, 2.3))
+MOST_EVIDENCE = ((0.6, 3.0), (0.64, 6.0), (0.7, 6.0), (0.74, 2.3))
 """By a look's median distance from the others. In a close group, or far from everyone, it may be of a kind
 among whom the network takes some strangers for one person."""
 CHANGED = 0.1
@@ -79,8 +79,7 @@ class ModelMatcher:
 
     def _most_evidence(self, asked: Indices) -> Floats:
         apart = _distances(self._looks[asked], self._looks[self._cohort])
-        if len(self._cohort) > 1:
-            apart[asked[:, None] == self._cohort] = np.nan
+        apart[asked[:, None] == self._cohort] = np.nan if len(self._cohort) > 1 else 1  # Alone is far.
         medians, most = zip(*MOST_EVIDENCE, strict=True)
         return np.interp(np.nanmedian(apart, axis=1), medians, most)
 

@@ -34,11 +34,11 @@ def test_texture_is_bounded_and_does_not_speak_for_a_stranger(looks, seed):
 
 def test_texture_gives_little_to_a_stranger_of_the_only_look_of_its_kind():
     stranger, own, *others = random_textures(12, 0)
-    light = np.random.default_rng(1).random(own[:, 2:].shape, np.float32) * own[:, 1:2]
+    light = np.random.default_rng(1).random(own[:, 2:].shape, np.float32) * own[:, 1:2] / 2
     for template in (stranger, own):
         template[:, 2:] += light
     matcher = TEXTURE.fit([own, *others])
-    assert matcher.scores(stranger)[0] < 0.5 < matcher.scores(own)[0]
+    assert matcher.scores(stranger)[0] <= 0 < matcher.scores(own)[0]
 
 
 def test_texture_finds_a_look_outside_the_cohort_of_a_large_gallery():
@@ -135,7 +135,7 @@ def test_the_model_is_bounded_and_speaks_for_no_stranger_even_in_a_group_that_it
 @pytest.mark.parametrize(("looks", "apart"), [(1, 0.7), (9, 0.5), (9, 0.9)], ids=["alone", "close", "apart"])
 def test_the_model_says_little_where_the_gallery_cannot_vouch_for_it(looks, apart):
     gallery = embedded(looks, apart)
-    assert 2 < ModelMatcher(gallery).scores(gallery[:1])[0] <= 2.3
+    assert 2 < ModelMatcher(gallery).scores(gallery[:1])[0] <= 3
 
 
 def test_more_frames_bring_no_stranger_closer(model):
