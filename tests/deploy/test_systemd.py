@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from transom.cli.app import app
+from transom.cli.app import AGENT_COMMANDS, app
 from transom_agent.sources.sensors.recovery import LONGEST_PAUSE_TICKS, PATIENT_TICKS, TICK_S
 from transom_agent.sources.sensors.sensor import BUILT_IN
 from transom_agent.sources.sensors.usb import KINECT_CAMERAS, KINECT_OTHER_PARTS
@@ -45,6 +45,12 @@ def test_a_unit_runs_a_real_command_on_the_folder_that_systemd_makes(name, deplo
     assert executable == f"{INSTALLED}/transom"
     assert command == "serve" or parsed.params["source"] in BUILT_IN
     assert [environment["TRANSOM_DATA"]] == [f"/var/lib/{each}" for each in values(unit, "StateDirectory")]
+
+
+@pytest.mark.parametrize("name", ["transom-agent.service", "door.conf"])
+def test_an_appliance_has_every_command_that_its_units_run(name, deploy):
+    (line,) = values(deploy / "systemd" / name, r"Exec\w+")
+    assert line.split()[1] in AGENT_COMMANDS
 
 
 def test_the_watchdog_outlasts_the_agents_longest_healthy_silence(deploy):

@@ -36,7 +36,7 @@ COMMAND_MODULES = (
     "simulate",
     "train",
 )
-AGENT_COMMANDS = ("agent", "record", "replay", "pair", "doctor")
+AGENT_COMMANDS = ("agent", "record", "replay", "pair", "doctor", "relay-off")
 NEW_OBJECTS_PER_COLLECTION = 50_000
 
 app = typer.Typer(
