@@ -62,9 +62,12 @@ class Hours:
                     has_times = True
             if not has_times:
                 raise ValueError("they must end with a span of time")
+            hours = cls(frozenset(periods))
+            if len(str(hours)) > MAX_LENGTH:  # That form is stored, and parsed again at each visit.
+                raise ValueError(f"written out day by day, they are longer than {MAX_LENGTH} characters")
         except ValueError as error:
             raise InputError(f"the hours {quoted(text)}: {error}; write them like {EXAMPLE!r}") from None
-        return cls(frozenset(periods))
+        return hours
 
     def cover(self, local: datetime) -> bool:
         """By the clock on the wall: an hour that daylight saving repeats counts both times."""
@@ -99,7 +102,8 @@ def _day(word: str) -> int:
 
 def _span(start: str, end: str) -> tuple[int, int]:
     first, last = _minutes(start), _minutes(end) or DAY_MINUTES
-    if first in (last, DAY_MINUTES):
+    # Other systems write 00:00-00:00 for a day with no hours.
+    if first in (_minutes(end), DAY_MINUTES):
         raise ValueError(f"{start}-{end} has no length, and a whole day is 00:00-24:00")
     # 9-5 is far more often a working day than twenty hours.
     if last < first and not re.fullmatch(r"[0-9]{2}:[0-9]{2}", end):
