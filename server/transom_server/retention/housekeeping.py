@@ -11,7 +11,17 @@ from transom_server.storage.audit import Action, Audit, note, subjects
 from transom_server.storage.consent import GRACE, WARNING
 from transom_server.storage.database import batches
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.schema import audit, badges, cameras, groups, now, people, suspensions, tokens
+from transom_server.storage.schema import (
+    audit,
+    badges,
+    cameras,
+    groups,
+    looks,
+    now,
+    people,
+    suspensions,
+    tokens,
+)
 from transom_server.storage.scratch import sweep_scratch
 from transom_server.storage.upgrade import copies_before_upgrades
 
@@ -107,7 +117,7 @@ def revoke_withdrawn(audit: Audit, connection: Connection) -> set[str]:
     for table in (cameras, tokens):
         valid = set(connection.scalars(select(table.c.id).where(table.c.revoked_at.is_(None))))
         connection.execute(update(table).where(table.c.id.in_(withdrawn & valid)), {"revoked_at": now()})
-    for table in (badges, groups):
+    for table in (badges, groups, looks):
         present = withdrawn & set(connection.scalars(select(table.c.id)))
         connection.execute(delete(table).where(table.c.id.in_(present)))
     return withdrawn

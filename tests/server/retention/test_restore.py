@@ -314,3 +314,12 @@ def test_a_restore_follows_renamed_cameras_and_brings_back_no_deleted_look(galle
     assert gallery.people.all() == [ada]
     assert [one.event.camera for one in gallery.visits.page()] == ["back"]
     assert [camera.name for camera in gallery.cameras.all() if camera.allowed] == ["back"]
+
+
+def test_a_deleted_look_goes_again_from_an_older_database_that_is_put_back(gallery):
+    ada = gallery.people.add_look(add(gallery, "Ada"), noise_look(1, "hat"))
+    assert len(gallery.looks([MeanDepth()])) == 2
+    gallery.audit.keep_withdrawn([ada.looks[1].id])  # All that such a database leaves of the deletion.
+    keep_house(gallery, PRIVACY)
+    assert gallery.people.get(ada.id).looks == ada.looks[:1]
+    assert len(gallery.looks([MeanDepth()])) == 1
