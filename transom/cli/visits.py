@@ -29,7 +29,9 @@ Moment = Annotated[datetime | None, typer.Option(metavar="YYYY-MM-DD[THH:MM:SS]"
 @commands.command()
 def visits(
     camera: Annotated[str | None, typer.Option(metavar="DOOR", help="Only at this camera.")] = None,
-    person: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person's.")] = None,
+    person: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only their face's and their badge's.")
+    ] = None,
     outcome: Annotated[Outcome | None, typer.Option(help="Only those that ended so.")] = None,
     allowed: Annotated[
         bool | None,

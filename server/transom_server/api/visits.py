@@ -38,7 +38,7 @@ router = APIRouter(prefix="/visits", tags=["visits"])
 
 class Filter(Strict):
     camera: str | None = Field(default=None, description="Its name.")
-    person_id: Id | None = None
+    person_id: Id | None = Field(default=None, description="Who was recognised, or whose badge it was.")
     outcome: Outcome | None = None
     since: Timestamp | None = None
     until: Timestamp | None = None

@@ -37,8 +37,9 @@ def export_person(gallery: Gallery, person_id: str) -> bytes:
 
 
 def _record(gallery: Gallery, person: EnrolledPerson) -> dict[str, Any]:
-    visits = gallery.visits.page(VisitFilter(person_id=person.id), limit=None)
-    attempts = gallery.visits.page(VisitFilter(badge_holder_id=person.id), limit=None)
+    found = gallery.visits.page(VisitFilter(person_id=person.id), limit=None)
+    visits = [visit for visit in found if visit.event.person_id == person.id]
+    attempts = [visit for visit in found if visit.event.badge_holder_id == person.id]
     rules = gallery.rules.of_person(person.id)
     return {
         "version": VERSION,

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from sqlalchemy import (
@@ -47,6 +47,7 @@ class StoredVisit:
 class VisitFilter:
     camera: str | None = None
     person_id: str | None = None
+    """Who was recognised, or whose badge was presented."""
     outcome: Outcome | None = None
     since: datetime | None = None
     until: datetime | None = None
@@ -79,6 +80,15 @@ class Visits:
     ) -> list[StoredVisit]:
         """Newest first. For the next page, pass the last visit's `number` as `before`."""
         only = only or VisitFilter()
+        found = self._page(only, before, limit)
+        if not only.person_id:
+            return found
+        # Apart, each runs along an index.
+        found += self._page(replace(only, person_id=None, badge_holder_id=only.person_id), before, limit)
+        by_place = {(visit.event.decided_at, visit.number): visit for visit in found}
+        return [by_place[place] for place in sorted(by_place, reverse=True)[:limit]]
+
+    def _page(self, only: VisitFilter, before: int | None, limit: int | None) -> list[StoredVisit]:
         conditions = _equalities(only)
         if only.since:
             conditions.append(visits.c.decided_at >= only.since)

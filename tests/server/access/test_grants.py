@@ -13,6 +13,7 @@ from transom_server.access.badges import card_with_number
 from transom_server.access.grants import DoorRequest
 from transom_server.storage.doors import DoorMode
 from transom_server.storage.gallery import Gallery
+from transom_server.storage.visits import VisitFilter
 
 NUMBER, CROP = "12:1", (7, 0.5)
 
@@ -104,3 +105,17 @@ def test_a_panel_is_sent_a_card_for_a_face_alone(gallery, ada):
     ]
     gallery.badges.revoke(gallery.badges.numbered(NUMBER).id)
     assert ask(gallery, recognised(ada), door, number=None) == ("no_card", [Denial(None)])
+
+
+def test_a_persons_visits_take_in_those_of_their_badge_once_each(gallery, ada):
+    ask(gallery, recognised(ada))
+    ask(gallery, STRANGER)
+    ask(gallery, STRANGER, number=None)
+    ask(gallery, recognised(ada), number=None)
+    gallery.people.amend(ada.id, badge_only=True)
+    ask(gallery, STRANGER, crop=None)
+    hers = VisitFilter(person_id=ada.id)
+    first = gallery.visits.page(hers, limit=2)
+    found = first + gallery.visits.page(hers, before=first[-1].number)
+    assert [one.event.access for one in found] == ["always", "badge_needed", "wrong_face", "always"]
+    assert len(gallery.visits.page(replace(hers, allowed=False))) == 2
