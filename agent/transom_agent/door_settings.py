@@ -69,7 +69,7 @@ class BuzzerSettings(_Section):
     pin: Pin
 
 
-class DoorSettings(_Section):
+class HardwareSettings(_Section):
     relay: RelaySettings | None = None
     panel: PanelSettings | None = None
     reader: BusSettings | None = None

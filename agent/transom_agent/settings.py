@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from transom_agent.door_settings import DoorSettings
+from transom_agent.door_settings import HardwareSettings
 from transom_agent.finder.head import Head
 from transom_agent.frame import Frame
 
@@ -68,7 +68,7 @@ class AgentSettings(BaseModel):
     """The same for infrared."""
     mounting: Mounting = Mounting()
     zone: Zone = Zone()
-    door: DoorSettings | None = None
+    door: HardwareSettings | None = None
     """Without it, the camera only reports."""
 
     @field_validator("servers", mode="before")

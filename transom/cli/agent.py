@@ -74,10 +74,10 @@ def relay_off(data: Data = DEFAULT_DATA, config: Config = None) -> None:
     """Turn the door's relay off, after an agent that had no chance to."""
     from transom.host.settings import agent_settings
     from transom_agent.door.wiring import open_hardware
-    from transom_agent.door_settings import DoorSettings
+    from transom_agent.door_settings import HardwareSettings
 
     if (door := agent_settings(data, config).door) and door.relay:
-        with open_hardware(DoorSettings(relay=door.relay)):
+        with open_hardware(HardwareSettings(relay=door.relay)):
             err.print(f"the relay on GPIO {door.relay.pin} is off")
 
 

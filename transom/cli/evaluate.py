@@ -13,7 +13,7 @@ from transom.cli.options import DEFAULT_DATA, Data
 from transom.cli.reading import reads_frames
 from transom.cli.terminal import err, out, print_json, print_table, progress
 from transom_agent.sources.options import DEFAULT_OPTIONS, ReadOptions
-from transom_lab.evaluation.choices import Comparison, Part
+from transom_lab.evaluation.choices import Comparison, Measure
 from transom_protocol.errors import InputError, UsageError
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def evaluate(
     compare: Annotated[
         list[Comparison] | None, typer.Option(help="Add the paper's variants of single and experts.")
     ] = None,
-    only: Annotated[list[Part] | None, typer.Option(help="Run only these tests.")] = None,
+    only: Annotated[list[Measure] | None, typer.Option(help="Run only these tests.")] = None,
     stranger_rate: Annotated[
         float | None, typer.Option(help="The setting to judge visits at; the server's by default.")
     ] = None,
@@ -95,7 +95,7 @@ def evaluate(
     for file in filter(None, (html, scores)):
         if file.is_dir() or not os.access(file.parent, os.W_OK):
             raise UsageError(f"{file}: the report cannot be written there")
-    if scores and only and {Part.DOOR, Part.GALLERIES}.isdisjoint(only):
+    if scores and only and {Measure.DOOR, Measure.GALLERIES}.isdisjoint(only):
         raise UsageError("--scores needs the door or the galleries test, which --only leaves out")
 
     reader = FolderReader(options, Misregistration.parse(misregister) if misregister else None)
@@ -103,7 +103,9 @@ def evaluate(
     _print_failures(reader.failures)
     plan = (gallery_plan if gallery else folder_plan)(data_set.samples)
     sheet = ScoreSheet(stranger_rate)
-    report = reports.evaluate(data_set, plan, methods, only or list(Part), stranger_rate, progress, sheet.add)
+    report = reports.evaluate(
+        data_set, plan, methods, only or list(Measure), stranger_rate, progress, sheet.add
+    )
     (_print_json if as_json else _print_text)(report)
     if html:
         from transom_lab.evaluation.page import page

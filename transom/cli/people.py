@@ -129,7 +129,7 @@ def renew(name: Name, consent: ConsentText, expires: Expires = None, data: Data 
 @people.command("delete-look")
 def delete_look(name: Name, look: str, data: Data = DEFAULT_DATA) -> None:
     """Delete one of someone's looks for good: any but their only one."""
-    with transom.open(data, create=False) as site:
+    with open_site(data) as site:
         out.print(f"Deleted the {look} look of {site.delete_look(name, look).name}.")
 
 
@@ -140,7 +140,7 @@ def merge(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Make one record of two with the same face: looks, visits, badges, groups and rules."""
-    with transom.open(data, create=False) as site:
+    with open_site(data) as site:
         out.print(f"Merged {name} into {site.merge(name, into=into).name}.")
 
 

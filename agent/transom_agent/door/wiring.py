@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from transom_agent.door.hardware import Hardware, Indicator, Lock
-from transom_agent.door_settings import DoorSettings
+from transom_agent.door_settings import HardwareSettings
 from transom_protocol.errors import UsageError
 
 
 @contextmanager
-def open_hardware(door: DoorSettings) -> Iterator[Hardware]:
+def open_hardware(door: HardwareSettings) -> Iterator[Hardware]:
     try:
         from transom_agent.door.panel import OsdpPanel
         from transom_agent.door.pins import Buzzer, Lamp

@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 
-class Part(StrEnum):
+class Measure(StrEnum):
     RANK1 = "rank1"
     DOOR = "door"
     GALLERIES = "galleries"

@@ -29,7 +29,7 @@ class OperatingPoint:
 
 
 @dataclass(frozen=True)
-class Missed:
+class MissedPerson:
     person: str
     missed: int
     visits: int
@@ -46,10 +46,10 @@ class PassedFor:
 
 
 @dataclass(frozen=True)
-class Door:
+class DoorResult:
     chosen: OperatingPoint
     curve: list[OperatingPoint]
-    missed: list[Missed]
+    missed: list[MissedPerson]
     """Worst first, as is the next."""
     passed_for: list[PassedFor]
 
@@ -80,9 +80,9 @@ def door_trials(method: Method, plan: Plan, progress: Progress) -> list[Trial]:
     return known + _as_strangers(method, plan.strangers, progress)
 
 
-def door(tried: Sequence[Trial], stranger_rate: float) -> Door:
+def door(tried: Sequence[Trial], stranger_rate: float) -> DoorResult:
     missed = [
-        Missed(person, count, len(own))
+        MissedPerson(person, count, len(own))
         for person, own in grouped((t for t in tried if t.is_enrolled), lambda t: t.person).items()
         if (count := sum(trial.named(stranger_rate) != person for trial in own))
     ]
@@ -90,7 +90,7 @@ def door(tried: Sequence[Trial], stranger_rate: float) -> Door:
     for trial in sorted(tried, key=lambda trial: -trial.margin(stranger_rate)):
         if trial.first and not trial.is_enrolled:
             closest.setdefault(trial.first, PassedFor(trial.first, trial.person, trial.margin(stranger_rate)))
-    return Door(
+    return DoorResult(
         operating_point(tried, stranger_rate),
         [operating_point(tried, setting) for setting in SETTINGS],
         sorted(missed, key=lambda one: (-one.missed / one.visits, -one.visits)),

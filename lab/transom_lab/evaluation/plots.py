@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from transom_lab.evaluation.door import Door
+from transom_lab.evaluation.door import DoorResult
 from transom_lab.evaluation.ranking import Rank1
 from transom_lab.evaluation.rates import Rate
 from transom_protocol.arrays import Floats
@@ -29,7 +29,7 @@ def rank1_plots(results: dict[str, Rank1]) -> dict[str, str]:
     return {"Rank-1, with 95% intervals": _svg(axes)}
 
 
-def door_plots(doors: dict[str, Door]) -> dict[str, str]:
+def door_plots(doors: dict[str, DoorResult]) -> dict[str, str]:
     """None unless both enrolled people and strangers came."""
     if not all(door.chosen.missed and door.chosen.strangers_named for door in doors.values()):
         return {}

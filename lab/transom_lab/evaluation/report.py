@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from transom_lab.evaluation.choices import Part
-from transom_lab.evaluation.door import Door, OperatingPoint, Trial, door, door_trials, operating_point
+from transom_lab.evaluation.choices import Measure
+from transom_lab.evaluation.door import DoorResult, OperatingPoint, Trial, door, door_trials, operating_point
 from transom_lab.evaluation.galleries import gallery_trials
 from transom_lab.evaluation.ranking import Rank1, cross_validation, pair_tests, rank1, shared_sets
 from transom_lab.evaluation.rates import Rate
@@ -44,7 +44,7 @@ class Figures:
     """One method's. A test that was not asked for is None."""
 
     rank1: Rank1 | None
-    door: Door | None
+    door: DoorResult | None
     galleries: dict[str, OperatingPoint] | None
     folds: dict[str, Rate | None] | None
     pairs: dict[str, dict[str, Rate | None]] | None
@@ -68,7 +68,7 @@ def evaluate(
     data: DataSet,
     plan: Plan,
     methods: Sequence[Method],
-    parts: Collection[Part],
+    measures: Collection[Measure],
     stranger_rate: float,
     progress: Progress = unreported,
     on_trials: Callable[[str, str, Sequence[Trial]], None] = lambda method, gallery, trials: None,
@@ -79,23 +79,25 @@ def evaluate(
         raise InputError(
             f"{data.source}: an evaluation needs the faces of two people, and found {with_faces}"
         )
-    if not plan.strangers.visits and not {Part.RANK1, Part.DOOR, Part.GALLERIES}.isdisjoint(parts):
+    if not plan.strangers.visits and not {Measure.RANK1, Measure.DOOR, Measure.GALLERIES}.isdisjoint(
+        measures
+    ):
         raise InputError(f"{data.source}: every frame is enrolled, so none is left to test")
     sets, figures = shared_sets(data.samples), {}
     for number, method in enumerate(methods, 1):
         log.info("Evaluating %s (%d of %d)", method.name, number, len(methods))
         describe(data.samples, method, progress)
-        whole = door_trials(method, plan, progress) if Part.DOOR in parts else []
-        small = gallery_trials(method, plan, progress) if Part.GALLERIES in parts else {}
+        whole = door_trials(method, plan, progress) if Measure.DOOR in measures else []
+        small = gallery_trials(method, plan, progress) if Measure.GALLERIES in measures else {}
         for gallery, tried in ({"whole": whole} | small).items():
             on_trials(method.name, gallery, tried)
         points = {gallery: operating_point(tried, stranger_rate) for gallery, tried in small.items()}
         figures[method.name] = Figures(
-            rank1(method, plan.known, progress) if Part.RANK1 in parts else None,
-            door(whole, stranger_rate) if Part.DOOR in parts else None,
-            points if Part.GALLERIES in parts else None,
-            cross_validation(method, sets, progress) if Part.FOLDS in parts else None,
-            pair_tests(method, sets, progress) if Part.PAIRS in parts else None,
+            rank1(method, plan.known, progress) if Measure.RANK1 in measures else None,
+            door(whole, stranger_rate) if Measure.DOOR in measures else None,
+            points if Measure.GALLERIES in measures else None,
+            cross_validation(method, sets, progress) if Measure.FOLDS in measures else None,
+            pair_tests(method, sets, progress) if Measure.PAIRS in measures else None,
         )
     return Report(
         version=VERSION,

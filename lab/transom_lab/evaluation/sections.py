@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from transom_lab.evaluation.choices import Part
+from transom_lab.evaluation.choices import Measure
 from transom_lab.evaluation.door import MOST_ROUNDS, OperatingPoint
 from transom_lab.evaluation.galleries import HOUSEHOLD
 from transom_lab.evaluation.ranking import FOLDS
@@ -54,7 +54,7 @@ class Section:
     title: str
     tables: Sequence[Table]
     notes: Sequence[str]
-    part: Part | None = None
+    measure: Measure | None = None
 
 
 def sections(report: Report) -> list[Section]:
@@ -101,7 +101,7 @@ def _rank1(report: Report) -> Iterator[Section]:
     rows = [[Cell(name), *map(_percent, own)] for name, own in rates.items()]
     frontal = f"Frontal is a measured yaw and pitch under {FRONT_DEG}°; a frame without a face has no pose."
     notes = [*_enrolment(report), frontal]
-    yield Section("Rank-1: the right person comes first", [Table(headings, rows)], notes, Part.RANK1)
+    yield Section("Rank-1: the right person comes first", [Table(headings, rows)], notes, Measure.RANK1)
 
 
 def _door(report: Report) -> Iterator[Section]:
@@ -128,7 +128,7 @@ def _door(report: Report) -> Iterator[Section]:
         f"Strangers are the same people, left out of the gallery in turn, in up to {MOST_ROUNDS} rounds.",
         *_proof(first),
     ]
-    yield Section("At the door: missed against falsely named", [at_setting, curve], notes, Part.DOOR)
+    yield Section("At the door: missed against falsely named", [at_setting, curve], notes, Measure.DOOR)
 
 
 def _people(report: Report) -> Iterator[Section]:
@@ -164,7 +164,7 @@ def _galleries(report: Report) -> Iterator[Section]:
     if rows:
         note = "Many small galleries are made of the same people, and the others come to each as strangers."
         table = Table(("Method", "Gallery", *ERRORS), rows)
-        yield Section("Small and mixed galleries", [table], [note], Part.GALLERIES)
+        yield Section("Small and mixed galleries", [table], [note], Measure.GALLERIES)
 
 
 def _errors(point: OperatingPoint) -> list[Cell]:
@@ -188,13 +188,13 @@ def _folds(report: Report) -> Iterator[Section]:
             for name, own in results.items()
         ]
         table = Table(("Method", *next(iter(results.values())), "Average"), rows)
-        yield Section(f"{FOLDS}-fold cross-validation within each set", [table], [LEAKAGE], Part.FOLDS)
+        yield Section(f"{FOLDS}-fold cross-validation within each set", [table], [LEAKAGE], Measure.FOLDS)
 
 
 def _pairs(report: Report) -> Iterator[Section]:
     if tables := [_matrix(name, figures.pairs) for name, figures in report.methods.items() if figures.pairs]:
         note = "Rank-1 of single frames, with all of the row's set enrolled and the column's set tested."
-        yield Section("Pair tests between sets", tables, [note], Part.PAIRS)
+        yield Section("Pair tests between sets", tables, [note], Measure.PAIRS)
 
 
 def _matrix(method: str, pairs: dict[str, dict[str, Rate | None]]) -> Table:

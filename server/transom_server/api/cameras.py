@@ -95,42 +95,40 @@ async def watch_cameras(context: Context, stream: Stream) -> AsyncIterable[Previ
 
 @router.get("/{camera_id}")
 def get_camera(camera_id: Id, context: Context) -> CameraDetail:
-    return _shown(context, _with_id(context, camera_id), with_list=True)
+    return _shown(context, context.gallery.cameras.get(camera_id), with_list=True)
 
 
 @router.put("/{camera_id}/name")
 def rename_camera(camera_id: Id, renaming: Renaming, context: Context) -> CameraDetail:
     """Its visits, rules, MQTT topics and Home Assistant entities stay with it."""
-    name = _with_id(context, camera_id).name
+    name = _name_of(context, camera_id)
     check_rename(context.server.settings.integrations.tailgating, name, renaming.name)
     return _shown(context, context.gallery.cameras.rename(name, renaming.name))
 
 
 @router.delete("/{camera_id}")
 def revoke_camera(camera_id: Id, context: Context) -> CameraDetail:
-    return _shown(context, context.gallery.cameras.revoke(_with_id(context, camera_id).name))
+    return _shown(context, context.gallery.cameras.revoke(_name_of(context, camera_id)))
 
 
 @router.post("/{camera_id}/attempts")
 def present_badge(camera_id: Id, presentation: Presentation, context: Context) -> VisitEvent:
     """As if it were held to the door's reader: the face in view must match. Waits for the answer."""
-    return context.server.door_control.present(
-        context.gallery.cameras.get(camera_id).name, presentation.badge
-    )
+    return context.server.door_control.present(_name_of(context, camera_id), presentation.badge)
 
 
 @router.put("/{camera_id}/allowed/{person_id}")
 def allow_person(camera_id: Id, person_id: Id, context: Context) -> CameraDetail:
-    return _shown(context, context.gallery.cameras.allow(_with_id(context, camera_id).name, [person_id]))
+    return _shown(context, context.gallery.cameras.allow(_name_of(context, camera_id), [person_id]))
 
 
 @router.delete("/{camera_id}/allowed/{person_id}")
 def disallow_person(camera_id: Id, person_id: Id, context: Context) -> CameraDetail:
-    return _shown(context, context.gallery.cameras.disallow(_with_id(context, camera_id).name, [person_id]))
+    return _shown(context, context.gallery.cameras.disallow(_name_of(context, camera_id), [person_id]))
 
 
-def _with_id(context: ApiContext, camera_id: str) -> cameras.Camera:
-    return context.gallery.cameras.get(camera_id)
+def _name_of(context: ApiContext, camera_id: str) -> str:
+    return context.gallery.cameras.get(camera_id).name
 
 
 def _shown(context: ApiContext, camera: cameras.Camera, *, with_list: bool = False) -> CameraDetail:

@@ -97,16 +97,16 @@ class EnrolmentStatus(BaseModel):
 
     @classmethod
     def of(cls, session: EnrolmentSession, context: ApiContext) -> Self:
-        cue, objection = session.cue(), session.objection
-        is_dark = cue.stage is Stage.CHOOSING and not cue.offers
+        guidance, objection = session.guidance(), session.objection
+        is_dark = guidance.stage is Stage.CHOOSING and not guidance.offers
         trouble = _trouble(context.server.doors.status(session.camera)) if is_dark else None
         return cls(
             id=session.id,
-            stage=cue.stage,
-            prompt=trouble or cue.prompt,
-            covered=cue.covered,
-            offers=[Offer(offer=number, **dict(preview(seen))) for number, seen in cue.offers.items()],
-            posing=preview(cue.posing) if cue.posing else None,
+            stage=guidance.stage,
+            prompt=trouble or guidance.prompt,
+            covered=guidance.covered,
+            offers=[Offer(offer=number, **dict(preview(seen))) for number, seen in guidance.offers.items()],
+            posing=preview(guidance.posing) if guidance.posing else None,
             left_s=max(0, round(session.left_s)),
             camera_trouble=trouble,
             objection=ObjectionDetail.of(objection) if objection else None,

@@ -160,11 +160,6 @@ def unmark_misnamed(visit_id: Id, context: Context) -> VisitDetail:
     return VisitDetail.of(context.gallery.visits.mark(visit_id, misnamed=False))
 
 
-def _sheet(filename: str, lines: Iterator[str]) -> StreamingResponse:
-    headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
-    return StreamingResponse(_in_blocks(lines), media_type="text/csv", headers=headers)
-
-
 @router.get(
     "/{visit_id}/picture",
     dependencies=ADMIN_ONLY,
@@ -175,7 +170,12 @@ async def get_alert_picture(visit_id: Id, context: Context) -> Response:
     """For a minute after an alert, at a door that asks for pictures. Needs an admin token."""
     if not (jpeg := context.server.outputs.pictures.get(visit_id)):
         raise NotFound(f"this server holds no picture of the visit {visit_id!r}")
-    return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
+    return Response(jpeg, media_type="image/jpeg")
+
+
+def _sheet(filename: str, lines: Iterator[str]) -> StreamingResponse:
+    headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
+    return StreamingResponse(_in_blocks(lines), media_type="text/csv", headers=headers)
 
 
 def _in_blocks(lines: Iterator[str]) -> Iterator[str]:

@@ -33,7 +33,7 @@ class Stage(StrEnum):
 
 
 @dataclass(frozen=True)
-class Cue:
+class Guidance:
     """What to show and say now."""
 
     stage: Stage
@@ -110,20 +110,20 @@ class Posing:
         self._track, self._confirmed = track, self._confirmed or [face]
         self._offered.clear()
 
-    def cue(self, time_s: float) -> Cue:
+    def guidance(self, time_s: float) -> Guidance:
         self._in_view = {key: last for key, last in self._in_view.items() if time_s - last[0] < GONE_AFTER_S}
         in_view = {track: admission for track, (_, admission) in self._in_view.items()}
         covered, prompt = self._guide.covered, self._guide.prompt
         if prompt is None:
-            return Cue(Stage.COMPLETE, "All poses are covered", covered, {})
+            return Guidance(Stage.COMPLETE, "All poses are covered", covered, {})
         if self._track in in_view:
             posing = in_view[self._track]
             doubt = "Only the confirmed person, please" if self._doubted else None
-            return Cue(Stage.POSING, _advice(posing) or doubt or prompt, covered, {}, posing)
+            return Guidance(Stage.POSING, _advice(posing) or doubt or prompt, covered, {}, posing)
         if offers := self._offer(list(in_view.values())):
-            return Cue(Stage.CHOOSING, "Confirm the face", covered, offers)
+            return Guidance(Stage.CHOOSING, "Confirm the face", covered, offers)
         advice = next(map(_advice, in_view.values()), None)
-        return Cue(Stage.CHOOSING, advice or "Stand in front of the camera", covered, {})
+        return Guidance(Stage.CHOOSING, advice or "Stand in front of the camera", covered, {})
 
     def _is_confirmed(self, face: Face) -> bool:
         return same_person([*self._confirmed, *self._guide.kept["front"][:FACES_A_POSE]], [face])

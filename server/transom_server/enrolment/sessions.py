@@ -11,7 +11,7 @@ from typing import Any
 from transom_protocol.errors import InputError
 from transom_server.enrolment.enrol import Enrolment, EnrolmentRequest
 from transom_server.enrolment.likeness import FaceCheck, Match, Objection
-from transom_server.enrolment.posing import FACES_A_POSE, Cue, Posing
+from transom_server.enrolment.posing import FACES_A_POSE, Guidance, Posing
 from transom_server.events.feed import Feed
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.gate.face import Admission
@@ -68,9 +68,9 @@ class EnrolmentSession:
             if self.is_collecting:
                 self._posing.see(admission, time.monotonic())
 
-    def cue(self) -> Cue:
+    def guidance(self) -> Guidance:
         with self._attending() as posing:
-            return posing.cue(time.monotonic())
+            return posing.guidance(time.monotonic())
 
     def confirm(self, offer: int) -> None:
         with self._attending() as posing:

@@ -8,7 +8,7 @@ from tests.lab.evaluation.cast import samples, two_sets
 from tests.recorded import enrolment_faces
 from transom_agent.frame import Frame
 from transom_lab.demo_recordings import ENROLLED
-from transom_lab.evaluation.choices import Comparison, Part
+from transom_lab.evaluation.choices import Comparison, Measure
 from transom_lab.evaluation.comparisons import with_variants
 from transom_lab.evaluation.door import SETTINGS, door, door_trials, trials
 from transom_lab.evaluation.galleries import gallery_trials
@@ -141,7 +141,7 @@ def test_each_face_is_described_once_for_all_tests_and_variants(monkeypatch):
     monkeypatch.setattr(Ensemble, "describe", counting)
     data = [Sample.of(Place(p, str(n)), enrolment_faces(p)[n]) for p in ENROLLED[:2] for n in (0, 1)]
     methods = with_variants([method_named("single"), method_named("experts")], list(Comparison))
-    report = evaluate(DataSet("cast", data), folder_plan(data), methods, list(Part), 0.001)
+    report = evaluate(DataSet("cast", data), folder_plan(data), methods, list(Measure), 0.001)
     assert list(described.values()) == [1] * (2 * len(data))
     assert list(report.methods)[:4] == ["single", "single (Euclidean)", "single (fine SIFT)", "experts"]
     assert len({method.ranker for method in methods}) == 8
@@ -156,7 +156,7 @@ def test_a_comparison_needs_a_method_that_it_applies_to():
 def test_too_little_data_is_refused(people, cause):
     data = [one for person in ENROLLED[:people] for one in samples(person, "even", [0])]
     with pytest.raises(InputError, match=cause):
-        evaluate(DataSet("cast", data), folder_plan(data), [SHAPE], list(Part), 0.001)
+        evaluate(DataSet("cast", data), folder_plan(data), [SHAPE], list(Measure), 0.001)
 
 
 def test_misregistration_scales_about_the_centre_and_then_shifts():

@@ -18,7 +18,7 @@ class Scene:
         for one in admitted:
             self.time_s += every_s
             self.posing.see(Admission("door", track, one, False), self.time_s)
-        return self.posing.cue(self.time_s)
+        return self.posing.guidance(self.time_s)
 
     def confirm(self, track, face):
         offers = self.show(track, face).offers
@@ -31,17 +31,17 @@ def scene():
 
 
 def test_a_masked_face_is_not_offered_but_advised(scene):
-    cue = scene.show(1, replace(scene.ada[0], covered=True))
-    assert (cue.prompt, cue.offers) == ("Uncover your face", {})
+    guidance = scene.show(1, replace(scene.ada[0], covered=True))
+    assert (guidance.prompt, guidance.offers) == ("Uncover your face", {})
 
 
 def test_it_prompts_for_each_pose_in_turn_once_a_face_is_confirmed(scene):
     assert (scene.show(1, *scene.ada).stage, scene.posing.faces) == (Stage.CHOOSING, [])
     scene.confirm(1, scene.ada[0])
     in_pose = {pose_name(face): face for face in scene.ada}
-    cues = [scene.show(1, in_pose[pose]) for pose in POSES for _ in range(FACES_A_POSE)]
-    assert list(dict.fromkeys(cue.prompt for cue in cues))[:-1] == [PROMPTS[pose] for pose in POSES]
-    assert (cues[-1].stage, set(cues[-1].covered.values())) == (Stage.COMPLETE, {1})
+    told = [scene.show(1, in_pose[pose]) for pose in POSES for _ in range(FACES_A_POSE)]
+    assert list(dict.fromkeys(guidance.prompt for guidance in told))[:-1] == [PROMPTS[pose] for pose in POSES]
+    assert (told[-1].stage, set(told[-1].covered.values())) == (Stage.COMPLETE, {1})
 
 
 def test_a_burst_of_frames_does_not_cover_a_pose(scene):
@@ -77,8 +77,8 @@ def test_after_a_lost_track_only_the_same_face_can_be_confirmed(scene):
 
 def test_the_gates_advice_outranks_the_prompt_and_a_refusal_is_not_on_offer(scene):
     assert scene.show(1).prompt == "Stand in front of the camera"
-    cue = scene.show(1, Refusal(Reason.TOO_FAR))
-    assert (cue.prompt, cue.offers) == ("Step closer", {})
+    guidance = scene.show(1, Refusal(Reason.TOO_FAR))
+    assert (guidance.prompt, guidance.offers) == ("Step closer", {})
     with pytest.raises(InputError, match="not on offer"):
         scene.posing.confirm(1)
     scene.confirm(1, scene.ada[0])

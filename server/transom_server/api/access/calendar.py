@@ -21,7 +21,7 @@ class TimeZone(Strict):
     time_zone: str = Field(description="An IANA name, such as Europe/Berlin.")
 
 
-class Place(Strict):
+class DoorChoice(Strict):
     camera: str | None = Field(default=None, min_length=1, description="Its name. Without one, every door.")
 
 
@@ -39,10 +39,10 @@ def set_time_zone(zone: TimeZone, context: Context) -> SiteCalendar:
 
 
 @router.put("/closed-days/{day}", status_code=204)
-def close_day(day: date, place: Annotated[Place, Query()], context: Context) -> None:
-    context.gallery.calendar.close([day], place.camera)
+def close_day(day: date, door: Annotated[DoorChoice, Query()], context: Context) -> None:
+    context.gallery.calendar.close([day], door.camera)
 
 
 @router.delete("/closed-days/{day}", status_code=204)
-def reopen_day(day: date, place: Annotated[Place, Query()], context: Context) -> None:
-    context.gallery.calendar.reopen([day], place.camera)
+def reopen_day(day: date, door: Annotated[DoorChoice, Query()], context: Context) -> None:
+    context.gallery.calendar.reopen([day], door.camera)

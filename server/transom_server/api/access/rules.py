@@ -32,7 +32,7 @@ class RuleDetail(Terms):
         return cls(**rule.as_plain())
 
 
-class Answer(BaseModel):
+class AccessCheck(BaseModel):
     allowed: bool
     access: AccessReason
     group: str | None = Field(description="The group whose rule allows it.")
@@ -64,13 +64,13 @@ def remove_rule(camera_id: Id, kind: Kind, id: Id, context: Context) -> None:
 
 
 @router.get("/cameras/{camera_id}/access/{person_id}")
-def check_access(camera_id: Id, person_id: Id, context: Context, at: Timestamp | None = None) -> Answer:
+def check_access(camera_id: Id, person_id: Id, context: Context, at: Timestamp | None = None) -> AccessCheck:
     """What today's rules say, now or at another moment. It opens nothing."""
     gallery = context.gallery
     door, person = gallery.cameras.get(camera_id).name, gallery.people.get(person_id)
     with gallery.database.reading() as connection:
         found = permission(connection, door, person.id, at or now())
-    return Answer(allowed=found.allowed, access=found.reason, group=found.group)
+    return AccessCheck(allowed=found.allowed, access=found.reason, group=found.group)
 
 
 @router.get("/people/{person_id}/rules")
