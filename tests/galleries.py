@@ -19,7 +19,7 @@ from transom_server.pipeline import conclude
 from transom_server.settings import TailgatingSettings
 from transom_server.storage import schema
 from transom_server.storage.consent import Consent
-from transom_server.storage.looks import NewLook
+from transom_server.storage.looks import NewLook, edition_of
 from transom_server.storage.outbox import enqueue
 from transom_server.storage.schema import now
 
@@ -40,6 +40,9 @@ class MeanDepth:
         return np.concatenate(templates)
 
 
+MEAN = edition_of(MeanDepth())
+
+
 def noise_crop(seed, side=24):
     depth_mm = np.random.default_rng(seed).integers(800, 1000, (side, side), np.uint16)
     return Crop(depth_mm, Intrinsics(500, 500, 12, 12), HeadPose((0, 0, 800)), 1.0)
@@ -47,7 +50,7 @@ def noise_crop(seed, side=24):
 
 def noise_look(seed=0, name="default", side=24):
     template = np.random.default_rng(seed).random((2, 16), np.float32)
-    return NewLook(name, [noise_crop(seed, side)], {("mean", "1"): template})
+    return NewLook(name, [noise_crop(seed, side)], {MEAN: template})
 
 
 def add(gallery, name, seed=0, days=365):

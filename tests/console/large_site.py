@@ -19,7 +19,7 @@ from transom_server.evidence.methods import DEFAULT_METHOD, method_named
 from transom_server.gate.face import Admission
 from transom_server.storage import names, schema
 from transom_server.storage.consent import Consent
-from transom_server.storage.looks import NewLook, insert_look
+from transom_server.storage.looks import NewLook, edition_of, insert_look
 from transom_server.storage.schema import new_id, now
 
 ZONE = ZoneInfo("Asia/Kathmandu")
@@ -40,7 +40,7 @@ def fill(gallery):
     """The people's ids by name. The visits end at the last midnight."""
     plain = map(" ".join, product(GIVEN.split(), FAMILY.split()))
     ids = {name: new_id() for name in islice((*AWKWARD, *plain), PEOPLE)}
-    unusable = {(expert.name, expert.version): None for expert in method_named(DEFAULT_METHOD).experts}
+    unusable = {edition_of(expert): None for expert in method_named(DEFAULT_METHOD).experts}
     look = NewLook("default", [noise_crop(0, side=4)], unusable)
     dates = {"enrolled_at": now(), "consented_at": now(), "expires_at": now() + timedelta(days=300)}
     for door in DOORS:

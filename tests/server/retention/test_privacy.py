@@ -13,6 +13,7 @@ from PIL import Image
 from sqlalchemy import bindparam, delete, func, insert, select
 
 from tests.galleries import (
+    MEAN,
     STRANGER,
     add,
     all_bytes,
@@ -50,7 +51,7 @@ def held_open_elsewhere(folder):
 
 def traces(name, look):
     """Short pieces, since a page boundary may fall anywhere."""
-    crop, template = encode_crop(look.crops[0]), look.templates["mean", "1"].tobytes()
+    crop, template = encode_crop(look.crops[0]), look.templates[MEAN].tobytes()
     return [name.encode(), *(crop[at : at + 24] for at in (100, 200, len(crop) - 160)), template[:24]]
 
 
@@ -206,7 +207,7 @@ def test_an_export_holds_all_of_one_person_and_nothing_of_another(gallery):
     assert (record["name"], record["consent"]["text"]) == ("Åda", "form 7")
     assert [each["id"] for each in record["visits"]] == [event.id]
     assert np.array_equal(Image.open(archive.open(f"{look}/1/face_depth.png")), noise_crop(1).depth_mm)
-    assert np.array_equal(np.load(archive.open(f"{look}/mean.npy")), noise_look(1).templates["mean", "1"])
+    assert np.array_equal(np.load(archive.open(f"{look}/mean.npy")), noise_look(1).templates[MEAN])
     assert (record["groups"], record["allowed_at"]) == (["Staff"], ["front"])
     assert [badge["number"] for badge in record["badges"]] == ["12:345"]
     assert bo.id not in json.dumps(record)

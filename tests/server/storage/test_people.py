@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from tests.galleries import MeanDepth, add, let_expire, noise_crop, noise_look
+from tests.galleries import MEAN, MeanDepth, add, let_expire, noise_crop, noise_look
 from transom_protocol.errors import InputError
 from transom_server.storage import names
 from transom_server.storage.audit import acting_as
@@ -68,7 +68,7 @@ def test_consent_needs_a_text_and_a_future_and_lasts_a_year():
 
 
 def test_a_failed_enrolment_stores_nothing(gallery):
-    look = replace(noise_look(), templates={("mean", "1"): np.array([[np.nan]], np.float32)})
+    look = replace(noise_look(), templates={MEAN: np.array([[np.nan]], np.float32)})
     with pytest.raises(ValueError, match="not finite"):
         gallery.people.add("Ada", Consent.given("form"), look)
     assert (gallery.people.all(), gallery.audit.entries(), gallery.revision()) == ([], [], 0)
@@ -122,7 +122,7 @@ def test_a_server_reads_only_the_looks_that_changed(gallery, other):
     ada, bo = add(gallery, "Ada", 1), add(gallery, "Bo", 2)
     experts = [MeanDepth()]
     before = other.looks(experts)
-    assert np.array_equal(before[1].templates["mean"], noise_look(2).templates["mean", "1"])
+    assert np.array_equal(before[1].templates["mean"], noise_look(2).templates[MEAN])
     gallery.people.erase(ada.id)
     cy = add(gallery, "Cy", 3)
     after = other.looks(experts)
