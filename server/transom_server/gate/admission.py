@@ -95,11 +95,15 @@ def first_fit(crop: Crop, points_mm: Floats) -> Floats | Refusal:
     on_face, initial_mm = _on_face(sample, surface, T_face_camera)
     if len(on_face) * len(points_mm) <= LEAST_POINTS * len(sample):
         return Refusal(Reason.OBSCURED)
-    if initial_mm > MOST_INITIAL_RESIDUAL_MM:
-        return Refusal(Reason.NOT_A_FACE, initial_mm)
-
     few = _thinned(on_face, ICP_POINTS)
-    return align(few, surface, enlarged(T_face_camera, points_mm, few)).T_target_source
+    start = enlarged(T_face_camera, points_mm, few)
+    # A small child's head fits only once it is enlarged.
+    if (
+        initial_mm > MOST_INITIAL_RESIDUAL_MM
+        and _on_face(sample, surface, start)[1] > MOST_INITIAL_RESIDUAL_MM
+    ):
+        return Refusal(Reason.NOT_A_FACE, initial_mm)
+    return align(few, surface, start).T_target_source
 
 
 @brief_kernel
