@@ -103,7 +103,7 @@ def test_the_dependencies_are_what_the_code_imports():
         text for extra in PYPROJECT["project"]["optional-dependencies"].values() for text in extra
     )
     optional |= {"dlib-bin"}  # A peer that `transom bench` uses if it is there.
-    assert used - optional == required - {"python-multipart"}  # FastAPI imports that one.
+    assert used - optional == required - {"python-multipart", "tzdata"}  # FastAPI and zoneinfo import those.
 
 
 def test_the_wheel_holds_every_file_of_the_packages_and_the_sdist_what_deploys_them(dist):

@@ -21,11 +21,15 @@ SMALLEST_HEAD = 0.66
 SIZING_STEPS = 8
 CELL_MM, DEPTH_MM = 10, 120
 ROWS, COLUMNS = 24, 10
+LEAST_ROWS = 14
+"""Anything less tall was cut down to the face, and would pass for a small head."""
 
 
 def enlarged(T_face_camera: Floats, points_mm: Floats, on_face_mm: Floats) -> Floats:
     """The finder's transform, scaled if either measure finds the head small."""
-    size = exp(perceptron("size")(size_features(points_mm, T_face_camera)))
+    features = size_features(points_mm, T_face_camera)
+    rows_seen = np.count_nonzero(features[: ROWS * COLUMNS].reshape(ROWS, COLUMNS).any(axis=1))
+    size = exp(perceptron("size")(features)) if rows_seen >= LEAST_ROWS else 1
     start = _scaled(T_face_camera, 1 / size)
     fitted = align(on_face_mm, generic_face().surface, start, steps=SIZING_STEPS, resize=True).T_target_source
     size = min(size, 1 / hypot(*fitted[0, :3]))
