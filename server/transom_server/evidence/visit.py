@@ -5,14 +5,20 @@ from collections.abc import Iterable
 from dataclasses import replace
 from math import inf, log
 
+import numpy as np
+
 from transom_server.evidence.decision import Decision, Outcome, Step
 from transom_server.evidence.methods import SHAPE
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.visit_evidence import FRONT, Observation, VisitEvidence
+from transom_server.experts.shape import traits_known
 from transom_server.gate.face import Face, Reason, Refusal
 
 LEAST_FACES = 3
 """Before a live visit is named. One frame is never a walk up to a door."""
+COARSE_TRAITS, EARLY_RESERVE = (25, 32), (3.0, 0.0)
+"""Nats beyond the threshold that a name needs while the visit goes on, by how many traits are known so far.
+The first far frames can make a stranger look like someone, and the nearer ones would show otherwise."""
 SETTLED_FACES = 45
 """Evidence has saturated by then, so a few crops a second are enough to notice a better view."""
 SAME_FACE, COARSE_MATCH = 0.35, 12.0
@@ -201,7 +207,10 @@ def _decide(
         commonest = refusals.most_common(1)[0][0].value if refusals else "not_seen"
         return Decision(Outcome.NO_FACE, reason=commonest)
     candidates, evidence, doubt = recogniser.weigh(visit, thorough=final)
-    doubt = doubt or ("too_brief" if faces < least_faces else None)
+    if not doubt:
+        reserve = 0 if final else np.interp(traits_known(visit.shape), COARSE_TRAITS, EARLY_RESERVE)
+        if faces < least_faces or sum(evidence.values()) < recogniser.threshold + reserve:
+            doubt = "too_brief"
     outcome, person = (Outcome.UNKNOWN, None) if doubt else (Outcome.RECOGNIZED, candidates[0].person)
     return Decision(outcome, person, doubt, candidates, recogniser.threshold, faces, evidence=evidence)
 

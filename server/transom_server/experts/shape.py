@@ -138,6 +138,11 @@ class ShapeMatcher:
         return weigh(probe, self.enrolled[chosen], self.kin[chosen], self.public)
 
 
+def traits_known(template: Template) -> float:
+    """The shares of the traits' variance that it settles, added up."""
+    return float((1 / (1 + _measurement(template)[1])).sum())
+
+
 def network_input(face: Face) -> Floats:
     """Four charts: height above the generic face, points per cell, how squarely the camera saw it, and
     the logarithm of how much the gate enlarged it."""

@@ -57,6 +57,15 @@ def test_a_name_comes_before_the_visit_ends_with_the_evidence_for_it():
     assert decision.candidates[0].score >= decision.threshold
 
 
+def test_far_frames_need_more_evidence_until_the_visit_is_over():
+    far = [Observation.of(face) for face in walk_faces("sim-a")[:LEAST_FACES]]
+    score = judge_stills(far, recogniser("shape")).candidates[0].score
+    looks = [look_of(name, enrolment_faces(name), "shape") for name in ENROLLED]
+    visit, judge = Visit(), Recogniser(method_named("shape"), looks, len(looks) * np.exp(0.5 - score))
+    assert [visit.observe(frame, 0, judge) for frame in far] == [None] * LEAST_FACES
+    assert visit.close(judge).person == "sim-a"
+
+
 def test_a_glimpse_names_no_one():
     (decision,) = decisions(walk_faces("sim-a")[-1:])
     assert (decision.outcome, decision.reason) == (Outcome.UNKNOWN, "too_brief")
