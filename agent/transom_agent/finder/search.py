@@ -20,6 +20,8 @@ FOLLOW_MM = 130
 """A head further off has left the middle of its close look, and may be a neighbour's."""
 SAME_FACE_MM, SAME_HEAD_MM, SURE_SCORE = 110, 220, 0.9
 """Two noses never come within the first. Within the second, a face that is not sure is an ear or a collar."""
+TORSO_MM = ((-300, 300), (0, 500), (-50, 200))
+"""From a nose: across, down and away. A face there that is not sure is a fold of their clothes."""
 
 
 class HeadFinder:
@@ -57,7 +59,16 @@ class HeadFinder:
 def _distinct(heads: Iterable[Head]) -> list[Head]:
     kept: list[Head] = []
     for head in sorted(heads, key=lambda head: -head.score):
-        apart_mm = SAME_FACE_MM if head.score > SURE_SCORE else SAME_HEAD_MM
-        if all(dist(head.pose.nose_mm, other.pose.nose_mm) > apart_mm for other in kept):
+        if not any(_is_part_of(head, other) for other in kept):
             kept.append(head)
     return kept
+
+
+def _is_part_of(head: Head, surer: Head) -> bool:
+    nose_mm, other_mm = head.pose.nose_mm, surer.pose.nose_mm
+    if head.score > SURE_SCORE:
+        return dist(nose_mm, other_mm) <= SAME_FACE_MM
+    on_torso = all(low < a - b < high for a, b, (low, high) in zip(nose_mm, other_mm, TORSO_MM, strict=True))
+    return dist(nose_mm, other_mm) <= SAME_HEAD_MM or (
+        on_torso and head.shows_face and surer.score > SURE_SCORE
+    )

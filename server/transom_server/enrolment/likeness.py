@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from math import inf
 from statistics import median
 
 from transom_protocol.errors import InputError
 from transom_server.enrolment.selection import same_person
 from transom_server.evidence.decision import Decision
-from transom_server.evidence.recogniser import Recogniser
+from transom_server.evidence.recogniser import LEAST_LEAD, Recogniser
 from transom_server.evidence.visit import judge_stills
 from transom_server.evidence.visit_evidence import Observation
 from transom_server.gate.face import Face
@@ -66,10 +67,19 @@ class Likeness:
                     Doubt.SOMEONE_ELSE, f"{message}, but that of {quoted(other)}", other_id, other
                 )
             return Objection(Doubt.NOT_THEIR_FACE, message)
-        if other:
+        if other and self.is_double:
             message = f"{quoted(other)} has the same face, and a door names no one who matches two names"
             return Objection(Doubt.SAME_FACE, message, other_id, other)
         return None
+
+    @property
+    def is_double(self) -> bool:
+        """Whether someone else matches so well that a look of their own would not clearly lead.
+
+        Enrolling a site compares every pair of people, so a few who merely resemble each other will match.
+        """
+        scores = [one.score for one in self.decision.candidates if one.person in self.others]
+        return max(scores, default=-inf) >= (self.decision.threshold or 0) + LEAST_LEAD
 
     @property
     def match(self) -> Match | None:

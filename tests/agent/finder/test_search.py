@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from tests.recorded import detector, walk_frames
-from transom_agent.finder.search import HeadFinder
+from transom_agent.finder.head import Head
+from transom_agent.finder.search import HeadFinder, _distinct
 from transom_lab.simulator import props
 from transom_lab.simulator.person import Person
 from transom_lab.simulator.sensors import KINECT_V1, KINECT_V2
@@ -82,3 +83,12 @@ def test_hands_and_balls_at_arms_length_are_not_faces(sensor, rng):
         frame = capture([thing.moved(place.T_camera_face)], sensor, rng, around_mm=place.nose_mm)
         assert frame.depth_mm.any()
         assert not detector().faces(frame)
+
+
+@pytest.mark.parametrize(
+    ("nose_mm", "score", "heads"),
+    [((-240, 300, 940), 0.8, 1), ((-240, 300, 940), 0.95, 2), ((-240, 300, 700), 0.8, 2)],
+    ids=["a fold of a sleeve", "a child who is surely there", "a child in front"],
+)
+def test_a_doubtful_face_on_someones_torso_is_dropped(nose_mm, score, heads):
+    assert len(_distinct([Head(HeadPose(nose_mm), score), Head(HeadPose((0, 0, 850)), 0.99)])) == heads

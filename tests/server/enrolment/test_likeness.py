@@ -1,8 +1,11 @@
 from dataclasses import replace
 
+import pytest
+
 from tests.recorded import enrolment_faces, walk_faces
 from transom_server.enrolment.enrol import EnrolmentRequest
-from transom_server.enrolment.likeness import Doubt, FaceCheck
+from transom_server.enrolment.likeness import Doubt, FaceCheck, Likeness
+from transom_server.evidence.decision import Candidate, Decision, Outcome
 from transom_server.evidence.methods import DEFAULT_METHOD, method_named
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.storage.consent import Consent
@@ -31,3 +34,10 @@ def test_a_check_says_why_someone_is_missed_and_a_vouched_look_mends_it(tmp_path
         EnrolmentRequest("now", person_id=ada.id, vouch=True).enrol(gallery, enrolment_faces("sim-a"))
         mended = check(walk_faces("sim-a"))
         assert (mended.match.recognized, mended.objection) == (True, None)
+
+
+@pytest.mark.parametrize(("margin", "doubt"), [(1, None), (6, Doubt.SAME_FACE)])
+def test_someone_new_who_only_resembles_another_is_not_taken_for_their_double(margin, doubt):
+    decision = Decision(Outcome.RECOGNIZED, "id", candidates=(Candidate("id", 8 + margin),), threshold=8)
+    objection = Likeness(None, True, {"id": "Ada"}, decision, 800).objection
+    assert (objection and objection.doubt) == doubt
