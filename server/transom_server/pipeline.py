@@ -46,8 +46,10 @@ log = logging.getLogger(__name__)
 
 CROP_STALE_AFTER_S = 2.0
 """In the job queue."""
-BEHIND_AFTER_S = 0.05
+BEHIND_AFTER_S = 0.015
 """A server that is behind says "slow down" late. Judging what came meanwhile would put it further behind."""
+APART_WHEN_BEHIND_S = 0.05
+"""Of an open visit, it then judges every second frame. Neighbouring frames say much the same."""
 RETRY_S = 0.2
 CUES = dict.fromkeys(Reason, Cue.LOOK_HERE) | {Reason.TOO_FAR: Cue.COME_CLOSER}
 
@@ -166,11 +168,13 @@ class Pipeline:
         track.reply(Receipt(track.id, slow_down=state.visit.decided and not is_wanted, cue=state.cue))
 
     def _is_spare(self, track: Track, sighting: Sighting, state: _TrackState) -> bool:
-        """Whether the camera would not have sent this crop, had it been told in time to slow down."""
+        """Whether a server that is behind can do without this crop, since it has just judged one like it."""
         door = self.door_control.door_before(track)
         is_wanted = (door and door.awaits_a_face) or self.doors.is_at_full_rate(track.camera)
-        is_soon = 0 <= sighting.time_s - state.history.time_s < SLOW_CROP_EVERY_S
-        return state.visit.decided and is_soon and not is_wanted
+        apart_s = SLOW_CROP_EVERY_S if state.visit.decided else APART_WHEN_BEHIND_S
+        return (
+            state.most_pixels > 0 and 0 < sighting.time_s - state.history.time_s < apart_s and not is_wanted
+        )
 
     def _close(self, track: Track) -> None:
         state = self._open.pop(track, _TrackState())

@@ -32,17 +32,22 @@ class LinkError(TransomError):
         super().__init__(f"the server at {server.address} {cause}")
 
 
+def dealer(context: zmq.SyncContext, server: Contact, keys: KeyPair) -> zmq.SyncSocket:
+    """A camera's socket, ready to connect."""
+    socket = context.socket(zmq.DEALER)
+    socket.curve_secretkey, socket.curve_publickey = keys.secret, keys.public
+    socket.curve_serverkey = server.key
+    socket.maxmsgsize = MAX_MESSAGE_BYTES
+    socket.ipv6 = server.address.is_ipv6
+    return socket
+
+
 class Connection:
     def __init__(self, server: Contact, keys: KeyPair) -> None:
         self.server = server
         self._public_key = keys.public
         self._context = zmq.Context()
-        self._socket = self._context.socket(zmq.DEALER)
-        self._socket.curve_secretkey = keys.secret
-        self._socket.curve_publickey = keys.public
-        self._socket.curve_serverkey = server.key
-        self._socket.maxmsgsize = MAX_MESSAGE_BYTES
-        self._socket.ipv6 = server.address.is_ipv6
+        self._socket = dealer(self._context, server, keys)
         self._monitor = self._socket.get_monitor_socket(sum(_FAILURES))
         try:
             self._socket.connect(f"tcp://{server.address}")

@@ -1,20 +1,21 @@
 """Many live cameras at once, against a real server: how long does a name take?"""
 
+import heapq
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import dataclass, field
+from contextlib import ExitStack
+from dataclasses import dataclass
 from datetime import datetime
 from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
+import zmq
 
-from transom_agent.link.connection import Connection
+from transom_agent.link.connection import dealer
 from transom_lab.bench.cast import FPS, Visitor
 from transom_lab.bench.figure import BenchFigure
-from transom_protocol.codec import decode_crop
+from transom_protocol.codec import decode_crop, decode_from_server, encode_message
 from transom_protocol.keys import Contact, KeyPair
 from transom_protocol.limits import HEARTBEAT_EVERY_S, SLOW_CROP_EVERY_S
 from transom_protocol.messages import Health, Mode, Receipt, Sighting, TrackEnd
@@ -23,7 +24,8 @@ from transom_server.gate.face import Face
 
 VISIT_EVERY_S = 5
 PROMPT_S = 0.5
-CONNECTING_S = DRAINING_S = 2
+CONNECTING_S = 2
+READABLE = int(zmq.POLLIN)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,18 +60,19 @@ def visits_by(visitors: Sequence[Visitor], doors: int, each: int) -> list[Planne
 
 
 def play(visits: Sequence[PlannedVisit], server: Contact, cameras: Mapping[str, KeyPair]) -> Start:
+    """All cameras on one thread, so that they take little of the cores that they share with the server."""
     start = Start(time.monotonic() + CONNECTING_S, time.time() + CONNECTING_S)
-
-    def run(name: str) -> None:
-        with closing(Connection(server, cameras[name])) as connection:
-            camera = _Camera(connection)
-            for track, visit in enumerate(visits):
-                if visit.camera == name:
-                    camera.visit(track, visit.visitor.walk, start.monotonic_s + visit.start_s)
-            camera.wait(time.monotonic() + DRAINING_S)
-
-    with ThreadPoolExecutor(len(cameras)) as pool:
-        list(pool.map(run, cameras))
+    end_s = visits[-1].start_s + VISIT_EVERY_S
+    with zmq.Context() as context, ExitStack() as stack:
+        sockets = {name: stack.enter_context(dealer(context, server, keys)) for name, keys in cameras.items()}
+        plays = [_visit(sockets[visit.camera], track, visit) for track, visit in enumerate(visits)]
+        for number, socket in enumerate(sockets.values()):
+            socket.linger = 0
+            socket.connect(f"tcp://{server.address}")
+            plays.append(_heartbeats(socket, number / len(sockets) - 1, end_s))
+        for due_s in heapq.merge(*plays):  # Each goes on when the time that it last yielded has come.
+            if (wait_s := start.monotonic_s + due_s - time.monotonic()) > 0:
+                time.sleep(wait_s)
     return start
 
 
@@ -105,35 +108,25 @@ def outcomes(
                 yield BenchFigure(f"  first usable face to name, {what}", wait_s, "s")
 
 
-@dataclass
-class _Camera:
-    """Sends ready-made crops in real time, and as few as an agent would once it is told to slow down."""
+def _visit(socket: zmq.SyncSocket, track: int, visit: PlannedVisit) -> Iterator[float]:
+    """Sends ready-made crops, and as few as an agent would once it is told to slow down."""
+    sent_s, is_slowed = -inf, False
+    for number, crop in enumerate(visit.visitor.walk):
+        yield visit.start_s + (time_s := number / FPS)
+        while int(socket.get(zmq.EVENTS)) & READABLE:
+            reply = decode_from_server(socket.recv())
+            if isinstance(reply, Receipt) and reply.track == track:
+                is_slowed = reply.slow_down
+        if not is_slowed or time_s - sent_s >= SLOW_CROP_EVERY_S:
+            socket.send(encode_message(Sighting(track, Mode.LIVE, time_s, crop)))
+            sent_s = time_s
+    socket.send(encode_message(TrackEnd(track)))
 
-    connection: Connection
-    heartbeat_s: float = field(default_factory=time.monotonic)
 
-    def visit(self, track: int, crops: Sequence[bytes], start_s: float) -> None:
-        sent_s, is_slowed, unanswered = -inf, False, 0
-        for number, crop in enumerate(crops):
-            time_s = number / FPS
-            if is_slowed and not unanswered and time_s - sent_s < SLOW_CROP_EVERY_S:
-                continue
-            self.wait(start_s + time_s)
-            for reply in self.connection.receive(0) if unanswered else ():
-                if isinstance(reply, Receipt) and reply.track == track:
-                    is_slowed, unanswered = reply.slow_down, unanswered - 1
-            if not is_slowed or time_s - sent_s >= SLOW_CROP_EVERY_S:
-                self.connection.send(Sighting(track, Mode.LIVE, time_s, crop))
-                sent_s, unanswered = time_s, unanswered + 1
-        self.wait(start_s + len(crops) / FPS)
-        self.connection.send(TrackEnd(track))
-
-    def wait(self, until_s: float) -> None:
-        while self.heartbeat_s < until_s:
-            time.sleep(max(self.heartbeat_s - time.monotonic(), 0))
-            self.connection.send(Health("bench", FPS, 1))
-            self.heartbeat_s += HEARTBEAT_EVERY_S
-        time.sleep(max(until_s - time.monotonic(), 0))
+def _heartbeats(socket: zmq.SyncSocket, first_s: float, end_s: float) -> Iterator[float]:
+    for due_s in np.arange(first_s, end_s, HEARTBEAT_EVERY_S).tolist():
+        yield due_s
+        socket.send(encode_message(Health("bench", FPS, 1)))
 
 
 def _first_usable_s(visitor: Visitor) -> float:
