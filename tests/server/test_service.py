@@ -84,7 +84,7 @@ def test_a_name_comes_before_the_track_ends_once_and_then_the_camera_may_slow_do
     assert site.outcomes == [("recognized", "Ada")]
 
 
-def test_a_server_that_is_behind_skips_only_crops_that_it_has_asked_not_to_get(site, monkeypatch):
+def test_a_server_that_is_behind_skips_crops_unless_the_camera_is_wanted_at_full_rate(site, monkeypatch):
     def skipped():
         labels = {"camera": "door", "reason": "overload"}
         return site.server.metrics.registry.get_sample_value("transom_crops_dropped_total", labels)
