@@ -45,5 +45,11 @@ def test_days_show_a_renamed_door(transom):
     ]
 
 
+def test_days_are_the_sites_unless_a_zone_is_named(transom):
+    transom("calendar", "time-zone", "America/New_York")
+    days = csv.DictReader(transom("visits", "--days", "--csv").stdout.lstrip("\ufeff").splitlines())
+    assert [day["day"] for day in days] == ["2026-03-02", "2026-03-01"]
+
+
 def test_the_version_is_printed():
     assert CliRunner().invoke(app, ["--version"]).stdout == f"transom {version('transom')}\n"

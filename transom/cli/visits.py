@@ -46,7 +46,7 @@ def visits(
         str | None, typer.Option(metavar="Europe/Berlin", help="Times are this zone's, also in CSV.")
     ] = None,
     days: Annotated[
-        bool, typer.Option("--days", help="Each person's first and last visit of each day.")
+        bool, typer.Option("--days", help="Each person's first and last visit of each of the site's days.")
     ] = False,
     limit: Annotated[
         int | None, typer.Option(min=1, max=10**9, help="How many.", show_default="50 in a table, else all")
@@ -64,8 +64,10 @@ def visits(
     if as_json and as_csv:
         raise UsageError("choose --json or --csv")
     local = zone_named(zone) if zone else None
-    since, until = (moment and moment.replace(tzinfo=local).astimezone() for moment in (since, until))
     with open_gallery(data) as gallery:
+        if days and not local:
+            local = gallery.calendar.time_zone()
+        since, until = (moment and moment.replace(tzinfo=local).astimezone() for moment in (since, until))
         only = VisitFilter(
             camera and gallery.cameras.named(camera).name,
             person and gallery.people.named(person).id,
