@@ -6,7 +6,7 @@ from pathlib import Path
 
 from transom_protocol.crop import Channel
 from transom_protocol.errors import UsageError
-from transom_server.experts.colour_model import ColourModel
+from transom_server.experts.colour_model import ColourModel, ModelRanking
 from transom_server.experts.ensemble import EXPERTS, SINGLE
 from transom_server.experts.interface import Expert
 from transom_server.experts.regions import RegionExperts
@@ -30,8 +30,8 @@ class Method:
 
     name: str
     rerankers: tuple[Expert, ...] = ()
-    """They look at the same depth as the shape expert, and are wrong when it is. So they only move its
-    evidence between the looks on its shortlist: the sum of the likelihood ratios stays what it was."""
+    """They can tell the looks on the shortlist apart, but not a stranger from them. So they only move
+    evidence between those looks: the sum of the likelihood ratios stays what it was."""
     supporters: tuple[Expert, ...] = ()
     """They see something else. Their scores are log-likelihood ratios, and are added on the shortlist."""
     ranker: Expert | None = None
@@ -40,7 +40,9 @@ class Method:
 
     @property
     def experts(self) -> tuple[Expert, ...]:
-        return (SHAPE, *self.rerankers, *self.supporters, *([self.ranker] if self.ranker else []))
+        """One for each kind of template."""
+        experts = (SHAPE, *self.rerankers, *self.supporters, *([self.ranker] if self.ranker else []))
+        return tuple({expert.name: expert for expert in experts}.values())
 
 
 def method_named(name: str, model_folder: Path | None = None) -> Method:
@@ -48,7 +50,9 @@ def method_named(name: str, model_folder: Path | None = None) -> Method:
     match name:
         case "fused":
             models = _models(model_folder) if model_folder else ()
-            return Method(name, (REGIONS,), (TEXTURE, INFRARED_TEXTURE, *models))
+            return Method(
+                name, (REGIONS, *map(ModelRanking.of, models)), (TEXTURE, INFRARED_TEXTURE, *models)
+            )
         case "shape":
             return Method(name)
         case "single":
@@ -63,7 +67,7 @@ def method_named(name: str, model_folder: Path | None = None) -> Method:
 
 
 @cache
-def _models(folder: Path) -> tuple[Expert, ...]:
+def _models(folder: Path) -> tuple[ColourModel, ...]:
     from transom_server.pictures.network import FaceNetwork  # Slow to import.
 
     network = FaceNetwork(read_weights(folder))

@@ -45,7 +45,9 @@ class Recogniser:
     ) -> None:
         self.method = method
         self._looks = [look for look in looks if SHAPE.name in look.templates]
-        self._panels = {expert.name: _Panel(expert, self._looks) for expert in method.experts}
+        scoring = (SHAPE, *method.supporters, *([method.ranker] if method.ranker else []))
+        self._panels = {expert.name: _Panel(expert, self._looks) for expert in scoring}
+        self._rerankers = [(expert, _Panel(expert, self._looks)) for expert in method.rerankers]
         self.threshold = threshold(len(self._looks), stranger_rate)
         self._stranger_rate = stranger_rate
         self._among = np.arange(len(self._looks))
@@ -95,23 +97,18 @@ class Recogniser:
         self, visit: VisitEvidence, shortlist: Indices, shape: Floats, thorough: bool
     ) -> dict[str, Floats]:
         """For each look on the shortlist, by expert."""
-
-        def scores(expert: Expert) -> Floats:
-            return self._panels[expert.name].scores(visit.probe(expert), shortlist)
-
         evidence = {SHAPE.name: shape}
         if not (thorough or shape[0] >= LEAST_SHAPE):
             return evidence
-        support = {expert.name: scores(expert) for expert in self.method.supporters}
+        for expert in self.method.supporters:
+            evidence[expert.name] = self._panels[expert.name].scores(visit.probe(expert), shortlist)
         # Reranking can give one look no more than all of them have together.
-        together = np.logaddexp.reduce(shape)
-        if thorough or together + reduce(np.add, support.values(), np.zeros(1)).max() >= self.threshold:
-            for expert in self.method.rerankers:
-                moved = scores(expert)
-                evidence[expert.name] = (
-                    moved + together - np.logaddexp.reduce(reduce(np.add, evidence.values(), moved))
-                )
-        return evidence | support
+        together = np.logaddexp.reduce(reduce(np.add, evidence.values()))
+        for expert, panel in self._rerankers if thorough or together >= self.threshold else ():
+            moved = panel.scores(visit.probe(expert), shortlist)
+            moved += together - np.logaddexp.reduce(reduce(np.add, evidence.values(), moved))
+            evidence[expert.name] = evidence.get(expert.name, 0) + moved
+        return evidence
 
     def _doubt(
         self, candidates: Sequence[Candidate], visit: VisitEvidence, look: Indices, shape: float

@@ -1,14 +1,15 @@
 """The learned colour expert: Davis King's ResNet for dlib, on the face turned to the front."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from transom_protocol.arrays import Floats, Indices
 from transom_protocol.crop import Channel
 from transom_server.experts.cohort import cohort_of, tempered
-from transom_server.experts.interface import Template
+from transom_server.experts.interface import Matcher, Template
 from transom_server.gate.face import Face
 from transom_server.pictures.chip import frontal_chip
 from transom_server.pictures.portrait import portrait
@@ -31,6 +32,8 @@ MOST_EVIDENCE = ((0.6, 3.0), (0.64, 6.0), (0.7, 6.0), (0.74, 2.3))
 """By a look's median distance from the others. In a close group, or far from everyone, it may be of a kind
 among whom the network takes some strangers for one person."""
 CHANGED = 0.1
+RANKING = 20.0
+"""Nats for a unit of distance, in choosing between candidates."""
 
 
 class ColourModel:
@@ -55,8 +58,30 @@ class ColourModel:
         stacked = np.vstack(templates)
         return np.hstack([stacked[:, :1].max(axis=0), stacked[:, 1:].sum(axis=0)])[None]
 
-    def fit(self, looks: Sequence[Template]) -> "ModelMatcher":
+    def fit(self, looks: Sequence[Template]) -> Matcher:
         return ModelMatcher(np.vstack(looks))
+
+
+class ModelRanking(ColourModel):
+    """The same templates, as a reranker. Distances too great to be evidence still say who is nearest."""
+
+    @classmethod
+    def of(cls, model: ColourModel) -> Self:
+        return cls(model.channel, model._network)
+
+    def fit(self, looks: Sequence[Template]) -> Matcher:
+        return RankingMatcher(np.vstack(looks))
+
+
+@dataclass(frozen=True, eq=False)
+class RankingMatcher:
+    looks: Floats
+
+    def scores(self, probe: Template, among: Indices | None = None) -> Floats:
+        looks = self.looks if among is None else self.looks[among]
+        quality = np.minimum(looks[:, 0], probe[0, 0])
+        scores: Floats = RANKING * quality * (KIN_APART - _distances(looks, probe)[:, 0])
+        return scores
 
 
 def model_template(face: Face, quality: float, embedding: Floats) -> Template:

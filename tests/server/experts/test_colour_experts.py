@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from tests.pictures import frontal, installed_model, unlit
 from tests.recorded import enrolment_faces, look_of, walk_faces
 from transom_lab.demo_recordings import ENROLLED
 from transom_protocol.errors import UsageError
+from transom_server.evidence.look import Look
 from transom_server.evidence.methods import TEXTURE, method_named
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.visit import judge_stills
@@ -115,6 +117,17 @@ def test_the_model_joins_fused_and_tells_people_apart_from_any_thread(model):
     probes = [model.describe(enrolment_faces(name)[1]) for name in ENROLLED]
     assert [matcher.scores(probe).argmax() for probe in probes] == [0, 1, 2]
     assert model.describe(unlit(faces[0])) is None
+
+
+def test_the_model_ranks_candidates_without_adding_to_their_evidence():
+    method = method_named("fused", installed_model())
+    looks = [Look.of(name, enrolment_faces(name)[:2], method.experts) for name in ENROLLED]
+    ranked, unranked = (
+        [each.score for each in judge_stills(walk_faces("stranger")[:1], Recogniser(one, looks)).candidates]
+        for one in (method, replace(method, rerankers=method.rerankers[:1]))
+    )
+    assert ranked != pytest.approx(unranked, abs=0.01)
+    assert np.logaddexp.reduce(ranked) == pytest.approx(np.logaddexp.reduce(unranked), abs=1e-4)
 
 
 def embedded(count, apart, seed=0):
