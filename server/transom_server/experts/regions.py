@@ -33,7 +33,7 @@ LEAST_FACING = 0.3
 SHARED_ERROR = 0.5
 """The share of a frame's error that the other frames of its sitting repeat."""
 LOUDEST_VOTE = 2.0
-REAL_WEIGHT = 0.15
+REAL_WEIGHT = 0.07
 """Regions overlap, and the shape expert has seen most of what they see. Set on real faces."""
 
 
