@@ -37,6 +37,8 @@ SPREAD, SPREAD_OF_KIND = 0.11, 0.25
 """Of Fisher's z: how much higher one person's own is, and its standard deviation among strangers. That is
 wider by the share of a look's departure that is only guessed to be its kind's."""
 MOST_EVIDENCE = 5.0
+APART = (1.25, 1.6)
+"""A look's departure over the gallery's median. At the second it is of a kind apart, and gets nothing."""
 CHANGED = 0.35
 
 
@@ -77,7 +79,11 @@ class TextureMatcher:
     def __init__(self, looks: Sequence[Template]) -> None:
         self._looks = looks
         self._cohort = cohort_of(len(looks))
-        self._cohort_sums = _sums(np.stack([looks[look] for look in self._cohort])).sum(axis=0)
+        cohort = np.stack([looks[look] for look in self._cohort])
+        self._cohort_sums = _sums(cohort).sum(axis=0)
+        mean = self._cohort_sums[:, 1:] / (self._cohort_sums[:, :1] + 1e-6)
+        squares, weights = ((_means(cohort) - mean) ** 2).sum(axis=2), np.minimum(cohort[..., 1], 1) + 1e-6
+        self._median_energy = np.median(np.average(squares, axis=1, weights=weights)) + 1e-6
 
     def scores(self, probe: Template, among: Indices | None = None) -> Floats:
         asked = np.arange(len(self._looks)) if among is None else among
@@ -105,7 +111,8 @@ class TextureMatcher:
         slope = SEPARATION / (SPREAD + SPREAD_OF_KIND * (1 - own_share)) ** 2
         beyond_kin, beyond_anyone = (slope * (likeness - of - SEPARATION / 2) for of in (of_kin, of_anyone))
         # On another day a person need not share their look's light, so that is never held against them.
-        evidence = np.minimum(beyond_anyone, beyond_kin.clip(0, MOST_EVIDENCE))
+        most = np.interp(energy * unshared**2 / self._median_energy, APART, (MOST_EVIDENCE, 0))
+        evidence = np.minimum(beyond_anyone, beyond_kin.clip(0, most))
         return tempered(evidence, np.minimum(looks[..., 0].max(axis=1), probe[:, 0].max()), CHANGED)
 
 

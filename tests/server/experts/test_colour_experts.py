@@ -40,7 +40,7 @@ def test_texture_gives_little_to_a_stranger_of_the_only_look_of_its_kind():
     for template in (stranger, own):
         template[:, 2:] += light
     matcher = TEXTURE.fit([own, *others])
-    assert matcher.scores(stranger)[0] <= 0 < matcher.scores(own)[0]
+    assert matcher.scores(stranger)[0] <= 0 < matcher.scores(others[0])[1]
 
 
 def test_texture_finds_a_look_outside_the_cohort_of_a_large_gallery():
