@@ -110,8 +110,8 @@ class TextureMatcher:
         )
         slope = SEPARATION / (SPREAD + SPREAD_OF_KIND * (1 - own_share)) ** 2
         beyond_kin, beyond_anyone = (slope * (likeness - of - SEPARATION / 2) for of in (of_kin, of_anyone))
-        # On another day a person need not share their look's light, so that is never held against them.
         most = np.interp(energy * unshared**2 / self._median_energy, APART, (MOST_EVIDENCE, 0))
+        # On another day a person need not share their look's light, so that is never held against them.
         evidence = np.minimum(beyond_anyone, beyond_kin.clip(0, most))
         return tempered(evidence, np.minimum(looks[..., 0].max(axis=1), probe[:, 0].max()), CHANGED)
 
