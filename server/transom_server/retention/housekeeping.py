@@ -4,24 +4,14 @@ import logging
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import delete, insert, select
 
+from transom_server.retention.withdrawals import apply_withdrawals
 from transom_server.settings import PrivacySettings
-from transom_server.storage.audit import Action, Audit, note, subjects
+from transom_server.storage.audit import Action, note
 from transom_server.storage.consent import GRACE, WARNING
-from transom_server.storage.database import batches
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.schema import (
-    audit,
-    badges,
-    cameras,
-    groups,
-    looks,
-    now,
-    people,
-    suspensions,
-    tokens,
-)
+from transom_server.storage.schema import audit, now, people, suspensions
 from transom_server.storage.scratch import sweep_scratch
 from transom_server.storage.upgrade import copies_before_upgrades
 
@@ -92,32 +82,3 @@ def _warn_of_expiry(gallery: Gallery) -> None:
                     person_id,
                     expires_at.astimezone().date(),
                 )
-
-
-def apply_withdrawals(gallery: Gallery) -> None:
-    """Erase or revoke whatever the audit or this server's file says was, and is here all the same."""
-    with gallery.database.reading() as connection:
-        unaudited = gallery.audit.listed() - subjects(connection, *Action.withdrawals())
-        present = [
-            person_id
-            for some in batches(gallery.audit.withdrawn(connection))
-            for person_id in connection.scalars(select(people.c.id).where(people.c.id.in_(some)))
-        ]
-    if unaudited:
-        with gallery.database.changing() as connection:
-            revoke_withdrawn(gallery.audit, connection)
-    gallery.people.erase_all(present, Action.ERASED)
-
-
-def revoke_withdrawn(audit: Audit, connection: Connection) -> set[str]:
-    """Returns every withdrawn id. The audit takes in those that only the file had, for the other servers."""
-    withdrawn = audit.withdrawn(connection)
-    for subject in withdrawn - subjects(connection, *Action.withdrawals()):
-        note(connection, Action.WITHDRAWN, subject)
-    for table in (cameras, tokens):
-        valid = set(connection.scalars(select(table.c.id).where(table.c.revoked_at.is_(None))))
-        connection.execute(update(table).where(table.c.id.in_(withdrawn & valid)), {"revoked_at": now()})
-    for table in (badges, groups, looks):
-        present = withdrawn & set(connection.scalars(select(table.c.id)))
-        connection.execute(delete(table).where(table.c.id.in_(present)))
-    return withdrawn

@@ -5,24 +5,27 @@ a shortened consent or the removal of a rule or a member. Someone erased as expi
 consent turns out to hold, since the clock was then wrong.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select
 
 from transom_protocol.errors import InputError
 from transom_protocol.progress import Progress, unreported
-from transom_server.retention.housekeeping import apply_withdrawals, revoke_withdrawn
+from transom_server.retention.withdrawals import apply_withdrawals, revoke_withdrawn
 from transom_server.settings import PrivacySettings
 from transom_server.storage import names
-from transom_server.storage.audit import Action, note, subjects
+from transom_server.storage.audit import Action, merges, note, subjects
 from transom_server.storage.backup import KEY_FILES, keys, opened_backup
 from transom_server.storage.cameras import rename_door
-from transom_server.storage.database import Database, batches
+from transom_server.storage.database import batches
 from transom_server.storage.gallery import Gallery
+from transom_server.storage.looks import first_version
+from transom_server.storage.merging import repeat_merges
 from transom_server.storage.schema import (
     allowed,
     allowed_groups,
@@ -70,12 +73,13 @@ def restore(
     gallery: Gallery, file: Path, privacy: PrivacySettings, progress: Progress = unreported
 ) -> Restored:
     restored = Restored()
-    with opened_backup(file, gallery.folder) as backup, _renamed(backup, gallery).reading() as source:
+    with _opened_as_of_now(file, gallery) as source:
         _restore_keys(gallery.folder, source, restored)
         with gallery.database.reading() as target:
             outdated_here, outdated_there = _outdated(target, source), _outdated(source, target)
         gallery.people.erase_all(outdated_here, Action.EXPIRED)
         _restore_access(gallery, source, restored)
+        _make_way_for_merged(gallery, source)
         apply_withdrawals(gallery)
         ids = sorted(_ids(source, people) - outdated_there)
         restored.people_withheld = len(outdated_there)
@@ -86,20 +90,47 @@ def restore(
     return restored
 
 
-def _renamed(backup: Database, gallery: Gallery) -> Database:
+@contextmanager
+def _opened_as_of_now(file: Path, gallery: Gallery) -> Iterator[Connection]:
+    """A copy of the backup, with the renames and merges that were made after it."""
+    with opened_backup(file, gallery.folder) as backup:
+        with backup.writing() as copy:
+            _repeat_renames(copy, gallery)
+            _repeat_merges(copy, gallery)
+        with backup.reading() as source:
+            yield source
+
+
+def _repeat_renames(copy: Connection, gallery: Gallery) -> None:
     """Give the copy's doors the names that they have now, so that their visits and rules find them."""
     name_now = {camera.topic_name: camera.name for camera in gallery.cameras.all()}
-    with backup.writing() as copy:
-        topics = {row["name"]: row["topic_name"] or row["name"] for row in _rows(copy, cameras)}
-        new = {name: name_now[topic] for name, topic in topics.items() if name_now.get(topic, name) != name}
-        while held := {name for name in new if new[name] in topics.keys() - new.keys()}:
-            new = {name: new[name] for name in new.keys() - held}
-        by_way_of = {name: new_id() for name in new}  # Two may have swapped.
-        for name, interim in by_way_of.items():
-            rename_door(copy, name, interim)
-        for name, interim in by_way_of.items():
-            rename_door(copy, interim, new[name])
-    return backup
+    topics = {row["name"]: row["topic_name"] or row["name"] for row in _rows(copy, cameras)}
+    new = {name: name_now[topic] for name, topic in topics.items() if name_now.get(topic, name) != name}
+    while held := {name for name in new if new[name] in topics.keys() - new.keys()}:
+        new = {name: new[name] for name in new.keys() - held}
+    by_way_of = {name: new_id() for name in new}  # Two may have swapped.
+    for name, interim in by_way_of.items():
+        rename_door(copy, name, interim)
+    for name, interim in by_way_of.items():
+        rename_door(copy, interim, new[name])
+
+
+def _repeat_merges(copy: Connection, gallery: Gallery) -> None:
+    """Or a merged record would count as erased. Its audit stays as it was, since nothing new is done."""
+    with gallery.database.reading() as target:
+        successors = gallery.audit.successors(target)
+    audited = _ids(copy, audit)
+    emptied = set(repeat_merges(copy, successors))
+    for table, ids in ((people, emptied), (audit, _ids(copy, audit) - audited)):
+        for some in batches(ids):
+            copy.execute(delete(table).where(table.c.id.in_(some)))
+
+
+def _make_way_for_merged(gallery: Gallery, source: Connection) -> None:
+    """Erase the records whose looks are about to come back with the one that they were merged into."""
+    with gallery.database.reading() as target:
+        successors, coming = gallery.audit.successors(target), _ids(source, people) - _ids(target, people)
+    gallery.people.erase_all([one for one in merges(source) if successors.get(one) in coming], Action.ERASED)
 
 
 def _outdated(holder: Connection, other: Connection) -> set[str]:
@@ -194,6 +225,7 @@ def _relink(source: Connection, target: Connection, table: Table, **ends: tuple[
 def _restore_people(gallery: Gallery, source: Connection, ids: Sequence[str], restored: Restored) -> None:
     with gallery.database.changing() as target:
         withdrawn, expired = gallery.audit.withdrawn(target), subjects(target, Action.EXPIRED)
+        withdrawn = set(map(first_version, withdrawn))
         present = set(target.scalars(select(people.c.id).where(people.c.id.in_(ids))))
         for row in _rows(source, people, people.c.id.in_(set(ids) - present)):
             has_expired = row["expires_at"] <= now()
@@ -229,7 +261,7 @@ def _copy_person(source: Connection, target: Connection, person: dict[str, Any],
         _rows(source, earlier_consents, earlier_consents.c.person_id == person["id"]),
     )
     for look in _rows(source, looks, looks.c.person_id == person["id"]):
-        if look["id"] not in withdrawn:
+        if first_version(look["id"]) not in withdrawn:
             _add(target, looks, [look])
             _add(target, templates, _rows(source, templates, templates.c.look_id == look["id"]))
 

@@ -1,6 +1,5 @@
 """What was done to whom, by opaque id. It is also what keeps a restore from undoing an erasure."""
 
-import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,12 +12,8 @@ from pathlib import Path
 from sqlalchemy import Connection, func, insert, select
 
 from transom_server.storage.database import Database, batches
-from transom_server.storage.errors import StorageError
 from transom_server.storage.schema import audit, cameras, closed_days, groups, new_id, now, people, tokens
-
-WITHDRAWN_FILE = "withdrawn.txt"
-FINAL = " final"
-"""Follows each id in that file. Schema 1 wrote bare ids, of the expired and the withdrawn alike."""
+from transom_server.storage.withdrawn_file import WithdrawnFile
 
 _actor: ContextVar[str | None] = ContextVar("actor", default=None)
 
@@ -122,10 +117,16 @@ def subjects(connection: Connection, *actions: Action) -> set[str]:
     return set(connection.scalars(select(audit.c.subject).where(audit.c.action.in_(actions))))
 
 
+def merges(connection: Connection) -> dict[str, str]:
+    """By the id of each record that was merged, that of the one that was kept."""
+    query = select(audit.c.subject, audit.c.target).where(audit.c.action == Action.MERGED.value)
+    return {row.subject: row.target for row in connection.execute(query)}
+
+
 class Audit:
     def __init__(self, database: Database, folder: Path) -> None:
         self._database = database
-        self._file = folder / WITHDRAWN_FILE
+        self.file = WithdrawnFile(folder)
 
     def entries(self, subject: str | None = None) -> list[Entry]:
         """Oldest first: all, or those with this id as their subject or target."""
@@ -183,40 +184,31 @@ class Audit:
 
     def keep_withdrawn(self, ids: Collection[str]) -> None:
         """List erased and revoked ids in a file too: a restore often follows the loss of the database."""
-        if not ids:
-            return
-        try:
-            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with open(self._file, "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                file.write("".join(f"\n{withdrawn}{FINAL}" for withdrawn in ids))
-                file.flush()
-                os.fsync(file.fileno())
-        except OSError as error:
-            raise StorageError(f"{self._file}: {error.strerror}") from error
+        self.file.add(ids)
 
     def copy_withdrawn(self) -> None:
-        """Add to this folder's file what was erased or revoked through another."""
+        """Add to this folder's file what was merged, erased or revoked through another."""
         with self._database.reading() as connection:
-            audited = subjects(connection, *Action.withdrawals())
-        self.keep_withdrawn(audited - self.listed())
+            merged, audited = merges(connection), subjects(connection, *Action.withdrawals())
+        self.file.add_merges(dict(merged.items() - self.file.merges().items()))
+        self.file.add(audited - self.file.ids())
 
     def withdrawn(self, connection: Connection) -> set[str]:
         """The id of every person ever erased on request, and of all that was ever revoked or deleted."""
-        return subjects(connection, *Action.withdrawals()) | self.listed()
+        return subjects(connection, *Action.withdrawals()) | self.file.ids()
 
-    def listed(self) -> set[str]:
-        """The withdrawn ids in the file."""
-        return {line.removesuffix(FINAL) for line in self._lines() if line.endswith(FINAL)}
+    def successors(self, connection: Connection) -> dict[str, str]:
+        """By the id of each record that a merge ended, the one that has its looks now, unless erased."""
+        into, withdrawn = self.file.merges() | merges(connection), self.withdrawn(connection)
+        found = {}
+        for merged in into.keys() & withdrawn:
+            chain = [merged]
+            while chain[-1] in withdrawn and (kept := into.get(chain[-1])) and kept not in chain:
+                chain.append(kept)
+            if chain[-1] not in withdrawn:
+                found[merged] = chain[-1]
+        return found
 
     def settle_bare_ids(self, connection: Connection) -> None:
         """Take each for withdrawn, unless the audit shows that it only expired."""
-        bare = {line for line in self._lines() if line and not line.endswith(FINAL)}
-        self.keep_withdrawn(bare - subjects(connection, Action.EXPIRED) - self.listed())
-
-    def _lines(self) -> list[str]:
-        try:
-            return [line.strip() for line in self._file.read_text("utf-8-sig", "ignore").splitlines()]
-        except FileNotFoundError:
-            return []
-        except OSError as error:
-            raise StorageError(f"{self._file}: {error.strerror}") from error
+        self.file.add(self.file.bare_ids() - subjects(connection, Action.EXPIRED) - self.file.ids())

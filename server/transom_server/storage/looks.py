@@ -1,6 +1,7 @@
 """Enrolment crops, and the templates that are made from them again whenever an expert changes.
 
 A stored look never changes: more frames make a new look with a new id. So a look once loaded stays right.
+Each later version's id begins with the first's, so that deleting a look withdraws them all.
 """
 
 import logging
@@ -51,6 +52,8 @@ class NewLook:
     crops: Sequence[Crop]
     templates: Templates
     missing_poses: tuple[str, ...] = ()
+    replaces: str | None = None
+    """The id of its version before."""
 
     @classmethod
     def of(
@@ -63,9 +66,17 @@ class NewLook:
         return cls(name, [face.crop for face in faces], _describe(faces, experts), missing_poses)
 
 
+def first_version(look_id: str) -> str:
+    return look_id.partition("-")[0]
+
+
+def next_version(look_id: str) -> str:
+    return f"{first_version(look_id)}-{new_id()}"
+
+
 def insert_look(connection: Connection, person_id: str, look: NewLook) -> None:
     row = {
-        "id": (look_id := new_id()),
+        "id": (look_id := next_version(look.replaces) if look.replaces else new_id()),
         "person_id": person_id,
         "enrolled_at": now(),
         "frames": len(look.crops),

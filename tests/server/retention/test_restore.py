@@ -25,11 +25,13 @@ from transom_server.retention.housekeeping import keep_house
 from transom_server.retention.restore import Restored, restore
 from transom_server.settings import PrivacySettings
 from transom_server.storage import schema
+from transom_server.storage.audit import Action
 from transom_server.storage.backup import back_up
 from transom_server.storage.consent import Consent
 from transom_server.storage.doors import DoorMode
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.hours import Hours
+from transom_server.storage.merging import merge_records
 from transom_server.storage.schema import now
 from transom_server.storage.tokens import Role
 
@@ -74,9 +76,23 @@ def furnish_access(gallery, ada):
     gallery.people.amend(ada.id, external_id="E1", badge_only=True, home_assistant=True)
 
 
+def restored_after_loss(sqlite, file):
+    """The same data folder, with only what the backup gives in place of its database."""
+    sqlite.close()
+    for lost in sqlite.folder.glob("gallery.sqlite3*"):
+        lost.unlink()
+    anew = Gallery.open(sqlite.folder)
+    restore(anew, file, PRIVACY)
+    return anew
+
+
+def templates(gallery):
+    return sorted((look.person, look.templates["mean"].tolist()) for look in gallery.looks([MeanDepth()]))
+
+
 def contents(gallery):
     visits = [(each.event, each.trail) for each in gallery.visits.page()]
-    looks = [(look.person, look.templates["mean"].tolist()) for look in gallery.looks([MeanDepth()])]
+    looks = templates(gallery)
     key = (gallery.folder / "server.key").read_text()
     calendar = gallery.calendar.time_zone(), gallery.calendar.closed_days()
     access = gallery.groups.all(), gallery.badges.all(), gallery.rules.at("front"), calendar
@@ -131,10 +147,7 @@ def test_erasures_and_revocations_outlive_the_database(sqlite, file):
     sqlite.people.erase(ada.id)
     sqlite.cameras.revoke("front")
     sqlite.tokens.revoke("panel")
-    sqlite.close()
-    sqlite.database.file.unlink()
-    with Gallery.open(sqlite.folder) as anew:
-        restore(anew, file, PRIVACY)
+    with restored_after_loss(sqlite, file) as anew:
         assert anew.people.all() == [bo]
         assert [each.event.person_id for each in anew.visits.page()] == [bo.id, None, None]
         assert anew.cameras.named("front").revoked
@@ -268,11 +281,7 @@ def test_a_revoked_badge_and_a_deleted_group_stay_gone_even_if_the_database_was_
     back_up(sqlite, file)
     sqlite.badges.revoke(sqlite.badges.numbered("12:345").id)
     sqlite.groups.delete(sqlite.groups.named("Staff").id)
-    sqlite.close()
-    for lost in sqlite.folder.glob("gallery.sqlite3*"):
-        lost.unlink()
-    with Gallery.open(sqlite.folder) as anew:
-        restore(anew, file, PRIVACY)
+    with restored_after_loss(sqlite, file) as anew:
         assert (anew.badges.all(), anew.groups.all(), anew.people.get(ada.id).groups) == ([], {}, ())
 
 
@@ -323,3 +332,72 @@ def test_a_deleted_look_goes_again_from_an_older_database_that_is_put_back(galle
     keep_house(gallery, PRIVACY)
     assert gallery.people.get(ada.id).looks == ada.looks[:1]
     assert len(gallery.looks([MeanDepth()])) == 1
+
+
+def test_no_earlier_version_of_a_deleted_look_returns_but_that_of_a_kept_one_does(sqlite, file):
+    ada = before = sqlite.people.add_look(add(sqlite, "Ada"), noise_look(1, "hat"))
+    back_up(sqlite, file)
+    for seed, name in enumerate(("default", "Hat", "hat"), 2):
+        ada = sqlite.people.add_look(ada, noise_look(seed, name))
+    sqlite.people.delete_look(ada.id, ada.looks[1].id)
+    with restored_after_loss(sqlite, file) as anew:
+        assert anew.people.get(ada.id).looks == before.looks[:1]
+
+
+@pytest.mark.parametrize("backed_up", [2, 1], ids=["both records", "only the merged one"])
+def test_a_merge_is_repeated_on_an_earlier_backup(sqlite, file, backed_up):
+    other = add(sqlite, "Augusta", 1)
+    sqlite.badges.issue(other.id, "12:345")
+    visit(sqlite, recognised(other))
+    between = add(sqlite, "A. King", 2) if backed_up == 2 else None
+    back_up(sqlite, file)
+    if between:
+        other = merge_records(sqlite, between, other)
+    faces = [template for _, template in templates(sqlite)]
+    kept = merge_records(sqlite, add(sqlite, "Ada", 3), other)
+    with restored_after_loss(sqlite, file) as anew:
+        assert templates(anew) == [(kept.id, template) for template in faces]
+        assert anew.badges.numbered("12:345").person_id == anew.visits.page()[0].event.person_id == kept.id
+        assert restore(anew, file, PRIVACY) == Restored()
+        assert not anew.audit.count(Action.CONSENT_RENEWED)
+
+
+def test_a_merge_brings_back_nothing_that_was_deleted_or_erased_after_it(sqlite, file):
+    ada, augusta, bo, bob = (add(sqlite, name, seed) for seed, name in enumerate(("Ada", "Gus", "Bo", "Bob")))
+    back_up(sqlite, file)
+    sqlite.people.delete_look(ada.id, merge_records(sqlite, ada, augusta).looks[1].id)
+    sqlite.people.erase(merge_records(sqlite, bo, bob).id)
+    with restored_after_loss(sqlite, file) as anew:
+        assert [(one.name, one.looks) for one in anew.people.all()] == [("Ada", ada.looks)]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("is_in_both", [True, False])
+def test_a_later_backups_merge_keeps_every_look_in_either_order(gallery, sqlite, tmp_path, order, is_in_both):
+    other, files = add(sqlite, "Augusta", 1), [tmp_path / "monday", tmp_path / "tuesday"]
+    kept = add(sqlite, "Ada", 2) if is_in_both else None
+    back_up(sqlite, files[0])
+    merge_records(sqlite, kept or add(sqlite, "Ada", 2), other)
+    back_up(sqlite, files[1])
+    for file in files[::order]:
+        restore(gallery, file, PRIVACY)
+    assert ([one.name for one in gallery.people.all()], templates(gallery)) == (["Ada"], templates(sqlite))
+
+
+def test_a_server_that_knew_of_a_merge_repeats_it_after_a_restore_on_one_that_did_not(
+    tmp_path, postgres, file
+):
+    with Gallery.open(tmp_path / "first", postgres.new_database()) as first:
+        kept, other = add(first, "Ada", 1), add(first, "Augusta", 2)
+        back_up(first, file)
+        merge_records(first, kept, other)
+        merged = templates(first)
+    url = postgres.new_database()
+    with Gallery.open(tmp_path / "second", url) as second, Gallery.open(first.folder, url) as first:
+        restore(second, file, PRIVACY)
+        keep_house(first, PRIVACY)
+        assert templates(second) == merged
+        second.copy_withdrawn()
+    with Gallery.open(second.folder, postgres.new_database()) as anew:
+        restore(anew, file, PRIVACY)
+        assert templates(anew) == merged

@@ -1,0 +1,53 @@
+"""`withdrawn.txt`: what was erased, revoked or merged, for a restore after the database is lost."""
+
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from transom_server.storage.errors import StorageError
+
+FILE = "withdrawn.txt"
+
+
+class WithdrawnFile:
+    """Each line is `ID final` or `ID into ID`. Lines are only ever added."""
+
+    def __init__(self, folder: Path) -> None:
+        self._file = folder / FILE
+
+    def ids(self) -> set[str]:
+        return {words[0] for words in self._lines() if words[1:] == ["final"]}
+
+    def merges(self) -> dict[str, str]:
+        """By the id of each record that was merged, that of the one that was kept."""
+        return {words[0]: words[2] for words in self._lines() if words[1:-1] == ["into"]}
+
+    def bare_ids(self) -> set[str]:
+        """As schema 1 wrote them, of the expired and the withdrawn alike."""
+        return {words[0] for words in self._lines() if len(words) == 1}
+
+    def add(self, ids: Collection[str]) -> None:
+        self._append([f"{withdrawn} final" for withdrawn in ids])
+
+    def add_merges(self, merges: Mapping[str, str]) -> None:
+        self._append([f"{merged} into {kept}" for merged, kept in merges.items()])
+
+    def _append(self, lines: list[str]) -> None:
+        if not lines:
+            return
+        try:
+            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with open(self._file, "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                file.write("".join(f"\n{line}" for line in lines))
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise StorageError(f"{self._file}: {error.strerror}") from error
+
+    def _lines(self) -> list[list[str]]:
+        try:
+            return [line.split() for line in self._file.read_text("utf-8-sig", "ignore").splitlines()]
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise StorageError(f"{self._file}: {error.strerror}") from error
