@@ -1,6 +1,6 @@
 """The principal axes of a 3 × 3 covariance, in closed form and without allocating."""
 
-from math import acos, cos, pi, sqrt
+from math import sqrt
 from typing import TypeAlias
 
 from transom_server.kernel import kernel
@@ -33,10 +33,21 @@ def extreme_eigenvalues(covariance: Covariance) -> tuple[float, float]:
     mean = (xx + yy + zz) / 3
     a, b, c = (xx - mean, xy, xz), (xy, yy - mean, yz), (xz, yz, zz - mean)
     spread = sqrt((dot(a, a) + dot(b, b) + dot(c, c)) / 6)
-    if spread == 0:
-        return mean, mean
-    angle = acos(min(max(dot(a, cross(b, c)) / (2 * spread * spread * spread), -1.0), 1.0)) / 3
-    return mean + 2 * spread * cos(angle + 2 * pi / 3), mean + 2 * spread * cos(angle)
+    cosine = dot(a, cross(b, c)) / (2 * spread * spread * spread + 1e-300)
+    return mean - 2 * spread * _trisected(-cosine), mean + 2 * spread * _trisected(cosine)
+
+
+@kernel
+def _trisected(cosine: float) -> float:
+    """The cosine of a third of the angle, to rounding, in a form that vectorises.
+
+    Its u = √(1 + result) solves 2u³ - 3u = √(1 + cosine), whose root is simple, so Newton's method is quick.
+    """
+    wanted = sqrt(min(max(1 + cosine, 0.0), 2.0))
+    u = 1.224745 + wanted * (0.16 - 0.0184 * wanted)
+    for _ in range(3):
+        u = (4 * u * u * u + wanted) / (6 * u * u - 3)
+    return u * u - 1
 
 
 @kernel
@@ -44,9 +55,11 @@ def eigenvector(covariance: Covariance, eigenvalue: float) -> Vector:
     """Of unit length and either sign; zero if the eigenvalue is repeated, which leaves it undefined."""
     xx, xy, xz, yy, yz, zz = covariance
     a, b, c = (xx - eigenvalue, xy, xz), (xy, yy - eigenvalue, yz), (xz, yz, zz - eigenvalue)
-    longest = cross(a, b)
-    for other in (cross(a, c), cross(b, c)):
-        if dot(other, other) > dot(longest, longest):
-            longest = other
+    longest = _longer(_longer(cross(a, b), cross(a, c)), cross(b, c))
     length, trace = sqrt(dot(longest, longest)), xx + yy + zz
     return scaled(longest, 1 / length if length > 1e-6 * trace * trace else 0.0)
+
+
+@kernel
+def _longer(a: Vector, b: Vector) -> Vector:
+    return b if dot(b, b) > dot(a, a) else a

@@ -33,19 +33,9 @@ class Grid(NamedTuple):
     side: int
 
 
-def grid_of(fields: Floats, radius_mm: float) -> Grid:
-    """Sort at least one finite point, given as rows of x, y, z and more, for searches of this radius."""
-    return Grid(*_sorted(np.ascontiguousarray(fields, np.float32), float(radius_mm)))
-
-
-def room_for(grid: Grid, rows: int | None = None) -> Floats:
-    """For `gather` to fill: every point, and the padding."""
-    return np.empty((rows or len(grid.fields), grid.fields.shape[1] + LANES), np.float32)
-
-
 @kernel
-def _sorted(fields: Floats, radius_mm: float) -> tuple[Floats, Indices, tuple[float, float], float, int]:
-    """A counting sort."""
+def grid_of(fields: Floats, radius_mm: float) -> Grid:
+    """Sort at least one finite point, as float32 rows of x, y, z and more, for searches of this radius."""
     x, y = fields[0], fields[1]
     left, right, top, bottom = x[0], x[0], y[0], y[0]
     for i in range(len(x)):
@@ -71,7 +61,13 @@ def _sorted(fields: Floats, radius_mm: float) -> tuple[Floats, Indices, tuple[fl
         grid.starts[cells[i]] -= 1
         for field in range(len(fields)):
             grid.fields[field, grid.starts[cells[i]]] = fields[field, i]
-    return grid.fields, grid.starts, grid.corner_mm, cell_mm, side
+    return grid
+
+
+@kernel
+def room_for(grid: Grid, rows: int) -> Floats:
+    """For `gather` to fill: every point, and the padding."""
+    return np.empty((rows, grid.fields.shape[1] + LANES), np.float32)
 
 
 @kernel

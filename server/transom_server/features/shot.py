@@ -27,35 +27,39 @@ def shot_descriptors(
     Each centre finds its own reference frame, unless `axes` gives one for all as rows of x, y and z:
     `np.eye(3)` is the frame that the points are in.
     """
-    descriptors = np.zeros((len(centres_mm), SHOT_LENGTH), np.float32)
-    if len(surface.points_mm):
-        grid = grid_of(np.vstack([surface.points_mm.T, surface.normals.T]), radius_mm)
-        centres_mm = np.array(centres_mm, np.float32, order="C")
-        frame = np.array(np.eye(3) if axes is None else axes, np.float32, order="C")
-        near, bins = room_for(grid), room_for(grid, 4)
-        _describe(grid, centres_mm, np.float32(radius_mm), frame, axes is None, near, bins, descriptors)
-    lengths = np.linalg.norm(descriptors, axis=1, keepdims=True)
-    np.divide(descriptors, lengths, out=descriptors, where=lengths > 0)
+    fields = np.ascontiguousarray(np.vstack([surface.points_mm.T, surface.normals.T]), np.float32)
+    frame = np.array(np.eye(3) if axes is None else axes, np.float32, order="C")
+    return shots_of(
+        fields, np.array(centres_mm, np.float32, order="C"), float(radius_mm), frame, axes is None
+    )
+
+
+@kernel
+def shots_of(fields: Floats, centres_mm: Floats, radius_mm: float, frame: Floats, own_frames: bool) -> Floats:
+    """`shot_descriptors`, for other kernels, from rows of position and normal. It may overwrite `frame`."""
+    descriptors, radius = np.zeros((len(centres_mm), SHOT_LENGTH), np.float32), np.float32(radius_mm)
+    if not fields.size:
+        return descriptors
+    grid = grid_of(fields, radius_mm)
+    near, bins = room_for(grid, len(fields)), room_for(grid, 4)
+    for i in range(len(centres_mm)):
+        count = _support(grid, centres_mm[i], radius, near)
+        if count < MIN_NEIGHBOURS or (own_frames and not _find_frame(near, count, radius, frame)):
+            continue
+        _locate(near, count, radius, frame, bins)
+        _vote(bins, count, descriptors[i])
+        _normalise(descriptors[i])
     return descriptors
 
 
 @kernel
-def _describe(
-    grid: Grid,
-    centres_mm: Floats,
-    radius_mm: np.float32,
-    frame: Floats,
-    own_frames: bool,
-    near: Floats,
-    bins: Floats,
-    histograms: Floats,
-) -> None:
-    for i in range(len(centres_mm)):
-        count = _support(grid, centres_mm[i], radius_mm, near)
-        if count < MIN_NEIGHBOURS or (own_frames and not _find_frame(near, count, radius_mm, frame)):
-            continue
-        _locate(near, count, radius_mm, frame, bins)
-        _vote(bins, count, histograms[i])
+def _normalise(histogram: Floats) -> None:
+    squares = np.float32(0)
+    for k in range(len(histogram)):
+        squares += histogram[k] * histogram[k]
+    length = np.sqrt(squares)
+    for k in range(len(histogram)):
+        histogram[k] /= length
 
 
 @kernel

@@ -88,9 +88,9 @@ def _octave_keypoints(cloud: Floats, voxel_mm: float, sift: Sift) -> Floats:
     """Rows of x, y, z and scale."""
     steps = np.arange(-1, sift.scales_per_octave + 2, dtype=np.float32)
     scales_mm = voxel_mm * 2 ** (steps / sift.scales_per_octave)
-    grid = grid_of(cloud, CUTOFF * float(scales_mm[-1]))
+    grid = grid_of(np.ascontiguousarray(cloud, np.float32), CUTOFF * float(scales_mm[-1]))
     blurred = np.empty((len(scales_mm), cloud.shape[1]), np.float32)
-    _blur(grid, scales_mm, room_for(grid), room_for(grid, 1)[0], blurred)
+    _blur(grid, scales_mm, room_for(grid, len(cloud)), room_for(grid, 1)[0], blurred)
     contrast = blurred[1:] - blurred[:-1]
     strong = np.abs(contrast[1:-1]) >= sift.min_contrast
     scale, point = np.nonzero(_peaks(grid, contrast, strong) | _peaks(grid, -contrast, strong))
