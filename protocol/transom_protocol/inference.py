@@ -19,8 +19,9 @@ class OnnxModel:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        self._outputs = [self._session.get_outputs()[0].name]
 
     def __call__(self, sample: Floats) -> Floats:
         """Neither the sample nor the result has a batch axis."""
-        result: Floats = self._session.run(None, {"input": sample[None]})[0][0]
+        result: Floats = self._session.run(self._outputs, {"input": sample[None]})[0][0]
         return result

@@ -26,10 +26,8 @@ class HeadPose(Struct, frozen=True):
 
     @property
     def T_camera_face(self) -> Floats:
-        transform = np.eye(4)
-        transform[:3, :3] = rotation(self.yaw, self.pitch, self.roll)
-        transform[:3, 3] = self.nose_mm
-        return transform
+        (across, down, away), (x, y, z) = _rotation_rows(self.yaw, self.pitch, self.roll), self.nose_mm
+        return np.array((*across, x, *down, y, *away, z, 0.0, 0.0, 0.0, 1.0)).reshape(4, 4)
 
     @classmethod
     def from_transform(cls, T_camera_face: Floats) -> Self:
@@ -46,14 +44,16 @@ class HeadPose(Struct, frozen=True):
 
 def rotation(yaw: float, pitch: float, roll: float) -> Floats:
     """R_camera_face. Roll is applied first, then pitch, then yaw."""
+    return np.array(_rotation_rows(yaw, pitch, roll))
+
+
+def _rotation_rows(yaw: float, pitch: float, roll: float) -> tuple[tuple[float, float, float], ...]:
     y, p, r = radians(yaw), radians(pitch), radians(roll)
     cy, sy, cp, sp, cr, sr = cos(y), sin(y), cos(p), sin(p), cos(r), sin(r)
-    return np.array(
-        [
-            [cy * cr + sy * sp * sr, sy * sp * cr - cy * sr, -sy * cp],
-            [cp * sr, cp * cr, sp],
-            [sy * cr - cy * sp * sr, -sy * sr - cy * sp * cr, cy * cp],
-        ]
+    return (
+        (cy * cr + sy * sp * sr, sy * sp * cr - cy * sr, -sy * cp),
+        (cp * sr, cp * cr, sp),
+        (sy * cr - cy * sp * sr, -sy * sr - cy * sp * cr, cy * cp),
     )
 
 

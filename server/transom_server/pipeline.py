@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection
 
 from transom_protocol.clock import steady_s
-from transom_protocol.codec import DecodeError, Fault, decode_crop
+from transom_protocol.codec import DecodeError, Fault
 from transom_protocol.crop import Crop
 from transom_protocol.limits import MAX_PIXELS_PER_CAMERA, QUIET_AFTER_S, SLOW_CROP_EVERY_S
 from transom_protocol.messages import Cue, Missed, Mode, Receipt, Refused, Sighting
@@ -31,6 +31,7 @@ from transom_server.evidence.recogniser_cache import RecogniserCache
 from transom_server.evidence.visit import Visit
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Admission, Face, Reason, Refusal
+from transom_server.gate.unpacking import unpacked
 from transom_server.ingest.doors import Doors
 from transom_server.ingest.job_queue import Job, JobQueue, Track
 from transom_server.ingest.refusal_log import RefusalLog
@@ -187,7 +188,7 @@ class Pipeline:
 
     def _decode(self, track: Track, sighting: Sighting, state: _TrackState) -> Crop:
         with self.metrics.stage(track.camera, "decode").time():
-            crop = decode_crop(sighting.crop)
+            crop = unpacked(sighting.crop)
         if (more := crop.depth_mm.size - state.most_pixels) > 0:
             with self._making_room:
                 same_camera = (each for at, each in self._open.copy().items() if at.camera == track.camera)

@@ -14,6 +14,7 @@ import cv2
 import zmq
 from threadpoolctl import threadpool_limits
 
+from transom_protocol.codec import encode_crop
 from transom_protocol.crop import Crop
 from transom_protocol.keys import Address, Contact, KeyPair
 from transom_protocol.limits import QUIET_AFTER_S
@@ -30,6 +31,7 @@ from transom_server.evidence.recogniser_cache import RecogniserCache
 from transom_server.evidence.visit import Visit
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Admission, Face
+from transom_server.gate.unpacking import unpacked
 from transom_server.ingest.connections import CappedListener, raise_descriptor_limit
 from transom_server.ingest.doors import DoorGauges, Doors
 from transom_server.ingest.job_queue import JobQueue
@@ -250,7 +252,8 @@ def _keep_libraries_to_one_thread(stack: ExitStack) -> None:
 
 def _warm_up(method: Method, crops: Sequence[Crop]) -> None:
     """Runs every stage once, in a gallery of its own, so that the first visitor waits for no compiler."""
-    faces = [face for face in map(admit, crops) if isinstance(face, Face)]
+    received = map(unpacked, map(encode_crop, crops))
+    faces = [face for face in map(admit, received) if isinstance(face, Face)]
     recogniser = Recogniser(method, [Look.of("warm-up", faces, method.experts)])
     visit = Visit()
     for time_s, face in enumerate(faces):

@@ -35,6 +35,7 @@ from transom_server.features.sift import sift_keypoints
 from transom_server.features.surface import surface_of
 from transom_server.gate.admission import admit
 from transom_server.gate.face import Face
+from transom_server.gate.unpacking import unpacked
 from transom_server.pictures.chip import SIDE_PX
 from transom_server.pictures.network import FaceNetwork
 from transom_server.pictures.weights import FILE, read_weights
@@ -153,5 +154,5 @@ def _judge(visitor: Visitor, recogniser: Recogniser) -> Decision | None:
     """Every crop of the walk, with no slowing down."""
     visit = Visit()
     for number, crop in enumerate(visitor.walk):
-        visit.observe(admit(decode_crop(crop)), number / FPS, recogniser)
+        visit.observe(admit(unpacked(crop)), number / FPS, recogniser)
     return visit.close(recogniser)

@@ -11,9 +11,11 @@ from transom_lab.simulator.physique import anyone, child
 from transom_lab.training.shape_data import dressed, random_view
 from transom_protocol.arrays import Floats
 from transom_protocol.pose import transformed
-from transom_server.gate.admission import first_fit
+from transom_server.gate.admission import FURTHEST_MM, NEAREST_MM
 from transom_server.gate.clusters import solid_points
 from transom_server.gate.cover import cover_features
+from transom_server.gate.first_fit import NO_FLAW, first_fit
+from transom_server.gate.generic_face import generic_face
 from transom_server.gate.perceptron import Perceptron
 from transom_server.gate.size import size_features
 
@@ -25,13 +27,14 @@ SIZE_UNIT = 0.1
 def cover_examples(model: HeadModel, rng: np.random.Generator) -> list[dict[str, Floats]]:
     """One person, bare-faced and covered."""
     bare = Person.draw(model, rng, anyone(model, rng)).dress(rng)
-    examples = []
+    examples, generic = [], generic_face()
     for covered, figure in enumerate((bare, bare.masked(rng))):
         for _ in range(VIEWS - covered):
             crop = random_view(figure, rng)
-            points_mm = solid_points(crop)
-            if isinstance(T_face_camera := first_fit(crop, points_mm), np.ndarray):
-                features = cover_features(transformed(T_face_camera, points_mm))
+            points_mm, T_camera_face = solid_points(crop), crop.pose.T_camera_face
+            flaw, T_face_camera, _ = first_fit(points_mm, T_camera_face, bool(crop.score), generic.surface)
+            if flaw == NO_FLAW and NEAREST_MM <= crop.pose.nose_mm[2] <= FURTHEST_MM:
+                features = cover_features(transformed(T_face_camera, points_mm), generic.radius_mm)
                 examples.append({"features": features, "covered": np.array(covered, np.float32)})
     return examples
 

@@ -1,40 +1,28 @@
 """The gate: aligns a crop to the generic face, or says why it is not a usable one."""
 
+from functools import cache
 from math import dist, exp, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
-from transom_protocol.arrays import Floats
+from transom_protocol.arrays import DepthImage, Floats, Mask
 from transom_protocol.crop import Crop
 from transom_server.gate import chart
-from transom_server.gate.clusters import solid_points
+from transom_server.gate.clusters import Lens, lens_of, solid_points_in
 from transom_server.gate.cover import above_cover, is_covered
 from transom_server.gate.face import Face, Reason, Refusal
-from transom_server.gate.flatness import is_sheet
+from transom_server.gate.first_fit import FLAWS, NO_FLAW, first_fit, sampled
 from transom_server.gate.generic_face import generic_face
-from transom_server.gate.icp import (
-    LAST_TOLERANCE_MM,
-    TargetSurface,
-    align,
-    inverted,
-    match,
-    moved,
-)
+from transom_server.gate.icp import LAST_TOLERANCE_MM, TargetSurface, align, inverted, match, moved
 from transom_server.gate.linear import dot
-from transom_server.gate.size import enlarged
-from transom_server.kernel import brief_kernel, kernel
+from transom_server.gate.perceptron import Perceptron, perceptron
+from transom_server.kernel import kernel
 
 NEAREST_MM = 350
 FURTHEST_MM = 1600
 """The working range, 0.4 to 1.5 m, with room for someone who stands at either end."""
 
-SAMPLE_POINTS = 2500
-ICP_POINTS = 700
-"""About one point to a cell of the chart for measuring a fit; a quarter of that moves a pose as well."""
-LEAST_POINTS = 150
-"""On the face. A Kinect v2 puts about 900 there from the far end of the range."""
-MOST_INITIAL_RESIDUAL_MM = 16
-"""Where the finder placed it. Further off than this, ICP would only find a false fit."""
 MOST_RESIDUAL_MM = 5.8
 """Faces leave 2 to 5 mm. Points strewn evenly within ICP's tolerance would leave 6.4."""
 MOST_COVERED_RESIDUAL_MM = 4.5
@@ -51,23 +39,23 @@ FINE_SPACING_MM = 1.6
 _BLOCK = 4
 
 
+class _Models(NamedTuple):
+    surface: TargetSurface
+    radius_mm: Floats
+    cover: Perceptron
+
+
 def admit(crop: Crop) -> Face | Refusal:
-    points_mm = solid_points(crop)
-    T_face_camera = first_fit(crop, points_mm)
-    if isinstance(T_face_camera, Refusal):
-        return T_face_camera
+    distance_mm = crop.pose.nose_mm[2]
+    if not NEAREST_MM <= distance_mm <= FURTHEST_MM:
+        return Refusal(Reason.TOO_CLOSE if distance_mm < NEAREST_MM else Reason.TOO_FAR)
+    flaw, covered, aligned_mm, T_face_camera, (residual_mm, coverage, nose_height_mm), nose_mm = _examine(
+        crop.depth_mm, lens_of(crop), crop.pose.T_camera_face, bool(crop.score), _models()
+    )
+    if reason := FLAWS[flaw]:
+        return Refusal(reason, residual_mm if reason is Reason.NOT_A_FACE else None)
 
-    surface, aligned_mm = generic_face().surface, moved(T_face_camera, points_mm)
-    sample = _thinned(points_mm, SAMPLE_POINTS)
-    if covered := is_covered(aligned_mm):
-        surface = surface._replace(trust=surface.trust * above_cover(surface.points_mm))
-        T_face_camera = align(sample, surface, T_face_camera).T_target_source
-        aligned_mm = moved(T_face_camera, points_mm)
-        aligned_mm = aligned_mm[above_cover(aligned_mm)]
-
-    residual_mm, coverage, nose_height_mm = _measure(sample, surface, T_face_camera, generic_face().surface)
-    x, y, z = _nose_tip(aligned_mm, T_face_camera)
-    slid = dist((x, y, z), crop.pose.nose_mm) > MOST_NOSE_SHIFT_MM
+    slid = dist(nose_mm, crop.pose.nose_mm) > MOST_NOSE_SHIFT_MM
     if covered and (residual_mm > MOST_COVERED_RESIDUAL_MM or slid):
         return Refusal(Reason.OBSCURED, residual_mm, coverage)
     if residual_mm > MOST_RESIDUAL_MM or slid or nose_height_mm < FLATTEST_NOSE_MM:
@@ -75,58 +63,53 @@ def admit(crop: Crop) -> Face | Refusal:
     if coverage < LEAST_COVERAGE:
         return Refusal(Reason.OBSCURED, residual_mm, coverage)
 
-    sharpness = min(FINE_SPACING_MM * crop.intrinsics.fx / crop.pose.nose_mm[2], 1)
+    sharpness = min(FINE_SPACING_MM * crop.intrinsics.fx / distance_mm, 1)
     quality = coverage * sharpness**0.5 * (1 - (residual_mm / MOST_RESIDUAL_MM) ** 2 / 2)
-    return Face(crop, aligned_mm, T_face_camera, (x, y, z), residual_mm, coverage, quality, covered)
+    return Face(crop, aligned_mm, T_face_camera, nose_mm, residual_mm, coverage, quality, covered)
 
 
-def first_fit(crop: Crop, points_mm: Floats) -> Floats | Refusal:
-    """`T_face_camera` for all of the crop's solid points, unless they are plainly no face."""
-    distance_mm = crop.pose.nose_mm[2]
-    if not NEAREST_MM <= distance_mm <= FURTHEST_MM:
-        return Refusal(Reason.TOO_CLOSE if distance_mm < NEAREST_MM else Reason.TOO_FAR)
-    sample = _thinned(points_mm, SAMPLE_POINTS)
-    if is_sheet(sample, crop.pose.nose_mm):
-        return Refusal(Reason.FLAT)
-    if crop.score == 0:
-        return Refusal(Reason.TURNED_AWAY)
-
-    surface, T_face_camera = generic_face().surface, inverted(crop.pose.T_camera_face)
-    on_face, initial_mm = _on_face(sample, surface, T_face_camera)
-    if len(on_face) * len(points_mm) <= LEAST_POINTS * len(sample):
-        return Refusal(Reason.OBSCURED)
-    few = _thinned(on_face, ICP_POINTS)
-    start = enlarged(T_face_camera, points_mm, few)
-    # A small child's head fits only once it is enlarged.
-    if (
-        initial_mm > MOST_INITIAL_RESIDUAL_MM
-        and _on_face(sample, surface, start)[1] > MOST_INITIAL_RESIDUAL_MM
-    ):
-        return Refusal(Reason.NOT_A_FACE, initial_mm)
-    return align(few, surface, start).T_target_source
+@cache
+def _models() -> _Models:
+    return _Models(generic_face().surface, generic_face().radius_mm, perceptron("cover"))
 
 
-@brief_kernel
-def _thinned(points_mm: Floats, about: int) -> Floats:
-    step = max(round(len(points_mm) / about), 1)
-    thinned = np.empty((-(-len(points_mm) // step), 3), np.float32)
-    for i in range(len(thinned)):
-        for k in range(3):
-            thinned[i, k] = points_mm[i * step, k]
-    return thinned
+def _examine(
+    depth_mm: DepthImage, lens: Lens, T_camera_face: Floats, shows_face: bool, models: _Models
+) -> tuple[int, bool, Floats, Floats, tuple[float, float, float], tuple[float, float, float]]:
+    """Any flaw, whether the face is covered, its points and transform, `_measure` and the nose's tip."""
+    points_mm, surface = solid_points_in(depth_mm, lens), models.surface
+    flaw, T_face_camera, initial_mm = first_fit(points_mm, T_camera_face, shows_face, surface)
+    if flaw != NO_FLAW:
+        return flaw, False, points_mm, T_face_camera, (initial_mm, 0.0, 0.0), (0.0, 0.0, 0.0)
+
+    sample, aligned_mm = sampled(points_mm), moved(T_face_camera, points_mm)
+    covered = is_covered(aligned_mm, models.radius_mm, models.cover)
+    if covered:
+        surface = _only(surface, above_cover(surface.points_mm))
+        T_face_camera = align(sample, surface, T_face_camera).T_target_source
+        aligned_mm = moved(T_face_camera, points_mm)
+        aligned_mm = _kept(aligned_mm, above_cover(aligned_mm))
+    measures = _measure(sample, surface, T_face_camera, models.surface)
+    return flaw, covered, aligned_mm, T_face_camera, measures, _nose_tip(aligned_mm, T_face_camera)
 
 
 @kernel
-def _on_face(points_mm: Floats, surface: TargetSurface, T_face_camera: Floats) -> tuple[Floats, float]:
-    """The points that lie by the generic face, and their RMS distance from it."""
-    closest, distance_mm = match(moved(T_face_camera, points_mm), surface)
-    kept, count, squares = np.empty_like(points_mm), 0, 0.0
+def _only(surface: TargetSurface, trusted: Mask) -> TargetSurface:
+    trust = surface.trust.copy()
+    for cell in range(len(trust)):
+        trust[cell] *= trusted[cell]
+    return TargetSurface(surface.points_mm, surface.normals, trust, surface.closest, surface.corner_mm)
+
+
+@kernel
+def _kept(points_mm: Floats, wanted: Mask) -> Floats:
+    """Fancy indexing would do, but takes seconds to compile."""
+    result, count = np.empty_like(points_mm), 0
     for i in range(len(points_mm)):
-        if closest[i] >= 0:
-            for k in range(3):
-                kept[count, k] = points_mm[i, k]
-            count, squares = count + 1, squares + distance_mm[i] ** 2
-    return kept[:count], sqrt(squares / max(count, 1))
+        for k in range(3):
+            result[count, k] = points_mm[i, k]
+        count += wanted[i]
+    return result[:count]
 
 
 @kernel

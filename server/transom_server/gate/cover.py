@@ -4,8 +4,7 @@ import numpy as np
 
 from transom_protocol.arrays import Floats, Mask
 from transom_server.gate import chart
-from transom_server.gate.generic_face import generic_face
-from transom_server.gate.perceptron import perceptron
+from transom_server.gate.perceptron import Perceptron, response
 from transom_server.kernel import kernel
 
 REACH_MM = 40.0
@@ -14,22 +13,23 @@ LEAST_LOGIT = 1.0
 """Masks are rarer at a door than in training, and a beard taken for one would cost its owner their name."""
 
 
-def is_covered(aligned_mm: Floats) -> bool:
-    return perceptron("cover")(cover_features(aligned_mm)) > LEAST_LOGIT
-
-
-def above_cover(points_mm: Floats) -> Mask:
-    """Which points, in the face frame, no mask reaches: the eyes, brows and temples."""
-    return points_mm[..., 1] < -27 + 0.002 * points_mm[..., 0] ** 2
-
-
-def cover_features(aligned_mm: Floats) -> Floats:
-    """The relief in coarse cells, left folded onto right, and how well each was seen."""
-    return _features(aligned_mm, generic_face().radius_mm)
+@kernel
+def is_covered(aligned_mm: Floats, generic_mm: Floats, network: Perceptron) -> bool:
+    return response(network, cover_features(aligned_mm, generic_mm)) > LEAST_LOGIT
 
 
 @kernel
-def _features(aligned_mm: Floats, generic_mm: Floats) -> Floats:
+def above_cover(points_mm: Floats) -> Mask:
+    """Which points, in the face frame, no mask reaches: the eyes, brows and temples."""
+    above = np.empty(len(points_mm), np.bool_)
+    for i in range(len(points_mm)):
+        above[i] = points_mm[i, 1] < -27 + 0.002 * points_mm[i, 0] ** 2
+    return above
+
+
+@kernel
+def cover_features(aligned_mm: Floats, generic_mm: Floats) -> Floats:
+    """The relief in coarse cells, left folded onto right, and how well each was seen."""
     charts = chart.unwrap(aligned_mm, generic_mm, REACH_MM)
     height, count = charts[0], charts[1]
     for row in range(chart.CELLS):

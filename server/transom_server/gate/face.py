@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from math import hypot
 
+import numpy as np
 from msgspec.structs import replace
 
 from transom_protocol.arrays import Floats
@@ -43,11 +45,12 @@ class Face:
     def enlargement(self) -> float:
         return hypot(*self.T_face_camera[0, :3].tolist())
 
-    @property
+    @cached_property
     def towards_camera(self) -> Floats:
         """A unit vector in the face frame."""
-        camera_mm = self.T_face_camera[:3, 3]
-        return camera_mm / hypot(*camera_mm.tolist())
+        x, y, z = self.T_face_camera[:3, 3].tolist()
+        distance_mm = hypot(x, y, z)
+        return np.array((x / distance_mm, y / distance_mm, z / distance_mm))
 
 
 class Reason(StrEnum):

@@ -5,8 +5,7 @@ from math import atan2, cos, pi, sin, sqrt
 import numpy as np
 
 from transom_protocol.arrays import Floats
-from transom_protocol.pose import line_of_sight
-from transom_server.gate.icp import inverted, moved
+from transom_server.gate.icp import moved
 from transom_server.gate.linear import least_squares
 from transom_server.kernel import kernel
 
@@ -20,17 +19,23 @@ MOST_RELIEF_MM = 1.6
 _SIDE = 2 * DISC_RADIUS_MM // PATCH_MM
 
 
-def is_sheet(points_mm: Floats, middle_mm: tuple[float, float, float]) -> bool:
+@kernel
+def is_sheet(points_mm: Floats, middle_mm: Floats) -> bool:
     """Whether the surface around a point, in the camera frame, is flat or bent about one axis."""
-    T_camera_sight = np.eye(4)
-    T_camera_sight[:3, :3], T_camera_sight[:3, 3] = line_of_sight(middle_mm), middle_mm
-    return _relief_mm(points_mm, T_camera_sight) < MOST_RELIEF_MM
+    x, y, z = middle_mm[0], middle_mm[1], middle_mm[2]
+    level, distance = sqrt(x * x + z * z), sqrt(x * x + y * y + z * z)
+    T_sight_camera = np.zeros((4, 4))
+    across, down, along = T_sight_camera[0], T_sight_camera[1], T_sight_camera[2]
+    across[0], across[2] = z / level, -x / level
+    down[0], down[1], down[2] = -y * x / (level * distance), level / distance, -y * z / (level * distance)
+    along[0], along[1], along[2], along[3] = x / distance, y / distance, z / distance, -distance
+    return _relief_mm(moved(T_sight_camera, points_mm)) < MOST_RELIEF_MM
 
 
 @kernel
-def _relief_mm(points_mm: Floats, T_camera_sight: Floats) -> float:
+def _relief_mm(seen_mm: Floats) -> float:
     """What the best-fitting sheet leaves; infinite if too little is seen to tell."""
-    x, y, z = _patches(moved(inverted(T_camera_sight), points_mm))
+    x, y, z = _patches(seen_mm)
     if len(z) < LEAST_PATCHES:
         return np.inf
     quadric, terms = np.empty((6, len(z))), np.empty((7, len(z)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from transom_protocol.arrays import Floats, Indices
 from transom_server.gate.linear import dot, least_squares
-from transom_server.kernel import brief_kernel, kernel
+from transom_server.kernel import kernel
 
 MOST_STEPS = 50
 SETTLED_MM = 0.05
@@ -52,15 +52,26 @@ class Alignment(NamedTuple):
 @kernel
 def moved(T_target_source: Floats, points_mm: Floats) -> Floats:
     """N × 3 points in the target frame, as float32."""
-    T, result = T_target_source.astype(np.float32), np.empty((len(points_mm), 3), np.float32)
-    for i in range(len(points_mm)):
-        x, y, z = points_mm[i, 0], points_mm[i, 1], points_mm[i, 2]
-        for k in range(3):
-            result[i, k] = T[k, 0] * x + T[k, 1] * y + T[k, 2] * z + T[k, 3]
-    return result
+    T, flat = T_target_source.astype(np.float32), points_mm.ravel()
+    result = np.empty(len(flat), np.float32)
+    rows = (
+        (T[0, 0], T[0, 1], T[0, 2], T[0, 3]),
+        (T[1, 0], T[1, 1], T[1, 2], T[1, 3]),
+        (T[2, 0], T[2, 1], T[2, 2], T[2, 3]),
+    )
+    for i in range(len(points_mm)):  # Over flat arrays, this vectorises.
+        x, y, z = flat[3 * i], flat[3 * i + 1], flat[3 * i + 2]
+        result[3 * i], result[3 * i + 1] = _along(rows[0], x, y, z), _along(rows[1], x, y, z)
+        result[3 * i + 2] = _along(rows[2], x, y, z)
+    return result.reshape(len(points_mm), 3)
 
 
-@brief_kernel
+@kernel
+def _along(row: tuple[float, float, float, float], x: float, y: float, z: float) -> float:
+    return row[0] * x + row[1] * y + row[2] * z + row[3]
+
+
+@kernel
 def inverted(T_target_source: Floats) -> Floats:
     """Of a rigid transform that may also scale."""
     T, result = T_target_source, np.zeros((4, 4))
@@ -72,22 +83,23 @@ def inverted(T_target_source: Floats) -> Floats:
     return result
 
 
+@kernel
 def align(
     points_mm: Floats,
     target: TargetSurface,
     T_target_source: Floats,
     steps: int = MOST_STEPS,
-    *,
     resize: bool = False,
 ) -> Alignment:
     """Refine a transform, and with `resize` its scale too."""
-    return Alignment(*_iterate(points_mm, target, T_target_source, steps, resize))
+    # Without the casts, the loop would be compiled again for each constant that a kernel passes.
+    return _iterate(points_mm, target, T_target_source, np.int64(steps), np.bool_(resize))
 
 
 @kernel
 def _iterate(
-    points_mm: Floats, target: TargetSurface, T: Floats, steps: int, resize: bool
-) -> tuple[Floats, int, Indices, Floats]:
+    points_mm: Floats, target: TargetSurface, T: Floats, steps: np.int64, resize: np.bool_
+) -> Alignment:
     terms, values = np.empty((6 + resize, len(points_mm)), np.float32), np.empty(len(points_mm), np.float32)
     # The damping keeps a ball or a sheet, which can slide freely, where it is.
     damping, taken, settled = 1e-3 * len(points_mm) + 1e-9, 0, False
@@ -95,7 +107,7 @@ def _iterate(
         points = moved(T, points_mm)
         closest, distance = match(points, target)
         if settled or taken == steps:
-            return T, taken, closest, distance
+            return Alignment(T, taken, closest, distance)
         tolerance_mm = LAST_TOLERANCE_MM if taken else FIRST_TOLERANCE_MM
         _linearise(points, target, closest, distance, tolerance_mm, terms, values)
         twist = least_squares(terms, values, damping)
@@ -111,12 +123,14 @@ def match(points: Floats, target: TargetSurface) -> tuple[Indices, Floats]:
     surface, normals, trust, voxels, corner = target
     width, height, depth = voxels.shape
     left, top, front = corner[0], corner[1], corner[2]
+    flat, table = points.ravel(), voxels.ravel()
+    for i in range(len(points)):  # Kept apart from the look-ups, this vectorises.
+        u, v = np.floor((flat[3 * i] - left) / VOXEL_MM), np.floor((flat[3 * i + 1] - top) / VOXEL_MM)
+        w = np.floor((flat[3 * i + 2] - front) / VOXEL_MM)
+        inside = (u >= 0) & (u < width) & (v >= 0) & (v < height) & (w >= 0) & (w < depth)
+        closest[i], distance[i] = np.int32((u * height + v) * depth + w if inside else -1.0), 0
     for i in range(len(points)):
-        x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        u, v, w = (x - left) / VOXEL_MM, (y - top) / VOXEL_MM, (z - front) / VOXEL_MM
-        closest[i], distance[i] = -1, 0
-        if 0 <= u < width and 0 <= v < height and 0 <= w < depth:
-            closest[i] = voxels[np.uint32(u), np.uint32(v), np.uint32(w)]
+        closest[i] = table[np.uint32(closest[i])] if closest[i] >= 0 else -1
     for i in range(len(points)):
         j = np.uint32(closest[i])
         if closest[i] >= 0 and trust[j] > 0:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from transom_protocol.arrays import Floats
+from transom_server.kernel import kernel
 
 
 class Perceptron(NamedTuple):
@@ -16,9 +17,20 @@ class Perceptron(NamedTuple):
     output_bias: Floats
 
     def __call__(self, features: Floats) -> float:
-        return float(
-            np.maximum(features @ self.hidden + self.hidden_bias, 0) @ self.output + self.output_bias
-        )
+        return response(self, features)
+
+
+@kernel
+def response(network: Perceptron, features: Floats) -> float:
+    hidden = network.hidden_bias.copy()
+    for i, feature in enumerate(features):
+        weights = network.hidden[i]
+        for unit in range(len(hidden)):
+            hidden[unit] += feature * weights[unit]
+    total: float = network.output_bias.item()
+    for unit, level in enumerate(hidden):
+        total += max(level, 0) * network.output[unit]
+    return total
 
 
 @cache
