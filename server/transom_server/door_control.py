@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 from hashlib import sha256
 from math import inf
 from queue import Empty, SimpleQueue
@@ -30,6 +31,7 @@ from transom_protocol.messages import (
 from transom_server.access.attempts import BadgeAttempt, LockedDoor
 from transom_server.access.badges import holder_of, number_on_card
 from transom_server.access.grants import DoorRequest
+from transom_server.access.passes import Passes
 from transom_server.events.event import VisitEvent
 from transom_server.events.pictures import AlertPictures
 from transom_server.events.recorder import DecidedVisit, VisitRecorder
@@ -75,6 +77,8 @@ class DoorControl:
         self._doors: dict[str, LockedDoor] = {}
         self._lookups: SimpleQueue[tuple[LockedDoor, BadgeAttempt]] = SimpleQueue()
         self._requests: dict[int, _Presented] = {}
+        self._with_passes: set[str] = set()
+        self._revision: int | None = None
 
     def locked_door(self, camera: str) -> LockedDoor | None:
         """None unless an agent with a lock is connected."""
@@ -84,6 +88,11 @@ class DoorControl:
     def door_before(self, track: Track) -> LockedDoor | None:
         """A replay stands before no door."""
         return self.locked_door(track.camera) if track.mode is Mode.LIVE else None
+
+    def passes_before(self, track: Track) -> Passes | None:
+        """None unless someone may pass that door on a badge alone."""
+        door = self.door_before(track)
+        return door.passes if door and track.camera in self._with_passes else None
 
     def receive(self, camera: str, message: Health | Attempt | MissedVisit, reply: Reply) -> None:
         """For one thread."""
@@ -133,7 +142,15 @@ class DoorControl:
             with suppress(Empty):
                 self._look_up(*self._lookups.get(timeout=TICK_S))
             self._end_overdue(steady_s())
+            self._follow_passes()
         self._end_overdue(inf)
+        for door in self._doors.copy().values():
+            door.passes.close()
+
+    def _follow_passes(self) -> None:
+        if self._doors and (revision := self._cameras.revision) != self._revision:
+            with suppress(StorageError):
+                self._with_passes, self._revision = self._gallery.rules.doors_with_passes(), revision
 
     def _begin(self, camera: str, message: Attempt, reply: Reply) -> None:
         door, attempt = self.locked_door(camera), self._attempt(camera, message, reply)
@@ -177,6 +194,7 @@ class DoorControl:
         for door in self._doors.copy().values():
             if attempt := door.take_overdue(now_s):
                 self._end(door, attempt)
+            door.passes.release_overdue(now_s)
 
     def _end(
         self,
@@ -192,7 +210,13 @@ class DoorControl:
         if shown:
             self._pictures.keep_view(visit.id, shown)
         self._recorder.freshness.start(visit.id, captured_s or min(steady_s(), attempt.read_s + ATTEMPT_S))
-        self._recorder.add(door.camera, visit, attempt.on_event)
+        self._recorder.add(door.camera, visit, partial(_answered, door, attempt))
+
+
+def _answered(door: LockedDoor, attempt: BadgeAttempt, event: VisitEvent | None) -> None:
+    if event and event.granted and event.badge_holder_id and not event.person_id:
+        door.passes.admit(event.badge_holder_id, attempt.read_s)
+    attempt.on_event(event)
 
 
 def _missed(camera: str, missed: MissedVisit) -> DecidedVisit:

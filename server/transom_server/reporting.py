@@ -8,6 +8,7 @@ from transom_protocol.clock import steady_s
 from transom_protocol.crop import Crop
 from transom_protocol.messages import Mode, TrackClosed, Verdict
 from transom_server.access.grants import DoorRequest
+from transom_server.access.passes import IN_VIEW_S, Passes
 from transom_server.door_control import DoorControl
 from transom_server.events.event import VisitEvent
 from transom_server.events.pictures import AlertPictures, is_alert
@@ -82,6 +83,8 @@ class Reporter:
     def after_crop(
         self, track: Track, history: TrackHistory, visit: Visit, decision: Decision | None, crop: Crop
     ) -> None:
+        if passes := self.door_control.passes_before(track):
+            _follow(passes, track, history, visit, crop)
         if decision and not visit.is_about(decision):  # The face has changed.
             self._report(track, history, decision, in_view=False)
         if visit.shows_the_visitor and self.doors.wants_alert_pictures(track.camera):
@@ -124,8 +127,26 @@ class Reporter:
         if door := self.door_control.door_before(track):
             crop = (track.id, history.time_s) if in_view else None
             visit = replace(visit, request=DoorRequest(door, track.reply, None, crop, captured_s))
-        if history.shown and not decision.person and self.doors.wants_alert_pictures(track.camera):
-            self.pictures.keep_view(visit.id, history.shown)
+        shown = None if decision.person else history.shown
+        passes = self.door_control.passes_before(track)
+
+        def announce_later(seen_s: float) -> None:
+            """As of when they were last seen. The lock is not told of someone who has gone."""
+            decided_at = visit.decided_at + timedelta(seconds=max(0, seen_s - captured_s))
+            request = visit.request if steady_s() - seen_s < IN_VIEW_S else None
+            self._announce(
+                track, report, replace(visit, decided_at=decided_at, request=request), shown, seen_s
+            )
+
+        may_hold_a_pass = decision.outcome in (Outcome.UNKNOWN, Outcome.NO_FACE)
+        if not (passes and may_hold_a_pass and passes.hold(track.id, announce_later, steady_s())):
+            self._announce(track, report, visit, shown, captured_s)
+
+    def _announce(
+        self, track: Track, report: _Report, visit: DecidedVisit, shown: Crop | None, captured_s: float
+    ) -> None:
+        if shown and self.doors.wants_alert_pictures(track.camera):
+            self.pictures.keep_view(visit.id, shown)
         self.recorder.freshness.start(visit.id, captured_s)
         self.recorder.add(track.camera, visit, partial(self._answer, track, report))
         if self.job_queue.count_visit(track.camera):
@@ -141,3 +162,11 @@ class Reporter:
             self.metrics.decision_seconds.labels(track.camera).observe(steady_s() - report.first_face_s)
         if event.replayed:
             track.reply(Verdict(track.id, report.time_s, event.outcome.value, event.person, event.reason))
+
+
+def _follow(passes: Passes, track: Track, history: TrackHistory, visit: Visit, crop: Crop) -> None:
+    if history.report and not visit.is_about(history.report.decision):
+        history.report = None
+        passes.end_visit(track.id)
+    distance_mm, seen_s = crop.pose.nose_mm[2], history.crop_captured_s or track.heard_s
+    passes.see(track.id, distance_mm, seen_s, is_face=bool(crop.score), person_id=visit.person)

@@ -20,6 +20,7 @@ from transom.processes import Process, ServerProcess
 from transom.site import open as open_site
 from transom_protocol.limits import GRANT_S
 from transom_server.access.badges import card_with_number
+from transom_server.evidence.visit import LATEST_UNKNOWN_S
 from transom_server.storage.doors import DoorMode
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.hours import Hours
@@ -57,7 +58,8 @@ def api(server):
 @pytest.fixture
 def door(wired, gallery):
     gallery.cameras.configure(wired.name, mode=DoorMode.BADGE_AND_FACE, cooldown_s=0, alert_picture=False)
-    gallery.rules.allow(wired.name, "person", [person.id for person in gallery.people.all()])
+    gallery.rules.allow(wired.name, "person", [person.id for person in gallery.people.all() if person.looks])
+    gallery.rules.disallow(wired.name, "person", [gallery.people.named("Grace").id])
     wired.clear()
     return wired
 
@@ -185,8 +187,28 @@ class TestWithARelay:
             pause(0.3)
             assert answer(door.present(BADGE))[::2] == (False, None)
 
+    def test_whoever_passes_on_a_badge_alone_is_no_stranger_but_the_next_one_is(self, door, gallery):
+        def come(*cards):
+            door.show("stranger")
+            pause(LATEST_UNKNOWN_S + 0.5)
+            assert all(door.present(card)["granted"] for card in cards)
+            door.clear()
+
+        gallery.rules.allow(door.name, "person", [gallery.people.named("Grace").id])
+        before = len(door.events())
+        come(PASS)
+        door.next_event(come, badge=None)
+        pause(0.5)
+        assert [
+            (event["badge_holder"], event["outcome"], event["late"]) for event in door.events()[before:]
+        ] == [
+            ("Grace", "no_face", False),
+            (None, "unknown", False),
+        ]
+
     def test_a_badge_only_pass_needs_no_face_and_has_a_cooldown(self, door, gallery):
         gallery.cameras.configure(door.name, cooldown_s=600)
+        gallery.rules.allow(door.name, "person", [gallery.people.named("Grace").id])
         with opening(door, 1):
             assert answer(door.present(PASS)) == (True, "always", None, "Grace")
             assert answer(door.present(LOST)) == (False, "unknown_badge", None, None)

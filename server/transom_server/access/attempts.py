@@ -10,9 +10,9 @@ from transom_protocol.crop import Crop
 from transom_protocol.limits import ATTEMPT_S, HEARTBEAT_EVERY_S, QUIET_AFTER_S
 from transom_protocol.messages import ServerMessage
 from transom_server.access.cooldown import Cooldown
+from transom_server.access.passes import IN_VIEW_S, Passes
 from transom_server.evidence.decision import Decision, Outcome
 
-IN_VIEW_S = 1.0
 SIDE_BY_SIDE_MM = 150
 """A face further than this behind another is not at the door: its owner may only be passing, or queueing."""
 GRACE_S = 1.5
@@ -50,6 +50,7 @@ class LockedDoor:
     def __init__(self, camera: str) -> None:
         self.camera = camera
         self.cooldown = Cooldown()
+        self.passes = Passes()
         self.has_panel = False
         self.send: Callable[[ServerMessage], None] = lambda _: None
         """To the connection of its last heartbeat."""

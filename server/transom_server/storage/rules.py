@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, true, update
 
 from transom_server.storage import names
 from transom_server.storage.audit import Action, note_each
@@ -72,6 +72,15 @@ class Rules:
             for person_id, camera in connection.execute(own.union(shared)):
                 doors[person_id] += [camera] * (camera in paired)
         return {person_id: sorted(found, key=names.folded) for person_id, found in doors.items()}
+
+    def doors_with_passes(self) -> set[str]:
+        """Those at which someone with a badge-only pass has a rule, their own or a group's."""
+        holders = select(people.c.id).where(people.c.badge_only == true())
+        their_groups = select(members.c.group_id).where(members.c.person_id.in_(holders))
+        own = select(allowed.c.camera).where(allowed.c.person_id.in_(holders))
+        shared = select(allowed_groups.c.camera).where(allowed_groups.c.group_id.in_(their_groups))
+        with self._database.reading() as connection:
+            return set(connection.scalars(own.union(shared)))
 
     def of_group(self, group_id: str) -> list[Rule]:
         with self._database.reading() as connection:

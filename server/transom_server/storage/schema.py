@@ -102,6 +102,7 @@ people = Table(
     Column("external_digest", Text, index=True, unique=True),
     flag("badge_only"),
     flag("home_assistant"),
+    Index("ix_people_badge_only", "badge_only"),
     Index("ix_people_home_assistant", "home_assistant"),
 )
 

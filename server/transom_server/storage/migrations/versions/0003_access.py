@@ -44,6 +44,7 @@ def add_people(is_sqlite: bool) -> None:
     op.add_column("people", sa.Column("external_digest", sa.Text))
     op.add_column("people", flag("badge_only"))
     op.add_column("people", flag("home_assistant"))
+    op.create_index("ix_people_badge_only", "people", ["badge_only"])
     op.create_index("ix_people_home_assistant", "people", ["home_assistant"])
     op.create_index("ix_people_external_digest", "people", ["external_digest"], unique=True)
     op.create_table(
