@@ -5,22 +5,29 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import tifffile
 from msgspec.structs import astuple
+from PIL import Image
 
 from tests.agent.sources import writers
+from tests.agent.sources.ros_bags import COMPRESSED, ros_bag
 from transom.cli.consent_sheet import read_sheet
 from transom.demo.recordings import sample_crops
 from transom.host.pairing import CAMERA_KEY_FILE, camera_keys
+from transom_agent.sources.options import DEFAULT_OPTIONS, ReadOptions
 from transom_agent.sources.paths import read_frames
 from transom_protocol import codec, messages
 from transom_protocol.camera import Intrinsics
 from transom_protocol.crop import Crop, PictureWindow
 from transom_protocol.keys import Contact
 from transom_protocol.pose import HeadPose
+from transom_server.enrolment.roster_sheet import read_roster
 from transom_server.gate.admission import admit
 
 
@@ -36,6 +43,13 @@ def parsers(folder: Path) -> dict[str, Parser]:
     recording = writers.recording(folder, [frame, replace(frame, time_s=0.1, colour=None)]).read_bytes()
     crop = Crop(frame.depth_mm, frame.intrinsics, HeadPose((0, 0, 710)), 0.9, PictureWindow(b"jpeg", True))
     biwi, text = folder / "frame_00000_depth.bin", writers.text_of(points_mm.round(), colours, packed=False)
+    wide, with_lens = writers.dome(rows=18, columns=20, focal_px=60.0), partial(_frames, options=LENS)
+    grids = wide.depth_mm, np.stack([wide.depth_mm / 1000] * 2)
+    snapshot_table = writers.snapshots(folder, [frame]) / "0_Depth_metadata.csv"
+
+    def bag(name, **options):
+        encoding = "32FC1; compressedDepth" if name in ("mcap", "lz4.bag") else "16UC1"
+        return ros_bag(folder / name, [frame], encoding, **COMPRESSED.get(name, options))
 
     def file(name, *seeds, read=_frames):
         return Parser(partial(_through_file, folder / name, read), list(seeds))
@@ -54,10 +68,27 @@ def parsers(folder: Path) -> dict[str, Parser]:
             "depth.cal", (folder / "depth.cal").read_bytes(), read=lambda _: _frames(biwi)
         ),
         "fakenect-pgm": file("d-1.0-1.pgm", b"P5 4 3 65535\n" + np.arange(700, 712, dtype="<u2").tobytes()),
+        "obj": file("a.obj", writers.obj_bytes(frame)),
+        "table": file("a.csv", *(_table(wide.depth_mm, mark) for mark in ",;"), read=with_lens),
+        "npy": file("a.npy", *(_saved(np.save, each) for each in (*grids, points_mm)), read=with_lens),
+        "tiff": file("a.tif", *_tiffs(*grids), read=with_lens),
+        "snapshot-table": file(
+            snapshot_table.name, snapshot_table.read_bytes(), read=lambda _: _frames(folder / "0_Depth.raw")
+        ),
+        "ros1": file("a.bag", *(bag(name).read_bytes() for name in ("plain.bag", "bz2.bag", "lz4.bag"))),
+        "ros2-db3": file(
+            "a.db3", *((bag(name) / f"{name}.db3").read_bytes() for name in ("plain", "messages"))
+        ),
+        "ros2-mcap": file(
+            "b.mcap", *((bag(name, mcap=True) / f"{name}.mcap").read_bytes() for name in ("mcap", "chunks"))
+        ),
+        "ros2-index": file("files/metadata.yaml", (bag("files") / "metadata.yaml").read_bytes()),
+        **({"realsense": file("rs.db3", _realsense(folder, frame))} if find_spec("pyrealsense2") else {}),
+        "roster": Parser(partial(read_roster, label="the sheet"), [ROSTER]),
         "contact": Parser(_contact, [b"ab" * 32 + host for host in (b"@hall:7357", b"@tcp://[::1]")]),
         "key-file": file(CAMERA_KEY_FILE, KEY_FILE, read=lambda path: camera_keys(path.parent).public),
         "consent-sheet": file(
-            "a.csv", *SHEETS, read=lambda path: [row.doubt for row in read_sheet(path).values()]
+            "sheet.csv", *SHEETS, read=lambda path: [row.doubt for row in read_sheet(path).values()]
         ),
     }
 
@@ -75,6 +106,8 @@ FROM_SERVER = (
 )
 DISTORTIONS = struct.Struct("<7h3b2Bbh")
 PLY_ENCODINGS = ("ascii", "binary_little_endian", "binary_big_endian")
+LENS = ReadOptions(intrinsics=(60, 60))
+ROSTER = b"name,id,groups,badges,badge only\nAda,E-1,Staff; Lab,12:345,\nBo,E-2,,0x2A,yes\n"
 KEY_FILE = b'{"version":1,"secret":"%s"}\n' % (b"ab" * 32)
 SHEETS = (
     b'name,consent,expires\nAda,"form 1, signed",2090-01-31\nBo,no,90d\n',
@@ -87,9 +120,9 @@ def _through_file(path, read, data):
     return read(path)
 
 
-def _frames(path):
+def _frames(path, options=DEFAULT_OPTIONS):
     """What is read must be fit for the head finder and for the wire."""
-    for frame in deque(read_frames(path), maxlen=4):
+    for frame in deque(read_frames(path, options), maxlen=4):
         assert (frame.depth_mm.dtype, frame.depth_mm.ndim) == (np.uint16, 2)
         corner = Crop(frame.depth_mm[:1, :1], frame.intrinsics, HeadPose((0, 0, 700)), 1.0)
         try:
@@ -115,6 +148,28 @@ def _judge(crop, data):
 def _contact(data):
     contact = Contact.parse(data.decode(errors="surrogateescape"))
     assert Contact.parse(str(contact)) == contact
+
+
+def _saved(save, array, **options):
+    save(file := BytesIO(), array, **options)
+    return file.getvalue()
+
+
+def _table(depth_mm, mark):
+    return _saved(np.savetxt, depth_mm, fmt="%d", delimiter=mark)
+
+
+def _tiffs(image, stack):
+    """Each way through tifffile and through Pillow."""
+    write = partial(_saved, tifffile.imwrite, photometric="minisblack", metadata=None)
+    Image.fromarray(image).save(by_pillow := BytesIO(), "TIFF", compression="tiff_lzw")
+    return write(image), write(stack), write(image, compression="zlib", tile=(16, 16)), by_pillow.getvalue()
+
+
+def _realsense(folder, frame):
+    from tests.agent.sources.realsense_rig import record
+
+    return record(folder / "recorded.db3", [frame] * 2).read_bytes()
 
 
 def _lzf_pcd(frame):

@@ -22,7 +22,13 @@ LATEST_S = 1e11
 
 MAX_POINTS = 4_000_000
 MAX_FILE_BYTES = 256 * 2**20
-"""For a file that holds one frame. Recordings may have any length."""
+"""For a file or a compressed chunk that holds one frame. Recordings may have any length."""
+MAX_GROWTH, MAX_UNPACKED_BYTES = 100, 8 * 2**30
+"""For a recording that must be unpacked whole."""
+
+
+class TooLarge(ValueError):
+    """Past a limit, and perhaps not damaged at all."""
 
 
 def check_size(columns: float, rows: float) -> None:
@@ -58,9 +64,13 @@ def checked(frame: Frame) -> Frame:
         raise ValueError(f"time_s must be a number of seconds, not {frame.time_s!r}")
     if not isinstance(lens, Intrinsics):
         raise ValueError(f"intrinsics must be Intrinsics(fx, fy, cx, cy), not {type(lens).__name__}")
+    return replace(frame, intrinsics=checked_intrinsics(lens), time_s=float(frame.time_s))
+
+
+def checked_intrinsics(lens: Intrinsics) -> Intrinsics:
     try:
         numbers = {name: float(value) for name, value in msgspec.structs.asdict(lens).items()}
-        return replace(frame, intrinsics=msgspec.convert(numbers, Intrinsics), time_s=float(frame.time_s))
+        return msgspec.convert(numbers, Intrinsics)
     except (TypeError, ValueError) as error:
         raise ValueError(f"intrinsics must be in pixels: {error}") from error
 
@@ -92,5 +102,7 @@ def library_errors(what: str) -> Iterator[None]:
     """For a library that answers a damaged file with whichever exception its parser runs into."""
     try:
         yield
+    except TooLarge:
+        raise
     except Exception as error:
         raise ValueError(f"{what}: {str(error)[:200] or type(error).__name__}") from error

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from transom_protocol.arrays import ColourImage, DepthImage, Floats, Indices, InfraredImage, Mask
 from transom_protocol.camera import Intrinsics
 
+RGB_CHANNELS = {"rgb8": [0, 1, 2], "rgba8": [0, 1, 2], "bgr8": [2, 1, 0], "bgra8": [2, 1, 0]}
+"""Where red, green and blue lie, by the names that ROS and the RealSense SDK give a layout."""
+
 
 @dataclass(frozen=True)
 class Lens:

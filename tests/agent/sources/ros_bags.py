@@ -10,6 +10,15 @@ from rosbags.typesys import Stores, get_typestore
 
 DEPTH = "/camera/depth/image_raw"
 START_NS = 1_700_000_000 * 10**9
+ZSTD = rosbag2.CompressionFormat.ZSTD
+COMPRESSED = {
+    "bz2.bag": {"compression": [rosbag1.Writer.CompressionFormat.BZ2]},
+    "lz4.bag": {"compression": [rosbag1.Writer.CompressionFormat.LZ4]},
+    "files": {"compression": [rosbag2.CompressionMode.FILE, ZSTD]},
+    "messages": {"compression": [rosbag2.CompressionMode.MESSAGE, ZSTD]},
+    "chunks": {"compression": [rosbag2.CompressionMode.STORAGE, ZSTD], "mcap": True},
+}
+"""A name for the bag, and the options that write it."""
 
 
 def ros_bag(path, frames, encoding="16UC1", distortion=(0,) * 5, mcap=False, compression=None):

@@ -6,10 +6,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from tests.agent.sources.ros_bags import COMPRESSED, ros_bag
 from tests.agent.sources.writers import WRITERS, dome, pcd_bytes, ply_bytes, points_of
 from transom_agent.sources.options import Preset, ReadOptions
 from transom_agent.sources.paths import read_frames
@@ -136,10 +138,35 @@ def test_an_absurd_declared_size_is_refused(name, tmp_path):
     assert "declares" in refusal(tmp_path / name)
 
 
+@pytest.mark.parametrize("compression", ["zlib", "lzma"])
+def test_a_tiff_that_unpacks_to_more_than_its_pixels_is_refused(compression, tmp_path):
+    tifffile.imwrite(
+        file := tmp_path / "a.tif",
+        np.zeros((2048, 2048), np.uint16),
+        compression=compression,
+        rowsperstrip=2048,
+    )
+    with tifffile.TiffFile(file, mode="r+") as tiff:
+        tiff.pages[0].tags["ImageWidth"].overwrite(8)
+    assert "unpacks to more than" in refusal(file)
+
+
+def test_a_tiff_whose_pages_form_a_loop_is_refused(tmp_path):
+    (tmp_path / "a.tif").write_bytes(tiff_of_size(1)[:-4] + struct.pack("<I", 8))
+    assert "form a loop" in refusal(tmp_path / "a.tif")
+
+
+def compressed_bag(name):
+    return lambda folder, frames: ros_bag(folder / name, frames, "16UC1; compressedDepth", **COMPRESSED[name])
+
+
+MANGLED = WRITERS | {f"ros-{name}": compressed_bag(name) for name in COMPRESSED}
+
+
 @cache
 def small_sample(form):
     with TemporaryDirectory() as folder:
-        WRITERS[form](Path(folder), [dome(24, 32, 100.0)])
+        MANGLED[form](Path(folder), [dome(24, 32, 100.0)])
         if form == "fakenect":
             for file in Path(folder).glob("?-*"):
                 file.write_bytes(file.read_bytes().replace(b"640 480", b"32 24")[:2400])
@@ -169,7 +196,7 @@ EDITS = st.tuples(
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("form", sorted(WRITERS.keys() - {"tum"}))
+@pytest.mark.parametrize("form", sorted(MANGLED.keys() - {"tum"}))
 def test_mangled_files_give_frames_or_an_input_error(form):
     sample = small_sample(form)
 

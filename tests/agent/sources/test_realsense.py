@@ -1,3 +1,4 @@
+import sqlite3
 from contextlib import closing
 from dataclasses import replace
 
@@ -38,6 +39,37 @@ def test_a_damaged_recording_is_an_input_error(name, tmp_path):
     (tmp_path / name).write_bytes(b"#ROSBAG V2.0\n" + bytes(99))
     with pytest.raises(InputError, match="not a RealSense recording"):
         list(read_frames(tmp_path / name, ReadOptions(layout=Layout.REALSENSE)))
+
+
+def edited(file, topic, old, new, skipping=0):
+    with closing(sqlite3.connect(file)) as bag, bag:
+        query = "SELECT m.id, data FROM messages m JOIN topics t ON t.id = topic_id WHERE name LIKE ?"
+        number, data = sorted(bag.execute(query, [topic]))[skipping]
+        assert old in data
+        bag.execute("UPDATE messages SET data = ? WHERE id = ?", (data.replace(old, new), number))
+    return file
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [(b"fx=300", b"fx=000", "fx"), (b"fy=300", b"fy=nan", "fy"), (b"width=128", b"width=999", "has only")],
+)
+def test_a_camera_that_cannot_be_is_refused(old, new, cause, tmp_path):
+    file = edited(record(tmp_path / "a.db3", FRAMES[:1]), "%/Depth_0/camera_info", old, new)
+    with pytest.raises(InputError, match=cause):
+        list(read_frames(file))
+
+
+def test_a_recording_that_crashes_the_sdk_is_an_input_error(tmp_path):
+    file = edited(record(tmp_path / "a.db3", FRAMES[:1]), "%/Depth_0/tf/%", b",0.000000,1.", b"(0.000000,1.")
+    with pytest.raises(InputError, match="damaged"):
+        list(read_frames(file))
+
+
+def test_frames_lost_to_damage_are_not_passed_over_in_silence(tmp_path, caplog):
+    file = edited(record(tmp_path / "a.db3", FRAMES[:3]), "%/Depth_0/image/data%", b"IDAT", b"XXXX", 2)
+    assert len(list(read_frames(file))) == 2
+    assert "played 2 of its 3 frames" in caplog.text
 
 
 def test_colour_is_mapped_across_the_baseline(tmp_path):

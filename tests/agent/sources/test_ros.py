@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from rosbags import rosbag1, rosbag2
 
 from tests.agent.sources import orbbec_rig
-from tests.agent.sources.ros_bags import DEPTH, camera_info, image, ros_bag, write
+from tests.agent.sources.ros_bags import COMPRESSED, DEPTH, camera_info, image, ros_bag, write
 from tests.agent.sources.writers import dome
+from transom_agent.sources import limits
 from transom_agent.sources.optics import Lens
 from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.paths import read_frames
@@ -14,7 +14,6 @@ from transom_protocol.errors import InputError
 
 HEAD = dome()
 INFO = ("/camera/depth/camera_info", 0, camera_info(HEAD))
-ZSTD = rosbag2.CompressionFormat.ZSTD
 
 
 def only_frame(path, **options):
@@ -32,17 +31,14 @@ def test_each_encoding_of_depth_gives_the_same_millimetres(name, encoding, tmp_p
     assert frame.intrinsics == HEAD.intrinsics
 
 
-@pytest.mark.parametrize(
-    ("name", "compression"),
-    [
-        ("a.bag", [rosbag1.Writer.CompressionFormat.LZ4]),
-        ("a", [rosbag2.CompressionMode.FILE, ZSTD]),
-        ("a", [rosbag2.CompressionMode.MESSAGE, ZSTD]),
-    ],
-)
-def test_a_compressed_bag_is_read(name, compression, tmp_path):
-    frame = only_frame(ros_bag(tmp_path / name, [HEAD], compression=compression))
+@pytest.mark.parametrize("name", COMPRESSED)
+def test_a_compressed_bag_is_read_unless_it_unpacks_past_the_limit(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 2**20)
+    frame = only_frame(ros_bag(tmp_path / name, [HEAD], **COMPRESSED[name]))
     np.testing.assert_array_equal(frame.depth_mm, HEAD.depth_mm)
+    large = replace(HEAD, depth_mm=np.zeros((1024, 1024), np.uint16))
+    with pytest.raises(InputError, match=r"unpacks to more than 1 MB, .*limit"):
+        only_frame(ros_bag(tmp_path / f"large-{name}", [large], **COMPRESSED[name]))
 
 
 def test_a_db3_file_is_read_without_its_folder(tmp_path):

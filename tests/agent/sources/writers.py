@@ -251,7 +251,7 @@ def _realsense_ply(frame):
     return header + f"end_header\n{body}3 0 1 2 \n".encode()
 
 
-def _obj(frame):
+def obj_bytes(frame):
     points_mm, colours = points_of(frame)
     rows = np.hstack([points_mm / 1000, colours / 255]).tolist()
     body = "".join("vn 0 0 -1\nv " + " ".join(f"{value:.6f}" for value in row) + "\n" for row in rows)
@@ -276,7 +276,7 @@ WRITERS = {
     "ply-y-up": each_frame(".ply", _y_up_ply),
     "text": each_frame(".txt", _paper_text),
     "ply-realsense": each_frame(".ply", _realsense_ply),
-    "obj": each_frame(".obj", _obj),
+    "obj": each_frame(".obj", obj_bytes),
     "tiff-stack": tiff_stack,
     "csv-grid": csv_grids,
     "snapshot": snapshots,

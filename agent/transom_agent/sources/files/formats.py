@@ -17,6 +17,7 @@ from transom_agent.sources.files import (
     realsense_bag,
     recording,
     ros,
+    ros_bag,
     snapshot,
     text,
 )
@@ -55,7 +56,7 @@ BY_SUFFIX = {suffix: layout for layout, form in FORMATS.items() for suffix in fo
 def layout_of(file: Path) -> Layout | None:
     if fakenect.is_part(file):
         return Layout.FAKENECT
-    if ros.is_index(file):
+    if ros_bag.is_index(file):
         return Layout.ROS
     with file.open("rb") as opened:
         start = opened.read(256)
@@ -68,4 +69,4 @@ def layout_of(file: Path) -> Layout | None:
 
 def is_index(file: Path) -> bool:
     """Whether a file stands for the others in its folder."""
-    return fakenect.is_index(file) or ros.is_index(file)
+    return fakenect.is_index(file) or ros_bag.is_index(file)

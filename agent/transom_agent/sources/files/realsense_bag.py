@@ -1,93 +1,63 @@
-"""The recordings of the RealSense Viewer and SDK: `.db3`, and `.bag` from older releases."""
+"""The recordings of the RealSense Viewer and SDK: `.db3`, and `.bag` from older releases.
 
+A damaged one can crash the SDK, so it is played in a child process.
+"""
+
+import logging
+import re
+import subprocess
+import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import suppress
 from importlib.util import find_spec
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
 
 from transom_agent.frame import Frame
+from transom_agent.sources.files.ros_bag import open_bag
 from transom_agent.sources.options import ReadOptions
-from transom_agent.sources.sensors.realsense import NOT_INSTALLED, new_context, to_frame
+from transom_agent.sources.sensors.realsense import NOT_INSTALLED
 
-HALF_A_FRAME_MS = 17
-SAME_MOMENT_MS = 100
-POLL_MS = 50
-FIRST_FRAME_MS = 10_000
-MOST_FRAMES_IN_FLIGHT = 16
+log = logging.getLogger(__name__)
+
+PLAYER = f"{__package__}.realsense_playback"
+PATIENCE_S = 60
+DEPTH_TOPIC = re.compile(r"/Depth_\d+/image/data")
 
 
 def read(path: Path, options: ReadOptions) -> Iterator[Frame]:
     if not find_spec("pyrealsense2"):
         raise ValueError(NOT_INSTALLED)
+    (ours, theirs), played = Pipe(), 0
+    with theirs:
+        command, silent = [sys.executable, "-P", "-m", PLAYER], subprocess.DEVNULL
+        player = subprocess.Popen(
+            command, stdin=theirs.fileno(), stdout=silent, stderr=silent, process_group=0
+        )
+    with ours, player:
+        try:
+            ours.send((path, options.colour))
+            while isinstance(reply := _reply(ours), Frame):
+                yield reply
+                played += 1
+        finally:
+            player.kill()
+    if reply is not None:
+        raise ValueError(f"not a RealSense recording, or a damaged one: {reply}")
+    if played < (held := _depth_count(path)):
+        log.warning("%s is damaged; played %d of its %d frames", path, played, held)
+
+
+def _reply(player: Connection) -> object:
     try:
-        yield from _frames(path, options.colour)
-    except RuntimeError as error:
-        raise ValueError(f"not a RealSense recording, or a damaged one: {error}") from error
+        return player.recv() if player.poll(PATIENCE_S) else "the SDK hangs on it"
+    except (EOFError, OSError):
+        return "the SDK crashes on it"
 
 
-def _frames(path: Path, colour: bool) -> Iterator[Frame]:
-    """Each stream is played apart, since the SDK's pipeline drops frames at random while it starts."""
-    with ExitStack() as playing:
-        depths = playing.enter_context(closing(_Playback(path, "depth")))
-        depth, picture, number, time_s = depths.next_image(), None, 0, 0.0
-        if depth is None:
-            raise ValueError("the recording holds no depth frames")
-        start_ms = depth.get_timestamp()
-        if colour and (to_colour := depths.extrinsics_to("color")):
-            pictures = playing.enter_context(closing(_Playback(path, "color")))
-            picture = pictures.next_image()
-        while depth:
-            taken_ms = depth.get_timestamp()
-            while picture and picture.get_timestamp() < taken_ms - HALF_A_FRAME_MS:
-                picture = pictures.next_image()
-            view = (
-                (picture, to_colour)
-                if picture and picture.get_timestamp() < taken_ms + SAME_MOMENT_MS
-                else None
-            )
-            time_s = max(time_s, (taken_ms - start_ms) / 1000)
-            yield to_frame(depth.as_depth_frame(), view, time_s, f"{path}#{number}")
-            depth, number = depths.next_image(), number + 1
-
-
-class _Playback:
-    """One stream of a recording, as fast as it is asked for."""
-
-    def __init__(self, path: Path, stream: str) -> None:
-        import pyrealsense2 as rs
-
-        self._device = new_context().load_device(str(path))
-        self._device.set_real_time(False)
-        self._streams = {
-            profile.stream_type().name: (sensor, profile)
-            for sensor in self._device.sensors
-            for profile in sensor.profiles
-        }
-        if stream not in self._streams:
-            raise ValueError(f"the recording has no {stream} stream")
-        self._sensor, self._profile = self._streams[stream]
-        self._queue, self._begun = rs.frame_queue(2), False
-        self._sensor.open(self._profile)
-        self._sensor.start(queue=self._queue)  # Unnamed, it is taken for a Python callback and deadlocks.
-
-    def extrinsics_to(self, stream: str) -> Any:
-        return self._profile.get_extrinsics_to(self._streams[stream][1]) if stream in self._streams else None
-
-    def next_image(self) -> Any:
-        """None at the end. Playback also says "stopped" until it has begun, hence the first long wait."""
-        while True:
-            ended = not self._begun or self._device.current_status().name == "stopped"
-            arrived, image = self._queue.try_wait_for_frame(POLL_MS if self._begun else FIRST_FRAME_MS)
-            self._begun = True
-            if arrived or ended:
-                return image if arrived else None
-
-    def close(self) -> None:
-        # Stopping hangs while a frame waits for room in the queue. Those read in real time do not wait.
-        self._device.set_real_time(True)
-        for _ in range(MOST_FRAMES_IN_FLIGHT):
-            if self.next_image() is None:
-                break
-        self._sensor.stop()
-        self._sensor.close()
+def _depth_count(path: Path) -> int:
+    """The SDK takes a damaged frame for the end. 0 for a file that only it can open."""
+    with suppress(ValueError), open_bag(path) as bag:
+        return max((bag.count(topic) for topic in bag.types if DEPTH_TOPIC.search(topic)), default=0)
+    return 0

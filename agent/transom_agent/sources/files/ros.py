@@ -4,10 +4,9 @@ import logging
 import re
 from collections import deque
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from transom_agent.frame import Frame
 from transom_agent.sources.files import ros_images
 from transom_agent.sources.files.calibration import Calibration, calibration_for, nearest_camera_json
 from transom_agent.sources.files.pictures import as_colour, as_infrared
-from transom_agent.sources.limits import library_errors
+from transom_agent.sources.files.ros_bag import Bag, BagMessage, open_bag
 from transom_agent.sources.optics import Lens
 from transom_agent.sources.options import Layout, ReadOptions
 from transom_agent.sources.units import scaled, usual_unit_mm
@@ -27,50 +26,16 @@ CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 INFRARED_TOPIC = re.compile(r"(?<![a-z])(ir|infra\d?|infrared|amplitude|confidence)(?![a-z])", re.IGNORECASE)
 PAINTED_DEPTH = re.compile(r"depth(?!.*(rgb|colou?r)[/_])", re.IGNORECASE)
 TRANSPORT = re.compile(r"/compressed(Depth)?$")
-DAMAGED = "not a ROS bag, or a damaged one"
 SAME_MOMENT_S = 0.05
 RECENT_PICTURES = 16
-
-
-class BagMessage(NamedTuple):
-    topic: str
-    time_s: float
-    body: Any
 
 
 Moment = tuple[BagMessage, dict[str | None, BagMessage]]
 """A depth image, and the picture of each topic that is nearest to it in time."""
 
 
-class Bag:
-    """Messages are taken to have ROS's own definitions. A bag's copies of them are not compiled."""
-
-    def __init__(self, reader: Any, *, ros1: bool) -> None:
-        self._reader, self._ros1 = reader, ros1
-        self.types: dict[str, str] = {each.topic: each.msgtype for each in reader.connections}
-
-    def messages(self, *topics: str) -> Iterator[BagMessage]:
-        from rosbags.typesys import Stores, get_typestore
-
-        store = get_typestore(Stores.ROS1_NOETIC if self._ros1 else Stores.LATEST)
-        decode = store.deserialize_ros1 if self._ros1 else store.deserialize_cdr
-        connections = [each for each in self._reader.connections if each.topic in topics]
-        with library_errors(DAMAGED):
-            for connection, logged_ns, data in self._reader.messages(connections):
-                if data[:4] == b"\x28\xb5\x2f\xfd":
-                    raise ValueError("its messages are compressed; give its folder, with metadata.yaml")
-                body: Any = decode(data, connection.msgtype)
-                stamp = body.header.stamp
-                yield BagMessage(connection.topic, (stamp.sec + stamp.nanosec / 1e9) or logged_ns / 1e9, body)
-
-    def firsts(self, *types: str) -> dict[str, Any]:
-        """The first message of each topic of these types."""
-        found = (next(self.messages(topic), None) for topic, kind in self.types.items() if kind in types)
-        return {message.topic: message.body for message in found if message}
-
-
 def read(path: Path, options: ReadOptions) -> Iterator[Frame]:
-    with _opened(path) as bag:
+    with open_bag(path) as bag:
         if "/cam/deviceInfo" in bag.types:
             raise ValueError("is an Orbbec SDK recording, which Transom does not read; use `transom record`")
         images = bag.firsts(*IMAGES)
@@ -98,34 +63,13 @@ def read(path: Path, options: ReadOptions) -> Iterator[Frame]:
             yield frame
 
 
-def is_index(path: Path) -> bool:
-    """Whether this is the file that lists the parts of a ROS 2 bag."""
-    if path.name != "metadata.yaml" or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return b"rosbag2_bagfile_information" in file.read(4096)
-
-
 def layout_of(path: Path) -> Layout:
     """The RealSense SDK's recordings are bags too, of messages that only it can read."""
     try:
-        with _opened(path) as bag:
+        with open_bag(path) as bag:
             return Layout.REALSENSE if "/file_version" in bag.types else Layout.ROS
     except ValueError:
         return Layout.ROS  # Reading it reports the cause.
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Bag]:
-    from rosbags import rosbag1, rosbag2
-
-    with path.open("rb") as file:
-        ros1 = file.read(7) == b"#ROSBAG" or path.suffix.lower() == ".bag"
-    with library_errors(DAMAGED):
-        reader = rosbag1.Reader(path) if ros1 else rosbag2.Reader(path.parent if is_index(path) else path)
-        reader.open()
-    with closing(reader):
-        yield Bag(reader, ros1=ros1)
 
 
 def _depth_topic(path: Path, bag: Bag, images: dict[str, Any], wanted: str | None) -> str:

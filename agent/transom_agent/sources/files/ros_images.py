@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from transom_agent.sources.files.pictures import open_image, read_pixels
 from transom_agent.sources.limits import check_size
+from transom_agent.sources.optics import RGB_CHANNELS
 
 log = logging.getLogger(__name__)
 
 DEEP = {"16UC1": "u2", "mono16": "u2", "16SC1": "i2", "32FC1": "f4", "64FC1": "f8"}
 GREY = {"mono8": "u1", "8UC1": "u1"}
-RGB_CHANNELS = {"rgb8": [0, 1, 2], "rgba8": [0, 1, 2], "bgr8": [2, 1, 0], "bgra8": [2, 1, 0]}
 DEPTH_HEADER = struct.Struct("<iff")
 """Before the PNG of the transport `compressedDepth`. Metres are stored as a / (value - b)."""
 

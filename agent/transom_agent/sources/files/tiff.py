@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from transom_agent.frame import Frame
 from transom_agent.sources.files.grid import frames_from_grids, is_deep
 from transom_agent.sources.files.pictures import open_image
-from transom_agent.sources.limits import check_size, library_errors
+from transom_agent.sources.files.unpacking import unpacked
+from transom_agent.sources.limits import TooLarge, check_size, library_errors
 from transom_agent.sources.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
 
 PLAIN_COMPRESSIONS = ("NONE", "ADOBE_DEFLATE", "DEFLATE", "PACKBITS", "LZMA")
 """For the others tifffile needs imagecodecs, which an appliance has no room for. Pillow has them too."""
+UNLIMITED_METHODS = {"ADOBE_DEFLATE": "deflate", "DEFLATE": "deflate", "LZMA": "lzma"}
+MOST_PADDING_BYTES = 2**22
+"""Tiles reach past the image's edge."""
 MOST_PLANES = 4
 ORIENTATION = 274
 
@@ -51,7 +55,12 @@ def _depth_pages(path: Path) -> Iterator[list["TiffPage"]]:
 
     with path.open("rb") as file:
         with library_errors("not a TIFF image, or a damaged one"):
-            pages = [page.aspage() for page in TiffFile(file).pages]
+            by_offset: dict[int, TiffPage] = {}
+            for page in (each.aspage() for each in TiffFile(file).pages):
+                if page.offset in by_offset:
+                    raise ValueError("its pages form a loop")
+                by_offset[page.offset] = page
+            pages = list(by_offset.values())
             if not pages:
                 raise ValueError("it has no pages")
             pages = [page for page in pages if page.dtype and is_deep(page.dtype) and not page.is_reduced]
@@ -77,7 +86,19 @@ def _decode(path: Path, page: "TiffPage") -> NDArray[Any]:
     with library_errors(f"page {page.index + 1} of this TIFF ({compression} compression) cannot be decoded"):
         # Only Pillow unpacks 12 bits, and heeds the tag that turns or mirrors a page.
         if not suits_pillow or (is_plain and page.bitspersample % 16 == 0 and ORIENTATION not in page.tags):
+            _check_segments(page)
             return page.asarray(maxworkers=1).reshape(-1, page.imagelength, page.imagewidth)
         with open_image(path) as image:
             image.seek(page.index)
             return np.asarray(image)[None]
+
+
+def _check_segments(page: "TiffPage") -> None:
+    """tifffile would unpack each strip or tile to any size, and only then cut it to fit."""
+    if method := UNLIMITED_METHODS.get(getattr(page.compression, "name", "")):
+        left = 4 * page.nbytes + MOST_PADDING_BYTES
+        file = page.parent.filehandle
+        for offset, size in zip(page.dataoffsets, page.databytecounts, strict=False):
+            file.seek(offset)
+            if (left := left - len(unpacked(file.read(min(size, file.size)), method))) < 0:
+                raise TooLarge("a page of it unpacks to more than its pixels take")

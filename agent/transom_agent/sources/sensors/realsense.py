@@ -5,9 +5,11 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from transom_agent.frame import Frame
-from transom_agent.sources.optics import Lens, registered
+from transom_agent.sources.limits import check_size, checked_intrinsics
+from transom_agent.sources.optics import RGB_CHANNELS, Lens, registered
 from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.sensors.sensor import Sensor, choose_serial
 from transom_agent.sources.sensors.usb import diagnose_realsense, usb_devices
@@ -18,7 +20,6 @@ from transom_protocol.errors import UsageError
 
 NOT_INSTALLED = "a RealSense needs its driver (the `realsense` extra): pip install pyrealsense2"
 WAIT_MS = 15_000
-RGB_CHANNELS = {"rgb8": [0, 1, 2], "rgba8": [0, 1, 2], "bgr8": [2, 1, 0], "bgra8": [2, 1, 0]}
 
 
 def check(_device: str) -> None:
@@ -60,14 +61,21 @@ SENSOR = Sensor("RealSense", frames, check, lambda: diagnose_realsense(usb_devic
 
 def to_frame(depth: Any, view: tuple[Any, Any] | None, time_s: float = 0, name: str = "") -> Frame:
     """Depth stays as measured. The view, a picture and the extrinsics to its camera, is mapped onto it."""
-    depth_mm = scaled(np.asarray(depth.get_data()), depth.get_units() * 1000)
+    depth_mm = scaled(_pixels(depth), depth.get_units() * 1000)
     colour = _registered(*view, depth_mm, _intrinsics(depth)) if view else None
     return Frame(depth_mm, _intrinsics(depth), time_s, colour, colour is not None, name)
 
 
 def _intrinsics(image: Any) -> Intrinsics:
     lens = image.profile.as_video_stream_profile().get_intrinsics()
-    return Intrinsics(lens.fx, lens.fy, lens.ppx, lens.ppy)
+    return checked_intrinsics(Intrinsics(lens.fx, lens.fy, lens.ppx, lens.ppy))
+
+
+def _pixels(image: Any) -> NDArray[Any]:
+    check_size(columns := image.get_width(), rows := image.get_height())
+    if max(columns * image.get_bytes_per_pixel(), image.get_stride_in_bytes()) * rows > image.get_data_size():
+        raise ValueError(f"an image of {columns} × {rows} pixels has only {image.get_data_size()} bytes")
+    return np.asarray(image.get_data())
 
 
 def _registered(picture: Any, mount: Any, depth_mm: DepthImage, camera: Intrinsics) -> ColourImage | None:
@@ -76,5 +84,5 @@ def _registered(picture: Any, mount: Any, depth_mm: DepthImage, camera: Intrinsi
         return None
     rotation = np.reshape(mount.rotation, (3, 3)).T  # Stored by columns.
     T_colour_depth = np.column_stack([rotation, np.multiply(mount.translation, 1000)])
-    pixels, lens = np.asarray(picture.get_data()), Lens(_intrinsics(picture))
+    pixels, lens = _pixels(picture.as_video_frame()), Lens(_intrinsics(picture))
     return registered(pixels, lens, T_colour_depth, depth_mm, camera).take(channels, axis=2)
