@@ -1,4 +1,4 @@
-"""The cube crop: cuts one head out of a frame, so that nothing else leaves the camera's host."""
+"""The cube crop: cuts one head out of a frame, so that the rest need not leave the camera's host."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -18,9 +18,10 @@ LIGHT = np.array([-0.3, -0.25, -0.92], np.float32)
 
 
 def alert_picture(crop: Crop) -> bytes:
-    """A JPEG of the head: in colour or infrared if the camera sends that, and otherwise its shape."""
-    if window := crop.colour or crop.infrared:
-        return window.jpeg
+    """A JPEG of the head alone: a picture whose background is blanked, or else its shape."""
+    for window in (crop.colour, crop.infrared):
+        if window and window.registered:
+            return window.jpeg
     shape, jpeg = relief(crop), io.BytesIO()
     Image.composite(shape.convert("L"), Image.new("L", shape.size), shape).save(jpeg, "JPEG", quality=85)
     return jpeg.getvalue()
