@@ -1,5 +1,8 @@
+import re
+
 from tests.console.actions import ON_A_DESKTOP, ON_A_PHONE, button, expect, press
 from tests.console.large_site import AWKWARD, PEOPLE, PERSIAN
+from tests.daemons import eventually
 from tests.galleries import noise_look
 
 
@@ -88,3 +91,13 @@ def test_two_records_of_one_face_are_merged_and_two_faces_are_not(page, site, ca
     press(dialog, "Merge")
     expect(names(page)).to_have_text(["Zed One", "Zed Three"])
     assert len(site.gallery.people.get(kept.id).looks) == 2
+
+
+@ON_A_DESKTOP
+def test_a_look_with_no_usable_frame_is_flagged(page, site, camera):
+    ada = camera.enrol("Yan Old", "sim-c", twin=True)
+    site.gallery.people.add_look(ada, noise_look(1, "hat"))
+    eventually(lambda: site.gallery.people.get(ada.id).looks[1].id in site.gallery.looks.unusable)
+    page.visit("people?search=yan+old")
+    expect(page.locator(".look").filter(has_text="No usable frame")).to_have_text([re.compile("hat")])
+    site.gallery.people.erase(ada.id)

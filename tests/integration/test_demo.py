@@ -1,4 +1,8 @@
-from transom.demo.recordings import RECORDINGS
+from itertools import islice
+
+import numpy as np
+
+from transom.demo.recordings import RECORDINGS, rounds
 from transom.processes import Process
 from transom_agent.sources.files.recording import is_simulated
 
@@ -22,3 +26,8 @@ def test_its_recordings_are_small_and_labelled_as_simulated():
     recordings = list(RECORDINGS.rglob("*.mcap"))
     assert [is_simulated(recording) for recording in recordings] == [True] * 5
     assert sum(recording.stat().st_size for recording in recordings) < 8_000_000
+
+
+def test_the_doorway_that_the_console_shows_has_depth_while_it_is_empty():
+    frames = islice(rounds(RECORDINGS / "back.mcap", pause_s=1), 0, 120, 5)
+    assert min(np.count_nonzero(frame.depth_mm) / frame.depth_mm.size for frame in frames) > 0.9

@@ -8,6 +8,8 @@ from dataclasses import replace
 from itertools import islice, takewhile
 from pathlib import Path
 
+import numpy as np
+
 from transom.host.pairing import camera_keys, servers_for
 from transom_agent.agent import Agent, at_recorded_pace
 from transom_agent.finder.search import HeadFinder
@@ -25,6 +27,7 @@ ENROLMENTS = tuple(sorted(RECORDINGS.glob("enrol/*.mcap")))
 CROPS = 3
 STEP_S = 0.1
 STOP_PATIENCE_S = 5
+WALL_MM = 3500
 
 
 def sample_crops() -> list[Crop]:
@@ -42,7 +45,7 @@ def looping(recording: Path, camera_data: Path, pause_s: float = 0) -> Iterator[
     servers, keys = servers_for(camera_data, settings), camera_keys(camera_data)
 
     def play() -> None:
-        frames = takewhile(lambda _: not stopping.is_set(), at_recorded_pace(_rounds(recording, pause_s)))
+        frames = takewhile(lambda _: not stopping.is_set(), at_recorded_pace(rounds(recording, pause_s)))
         with Agent(settings, servers, keys, mode=Mode.REPLAY, patient=True) as agent:
             deque(agent.watch(frames), maxlen=0)
 
@@ -55,11 +58,13 @@ def looping(recording: Path, camera_data: Path, pause_s: float = 0) -> Iterator[
         thread.join(STOP_PATIENCE_S)  # An agent that never reached its server would wait for ever.
 
 
-def _rounds(recording: Path, pause_s: float) -> Iterator[Frame]:
+def rounds(recording: Path, pause_s: float) -> Iterator[Frame]:
+    """The recordings hold people and nothing else, so each is put before a wall."""
     time_s = 0.0
     while True:
         start_s = time_s + STEP_S
-        for frame in read_frames(recording):
+        for bare in read_frames(recording):
+            frame = replace(bare, depth_mm=np.where(bare.depth_mm, bare.depth_mm, np.uint16(WALL_MM)))
             yield replace(frame, time_s=(time_s := start_s + frame.time_s))
         for _ in range(round(pause_s / STEP_S)):
             yield replace(frame, time_s=(time_s := time_s + STEP_S))

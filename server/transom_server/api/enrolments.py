@@ -28,8 +28,9 @@ class Enrolled(BaseModel):
     same_face_as: list[str] = Field(description="The names of their confirmed twins.")
 
     @classmethod
-    def of(cls, enrolment: Enrolment) -> Self:
-        return cls.model_validate(enrolment, from_attributes=True)
+    def of(cls, enrolment: Enrolment, context: ApiContext) -> Self:
+        person = PersonDetail.of(enrolment.person, context)
+        return cls(person=person, look=enrolment.look, same_face_as=list(enrolment.same_face_as))
 
 
 class ObjectionDetail(BaseModel):
@@ -136,7 +137,7 @@ def confirm_face(enrolment_id: Id, confirmation: Confirmation, context: Context)
 def finish_enrolment(enrolment_id: Id, context: Context, finishing: Finishing | None = None) -> Enrolled:
     """Store the poses covered so far. Until this call nothing is stored. It is safe to repeat."""
     changes = finishing.model_dump(exclude_defaults=True) if finishing else {}
-    return Enrolled.of(context.sessions.finish(enrolment_id, **changes))
+    return Enrolled.of(context.sessions.finish(enrolment_id, **changes), context)
 
 
 @router.delete("/{enrolment_id}", status_code=204)

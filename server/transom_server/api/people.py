@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from transom_server.api.authentication import ADMIN_ONLY
-from transom_server.api.context import Context, Id, Strict, Timestamp
+from transom_server.api.context import ApiContext, Context, Id, Strict, Timestamp
 from transom_server.enrolment.enrol import merge
 from transom_server.storage import people
 from transom_server.storage.consent import Consent
@@ -26,6 +26,9 @@ class PersonDetail(BaseModel):
     expires_soon: bool = Field(description="The consent ends within 30 days, or has ended.")
     suspended: bool = Field(description="The consent has ended. They are not recognised, and will be erased.")
     looks: tuple[LookSummary, ...]
+    unusable_looks: tuple[str, ...] = Field(
+        description="The ids of those with no frame that can be used now."
+    )
     external_id: str | None
     groups: tuple[str, ...] = Field(description="By name.")
     badge_only: bool = Field(description="Their badge is enough, with no face.")
@@ -33,8 +36,10 @@ class PersonDetail(BaseModel):
     home_assistant: bool = Field(description="They have opted in to a sensor of their own.")
 
     @classmethod
-    def of(cls, person: people.EnrolledPerson) -> Self:
-        return cls.model_validate(person, from_attributes=True)
+    def of(cls, person: people.EnrolledPerson, context: ApiContext) -> Self:
+        stored = {name: getattr(person, name) for name in cls.model_fields.keys() - {"unusable_looks"}}
+        unusable = tuple(look.id for look in person.looks if look.id in context.gallery.looks.unusable)
+        return cls(**stored, unusable_looks=unusable)
 
 
 class Erased(BaseModel):
@@ -63,35 +68,35 @@ class Merging(Strict):
 
 @router.get("")
 def list_people(context: Context) -> list[PersonDetail]:
-    return [PersonDetail.of(person) for person in context.gallery.people.all(suspended_too=True)]
+    return [PersonDetail.of(person, context) for person in context.gallery.people.all(suspended_too=True)]
 
 
 @router.get("/{person_id}")
 def get_person(person_id: Id, context: Context) -> PersonDetail:
-    return PersonDetail.of(context.gallery.people.get(person_id))
+    return PersonDetail.of(context.gallery.people.get(person_id), context)
 
 
 @router.patch("/{person_id}")
 def rename_person(person_id: Id, amendment: Amendment, context: Context) -> PersonDetail:
     """Also changes their external id, badge-only pass and opt-in. What is left out stays."""
-    return PersonDetail.of(context.gallery.people.amend(person_id, **dict(amendment)))
+    return PersonDetail.of(context.gallery.people.amend(person_id, **dict(amendment)), context)
 
 
 @router.delete("/{person_id}/looks/{look_id}")
 def delete_look(person_id: Id, look_id: Id, context: Context) -> PersonDetail:
     """Any but their only one."""
-    return PersonDetail.of(context.gallery.people.delete_look(person_id, look_id))
+    return PersonDetail.of(context.gallery.people.delete_look(person_id, look_id), context)
 
 
 @router.post("/{person_id}/merge")
 def merge_person(person_id: Id, merging: Merging, context: Context) -> PersonDetail:
     """Take in another record of the same face, with its looks, visits, badges, groups and rules."""
-    return PersonDetail.of(merge(context.gallery, person_id, merging.person_id))
+    return PersonDetail.of(merge(context.gallery, person_id, merging.person_id), context)
 
 
 @router.put("/{person_id}/consent")
 def renew_consent(person_id: Id, consenting: Consenting, context: Context) -> PersonDetail:
-    return PersonDetail.of(context.gallery.people.renew(person_id, consenting.given()))
+    return PersonDetail.of(context.gallery.people.renew(person_id, consenting.given()), context)
 
 
 @router.get(

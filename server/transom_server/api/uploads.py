@@ -59,7 +59,7 @@ def _enrol(context: ApiContext, request: EnrolmentRequest, upload: Upload) -> En
             faces = context.read_faces(folder)
         except InputError as error:
             raise InputError(str(error).replace(str(folder), "upload")) from error
-    return Enrolled.of(request.enrol(context.gallery, faces))
+    return Enrolled.of(request.enrol(context.gallery, faces), context)
 
 
 def _save(file: UploadFile, folder: Path) -> None:

@@ -16,8 +16,8 @@ export const pairFirst = (reason) =>
 
 export const startingAdvice = () => [
   h("p", {}, "Start it on the computer that it is plugged into:"),
-  command("transom agent kinect"),
-  h("small.muted", {}, "For another camera, put realsense or orbbec in place of kinect."),
+  command("transom agent orbbec"),
+  h("small.muted", {}, "For another camera, put realsense or kinect in place of orbbec."),
 ];
 
 const FEW = 8;

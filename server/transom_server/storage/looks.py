@@ -96,6 +96,8 @@ class Looks:
         self._loaded: dict[str, Look] = {}
         self._usable: list[Look] = []
         self._revision: int | None = None
+        self.unusable: frozenset[str] = frozenset()
+        """The ids of those last loaded in which no expert could use a frame."""
 
     def __call__(self, experts: Sequence[Expert], progress: Progress = unreported) -> list[Look]:
         """The looks of everyone whose consent holds, oldest first, building any template that is missing.
@@ -120,6 +122,7 @@ class Looks:
             self._revision, self._editions = revision, editions
             self._loaded = {key: loaded.get(key) or look_of(owner, new[key]) for key, owner in owners.items()}
             self._usable = [look for look in self._loaded.values() if look.templates]
+            self.unusable = frozenset(key for key, look in self._loaded.items() if not look.templates)
             return self._usable.copy()
 
     def crops(self, look_id: str) -> list[Crop]:

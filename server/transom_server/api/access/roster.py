@@ -37,4 +37,4 @@ async def import_roster(
 
 @router.post("/people", status_code=201)
 def add_without_face(entry: RosterEntry, context: Context) -> PersonDetail:
-    return PersonDetail.of(context.gallery.people.add_without_face(**dict(entry)))
+    return PersonDetail.of(context.gallery.people.add_without_face(**dict(entry)), context)

@@ -34,7 +34,7 @@ export async function doors({ server, admin, signal, reload }) {
   if (admin) listen("cameras/live", (preview) => cards.get(preview.camera)?.showPreview(preview), signal);
 
   const advice =
-    "Pair one, or run “transom agent kinect” (or realsense) on the server's own host, which pairs itself.";
+    "Pair one, or run “transom agent orbbec” (or your sensor) on the server's own host, which pairs itself.";
   return [
     heading("Doors", "What each camera sees now. Faces are shown, never stored.", cards.size > 0 && pair()),
     cards.size

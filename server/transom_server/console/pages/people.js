@@ -116,6 +116,7 @@ function look(person, { id, name, frames, missing_poses: missing }, editing) {
     "div.look",
     {},
     h("span.grow", {}, named(name), h("span.muted", {}, ` · ${counted(frames, "frame")}, ${poses}`)),
+    person.unusable_looks.includes(id) && badge("No usable frame", "bad"),
     editing &&
       person.looks.length > 1 &&
       Object.assign(button(icon("close"), remove, ".quiet"), { ariaLabel: label, title: label }),
