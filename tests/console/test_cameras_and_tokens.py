@@ -35,9 +35,9 @@ def test_pairing_a_replacement_says_what_it_inherits_and_ends_on_how_to_start_it
     button(dialog, "Pair").dblclick()
     expect(dialog).to_contain_text(f"{name} is paired")
     expect(dialog).to_contain_text("has taken over that door's rules")
-    expect(dialog).to_contain_text("transom agent kinect")
+    expect(dialog).to_contain_text("transom agent orbbec")
     press(dialog, "Done")
-    expect(page.get_by_role("region", name=name)).to_contain_text("transom agent kinect")
+    expect(page.get_by_role("region", name=name)).to_contain_text("transom agent orbbec")
     site.gallery.cameras.revoke(name)
 
 

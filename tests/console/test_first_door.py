@@ -38,7 +38,7 @@ def pair(page, server, folder):
     )
     page.get_by_label("Name the camera").fill(DOOR)
     press(page, "Pair")
-    expect(page.get_by_role("dialog")).to_contain_text("transom agent kinect")
+    expect(page.get_by_role("dialog")).to_contain_text("transom agent orbbec")
     press(page, "Done")
 
 
