@@ -1,22 +1,22 @@
 """Collects the faces to enrol someone from: out of arrays or files, or in front of a sensor."""
 
 import logging
-import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import inf
 from pathlib import Path
 
 from transom.consent import Expiry, consent_from
 from transom.detection import Detector, nearest_of, shared_detector, why_no_face
+from transom.folders import sets_below
 from transom_agent.frame import Frame, Trouble
 from transom_agent.settings import AgentSettings
 from transom_agent.sources.opening import Source
 from transom_agent.sources.options import ReadOptions
-from transom_agent.sources.paths import holds_frames
 from transom_protocol.errors import InputError, UsageError
+from transom_protocol.progress import Pace
 from transom_server.enrolment.enrol import Enrolment, EnrolmentRequest, PreparedLook
 from transom_server.enrolment.likeness import Doubt, Objection
 from transom_server.enrolment.posing import PoseGuide
@@ -30,7 +30,6 @@ from transom_server.storage.names import quoted
 log = logging.getLogger(__name__)
 
 MAX_UPLOADED_FRAMES = 1000
-PROGRESS_EVERY_S = 5
 LIVE_LIMIT_S = 60
 WAYS_ON = {
     Doubt.NOT_THEIR_FACE: "for someone else, choose another name; if it is them, add --vouch (vouch=True)",
@@ -80,7 +79,7 @@ class FaceCollector:
     """How many frames gave no face, by reason."""
     failures: list[InputError] = field(default_factory=list)
     """Files that could not be read."""
-    _reported_s: float = field(default_factory=time.monotonic)
+    _pace: Pace = field(default_factory=Pace)
     _prepared: PreparedLook | None = None
 
     @property
@@ -100,9 +99,8 @@ class FaceCollector:
                         raise InputError(
                             f"{path}: holds more than {self.max_frames} frames; a few seconds are enough"
                         )
-                    if time.monotonic() - self._reported_s > PROGRESS_EVERY_S:
+                    if self._pace.is_due():
                         log.info("Reading: %d frames so far", self.frames)
-                        self._reported_s = time.monotonic()
             except InputError as error:
                 self.failures.append(error)
 
@@ -164,40 +162,3 @@ def uploaded_faces(folder: Path) -> list[Face]:
     if collector.failures:
         raise collector.failures[0]
     return collector.usable_faces()
-
-
-def people_in(folder: Path) -> list[Path]:
-    """One sub-folder for each person."""
-    try:
-        found = sorted(entry for entry in folder.iterdir() if entry.is_dir() and not _is_clutter(entry.name))
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}") from error
-    if not found:
-        raise InputError(f"{folder}: has no sub-folders; it needs one for each person, named after them")
-    return found
-
-
-def sets_below(path: Path) -> Iterator[Path]:
-    """The folders at or below a path that hold frames."""
-    seen = set()
-    for name, below, _ in os.walk(path, followlinks=True):
-        folder = Path(name)
-        if folder.resolve() in seen:
-            below.clear()
-            continue
-        seen.add(folder.resolve())
-        below[:] = sorted(each for each in below if not _is_clutter(each))
-        if _may_hold_frames(folder):
-            below[:] = [each for each in below if each.lower() != "depth"]  # Read as part of this folder.
-            yield folder
-
-
-def _may_hold_frames(folder: Path) -> bool:
-    try:
-        return holds_frames(folder)
-    except InputError:
-        return True  # Reading it reports the cause.
-
-
-def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name in ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "lost+found")

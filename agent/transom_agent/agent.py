@@ -10,11 +10,12 @@ from msgspec.structs import replace
 from transom_agent.door.controller import DoorController
 from transom_agent.door.hardware import Hardware
 from transom_agent.frame import Frame, Trouble
-from transom_agent.health import HealthMonitor, Watchdog
+from transom_agent.health import HealthMonitor
 from transom_agent.link.missed import MissedVisits
 from transom_agent.link.uplink import Uplink
 from transom_agent.pipeline import FramePipeline
 from transom_agent.settings import AgentSettings
+from transom_agent.watchdog import Watchdog
 from transom_protocol.clock import steady_s
 from transom_protocol.errors import InputError
 from transom_protocol.keys import Contact, KeyPair

@@ -1,10 +1,7 @@
-"""How the sensor is doing, for the server's operator and for systemd."""
+"""How the sensor is doing, for the server's operator."""
 
-import os
-import socket
 import threading
 from collections import deque
-from contextlib import suppress
 from importlib.metadata import version
 
 import numpy as np
@@ -40,18 +37,3 @@ class HealthMonitor:
         with self._lock:
             rate = sum(now_s - frame_s < RATE_WINDOW_S for frame_s in self._frames_s) / RATE_WINDOW_S
             return Health(self._version, rate, self._valid_depth, dropped_crops, self._trouble)
-
-
-class Watchdog:
-    """Tells systemd that the loop still turns, by sd_notify(3). Outside a unit it does nothing."""
-
-    def __init__(self) -> None:
-        address = os.environ.get("NOTIFY_SOCKET", "")
-        self._address = "\0" + address[1:] if address.startswith("@") else address
-        self._due_s = float("-inf")
-
-    def feed(self, now_s: float) -> None:
-        if self._address and now_s >= self._due_s:
-            self._due_s = now_s + 1
-            with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd, suppress(OSError):
-                systemd.sendto(b"READY=1\nWATCHDOG=1", socket.MSG_DONTWAIT, self._address)

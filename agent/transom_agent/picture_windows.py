@@ -1,7 +1,6 @@
 """Cuts the colour and the infrared that go with a depth crop."""
 
 import logging
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +10,9 @@ from transom_agent.frame import Frame
 from transom_protocol.arrays import ColourImage, DepthImage, Floats, Indices, Mask
 from transom_protocol.crop import PictureWindow
 from transom_protocol.head_picture import encode_window, on_head
+from transom_protocol.log_once import LogOnce
 
-log = logging.getLogger(__name__)
+_warnings = LogOnce(logging.getLogger(__name__))
 
 COLOUR_SIDE_PX = 400
 INFRARED_SIDE_PX = 200
@@ -60,7 +60,9 @@ def infrared_window(frame: Frame, crop_mm: DepthImage, left: int, top: int) -> P
     brightest = max(float(np.percentile(levels[head], GLINT_PERCENTILE)), 1)
     grey = (BRIGHTEST_SKIN * np.sqrt(levels / np.float32(brightest))).clip(0, 255).astype(np.uint8)
     if _dots(grey, head) > MOST_DOTS * np.count_nonzero(head):
-        _warn_of_dots()
+        _warnings.warning(
+            "dots", "infrared pictures that show a projector's dots, or are all noise, are left out"
+        )
         return None
     return _encoded(grey, region, INFRARED_SIDE_PX, crop_mm)
 
@@ -80,11 +82,6 @@ def _dots(grey: ColourImage, head: Mask) -> int:
         step = direction * DOT_RADIUS_PX
         peaks &= grey > DOT_CONTRAST * (moved(*step) + moved(*-step)) / 2
     return int(np.count_nonzero(peaks))
-
-
-@cache
-def _warn_of_dots() -> None:
-    log.warning("an infrared picture shows a projector's dots, or is all noise; such pictures are left out")
 
 
 def _region(

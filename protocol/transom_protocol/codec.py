@@ -1,6 +1,5 @@
 """Messages and crops as bytes: each is the msgpack array `[version, body]`."""
 
-import sys
 from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated, TypeAlias, TypeVar
@@ -17,11 +16,7 @@ from transom_protocol.errors import InputError
 from transom_protocol.limits import MAX_CROP_SIDE_PX, MAX_JPEG_BYTES, MAX_MESSAGE_BYTES, MAX_TEXT_CHARACTERS
 from transom_protocol.messages import AgentMessage, Message, ServerMessage
 from transom_protocol.pose import HeadPose
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from transom_protocol.zstd import zstd
 
 MESSAGE_VERSION = 1
 CROP_VERSION = 1

@@ -1,4 +1,4 @@
-"""What `server.toml` may say. Nothing else in the server reads the environment."""
+"""What `server.toml` may say."""
 
 import base64
 from contextlib import suppress

@@ -1,9 +1,7 @@
-import socket
-
 import numpy as np
 
 from transom_agent.frame import Frame, Trouble
-from transom_agent.health import HealthMonitor, Watchdog
+from transom_agent.health import HealthMonitor
 from transom_protocol.camera import Intrinsics
 from transom_protocol.codec import decode_from_agent, encode_message
 
@@ -24,15 +22,3 @@ def test_health_follows_the_sensor_into_trouble_and_out():
 
     monitor.note(frame, 10)
     assert monitor.report(0, now_s=10).trouble is None
-
-
-def test_the_watchdog_is_fed_once_a_second(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)  # A socket's path must be short.
-    monkeypatch.setenv("NOTIFY_SOCKET", "notify")
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
-        systemd.bind("notify")
-        watchdog = Watchdog()
-        for now_s in (0, 0.5, 1.1):
-            watchdog.feed(now_s)
-        systemd.sendto(b"end", "notify")
-        assert [systemd.recv(99) for _ in range(3)] == [b"READY=1\nWATCHDOG=1"] * 2 + [b"end"]

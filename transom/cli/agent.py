@@ -1,32 +1,19 @@
-"""`transom agent` and `transom record`."""
+"""`transom agent` and `transom relay-off`."""
 
-import time
 from collections import deque
-from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from pathlib import Path
-from typing import Annotated
 
 import typer
 
-from transom.cli.options import DEFAULT_DATA, Config, Data
+from transom.cli.options import DEFAULT_DATA, Colour, Config, Data, SourceName
 from transom.cli.reading import reads_sensors
 from transom.cli.running import logging_in_background, until_stopped
-from transom.cli.terminal import PLAIN_PROGRESS_EVERY_S, err
-from transom_agent.frame import Frame
+from transom.cli.terminal import err
 from transom_agent.sources.options import ReadOptions
 
 commands = typer.Typer()
 
 MISSED_FILE = "missed-visits.json"
-
-SourceName = Annotated[
-    str, typer.Argument(metavar="SOURCE", help="orbbec, realsense, kinect, MODULE:NAME, or a path.")
-]
-Colour = Annotated[
-    bool | None,
-    typer.Option("--colour/--no-colour", help="Use colour too. By default files do, and sensors do not."),
-]
 
 
 @commands.command()
@@ -79,40 +66,3 @@ def relay_off(data: Data = DEFAULT_DATA, config: Config = None) -> None:
     if (door := agent_settings(data, config).door) and door.relay:
         with open_hardware(HardwareSettings(relay=door.relay)):
             err.print(f"the relay on GPIO {door.relay.pin} is off")
-
-
-@commands.command()
-@reads_sensors
-def record(
-    source: SourceName,
-    out: Annotated[Path, typer.Argument(metavar="OUT", help="The recording to make, such as door.mcap.")],
-    options: ReadOptions,
-    seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None,
-    colour: Colour = None,
-    data: Data = DEFAULT_DATA,
-    config: Config = None,
-) -> None:
-    """Save whole frames, upright and with everyone in view, as a recording. Ctrl-C ends it."""
-    from transom.host.settings import agent_settings
-    from transom_agent.settings import AgentSettings
-    from transom_agent.sources.files.recording import write_recording
-    from transom_agent.sources.opening import is_sensor, open_source
-
-    mounting = agent_settings(data, config).mounting
-    options = options.under(AgentSettings(colour=colour), live=is_sensor(source))
-    with until_stopped(), open_source(source, options) as opened:
-        count = write_recording(out, map(mounting.for_recording, _reported(opened.frames(), seconds)))
-        err.print(f"{out}: recorded {count} frames")
-
-
-def _reported(frames: Iterable[Frame], seconds: float | None) -> Iterator[Frame]:
-    """The frames of the first `seconds`, with a line of progress now and then."""
-    start_s, reported_s = None, time.monotonic()
-    for count, frame in enumerate(frames):
-        start_s = frame.time_s if start_s is None else start_s
-        if seconds is not None and frame.time_s - start_s > seconds:
-            return
-        if time.monotonic() - reported_s > PLAIN_PROGRESS_EVERY_S:
-            err.print(f"recording: {count} frames so far")
-            reported_s = time.monotonic()
-        yield frame

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from transom.detection import Detector
-from transom.enrolment import people_in, sets_below
+from transom.folders import people_in, sets_below
 from transom_agent.sources.files.formats import RECORDINGS, layout_of
 from transom_agent.sources.files.recording import is_simulated
 from transom_agent.sources.options import Layout, ReadOptions

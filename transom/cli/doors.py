@@ -1,10 +1,11 @@
-"""`transom doors` and `transom calendar`: who may pass where, and when."""
+"""`transom doors`: who may pass where, and when."""
 
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from transom.cli.calendar import need_time_zone
 from transom.cli.options import DEFAULT_DATA, Data, Json, Names, has_sub_command, open_gallery, open_site
 from transom.cli.terminal import err, out, print_json, print_table
 from transom_protocol.errors import UsageError
@@ -14,16 +15,13 @@ if TYPE_CHECKING:
     from transom_server.storage.doors import DoorSettings
     from transom_server.storage.rules import Rule
 
-commands, doors, calendar = typer.Typer(), typer.Typer(), typer.Typer()
+commands, doors = typer.Typer(), typer.Typer()
 commands.add_typer(doors, name="doors")
-commands.add_typer(calendar, name="calendar")
 
 MOMENTS = ["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M%z", "%Y-%m-%dT%H:%M:%S%z"]
 
 Door = Annotated[str, typer.Argument(help="Its camera's name.")]
 Groups = Annotated[list[str] | None, typer.Option("--group", metavar="GROUP", help="May be repeated.")]
-Days = Annotated[list[str], typer.Argument(metavar="YYYY-MM-DD...")]
-OneDoor = Annotated[str | None, typer.Option("--door", metavar="DOOR", help="This door alone.")]
 
 
 @doors.callback(invoke_without_command=True)
@@ -88,7 +86,7 @@ def allow(
     whom = _whom(names, groups)
     with open_site(data) as site:
         if hours:
-            _need_time_zone(site)
+            need_time_zone(site)
         site.access.allow(door, *names or (), groups=groups or (), hours=hours, on_closed_days=on_closed_days)
     out.print(f"Allowed at {door}, {hours or 'always'}: {whom}.")
 
@@ -142,49 +140,6 @@ def present(
         out.print(f"{'granted' if event['granted'] else 'refused'}: {event['access']}")
 
 
-@calendar.callback(invoke_without_command=True)
-def show_calendar(context: typer.Context, as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
-    """Show the site's time zone and closed days; or change them."""
-    if has_sub_command(context):
-        return
-    with open_site(data) as site:
-        zone, closed = site.access.time_zone(), site.access.closed_days()
-    if as_json:
-        days = [{"day": str(each.day), "camera": each.camera} for each in closed]
-        print_json({"time_zone": zone, "closed_days": days})
-        return
-    out.print(f"Time zone: {zone or 'not set'}")
-    if closed:
-        print_table(("Closed on", "At"), ((str(each.day), each.camera or "every door") for each in closed))
-
-
-@calendar.command()
-def time_zone(
-    zone: Annotated[str, typer.Argument(help="Such as Europe/Berlin.")], data: Data = DEFAULT_DATA
-) -> None:
-    """Set the time zone in which all hours and closed days are meant."""
-    with open_site(data) as site:
-        site.access.set_time_zone(zone)
-        out.print(f"Time zone: {site.access.time_zone()}")
-
-
-@calendar.command()
-def close(days: Days, door: OneDoor = None, data: Data = DEFAULT_DATA) -> None:
-    """Mark days on which rules with hours do not hold."""
-    with open_site(data) as site:
-        _need_time_zone(site)
-        site.access.close_on(*days, door=door)
-    out.print(f"Closed on {', '.join(days)}.")
-
-
-@calendar.command()
-def reopen(days: Days, door: OneDoor = None, data: Data = DEFAULT_DATA) -> None:
-    """Make closed days ordinary again."""
-    with open_site(data) as site:
-        site.access.reopen_on(*days, door=door)
-    out.print(f"No longer closed on {', '.join(days)}.")
-
-
 def warn_of_groups(site: "transom.Site", door: str, names: list[str]) -> None:
     """Taking away someone's own rule may leave them the door."""
     gallery = site.gallery
@@ -193,11 +148,6 @@ def warn_of_groups(site: "transom.Site", door: str, names: list[str]) -> None:
         for rule in gallery.rules.of_person(gallery.people.named(name).id):
             if rule.camera == door:
                 err.print(f"warning: {name} may still pass through the group {rule.name}")
-
-
-def _need_time_zone(site: "transom.Site") -> None:
-    if not site.access.time_zone():
-        raise UsageError("set the site's time zone first, as in `transom calendar time-zone Europe/Berlin`")
 
 
 def _whom(names: list[str] | None, groups: list[str] | None) -> str:

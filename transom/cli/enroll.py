@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import transom
-from transom.cli.agent import Colour
-from transom.cli.options import CONSENT_HELP, DEFAULT_DATA, Data, Expires
+from transom.cli.options import CONSENT_HELP, DEFAULT_DATA, Colour, Data, Expires
 from transom.cli.reading import reads_sensors
 from transom.cli.terminal import err, local_day, out, progress
 from transom_agent.sources.options import ReadOptions

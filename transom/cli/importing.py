@@ -44,7 +44,8 @@ def import_people(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Enrol everyone in a folder who has a usable frame, and say who was left out and why."""
-    from transom.enrolment import FaceCollector, clean_argument, people_in
+    from transom.enrolment import FaceCollector, clean_argument
+    from transom.folders import people_in
     from transom_server.cores import in_parallel
     from transom_server.enrolment.enrol import EnrolmentRequest
     from transom_server.storage.names import folded, quoted

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from transom_server.storage.gallery import Gallery
 
 DEFAULT_DATA = Path(typer.get_app_dir("transom"))
+NAME_HELP = "As `transom people` lists it; case does not matter."
+
 CONSENT_HELP = "How consent was given, such as the reference of a signed form."
 
 Data = Annotated[
@@ -39,6 +41,13 @@ Expires = Annotated[
     typer.Option(
         metavar="WHEN", help="When consent ends: YYYY-MM-DD, or a term such as 90d.", show_default="1y"
     ),
+]
+SourceName = Annotated[
+    str, typer.Argument(metavar="SOURCE", help="orbbec, realsense, kinect, MODULE:NAME, or a path.")
+]
+Colour = Annotated[
+    bool | None,
+    typer.Option("--colour/--no-colour", help="Use colour too. By default files do, and sensors do not."),
 ]
 HeadModelPath = Annotated[
     Path,

@@ -1,4 +1,4 @@
-"""`transom people` and `transom forget`."""
+"""`transom people`."""
 
 import os
 from dataclasses import asdict
@@ -13,6 +13,7 @@ from transom.cli.doors import warn_of_groups
 from transom.cli.options import (
     CONSENT_HELP,
     DEFAULT_DATA,
+    NAME_HELP,
     Data,
     Expires,
     Json,
@@ -22,7 +23,7 @@ from transom.cli.options import (
     open_site,
 )
 from transom.cli.terminal import err, local_day, out, print_json, print_table
-from transom_protocol.errors import InputError, UsageError
+from transom_protocol.errors import InputError
 
 if TYPE_CHECKING:
     from transom_server.storage.gallery import Gallery
@@ -31,8 +32,6 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 people = typer.Typer()
 commands.add_typer(people, name="people")
-
-NAME_HELP = "As `transom people` lists it; case does not matter."
 
 Name = Annotated[str, typer.Argument(help=NAME_HELP)]
 ConsentText = Annotated[str, typer.Option("--consent", metavar="TEXT", help=CONSENT_HELP)]
@@ -206,40 +205,6 @@ def audit(
         for entry in entries
     )
     print_table(("Time", "Action", "Subject", "Target", "By token"), rows)
-
-
-@commands.command()
-def forget(
-    name: Annotated[str | None, typer.Argument(help=NAME_HELP, show_default=False)] = None,
-    expired: Annotated[
-        bool,
-        typer.Option(
-            "--expired", help="In place of a name: all whose consent has expired by this host's clock."
-        ),
-    ] = False,
-    data: Data = DEFAULT_DATA,
-) -> None:
-    """Erase someone for good, also from a running server."""
-    if (name is not None) == expired:
-        raise UsageError("give either a name, or --expired")
-    with open_site(data) as site:
-        whom = site.people() if name is None else [site.gallery.people.named(name)]
-        known = {person.id: person.name for person in whom}
-        erasure = site.gallery.people.erase_expired() if name is None else site.forget(name)
-        if not erasure.person_ids:
-            err.print("No one's consent has expired.")
-            return
-        for person_id in erasure.person_ids:
-            out.print(
-                f"Erased {known.get(person_id, 'someone')} ({person_id}): "
-                "crops, templates, consent, and their name in all visits."
-            )
-        out.print(f"Out of reach: {site.gallery.out_of_reach}.")
-    if not erasure.journal_emptied:
-        raise InputError(
-            f"{data}: a long read, such as a backup, keeps old pages in the gallery's journal; "
-            "they go when it ends, or within a minute of that if a server is running"
-        )
 
 
 def _print_allowed(gallery: "Gallery", name: str) -> None:

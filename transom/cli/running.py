@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Generic, Self, TextIO, TypeVar
 
+from transom_protocol.log_once import LogOnce
+
 if TYPE_CHECKING:
     from transom_server.events.event import VisitEvent
     from transom_server.service import Server
@@ -92,16 +94,16 @@ def logging_in_background() -> Iterator[None]:
 @contextmanager
 def printing_events(server: "Server") -> Iterator[None]:
     """Each as a line of JSON. One that has had to wait for the reader is printed as late."""
-    warned = threading.Event()
+    warnings = LogOnce(log)
 
     def render(event: "VisitEvent") -> str:
         return json.dumps(server.freshness.checked(event).model_dump(mode="json"), ensure_ascii=False) + "\n"
 
     def note_drop() -> None:
         server.metrics.unprinted_events.inc()
-        if not warned.is_set():
-            warned.set()
-            log.warning("stdout is not being read, so some events are not printed; nothing else is affected")
+        warnings.warning(
+            "stdout", "stdout is not being read, so some events are not printed; nothing else is affected"
+        )
 
     with BackgroundWriter(sys.stdout, render, note_drop) as writer, server.events.subscription(writer.write):
         yield

@@ -1,7 +1,6 @@
 """Results go to stdout; progress and failures go to stderr."""
 
 import json
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -13,10 +12,10 @@ from rich.console import Console
 from rich.progress import track
 
 from transom_protocol.errors import InputError
+from transom_protocol.progress import Pace
 
 T = TypeVar("T")
 
-PLAIN_PROGRESS_EVERY_S = 5
 
 # Names and paths are users' text: never markup, never wrapped.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -47,11 +46,10 @@ def progress(items: Sequence[T], doing: str) -> Iterator[T]:
     if err.is_terminal and out.is_terminal:
         yield from track(items, doing, console=err, transient=True)
         return
-    reported = time.monotonic()
+    pace = Pace()
     for done, item in enumerate(items):
-        if time.monotonic() - reported > PLAIN_PROGRESS_EVERY_S:
+        if pace.is_due():
             err.print(f"{doing}: {done} of {len(items)}")
-            reported = time.monotonic()
         yield item
 
 

@@ -132,5 +132,5 @@ def _recipe(model: str, people: int, epochs: int, seed: int, start: Path | None)
 
 
 def _require_torch() -> None:
-    if not (find_spec("torch") and find_spec("onnx")):
-        raise UsageError("training needs torch and onnx: install Transom with its `train` extra")
+    if not find_spec("torch"):
+        raise UsageError("training needs torch: install Transom with its `train` extra")

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
@@ -22,11 +21,11 @@ from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.sensors.usb import UsbDevice
 from transom_protocol.errors import TransomError, UsageError
 from transom_protocol.keys import Contact
+from transom_protocol.progress import Pace
 
 log = logging.getLogger(__name__)
 
 LIVE_WALK_S = 15.0
-PROGRESS_EVERY_S = 5
 PAIR = "run the `transom pair` command that `transom serve` prints"
 
 
@@ -93,12 +92,11 @@ def _frames(source: str, options: ReadOptions) -> Generator[Frame, None, None]:
 
 
 def _walk(frames: Iterator[Frame], settings: AgentSettings, until_s: float) -> Iterator[Finding]:
-    walk, reported_s = Walk(settings), time.monotonic()
+    walk, pace = Walk(settings), Pace()
     for count, frame in enumerate(frames, 1):
         walk.see(frame)
         if frame.time_s >= until_s:
             break
-        if time.monotonic() - reported_s > PROGRESS_EVERY_S:
+        if pace.is_due():
             log.info("test walk: %d frames so far", count)
-            reported_s = time.monotonic()
     return walk.findings()

@@ -13,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from transom_protocol.clock import steady_s
+from transom_protocol.log_once import LogOnce
 from transom_protocol.messages import (
     AgentMessage,
     Alive,
@@ -58,7 +59,8 @@ class MissedVisits:
         self._unanswered: set[int] = set()
         self._reported_s = -inf
         self._is_connected = False
-        self._is_saved = self._could_save = True
+        self._is_saved = True
+        self._outage = LogOnce(log)
 
     def add(self, what: Missed, started_s: float, ended_s: float) -> None:
         visit = MissedVisit(secrets.randbits(52), what, started_s, ended_s)
@@ -117,11 +119,10 @@ class MissedVisits:
             draft = self._file.with_suffix(".new")
             draft.write_bytes(msgspec.json.encode(_shifted(visits, time.time() - steady_s())))
             draft.replace(self._file)
-            self._could_save = True
+            self._outage.end()
         except OSError as error:
-            if self._could_save:
-                log.warning("missed visits are kept in memory alone: %s", error)
-            self._is_saved = self._could_save = False
+            self._outage.warning("file", "missed visits are kept in memory alone: %s", error)
+            self._is_saved = False
 
     def _settle(self, track_id: int, *, closed: bool) -> None:
         track = self._tracks[track_id]

@@ -17,6 +17,7 @@ from transom_agent.link.standby import Standby
 from transom_protocol.clock import steady_s
 from transom_protocol.keys import Contact, KeyPair
 from transom_protocol.limits import HEARTBEAT_EVERY_S, LOSSLESS_QUIET_AFTER_S, QUIET_AFTER_S
+from transom_protocol.log_once import LogOnce
 from transom_protocol.messages import (
     AgentMessage,
     Alive,
@@ -72,7 +73,7 @@ class Uplink:
         self._server_is_ready = True
         self._server_clock = ServerClock()
         self._failure: Exception | None = None
-        self._complaints: set[str] = set()
+        self._warnings = LogOnce(log)
         self._stopping = threading.Event()
         self._bell, self._bell_pull = socket.socketpair()
         self._bell_pull.setblocking(False)
@@ -225,14 +226,14 @@ class Uplink:
                     error = LinkError(server, f"refused a message as {reason}: {detail}")
                     if not (self._connected and self._patient):
                         raise error
-                    self._complain(error, about=reason)
+                    self._warnings.warning(reason, "%s", error)
             self._changed.notify_all()
 
     def _hear_alive(self, alive: Alive, server: Contact) -> None:
         if not self._connected:
             log.info("connected to the server at %s", server.address)
             self._connected = True
-            self._complaints.clear()
+            self._warnings.end()
         if alive.clock_s is not None:
             self._server_clock.note(alive.clock_s, steady_s())
         if self._server_is_ready and not alive.ready:
@@ -247,15 +248,10 @@ class Uplink:
             if not self._patient and (self._connected or tried_all):
                 self._failure = error
             else:
-                self._complain(error, about=str(error))
+                self._warnings.warning(str(error), "%s", error)
             self._connected, self._server_is_ready, self._server_clock = False, True, ServerClock()
             self._slowed.clear()
             self._outbox.expect_nothing()
             self._missed.lose_link()
             self._changed.notify_all()
         self._on_reply(None)
-
-    def _complain(self, error: LinkError, about: str) -> None:
-        if about not in self._complaints:
-            self._complaints.add(about)
-            log.warning("%s", error)

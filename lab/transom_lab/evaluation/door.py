@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from transom_lab.evaluation.rates import Rate, rate
-from transom_lab.evaluation.samples import Group, grouped, looks_of, sightings
+from transom_lab.evaluation.samples import Group, grouped, looks_of, observations
 from transom_lab.evaluation.splits import Plan, Split
 from transom_protocol.progress import Progress
 from transom_server.evidence.look import Look
@@ -115,7 +115,7 @@ def trials(method: Method, looks: Sequence[Look], visits: Iterable[Group], *, en
 
 def _as_strangers(method: Method, split: Split, progress: Progress) -> list[Trial]:
     """A visit that shows no face, or meets an empty gallery, could not fail, and so is not counted."""
-    looks, visits = looks_of(split.looks, method), [visit for visit in split.visits if sightings(visit)]
+    looks, visits = looks_of(split.looks, method), [visit for visit in split.visits if observations(visit)]
     people = list(dict.fromkeys(visit[0].person for visit in visits))
     rounds = [set(people[first::MOST_ROUNDS]) for first in range(min(MOST_ROUNDS, len(people)))]
     found = []
@@ -127,6 +127,8 @@ def _as_strangers(method: Method, split: Split, progress: Progress) -> list[Tria
 
 
 def _weighed(trial: Trial, visit: Group, recogniser: Recogniser) -> Trial:
-    decision = judge_stills([*sightings(visit), *(one.refusal for one in visit if one.refusal)], recogniser)
+    decision = judge_stills(
+        [*observations(visit), *(one.refusal for one in visit if one.refusal)], recogniser
+    )
     first = decision.candidates[0].person if decision.candidates else None
     return replace(trial, first=first, score=sum(decision.evidence.values()), nameable=bool(decision.person))

@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 
 from transom_lab.evaluation.door import Trial, trials
-from transom_lab.evaluation.samples import grouped, looks_of, sightings
+from transom_lab.evaluation.samples import grouped, looks_of, observations
 from transom_lab.evaluation.splits import Plan
 from transom_protocol.progress import Progress
 from transom_server.evidence.look import Look
@@ -23,7 +23,7 @@ def gallery_trials(method: Method, plan: Plan, progress: Progress) -> dict[str, 
     """By kind of gallery. A kind is left out if there are too few people to make it and have a stranger."""
     looks = grouped(looks_of(plan.known.looks, method), lambda look: look.person)
     own = grouped(plan.known.visits, lambda visit: visit[0].person)
-    visits = [visit for visit in plan.strangers.visits if sightings(visit)]
+    visits = [visit for visit in plan.strangers.visits if observations(visit)]
     found: dict[str, list[Trial]] = {}
     for kind, tested, others in progress([*_galleries(looks)], f"{method.name}: small galleries"):
         gallery = [look for person in (*tested, *others) for look in looks[person]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from transom_lab.evaluation.rates import Rate, rate
-from transom_lab.evaluation.samples import Group, Sample, by_person, grouped, looks_of, sightings
+from transom_lab.evaluation.samples import Group, Sample, by_person, grouped, looks_of, observations
 from transom_lab.evaluation.splits import Split
 from transom_protocol.progress import Progress
 from transom_server.cores import in_parallel, on_every_core
@@ -36,7 +36,7 @@ def rank1(method: Method, split: Split, progress: Progress) -> Rank1:
     for visit in progress(split.visits, f"{method.name}: rank-1"):
         frames |= {sample: _comes_first([sample], recogniser) for sample in visit}
         visits.append(_comes_first(visit, recogniser))
-    is_frontal = {one: pose_name(one.sighting.face) == "front" for one in frames if one.sighting}
+    is_frontal = {one: pose_name(one.observation.face) == "front" for one in frames if one.observation}
     return Rank1(
         rate(frames.values()),
         rate(frames[sample] for sample, frontal in is_frontal.items() if frontal),
@@ -95,6 +95,6 @@ def _trained(method: Method, samples: Sequence[Sample]) -> Recogniser:
 
 
 def _comes_first(group: Group, recogniser: Recogniser) -> tuple[str, bool]:
-    person, seen = group[0].person, sightings(group)
+    person, seen = group[0].person, observations(group)
     candidates = recogniser.weigh(VisitEvidence(*seen)).candidates if seen else ()
     return person, bool(candidates) and candidates[0].person == person

@@ -10,7 +10,7 @@ from transom_lab.evaluation.door import DoorResult, OperatingPoint, Trial, door,
 from transom_lab.evaluation.galleries import gallery_trials
 from transom_lab.evaluation.ranking import Rank1, cross_validation, pair_tests, rank1, shared_sets
 from transom_lab.evaluation.rates import Rate
-from transom_lab.evaluation.samples import Sample, by_person, describe, grouped, sightings
+from transom_lab.evaluation.samples import Sample, by_person, describe, grouped, observations
 from transom_lab.evaluation.splits import Plan
 from transom_protocol.errors import InputError
 from transom_protocol.progress import Progress, unreported
@@ -74,7 +74,7 @@ def evaluate(
     on_trials: Callable[[str, str, Sequence[Trial]], None] = lambda method, gallery, trials: None,
 ) -> Report:
     """`on_trials` is shown every visit that is weighed, by method and kind of gallery."""
-    with_faces = sum(bool(sightings(own)) for own in by_person(data.samples))
+    with_faces = sum(bool(observations(own)) for own in by_person(data.samples))
     if with_faces < 2:
         raise InputError(
             f"{data.source}: an evaluation needs the faces of two people, and found {with_faces}"
@@ -115,6 +115,6 @@ def evaluate(
 
 def _summary(samples: Sequence[Sample]) -> SetSummary:
     reasons = Counter(
-        one.refusal.reason.value if one.refusal else "no_head" for one in samples if not one.sighting
+        one.refusal.reason.value if one.refusal else "no_head" for one in samples if not one.observation
     )
     return SetSummary(len(by_person(samples)), len(samples), dict(reasons.most_common()))

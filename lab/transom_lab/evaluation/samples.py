@@ -31,10 +31,10 @@ class Place:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """One frame. Its sighting keeps each expert's template, so a face is described once for all tests."""
+    """One frame. Its observation keeps each expert's template, so a face is described once for all tests."""
 
     place: Place
-    sighting: Observation | None
+    observation: Observation | None
     refusal: Refusal | None
 
     @classmethod
@@ -66,8 +66,8 @@ def by_visit(samples: Iterable[Sample]) -> list[Group]:
     return list(grouped(samples, lambda sample: sample.place).values())
 
 
-def sightings(group: Group) -> list[Observation]:
-    return [sample.sighting for sample in group if sample.sighting]
+def observations(group: Group) -> list[Observation]:
+    return [sample.observation for sample in group if sample.observation]
 
 
 def describe(samples: Sequence[Sample], method: Method, progress: Progress) -> None:
@@ -76,12 +76,12 @@ def describe(samples: Sequence[Sample], method: Method, progress: Progress) -> N
     def templates(seen: Observation) -> list[Template | None]:
         return [seen.template(expert) for expert in method.experts]
 
-    list(on_every_core(templates, sightings(samples), f"{method.name}: describing", progress))
+    list(on_every_core(templates, observations(samples), f"{method.name}: describing", progress))
 
 
 def looks_of(groups: Iterable[Group], method: Method) -> list[Look]:
     """A look for each group that has a face."""
-    return [_look(group[0].person, seen, method) for group in groups if (seen := sightings(group))]
+    return [_look(group[0].person, seen, method) for group in groups if (seen := observations(group))]
 
 
 def _look(person: str, seen: Sequence[Observation], method: Method) -> Look:

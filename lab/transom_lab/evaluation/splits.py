@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from transom_lab.evaluation.samples import Group, Sample, by_person, by_visit, sightings
+from transom_lab.evaluation.samples import Group, Sample, by_person, by_visit, observations
 from transom_protocol.errors import InputError
 from transom_server.enrolment.selection import select_faces
 
@@ -37,8 +37,8 @@ def folder_plan(samples: Sequence[Sample]) -> Plan:
     not_enrolled = {one.person: "no frame was chosen" for one in samples if one.person not in tried}
     for own in by_person(offered):
         try:
-            kept = select_faces([seen.face for seen in sightings(own)]).faces
-            looks.append([sample for sample in own if sample.sighting and sample.sighting.face in kept])
+            kept = select_faces([seen.face for seen in observations(own)]).faces
+            looks.append([sample for sample in own if sample.observation and sample.observation.face in kept])
         except InputError as error:
             not_enrolled[own[0].person] = str(error)
     visits = by_visit(sample for sample in samples if sample not in spent)

@@ -1,12 +1,8 @@
 """Who may do what. Everything under /api/ needs a token, and everything but reading needs an admin's."""
 
-import asyncio
 import secrets
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack
 from math import inf
-from typing import Annotated, TypeAlias, TypeVar
 
 import anyio
 from fastapi import Depends, HTTPException, Request
@@ -15,8 +11,7 @@ from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from transom_server.api.context import ApiContext, Context
-from transom_server.events.feed import Feed
+from transom_server.api.context import ApiContext
 from transom_server.ingest.connections import CappedListener
 from transom_server.storage.audit import acting_as
 from transom_server.storage.errors import StorageError
@@ -24,15 +19,11 @@ from transom_server.storage.tokens import Role, Token, Tokens
 
 PRIVATE = "/api"
 HEALTH = f"{PRIVATE}/health"
-TICK_S = 0.1
-IDLE_S = 0.5
 
 WRONG_TOKEN_EVERY_S = 1.0
 WRONG_TOKENS_AT_ONCE = 5
 LONGEST_DELAY_S = 5.0
 MAX_HOSTS = 4096
-
-T = TypeVar("T")
 
 bearer = HTTPBearer(auto_error=False, description="From `transom tokens create`.")
 
@@ -65,7 +56,7 @@ class Authentication:
             return await self._app(scope, receive, send)
         host, port = request.client or ("an unknown host", 0)
         try:
-            request.state.token = await _verify(request, self._context.gallery.tokens)
+            request.state.token = await verified_token(request, self._context.gallery.tokens)
             self._listener.identify((host, port), f"the token {request.state.token.id}")
             if request.method not in ("GET", "HEAD"):
                 await _require_admin(request)
@@ -84,7 +75,7 @@ class Authentication:
         return request.scope["path"] == HEALTH and secrets.compare_digest(offered.encode(), own.encode())
 
 
-async def _verify(request: Request, tokens: Tokens) -> Token:
+async def verified_token(request: Request, tokens: Tokens) -> Token:
     offered = await bearer(request)
     try:
         token = await run_in_threadpool(tokens.verify, offered.credentials) if offered else None
@@ -101,48 +92,5 @@ async def _require_admin(request: Request) -> None:
         raise HTTPException(403, "this needs an admin token")
 
 
-class _Stream:
-    """Keeps a stream to its token and to the life of the server."""
-
-    def __init__(self, request: Request, context: Context, stack: ExitStack) -> None:
-        self._request, self._context, self._stack = request, context, stack
-        self._news = asyncio.Event()
-
-    def follow(self, feed: Feed[T], keep: Callable[[T], object]) -> None:
-        """Until the request ends, each piece of news is handed to `keep`, and brings on a tick."""
-        loop = asyncio.get_running_loop()
-
-        def hear(news: T) -> None:
-            keep(news)
-            if not self._news.is_set():
-                loop.call_soon_threadsafe(self._news.set)
-
-        self._stack.enter_context(feed.subscription(hear))
-
-    async def ticks(self) -> AsyncIterator[None]:
-        """The token is checked before each. An idle stream asks the database only after a change."""
-        doors, checked = self._context.server.doors, None
-        while not self._context.closing.is_set():
-            with anyio.move_on_after(IDLE_S):
-                await self._news.wait()
-            if not self._news.is_set() and doors.is_current and doors.revision == checked:
-                continue
-            self._news.clear()
-            checked = doors.revision
-            try:
-                await _verify(self._request, self._context.gallery.tokens)
-            except HTTPException:
-                return
-            yield
-            await anyio.sleep(TICK_S)
-
-
-async def _stream(request: Request, context: Context) -> AsyncIterator[_Stream]:
-    """Holds the subscriptions: a route's generator that is left at a `yield` lives until it is collected."""
-    with ExitStack() as stack:
-        yield _Stream(request, context, stack)
-
-
 ADMIN_ONLY = [Depends(_require_admin)]
 """For what a read-only token may not even read: faces and exports."""
-Stream: TypeAlias = Annotated[_Stream, Depends(_stream)]

@@ -9,8 +9,9 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel, Field
 
-from transom_server.api.authentication import ADMIN_ONLY, Stream
+from transom_server.api.authentication import ADMIN_ONLY
 from transom_server.api.context import ApiContext, Context, Id, Renaming, Strict
+from transom_server.api.streams import Stream
 from transom_server.enrolment.preview import Preview, preview
 from transom_server.events.event import VisitEvent
 from transom_server.events.outputs.topics import visit_topic

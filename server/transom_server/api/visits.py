@@ -14,8 +14,9 @@ from fastapi.responses import Response, StreamingResponse
 from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel, Field
 
-from transom_server.api.authentication import ADMIN_ONLY, Stream
+from transom_server.api.authentication import ADMIN_ONLY
 from transom_server.api.context import Context, Id, Strict, Timestamp
+from transom_server.api.streams import Stream
 from transom_server.events.event import VisitEvent
 from transom_server.evidence.decision import Outcome, Step
 from transom_server.storage.calendar import zone_named

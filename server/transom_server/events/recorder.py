@@ -10,6 +10,7 @@ from datetime import datetime
 from math import inf
 from typing import Literal, Self
 
+from transom_protocol.log_once import LogOnce
 from transom_protocol.messages import Grant, Missed
 from transom_server.access.grants import DoorRequest, Ruling
 from transom_server.access.reason import AccessReason
@@ -17,7 +18,6 @@ from transom_server.access.rules import Permission
 from transom_server.events.event import Freshness, VisitEvent, finite
 from transom_server.events.feed import Feed
 from transom_server.evidence.decision import Decision, Outcome
-from transom_server.log_once import LogOnce
 from transom_server.metrics import Metrics
 from transom_server.storage.errors import StorageError
 from transom_server.storage.schema import new_id

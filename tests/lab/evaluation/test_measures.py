@@ -47,7 +47,7 @@ def test_a_trial_names_whom_identify_would_at_every_setting(name):
     visits += [prints, samples("sim-a", "odd", [1, 3]) + prints]
     names = set()
     for visit, trial in zip(visits, trials(method, looks, visits, enrolled=True), strict=True):
-        admitted = [one.refusal or one.sighting.face for one in visit]
+        admitted = [one.refusal or one.observation.face for one in visit]
         on_the_edge = [min(len(looks) * np.exp(step - trial.score), 0.9) for step in (-0.01, 0.01)]
         for setting in (0.001, *on_the_edge):
             names.add(person := judge_stills(admitted, Recogniser(method, looks, setting)).person)

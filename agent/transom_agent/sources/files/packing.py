@@ -1,7 +1,6 @@
 """One frame as the bytes of one message in a recording."""
 
 import io
-import sys
 from typing import Annotated
 
 import msgspec
@@ -15,11 +14,7 @@ from transom_agent.sources.limits import check_size
 from transom_agent.sources.options import DEFAULT_OPTIONS, ReadOptions
 from transom_protocol.arrays import DepthImage
 from transom_protocol.camera import Intrinsics
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from transom_protocol.zstd import zstd
 
 JPEG_QUALITY = 90
 _ZSTD: dict[int, int] = {

@@ -2,17 +2,12 @@
 
 import bz2
 import lzma
-import sys
 import zlib
 from pathlib import Path
 from typing import Any
 
 from transom_agent.sources import limits
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from transom_protocol.zstd import zstd
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 BLOCK_BYTES = 2**20

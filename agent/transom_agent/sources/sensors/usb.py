@@ -65,10 +65,8 @@ def diagnose_kinect(devices: Sequence[UsbDevice]) -> Trouble:
         if any(device.id in KINECT_OTHER_PARTS for device in devices):
             return Trouble("its base is on USB but its camera has no power", "plug in its 12 V adapter")
         return absence("Kinect v1", devices, "check its USB cable and its 12 V adapter")
-    if not all(camera.writable for camera in cameras):
-        return Trouble("this user has no permission to use it", GRANT_ACCESS)
-    if any("usbfs" in camera.drivers for camera in cameras):
-        return IN_USE
+    if trouble := _diagnose_access(cameras):
+        return trouble
     return Trouble(
         "it is on USB, so power or bandwidth may be short", "check its 12 V adapter, and use no hub"
     )
@@ -93,12 +91,18 @@ def _diagnose_usb3(model: str, devices: Sequence[UsbDevice]) -> Trouble | None:
     cameras = [device for device in devices if device.camera == model.lower()]
     if not cameras:
         return absence(model, devices, "check its cable, which must be a USB 3 one")
+    if trouble := _diagnose_access(cameras):
+        return trouble
+    if any(camera.speed_mbit < 5000 for camera in cameras):
+        return Trouble("it is connected at USB 2 speed", "use a USB 3 port and cable")
+    return None
+
+
+def _diagnose_access(cameras: Sequence[UsbDevice]) -> Trouble | None:
     if not all(camera.writable for camera in cameras):
         return Trouble("this user has no permission to use it", GRANT_ACCESS)
     if any("usbfs" in camera.drivers for camera in cameras):
         return IN_USE
-    if any(camera.speed_mbit < 5000 for camera in cameras):
-        return Trouble("it is connected at USB 2 speed", "use a USB 3 port and cable")
     return None
 
 

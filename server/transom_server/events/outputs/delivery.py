@@ -10,8 +10,8 @@ from datetime import timedelta
 from typing import Protocol
 
 from transom_protocol.clock import steady_s
+from transom_protocol.log_once import LogOnce
 from transom_server.events.event import Freshness, VisitEvent
-from transom_server.log_once import LogOnce
 from transom_server.metrics import Metrics
 from transom_server.storage.errors import StorageError
 from transom_server.storage.outbox import Delivery, EventOutbox

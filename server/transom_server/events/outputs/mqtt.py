@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import partial
 
 from transom_protocol.clock import steady_s
+from transom_protocol.log_once import LogOnce
 from transom_server.events.event import Freshness, VisitEvent
 from transom_server.events.outputs.broker import BrokerSession, RefusedByBroker
 from transom_server.events.outputs.delivery import Unreachable, event_type
@@ -19,7 +20,6 @@ from transom_server.events.outputs.door_states import DoorStates
 from transom_server.events.outputs.person_sensors import PersonSensors
 from transom_server.events.outputs.topics import OFFLINE, ONLINE, Topics, slug
 from transom_server.events.pictures import AlertPictures
-from transom_server.log_once import LogOnce
 from transom_server.retention.housekeeping import OUTBOX_TERM
 from transom_server.settings import MqttSettings
 from transom_server.storage.gallery import Gallery

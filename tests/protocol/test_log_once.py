@@ -1,6 +1,6 @@
 import logging
 
-from transom_server.log_once import MAX_SUBJECTS, LogOnce
+from transom_protocol.log_once import MAX_SUBJECTS, LogOnce
 
 log = logging.getLogger(__name__)
 
