@@ -14,7 +14,7 @@ from tests.served import PATIENCE_S, serving, unstarted
 from transom.enrolment import uploaded_faces
 from transom.host.local_api import local_api, server_health
 from transom_protocol.errors import UsageError
-from transom_server.api import authentication
+from transom_server.api import authentication, streams
 from transom_server.api.listening import serving_api
 from transom_server.settings import ServerSettings
 from transom_server.storage.gallery import Gallery
@@ -172,7 +172,7 @@ def test_the_servers_own_token_opens_its_health_alone_and_needs_no_database(serv
 
 
 def test_an_idle_stream_asks_the_database_for_its_token_only_after_a_change(served, monkeypatch):
-    monkeypatch.setattr(authentication, "IDLE_S", 0.01)
+    monkeypatch.setattr(streams, "IDLE_S", 0.01)
     reader, checks, polls = served.reader(), [], []
     eventually(lambda: served.server.doors.revision == served.gallery.revision())
     verify, revision = served.gallery.tokens.verify, served.gallery.revision
