@@ -80,8 +80,8 @@ def _readings(values: NDArray[Any]) -> NDArray[Any]:
 def _check_distances(readings: NDArray[Any], unit_mm: float) -> None:
     if readings.size < FEWEST_READINGS:
         return
-    sample = np.sort(readings[:: 1 + readings.size // 5000]).astype(float) * unit_mm
-    foreground_mm, median_mm = sample[len(sample) // 100], sample[len(sample) // 2]
+    sample = np.sort(readings[:: 1 + readings.size // 5000].astype(np.float32))  # Quicker than 16 bits.
+    foreground_mm, median_mm = (float(sample[len(sample) // share]) * unit_mm for share in (100, 2))
     # A street may lie behind someone at the door.
     farthest_mm = OUT_OF_REACH_MM if median_mm > FARTHEST_SCENE_MM else FARTHEST_FOREGROUND_MM
     if median_mm < NEAREST_SCENE_MM or foreground_mm > farthest_mm:

@@ -2,12 +2,12 @@
 
 import sqlite3
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, update
+from sqlalchemy import URL, Connection, Engine, Executable, create_engine, event, exc, make_url, update
 
 from transom_protocol.errors import UsageError
 from transom_server.storage import schema
@@ -96,6 +96,11 @@ class Database:
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
+
+    def rows(self, query: Executable, **values: object) -> Sequence[Sequence[Any]]:
+        """One statement is consistent by itself, and needs none of the set-up of `reading`."""
+        with self._connect() as connection:
+            return connection.execute(query, values).all()
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:

@@ -101,9 +101,8 @@ class People:
     def names(self, among: Collection[str] | None = None) -> dict[str, str]:
         """The name of everyone whose consent holds, by id; or only of these few."""
         query = _NAMES if among is None else _SOME_NAMES
-        with self._database.reading() as connection:
-            rows = connection.execute(query, {"now": now(), "among": list(among or ())})
-            return {row.id: row.name for row in rows}
+        rows = self._database.rows(query, now=now(), among=list(among or ()))
+        return {row[0]: row[1] for row in rows}
 
     def opted_in(self) -> dict[str, str]:
         """Those of `names` who want a sensor in Home Assistant."""

@@ -20,6 +20,5 @@ def looks_revision(database: Database) -> int:
 
 
 def _read(database: Database) -> list[int]:
-    with database.reading() as connection:
-        *changes, suspended = connection.execute(_COUNTS, {"now": now()}).one()
+    ((*changes, suspended),) = database.rows(_COUNTS, now=now())
     return [int(count) + (int(suspended) << 64) for count in changes]

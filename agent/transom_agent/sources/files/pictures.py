@@ -28,6 +28,8 @@ DEPTH_WORD = re.compile(r"depth(?!.*depth)", re.IGNORECASE)
 TIMESTAMP = re.compile(r"\d+\.\d{3,}")
 SAME_MOMENT_S = 0.02
 
+_SPELT_SUFFIXES = [spelt for suffix in SUFFIXES for spelt in (suffix, suffix.upper())]
+
 
 @contextmanager
 def open_image(file: Path | IO[bytes]) -> Iterator[Image.Image]:
@@ -107,8 +109,8 @@ def _candidates(depth_file: Path, words: tuple[str, ...]) -> Iterator[str | Path
             stems.pop(own_stem, None)
         else:
             stems[own_stem] = None
-        for start in (f"{place}/{stem}" for stem in stems):
-            yield from [start + spelt for suffix in SUFFIXES for spelt in (suffix, suffix.upper())]
+        starts = [f"{place}/{stem}" for stem in stems]
+        yield from [start + suffix for start in starts for suffix in _SPELT_SUFFIXES]
         if place != folder and TIMESTAMP.fullmatch(own_stem):
             yield from _taken_at(float(own_stem), place)
 
