@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import TypeAlias
 
 from transom.frames import Frames, frames_and_paths
 from transom_agent.doctor.misreading import better_reading, is_plausible
 from transom_agent.finder.head import Head
 from transom_agent.finder.search import HeadFinder
 from transom_agent.frame import Frame
-from transom_agent.pipeline import still_crops
+from transom_agent.pipeline import crops_of, still_crops
 from transom_agent.sources.options import DEFAULT_OPTIONS, ReadOptions
 from transom_agent.sources.paths import read_frames
 from transom_protocol.errors import InputError
@@ -21,6 +22,8 @@ from transom_server.gate.admission import admit
 from transom_server.gate.face import Face, Refusal
 
 log = logging.getLogger(__name__)
+
+_Gate: TypeAlias = Callable[[Frame], list[Face | Refusal]]
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,20 @@ class Detector:
         crops = still_crops(frame, self._finder)
         return [admit(crop) for crop in crops if not wanted or wanted(Head(crop.pose, crop.score))]
 
+    def admit_foreground(self, frame: Frame) -> list[Face | Refusal]:
+        """The same, but if the nearest head is plainly a face, the room behind it is not searched."""
+        if frame.colour is not None and not frame.colour_registered:  # Only a lone head gets that colour.
+            return self.admit_all(frame)
+        for heads in self._finder.find_outwards(frame):
+            answers = [*map(admit, crops_of(frame, heads))]
+            if (
+                answers
+                and isinstance(first := answers[0], Face)
+                and is_plausible(first.pose, first.crop.score)
+            ):
+                break
+        return answers
+
     def faces(self, frame: Frame) -> list[Face]:
         """Those that pass the gate, nearest first."""
         return [face for face in self.admit_all(frame) if isinstance(face, Face)]
@@ -76,10 +93,21 @@ class Detector:
 
     def read(self, frames: Frames, options: ReadOptions) -> Iterator[tuple[Frame, list[Face | Refusal]]]:
         """Each frame, with the gate's answers."""
-        for one in frames_and_paths(frames, options):
-            yield from [(one, self.admit_all(one))] if isinstance(one, Frame) else self._read(one, options)
+        return self._read(frames, options, self.admit_all)
 
-    def _read(self, path: Path | str, options: ReadOptions) -> Iterator[tuple[Frame, list[Face | Refusal]]]:
+    def read_nearest(self, frames: Frames, options: ReadOptions) -> Iterator[Face | Refusal | None]:
+        """`nearest`, of each frame."""
+        return (nearest_of(answers) for _, answers in self._read(frames, options, self.admit_foreground))
+
+    def _read(
+        self, frames: Frames, options: ReadOptions, gate: _Gate
+    ) -> Iterator[tuple[Frame, list[Face | Refusal]]]:
+        for one in frames_and_paths(frames, options):
+            yield from [(one, gate(one))] if isinstance(one, Frame) else self._read_path(one, options, gate)
+
+    def _read_path(
+        self, path: Path | str, options: ReadOptions, gate: _Gate
+    ) -> Iterator[tuple[Frame, list[Face | Refusal]]]:
         """If no frame has a face, a warning says why.
 
         A doubtful face is an InputError if another turn, unit or set of axes gives a far surer one.
@@ -87,7 +115,7 @@ class Detector:
         advice = cache(lambda: better_reading(Path(path), options, self._admitted_heads))
         faceless, has_face = Counter[str](), False
         for frame in _advised(read_frames(path, options), advice):
-            answers = self.admit_all(frame)
+            answers = gate(frame)
             faces = [face for face in answers if isinstance(face, Face)]
             if not faces:
                 faceless[why_no_face(nearest_of(answers))] += 1

@@ -9,7 +9,7 @@ from math import inf
 from pathlib import Path
 
 from transom.consent import Expiry, consent_from
-from transom.detection import Detector, nearest_of, shared_detector, why_no_face
+from transom.detection import Detector, shared_detector, why_no_face
 from transom.folders import sets_below
 from transom_agent.frame import Frame, Trouble
 from transom_agent.settings import AgentSettings
@@ -93,8 +93,8 @@ class FaceCollector:
         """A frame, a recording, or a folder with frames in it or in sets below it."""
         for part in list(sets_below(path)) or [path]:
             try:
-                for _, answers in self.detector.read(part, options):
-                    self._count(nearest_of(answers))
+                for nearest in self.detector.read_nearest(part, options):
+                    self._count(nearest)
                     if self.frames > self.max_frames:
                         raise InputError(
                             f"{path}: holds more than {self.max_frames} frames; a few seconds are enough"

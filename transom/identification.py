@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from transom.detection import nearest_of, shared_detector
+from transom.detection import shared_detector
 from transom.frames import Frames
 from transom.watching import decide_visits
 from transom_agent.settings import AgentSettings
@@ -55,7 +55,7 @@ class Identifier:
 
     def identify(self, frames: Frames, options: ReadOptions = DEFAULT_OPTIONS) -> Identification:
         """The frames are one visit by one person, whose face is the nearest in each."""
-        nearest = (nearest_of(answers) for _, answers in shared_detector().read(frames, options))
+        nearest = shared_detector().read_nearest(frames, options)
         return self._named(judge_stills(filter(None, nearest), self._recogniser()))
 
     def watch(self, frames: Frames, options: ReadOptions, settings: AgentSettings) -> Iterator[VisitOutcome]:

@@ -78,7 +78,10 @@ class FramePipeline:
 
 def still_crops(frame: Frame, finder: HeadFinder) -> list[Crop]:
     """Every head of a frame that stands alone, nearest first, exactly as a server would receive it."""
-    heads = finder.find(frame)
+    return crops_of(frame, finder.find(frame))
+
+
+def crops_of(frame: Frame, heads: list[Head]) -> list[Crop]:
     return [decode_crop(_encoded_crop(frame, head, heads, colour=True, infrared=True)) for head in heads]
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from importlib.resources import files
-from math import log, tanh
+from itertools import product
+from math import hypot, log, tanh
 
 import numpy as np
 
@@ -23,6 +24,8 @@ LEAST_FACELESS_SCORE = 0.6
 """Only a little over even odds: the gate can refuse a false face, but nothing finds a missed one."""
 NOSE_REACH_MM = 9
 """About the radius of a nose's tip."""
+
+_NEARBY = sorted(product(range(-2, 3), repeat=2), key=lambda step: hypot(*step))[1:]
 
 
 class Network:
@@ -55,15 +58,18 @@ def _pose(nose_mm: tuple[float, float, float], angles: list[float]) -> HeadPose:
 
 def _peaks(logits: Floats, least_score: float) -> list[tuple[int, int, float]]:
     """Rows, columns and scores, highest first. Each is the highest within two cells."""
-    above = logits > log(least_score / (1 - least_score))
-    peaks = [
-        (row, column, (1 + tanh(logit / 2)) / 2)
-        for row, column, logit in zip(
-            *(each.tolist() for each in (*above.nonzero(), logits[above])), strict=True
-        )
-        if logit == logits[max(row - 2, 0) : row + 3, max(column - 2, 0) : column + 3].max()
-    ]
-    return sorted(peaks, key=lambda peak: -peak[2])
+    rows, columns = np.nonzero(logits > log(least_score / (1 - least_score)))
+    if not len(rows):
+        return []
+    above = [*zip(logits[rows, columns].tolist(), rows.tolist(), columns.tolist(), strict=True)]
+    above.sort(key=lambda cell: -cell[0])
+    higher: dict[tuple[int, int], float] = {}
+    peaks = []
+    for logit, row, column in above:
+        if all(higher.get((row + down, column + across), logit) == logit for down, across in _NEARBY):
+            peaks.append((row, column, (1 + tanh(logit / 2)) / 2))
+        higher[row, column] = logit
+    return peaks
 
 
 def _surface_point(frame: Frame, u: float, v: float, distance_mm: float) -> tuple[float, float, float] | None:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import pairwise, product
-from math import ceil
+from math import ceil, inf
 
 import numpy as np
 
 from transom_agent.finder.features import CELL_MM, Window
 from transom_agent.frame import Frame
-from transom_protocol.arrays import Indices, Mask
+from transom_protocol.arrays import DepthImage, Indices, Mask
 
 BANDS_MM = (430, 575, 770, 1030, 1380, 1700)
 BAND_RATIO = 1.17
@@ -37,34 +37,42 @@ _RINGS = np.rint(np.multiply.outer((2, 4, 7), _DIRECTIONS / np.hypot(*_DIRECTION
 """Rows and columns from a sample, by distance and direction. Reversed, each direction is its opposite."""
 
 
-def proposals(frame: Frame) -> Iterator[Window]:
-    """For each distance band, windows around whatever has free space on two of its left, right and top.
+def proposals(frame: Frame, band_mm: int) -> Iterator[Window]:
+    """In one of `BANDS_MM`, windows around whatever has free space on two of its left, right and top.
 
     The last band holds most of a room's furniture, and no one can be recognised there. So there it must
     also bulge as a head does, a test that would lose a picture of a face, or a face full of holes.
     """
-    camera = frame.intrinsics
-    for band_mm in BANDS_MM:
-        step = max(round(SAMPLE_MM * camera.fx / band_mm), 1)
-        samples = frame.depth_mm[step // 2 :: step, step // 2 :: step]
-        in_band = (samples > int(band_mm / BAND_RATIO)) & (samples < ceil(band_mm * BAND_RATIO))
-        if np.count_nonzero(in_band) < LEAST_SAMPLES:
-            continue
-        padded = np.full(np.add(samples.shape, 2 * CLEARANCE_CELLS), _NO_READING, np.int32)
-        np.copyto(padded[_INNER, _INNER], samples, where=samples > 0)
-        rows, columns = _standing_out(padded, in_band)
-        if band_mm == BANDS_MM[-1]:
-            bulges = _bulges(padded, rows, columns)
-            groups, margin_mm, size = _groups(rows[bulges], columns[bulges]), MARGIN_OF_BULGE_MM, 0
-        else:
-            groups, margin_mm, size = ((rows[run], columns[run]) for run in _runs(columns)), MARGIN_MM, 1
-        margin = margin_mm * camera.fx / band_mm
-        for group in groups:
-            (top, bottom), (left, right) = ((int(along.min()), int(along.max()) + size) for along in group)
-            height_mm = ((bottom - top) * step + 2 * margin) * band_mm / camera.fy
-            width_mm = ((right - left) * step + 2 * margin) * band_mm / camera.fx
-            left_px, top_px = (first * step + step // 2 - margin for first in (left, top))
-            yield Window(band_mm, left_px, top_px, ceil(height_mm / CELL_MM), ceil(width_mm / CELL_MM))
+    camera, (step, samples, in_band) = frame.intrinsics, _sampled(frame, band_mm, inf)
+    if np.count_nonzero(in_band) < LEAST_SAMPLES:
+        return
+    padded = np.full([side + 2 * CLEARANCE_CELLS for side in samples.shape], _NO_READING, np.int32)
+    np.copyto(padded[_INNER, _INNER], samples, where=samples > 0)
+    rows, columns = _standing_out(padded, in_band)
+    if band_mm == BANDS_MM[-1]:
+        bulges = _bulges(padded, rows, columns)
+        groups, margin_mm, size = _groups(rows[bulges], columns[bulges]), MARGIN_OF_BULGE_MM, 0
+    else:
+        groups, margin_mm, size = ((rows[run], columns[run]) for run in _runs(columns)), MARGIN_MM, 1
+    margin = margin_mm * camera.fx / band_mm
+    for group in groups:
+        (top, bottom), (left, right) = ((int(along.min()), int(along.max()) + size) for along in group)
+        height_mm = ((bottom - top) * step + 2 * margin) * band_mm / camera.fy
+        width_mm = ((right - left) * step + 2 * margin) * band_mm / camera.fx
+        left_px, top_px = (first * step + step // 2 - margin for first in (left, top))
+        yield Window(band_mm, left_px, top_px, ceil(height_mm / CELL_MM), ceil(width_mm / CELL_MM))
+
+
+def has_anything(frame: Frame, band_mm: int, nearer_than_mm: float) -> bool:
+    return bool(np.count_nonzero(_sampled(frame, band_mm, nearer_than_mm)[2]) >= LEAST_SAMPLES)
+
+
+def _sampled(frame: Frame, band_mm: int, nearer_than_mm: float) -> tuple[int, DepthImage, Mask]:
+    """The pixels from one sample to the next, the samples, and which of them are in the band."""
+    step = max(round(SAMPLE_MM * frame.intrinsics.fx / band_mm), 1)
+    samples = frame.depth_mm[step // 2 :: step, step // 2 :: step].copy()
+    furthest_mm = ceil(min(band_mm * BAND_RATIO, nearer_than_mm))
+    return step, samples, (samples > int(band_mm / BAND_RATIO)) & (samples < furthest_mm)
 
 
 def _standing_out(padded: Indices, in_band: Mask) -> tuple[Indices, ...]:
@@ -75,7 +83,7 @@ def _standing_out(padded: Indices, in_band: Mask) -> tuple[Indices, ...]:
     (height, width), behind = in_band.shape, padded[_INNER, _INNER] + STANDS_OUT_MM
     left, right = padded[_INNER, :width] > behind, padded[_INNER, -width:] > behind
     above = padded[:height, _INNER] > behind
-    free = in_band & ((left & right) | (above & (left | right)))
+    free = in_band & np.where(above, left | right, left & right & ~_goes_on_up(padded))
     rows, columns = np.nonzero(free[:-1, :-1] & free[1:, :-1] & free[:-1, 1:] & free[1:, 1:])
     kept = (left & right & above)[rows, columns]
     if not kept.all():
@@ -83,6 +91,14 @@ def _standing_out(padded: Indices, in_band: Mask) -> tuple[Indices, ...]:
         bend_mm = np.maximum(np.abs(near - end * 2 / 8), np.abs(middle - end * 5 / 8))
         kept |= (bend_mm >= STRAIGHT_MM).all(axis=0)
     return rows[kept], columns[kept]
+
+
+def _goes_on_up(padded: Indices) -> Mask:
+    """Whether the scene is as near, twice the clearance higher up. So is a door post, and no head."""
+    inner, far = padded[_INNER, _INNER], 2 * CLEARANCE_CELLS
+    goes_on = np.zeros(inner.shape, bool)
+    goes_on[far:] = np.abs(inner[far:] - inner[:-far]) < STANDS_OUT_MM
+    return goes_on
 
 
 def _around(padded: Indices, rows: Indices, columns: Indices, offsets: Indices) -> Indices:

@@ -1,15 +1,16 @@
 """Finds every head in a frame, or follows one from the frame before."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from math import dist
 
 from transom_agent.finder.features import window_around
 from transom_agent.finder.head import Head
 from transom_agent.finder.network import Network
-from transom_agent.finder.proposals import proposals
+from transom_agent.finder.proposals import BAND_RATIO, BANDS_MM, has_anything, proposals
 from transom_agent.finder.stillness import has_moved
 from transom_agent.frame import Frame
 from transom_protocol.arrays import Mask
+from transom_protocol.crop import CUBE_EDGE_MM
 
 CLOSE_LOOK_CELLS = 64
 """The size of the patches that the network is trained on."""
@@ -33,15 +34,32 @@ class HeadFinder:
 
         Given the `movement` since a frame that had no heads, it looks only there.
         """
-        windows = (each for each in proposals(frame) if movement is None or has_moved(movement, frame, each))
-        coarse = _distinct(
-            head for window in windows for head in self._network.heads(frame, window, WORTH_A_LOOK)
-        )
-        return sorted(self.follow(frame, coarse), key=lambda head: head.pose.nose_mm[2])
+        coarse = [head for band_mm in BANDS_MM for head in self._coarse(frame, band_mm, movement)]
+        return self._nearest_first(frame, coarse)
+
+    def find_outwards(self, frame: Frame) -> Iterator[list[Head]]:
+        """The heads to a crop's depth behind the first sure face, and then, if asked, those of `find`."""
+        coarse: list[Head] = []
+        has_paused = False
+        for band_mm in BANDS_MM:
+            sure_mm = [head.pose.nose_mm[2] for head in coarse if head.score > SURE_SCORE]
+            if sure_mm and not has_paused and _is_clear(frame, band_mm, min(sure_mm) + CUBE_EDGE_MM):
+                has_paused = True
+                yield self._nearest_first(frame, coarse)
+            coarse += self._coarse(frame, band_mm, None)
+        yield self._nearest_first(frame, coarse)
 
     def follow(self, frame: Frame, heads: Iterable[Head]) -> list[Head]:
         """The heads that are now about where these were, each once."""
         return _distinct(filter(None, (self._confirmed(frame, head) for head in heads)))
+
+    def _coarse(self, frame: Frame, band_mm: int, movement: Mask | None) -> Iterator[Head]:
+        for window in proposals(frame, band_mm):
+            if movement is None or has_moved(movement, frame, window):
+                yield from self._network.heads(frame, window, WORTH_A_LOOK)
+
+    def _nearest_first(self, frame: Frame, coarse: Iterable[Head]) -> list[Head]:
+        return sorted(self.follow(frame, _distinct(coarse)), key=lambda head: head.pose.nose_mm[2])
 
     def _confirmed(self, frame: Frame, head: Head) -> Head | None:
         """A face that is lost at an adult's size may be a child's."""
@@ -54,6 +72,12 @@ class HeadFinder:
         x, y, z = (zoom * axis for axis in nose_mm)
         heads = self._network.heads(frame, window_around(frame, (x, y, z), CLOSE_LOOK_CELLS), SURE_ENOUGH)
         return next((head for head in heads if dist(head.pose.nose_mm, nose_mm) < FOLLOW_MM), None)
+
+
+def _is_clear(frame: Frame, first_band_mm: int, to_mm: float) -> bool:
+    """Whether this band and those behind it hold nothing nearer than that."""
+    bands_mm = (band_mm for band_mm in BANDS_MM if first_band_mm <= band_mm < to_mm * BAND_RATIO)
+    return not any(has_anything(frame, band_mm, to_mm) for band_mm in bands_mm)
 
 
 def _distinct(heads: Iterable[Head]) -> list[Head]:

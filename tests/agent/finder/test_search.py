@@ -5,7 +5,9 @@ import pytest
 
 from tests.recorded import detector, walk_frames
 from transom_agent.finder.head import Head
+from transom_agent.finder.proposals import BANDS_MM, proposals
 from transom_agent.finder.search import HeadFinder, _distinct
+from transom_lab.bench.cast import DOORWAY
 from transom_lab.simulator import props
 from transom_lab.simulator.person import Person
 from transom_lab.simulator.sensors import KINECT_V1, KINECT_V2
@@ -83,6 +85,24 @@ def test_hands_and_balls_at_arms_length_are_not_faces(sensor, rng):
         frame = capture([thing.moved(place.T_camera_face)], sensor, rng, around_mm=place.nose_mm)
         assert frame.depth_mm.any()
         assert not detector().faces(frame)
+
+
+def test_a_door_post_is_not_searched_from_top_to_bottom_but_a_face_before_it_is_found(someone, rng):
+    frame = capture(DOORWAY, KINECT_V1, rng)
+    windows = [window for band_mm in BANDS_MM for window in proposals(frame, band_mm)]
+    assert all(window.rows * window.pitch_px(frame)[1] < 240 for window in windows)
+    pose = facing_camera((520, 100, 1150))
+    (face,) = detector().faces(capture([*someone(pose), *DOORWAY], KINECT_V1, rng))
+    assert dist(face.nose_mm, pose.nose_mm) < 15
+
+
+@pytest.mark.parametrize(("behind_mm", "counts"), [(150, [2, 2]), (600, [1, 2])])
+def test_a_search_outwards_pauses_only_once_a_faces_neighbours_are_found(someone, rng, behind_mm, counts):
+    poses = [facing_camera((150, 0, 800)), facing_camera((-170, 0, 800 + behind_mm))]
+    frame, finder = capture([*someone(poses[0]), *someone(poses[1])], KINECT_V1, rng), HeadFinder()
+    stages = [*finder.find_outwards(frame)]
+    assert [len(stages[0]), len(stages[-1])] == counts
+    assert stages[-1] == finder.find(frame)
 
 
 @pytest.mark.parametrize(
