@@ -101,8 +101,8 @@ class EnrolmentRequest:
         """
         person = self.check(gallery)
         prepared = faces if isinstance(faces, PreparedLook) else PreparedLook.of(faces)
-        method, check = method_named(DEFAULT_METHOD), FaceCheck(gallery, person)
-        likeness = check.likeness(prepared.selection.kept, Recogniser(method, gallery.looks(method.experts)))
+        check = FaceCheck(gallery, person)
+        likeness = check.likeness(prepared.selection.kept, _recogniser_for(prepared.look, gallery))
         if (objection := likeness.objection) and not self.overrides(objection):
             raise objection
         noting = [OVERRIDES[objection.doubt]] if objection else []
@@ -140,6 +140,13 @@ def merge(gallery: Gallery, kept_id: str, other_id: str) -> EnrolledPerson:
     if looks and not any(map(check.is_theirs, looks)):
         raise InputError(f"{quoted(other.name)} and {quoted(kept.name)} do not have the same face")
     return merge_records(gallery, kept, other)
+
+
+def _recogniser_for(look: NewLook, gallery: Gallery) -> Recogniser:
+    """An expert that saw nothing in the new look would score zero, so it is not fitted to everyone."""
+    method = method_named(DEFAULT_METHOD)
+    seeing = tuple(each for each in method.supporters if look.templates[edition_of(each)] is not None)
+    return Recogniser(replace(method, supporters=seeing), gallery.looks(method.experts))
 
 
 def _consenting(gallery: Gallery, person_id: str) -> EnrolledPerson:

@@ -120,12 +120,9 @@ class Database:
         `same_looks` promises that no look and no consent changes, which spares servers reading them all.
         """
         counts = schema.revision.c
+        of_looks = {} if same_looks else {"looks": counts.looks + 1, "only_person_id": None}
         with self.writing() as connection:
-            connection.execute(
-                update(schema.revision).values(
-                    number=counts.number + 1, looks=counts.looks + int(not same_looks)
-                )
-            )
+            connection.execute(update(schema.revision).values(number=counts.number + 1, **of_looks))
             yield connection
 
     def use_write_ahead_log(self) -> None:

@@ -23,7 +23,7 @@ from transom_server.experts.interface import Expert, Template, pooled
 from transom_server.gate.face import GATE_VERSION, Face
 from transom_server.storage import names
 from transom_server.storage.database import Database, batches
-from transom_server.storage.revision import looks_revision
+from transom_server.storage.revision import LooksRevision, looks_revision
 from transom_server.storage.schema import looks, new_id, now, people, templates
 
 log = logging.getLogger(__name__)
@@ -95,7 +95,7 @@ class Looks:
         self._editions: list[Edition] = []
         self._loaded: dict[str, Look] = {}
         self._usable: list[Look] = []
-        self._revision: int | None = None
+        self._revision: LooksRevision | None = None
         self.unusable: frozenset[str] = frozenset()
         """The ids of those last loaded in which no expert could use a frame."""
 
@@ -106,23 +106,13 @@ class Looks:
         rest: two answers are equal exactly if nothing that recognition uses has changed.
         """
         with self._lock:
-            editions = [*map(edition_of, experts)]
-            revision = looks_revision(self._database)
-            if (revision, editions) == (self._revision, self._editions):
-                return self._usable.copy()
-            loaded = self._loaded if editions == self._editions else {}
-            owners = self._owners()
-            new = self._read([look_id for look_id in owners if look_id not in loaded], editions)
-            outdated = [look_id for look_id, found in new.items() if len(found) < len(editions)]
-            for look_id in progress(outdated, "Building templates") if outdated else ():
-                lacking = [each for each in experts if edition_of(each) not in new[look_id]]
-                new[look_id] |= self._rebuild(look_id, lacking)
-            if outdated:  # That took a while, and someone may have been erased.
-                owners = {key: owner for key, owner in self._owners().items() if key in owners}
-            self._revision, self._editions = revision, editions
-            self._loaded = {key: loaded.get(key) or look_of(owner, new[key]) for key, owner in owners.items()}
-            self._usable = [look for look in self._loaded.values() if look.templates]
-            self.unusable = frozenset(key for key, look in self._loaded.items() if not look.templates)
+            editions, revision = [*map(edition_of, experts)], looks_revision(self._database)
+            if editions != self._editions:
+                self._editions, self._revision, self._loaded = editions, None, {}
+            if revision != self._revision:
+                self._load(experts, revision.only_change_since(self._revision), progress)
+                self._revision = revision
+                self._usable = [look for look in self._loaded.values() if look.templates]
             return self._usable.copy()
 
     def crops(self, look_id: str) -> list[Crop]:
@@ -137,11 +127,28 @@ class Looks:
 
         return [face for face in map(admit, self.crops(look_id)) if isinstance(face, Face)]
 
-    def _owners(self) -> dict[str, str]:
+    def _load(self, experts: Sequence[Expert], only_person_id: str | None, progress: Progress) -> None:
+        loaded, owners = self._loaded, self._owners(only_person_id)
+        new = self._read([look_id for look_id in owners if look_id not in loaded], self._editions)
+        outdated = [look_id for look_id, found in new.items() if len(found) < len(experts)]
+        for look_id in progress(outdated, "Building templates") if outdated else ():
+            lacking = [each for each in experts if edition_of(each) not in new[look_id]]
+            new[look_id] |= self._rebuild(look_id, lacking)
+        if outdated:  # That took a while, and someone may have been erased.
+            owners = {key: owner for key, owner in self._owners(only_person_id).items() if key in owners}
+        current = {key: loaded.get(key) or look_of(owner, new[key]) for key, owner in owners.items()}
+        if only_person_id is None:
+            self._loaded = current
+            return
+        for key in {key for key, look in loaded.items() if look.person == only_person_id} - current.keys():
+            del loaded[key]
+        loaded |= current
+
+    def _owners(self, only_person_id: str | None) -> dict[str, str]:
         query = select(looks.c.id, looks.c.person_id).join(people).where(people.c.expires_at > now())
-        with self._database.reading() as connection:
-            rows = connection.execute(query.order_by(looks.c.enrolled_at, looks.c.id))
-            return {row.id: row.person_id for row in rows}
+        if only_person_id is not None:
+            query = query.where(people.c.id == only_person_id)
+        return {row[0]: row[1] for row in self._database.rows(query.order_by(*looks.c["enrolled_at", "id"]))}
 
     def _read(self, look_ids: Sequence[str], editions: Sequence[Edition]) -> dict[str, Templates]:
         found: dict[str, Templates] = {look_id: {} for look_id in look_ids}

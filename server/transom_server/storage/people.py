@@ -25,6 +25,7 @@ from transom_server.storage.database import Database, batches
 from transom_server.storage.errors import Conflict, NotFound
 from transom_server.storage.looks import LookSummary, NewLook, insert_look
 from transom_server.storage.names import quoted
+from transom_server.storage.revision import confine_change
 from transom_server.storage.schema import (
     NEVER,
     earlier_consents,
@@ -151,6 +152,8 @@ class People:
                 row |= {"id": (person_id := new_id()), **_free_name(connection, name, person_id)}
                 connection.execute(insert(people), row)
             insert_look(connection, person_id, look)
+            if not consent.has_expired:
+                confine_change(connection, person_id)
             for action in (Action.ENROLLED, *noting):
                 note(connection, action, person_id)
             return person_with_id(connection, person_id)
@@ -196,6 +199,7 @@ class People:
             replaced = [old.id for old in person.looks if names.folded(old.name) == names.folded(look.name)]
             connection.execute(delete(looks).where(looks.c.id.in_(replaced)))
             insert_look(connection, person.id, look)
+            confine_change(connection, person.id)
             for action in (Action.LOOK_ADDED, *noting):
                 note(connection, action, person.id)
             return person_with_id(connection, person.id)
@@ -211,6 +215,7 @@ class People:
                     f"that is the only look of {quoted(person.name)}: add another first, or erase them"
                 )
             connection.execute(delete(looks).where(looks.c.id == look_id))
+            confine_change(connection, person_id)
             note(connection, Action.LOOK_DELETED, look_id, person_id)
             self._audit.keep_withdrawn([look_id])
             self._drop_older_copies()
@@ -264,6 +269,8 @@ class People:
             theirs = select(people.c.id).where(whom)
             for link in (visits.c.person_id, visits.c.badge_holder_id):  # A small group would give them away.
                 connection.execute(update(visits).where(link.in_(theirs)), {"group": None})
+            if len(ids) == 1 and connection.scalar(theirs.where(people.c.expires_at > now())):
+                confine_change(connection, ids[0])
             connection.execute(delete(people).where(whom))
             for person_id in ids:
                 note(connection, action, person_id)

@@ -1,24 +1,39 @@
 """Whether anything has changed, by any process. Cheap enough to poll."""
 
-from sqlalchemy import bindparam, func, select
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, func, select, update
 
 from transom_server.storage.database import Database
 from transom_server.storage.schema import now, people, revision
 
 _EXPIRED = select(func.count()).where(people.c.expires_at <= bindparam("now")).scalar_subquery()
-_COUNTS = select(revision.c.number, revision.c.looks, _EXPIRED)
+_COUNTS = select(revision.c.number, revision.c.looks, _EXPIRED, revision.c.only_person_id)
 """A consent expires, or holds again by a corrected clock, with no write. So the expired count too."""
 
 
-def any_revision(database: Database) -> int:
-    return _read(database)[0]
-
-
-def looks_revision(database: Database) -> int:
+class LooksRevision(NamedTuple):
     """Stays the same through changes to names, rules, groups and badges."""
-    return _read(database)[1]
+
+    changes: int
+    suspended: int
+    only_person_id: str | None
+
+    def only_change_since(self, before: "LooksRevision | None") -> str | None:
+        """The one person whose looks may differ, if that is known."""
+        is_next = before and (self.changes, self.suspended) == (before.changes + 1, before.suspended)
+        return self.only_person_id if is_next else None
 
 
-def _read(database: Database) -> list[int]:
-    ((*changes, suspended),) = database.rows(_COUNTS, now=now())
-    return [int(count) + (int(suspended) << 64) for count in changes]
+def any_revision(database: Database) -> int:
+    ((changes, _, suspended, _),) = database.rows(_COUNTS, now=now())
+    return int(changes) + (int(suspended) << 64)
+
+
+def looks_revision(database: Database) -> LooksRevision:
+    return LooksRevision(*database.rows(_COUNTS, now=now())[0][1:])
+
+
+def confine_change(connection: Connection, person_id: str) -> None:
+    """Promise that this `changing` leaves everyone else's looks, and the number of the suspended, alone."""
+    connection.execute(update(revision).values(only_person_id=person_id))

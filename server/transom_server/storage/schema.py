@@ -24,7 +24,7 @@ from sqlalchemy import (
     false,
 )
 
-VERSION = "0004"
+VERSION = "0005"
 
 NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 """The expiry of someone with no face, and so no consent."""
@@ -85,6 +85,7 @@ revision = Table(
     metadata,
     Column("number", BigInteger, nullable=False),
     Column("looks", BigInteger, nullable=False, server_default="0"),  # Only changes that may touch a face.
+    Column("only_person_id", Text),  # If the last of those concerned no one else.
 )
 
 people = Table(
@@ -204,6 +205,7 @@ allowed = Table(
     Column("person_id", Text, ForeignKey("people.id", ondelete="CASCADE"), primary_key=True, index=True),
     Column("hours", Text),
     flag("on_closed_days"),
+    sqlite_with_rowid=False,  # An erasure then rewrites one page for each door, and not two.
 )
 
 allowed_groups = Table(

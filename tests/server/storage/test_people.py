@@ -13,7 +13,7 @@ import pytest
 from tests.galleries import MEAN, MeanDepth, add, let_expire, noise_crop, noise_look
 from transom_protocol.errors import InputError
 from transom_server.storage import names
-from transom_server.storage.audit import acting_as
+from transom_server.storage.audit import Action, acting_as
 from transom_server.storage.consent import Consent
 from transom_server.storage.errors import Conflict, NotFound
 from transom_server.storage.looks import Looks
@@ -202,3 +202,24 @@ def test_a_change_that_touches_no_face_spares_a_server_reading_every_look(galler
         assert (other.looks(experts), other.revision()) == (before, revision + 2)
     gallery.people.erase(ada.id)
     assert other.looks(experts) == []
+
+
+def test_looks_that_are_read_person_by_person_are_those_of_a_fresh_read(gallery, other, monkeypatch):
+    experts, read_for = [MeanDepth()], []
+    ada, bo, cy, di = (add(gallery, name) for name in ("Ada", "Bo", "Cy", "Di"))
+    read = other.looks._owners
+    monkeypatch.setattr(other.looks, "_owners", lambda whom: read_for.append(whom) or read(whom))
+
+    def noticed(*_changes):
+        kept_up, fresh = other.looks(experts), Looks(gallery.database)(experts)
+        assert [look.person for look in kept_up] == [look.person for look in fresh]
+        return read_for[-1]
+
+    assert noticed() is None
+    assert noticed(eve := add(gallery, "Eve")) == eve.id
+    glasses = replace(noise_look(1), name="glasses")
+    assert noticed(gallery.people.add_look(ada, glasses)) == ada.id
+    assert noticed(gallery.people.delete_look(ada.id, ada.looks[0].id)) == ada.id
+    assert noticed(gallery.people.erase(bo.id), gallery.people.rename(ada.id, "Ada King")) == bo.id
+    assert noticed(gallery.people.erase(cy.id), add(gallery, "Flo")) is None
+    assert noticed(gallery.people.erase_all([di.id, eve.id], Action.ERASED)) is None
