@@ -1,8 +1,9 @@
 """The colour or infrared picture that belongs to a depth file. A bad one costs only itself."""
 
 import logging
-import os
 import re
+import time
+import unicodedata
 import warnings
 from bisect import bisect
 from collections.abc import Iterator
@@ -27,8 +28,7 @@ SUFFIXES = (".png", ".jpg", ".jpeg", ".ppm", ".tif", ".tiff")
 DEPTH_WORD = re.compile(r"depth(?!.*depth)", re.IGNORECASE)
 TIMESTAMP = re.compile(r"\d+\.\d{3,}")
 SAME_MOMENT_S = 0.02
-
-_SPELT_SUFFIXES = [spelt for suffix in SUFFIXES for spelt in (suffix, suffix.upper())]
+COARSEST_FILE_TIME_NS = 2 * 10**9
 
 
 @contextmanager
@@ -91,12 +91,14 @@ def infrared_for(depth_file: Path, shape: tuple[int, ...]) -> InfraredImage | No
 
 
 def _beside(depth_file: Path, words: tuple[str, ...]) -> Path | None:
-    """There are a hundred names to try for each frame, so only those that exist become a `Path`."""
-    existing = (Path(name) for name in _candidates(depth_file, words) if os.access(name, os.F_OK))
-    return next(filter(Path.is_file, existing), None)
+    try:
+        return next(filter(Path.is_file, _candidates(depth_file, words)), None)
+    except PermissionError as error:
+        log.warning("%s: %s; going on without the picture", error.filename, error.strerror)
+        return None
 
 
-def _candidates(depth_file: Path, words: tuple[str, ...]) -> Iterator[str | Path]:
+def _candidates(depth_file: Path, words: tuple[str, ...]) -> Iterator[Path]:
     """`7_depth.png` has `7_rgb.jpg`, and `depth/7.png` has `rgb/7.jpg`, or the one nearest in time."""
     folder, own_stem = depth_file.parent.absolute(), depth_file.stem
     spellings = [spelt for word in words for spelt in (word, word.upper(), word.title())]
@@ -109,10 +111,27 @@ def _candidates(depth_file: Path, words: tuple[str, ...]) -> Iterator[str | Path
             stems.pop(own_stem, None)
         else:
             stems[own_stem] = None
-        starts = [f"{place}/{stem}" for stem in stems]
-        yield from [start + suffix for start in starts for suffix in _SPELT_SUFFIXES]
+        present = _stems_in(place, _edition(place))  # Or else there are a hundred names to try.
+        for stem in (stem for stem in stems if _folded(stem) in present):
+            yield from (place / f"{stem}{spelt}" for suffix in SUFFIXES for spelt in (suffix, suffix.upper()))
         if place != folder and TIMESTAMP.fullmatch(own_stem):
             yield from _taken_at(float(own_stem), place)
+
+
+def _edition(folder: Path) -> int:
+    """Differs after any change to the folder, even one too soon after the last to move its time."""
+    changed_ns, now_ns = folder.stat().st_ctime_ns, time.time_ns()
+    return changed_ns if abs(now_ns - changed_ns) > COARSEST_FILE_TIME_NS else now_ns
+
+
+@lru_cache(maxsize=16)
+def _stems_in(folder: Path, _as_of: int) -> frozenset[str]:
+    return frozenset(_folded(entry.stem) for entry in folder.iterdir())
+
+
+def _folded(stem: str) -> str:
+    """As some file systems compare names."""
+    return unicodedata.normalize("NFC", stem).casefold()
 
 
 def _taken_at(time_s: float, folder: Path) -> list[Path]:
