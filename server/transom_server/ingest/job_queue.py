@@ -60,7 +60,10 @@ class JobQueue:
         with self._changed:
             queue = self._queues.setdefault(job.track.camera, deque())
             queue.append(job)
-            self._changed.notify()
+            if job.track not in self._busy:  # Its worker will be back, and no other may take it.
+                self._changed.notify()
+            if len(queue) <= MAX_CROPS_PER_CAMERA:
+                return None
             crops = [each for each in queue if each.sighting]
             if len(crops) <= MAX_CROPS_PER_CAMERA:
                 return None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from transom_protocol.errors import InputError
 from transom_server.storage import names
@@ -13,6 +13,8 @@ from transom_server.storage.names import quoted
 from transom_server.storage.schema import cameras
 
 MAX_COOLDOWN_S = 3600
+
+_PAIRED = select(cameras).where(cameras.c.name == bindparam("name"), cameras.c.revoked_at.is_(None))
 
 
 class DoorMode(StrEnum):
@@ -59,11 +61,9 @@ def door_named(connection: Connection, name: str) -> Door:
 
 def door_settings(connection: Connection, camera: str) -> DoorSettings:
     """A door whose camera is revoked or unknown only reports."""
-    query = select(cameras).where(cameras.c.name == camera, cameras.c.revoked_at.is_(None))
-    row = connection.execute(query).first()
+    row = connection.execute(_PAIRED, {"name": camera}).first()
     return DoorSettings.of(row) if row else DoorSettings(DoorMode.REPORT_ONLY)
 
 
 def is_paired(connection: Connection, camera: str) -> bool:
-    valid = select(cameras.c.id).where(cameras.c.name == camera, cameras.c.revoked_at.is_(None))
-    return connection.scalar(valid) is not None
+    return connection.scalar(_PAIRED, {"name": camera}) is not None

@@ -45,6 +45,11 @@ NO_SUCH_PERSON = "there is no such person; they may have been erased"
 
 _NAMES = select(people.c.id, people.c.name).where(people.c.expires_at > bindparam("now"))
 _SOME_NAMES = _NAMES.where(people.c.id.in_(bindparam("among", expanding=True)))
+_ONE_NAME = (
+    _NAMES.with_only_columns(people.c.name)
+    .where(people.c.id == bindparam("id"))
+    .with_for_update(read=True, key_share=True)
+)
 
 
 @dataclass(frozen=True)
@@ -286,8 +291,7 @@ class People:
 
 def consenting_name(connection: Connection, person_id: str) -> str | None:
     """The shared lock makes an erasure wait for this transaction, and then take in what it wrote."""
-    query = select(people.c.name).where(people.c.id == person_id, people.c.expires_at > now())
-    name: str | None = connection.scalar(query.with_for_update(read=True, key_share=True))
+    name: str | None = connection.scalar(_ONE_NAME, {"id": person_id, "now": now()})
     return name
 
 

@@ -1,10 +1,22 @@
 """A door's rules: at most one for each person and each group. Without one, no one is allowed."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, TypeAlias
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, true, update
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Executable,
+    bindparam,
+    delete,
+    insert,
+    select,
+    true,
+    update,
+)
 
 from transom_server.storage import names
 from transom_server.storage.audit import Action, note_each
@@ -18,7 +30,7 @@ from transom_server.storage.schema import allowed, allowed_groups, cameras, grou
 
 Kind: TypeAlias = Literal["person", "group"]
 
-_SUBJECT = {"person": allowed.c.person_id, "group": allowed_groups.c.group_id}
+_SUBJECT: dict[Kind, Column[str]] = {"person": allowed.c.person_id, "group": allowed_groups.c.group_id}
 
 
 @dataclass(frozen=True)
@@ -130,14 +142,18 @@ class Rules:
 
 def rules_of(connection: Connection, person_id: str, camera: str | None = None) -> list[Rule]:
     """A person's own and then their groups', at one door or at all."""
-    own = [allowed.c.person_id == person_id]
-    their_groups = select(members.c.group_id).where(members.c.person_id == person_id)
-    shared: list[ColumnElement[bool]] = [allowed_groups.c.group_id.in_(their_groups)]
-    if camera is not None:
-        own.append(allowed.c.camera == camera)
-        shared.append(allowed_groups.c.camera == camera)
-    by_name = sorted(_read(connection, "group", *shared), key=lambda rule: names.folded(rule.name))
-    return _read(connection, "person", *own) + by_name
+    values = {"person": person_id, "camera": camera}
+    own, shared = (_rules(connection, kind, _applying(kind, camera is not None), values) for kind in _SUBJECT)
+    return own + sorted(shared, key=lambda rule: names.folded(rule.name))
+
+
+@cache
+def _applying(kind: Kind, at_one_door: bool) -> Executable:
+    """Every visit asks, and building the query takes longer than running it."""
+    subject, person = _SUBJECT[kind], bindparam("person", type_=people.c.id.type)
+    their_groups = select(members.c.group_id).where(members.c.person_id == person)
+    theirs = subject == person if kind == "person" else subject.in_(their_groups)
+    return _query(kind, theirs, *[subject.table.c.camera == bindparam("camera")] * at_one_door)
 
 
 def _require(connection: Connection, kind: Kind, ids: Collection[str]) -> None:
@@ -148,12 +164,18 @@ def _require(connection: Connection, kind: Kind, ids: Collection[str]) -> None:
             group_with_id(connection, group_id)
 
 
-def _read(connection: Connection, kind: Kind, *which: ColumnElement[bool]) -> list[Rule]:
+def _read(connection: Connection, kind: Kind, which: ColumnElement[bool]) -> list[Rule]:
+    return _rules(connection, kind, _query(kind, which), {})
+
+
+def _query(kind: Kind, *which: ColumnElement[bool]) -> Executable:
     table, owner = (allowed, people) if kind == "person" else (allowed_groups, groups)
     query = select(table.c.camera, *owner.c["id", "name"], *table.c["hours", "on_closed_days"])
+    return query.select_from(table.join(owner)).where(*which)
+
+
+def _rules(connection: Connection, kind: Kind, query: Executable, values: Mapping[str, object]) -> list[Rule]:
     return [
         Rule(camera, kind, subject, name, Hours.parse(hours) if hours else None, on_closed_days)
-        for camera, subject, name, hours, on_closed_days in connection.execute(
-            query.select_from(table.join(owner)).where(*which)
-        )
+        for camera, subject, name, hours, on_closed_days in connection.execute(query, values)
     ]

@@ -9,6 +9,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     RowMapping,
+    bindparam,
     delete,
     false,
     func,
@@ -29,6 +30,8 @@ from transom_server.storage.schema import Serial, UtcDateTime, visits
 
 EXPIRY_BATCH = 2000
 READ_BATCH = 500
+
+_WITH_ID = select(visits.c.id).where(visits.c.id == bindparam("id"))
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class VisitFilter:
 
 
 def is_logged(connection: Connection, visit_id: str) -> bool:
-    return connection.scalar(select(visits.c.id).where(visits.c.id == visit_id)) is not None
+    return connection.scalar(_WITH_ID, {"id": visit_id}) is not None
 
 
 def log_visit(connection: Connection, event: VisitEvent, decision: Decision) -> None:
