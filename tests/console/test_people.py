@@ -97,7 +97,7 @@ def test_two_records_of_one_face_are_merged_and_two_faces_are_not(page, site, ca
 def test_a_look_with_no_usable_frame_is_flagged(page, site, camera):
     ada = camera.enrol("Yan Old", "sim-c", twin=True)
     site.gallery.people.add_look(ada, noise_look(1, "hat"))
-    eventually(lambda: site.gallery.people.get(ada.id).looks[1].id in site.gallery.looks.unusable)
+    eventually(lambda: site.gallery.looks.is_unusable(site.gallery.people.get(ada.id).looks[1].id))
     page.visit("people?search=yan+old")
     expect(page.locator(".look").filter(has_text="No usable frame")).to_have_text([re.compile("hat")])
     site.gallery.people.erase(ada.id)

@@ -38,7 +38,7 @@ class PersonDetail(BaseModel):
     @classmethod
     def of(cls, person: people.EnrolledPerson, context: ApiContext) -> Self:
         stored = {name: getattr(person, name) for name in cls.model_fields.keys() - {"unusable_looks"}}
-        unusable = tuple(look.id for look in person.looks if look.id in context.gallery.looks.unusable)
+        unusable = tuple(look.id for look in person.looks if context.gallery.looks.is_unusable(look.id))
         return cls(**stored, unusable_looks=unusable)
 
 

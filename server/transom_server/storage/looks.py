@@ -96,8 +96,6 @@ class Looks:
         self._loaded: dict[str, Look] = {}
         self._usable: list[Look] = []
         self._revision: LooksRevision | None = None
-        self.unusable: frozenset[str] = frozenset()
-        """The ids of those last loaded in which no expert could use a frame."""
 
     def __call__(self, experts: Sequence[Expert], progress: Progress = unreported) -> list[Look]:
         """The looks of everyone whose consent holds, oldest first, building any template that is missing.
@@ -114,6 +112,11 @@ class Looks:
                 self._revision = revision
                 self._usable = [look for look in self._loaded.values() if look.templates]
             return self._usable.copy()
+
+    def is_unusable(self, look_id: str) -> bool:
+        """Whether no expert could use any of its frames, when the looks were last asked for."""
+        look = self._loaded.get(look_id)
+        return look is not None and not look.templates
 
     def crops(self, look_id: str) -> list[Crop]:
         """Empty if the look is gone."""
