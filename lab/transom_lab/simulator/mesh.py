@@ -1,7 +1,7 @@
 """Triangle meshes, and the simple solids that bodies and clutter are made of."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self, TypeAlias
 
@@ -21,13 +21,15 @@ class Mesh:
     triangles: Indices
     albedo: Floats
     """A row for each vertex."""
+    is_flesh: bool = False
+    """Whether infrared scatters under its surface."""
 
     def moved(self, T_target_source: Floats) -> Self:
-        return type(self)(transformed(T_target_source, self.vertices_mm), self.triangles, self.albedo)
+        return replace(self, vertices_mm=transformed(T_target_source, self.vertices_mm))
 
     def only(self, kept: Mask) -> Self:
         """Without the triangles that touch any other vertex."""
-        return type(self)(self.vertices_mm, self.triangles[kept[self.triangles].all(axis=1)], self.albedo)
+        return replace(self, triangles=self.triangles[kept[self.triangles].all(axis=1)])
 
 
 def joined(meshes: Sequence[Mesh]) -> Mesh:

@@ -29,6 +29,8 @@ class Figure:
     body: Mesh
     jowls_mm: float
     """How far up the jaw the neck drags the skin along."""
+    fold_mm: float
+    """How far the skin under the chin bulges for each degree that the head is bowed."""
     size: float = 1.0
     """The meshes are an adult's size, and shrink by this when posed."""
 
@@ -36,7 +38,10 @@ class Figure:
         self, pose: HeadPose, expression: Expression, *, body_yaw: float = 0, tilt: float = 0
     ) -> list[Mesh]:
         """In the camera frame, with the nose tip exactly at the pose's. The camera looks down by `tilt`."""
+        _, y, z = self.model.mean_mm.T
+        under_chin = wardrobe.ramp(y + 0.5 * z, 60, 120) * wardrobe.ramp(z, 150, 110)
         vertices = self.head.vertices_mm + self._movement_mm(expression)
+        vertices += (self.fold_mm * (-tilt - pose.pitch) * under_chin)[:, None] * self.model.outward
         T_camera_head = pose.T_camera_face
         T_camera_head[:3, 3] -= T_camera_head[:3, :3] @ vertices[NOSE_TIP]
         T_camera_body = np.eye(4)
@@ -44,11 +49,10 @@ class Figure:
         T_camera_body[:3, 3] = (T_camera_head - T_camera_body)[:3, :3] @ NECK_PIVOT_MM + T_camera_head[:3, 3]
 
         # The neck twists and folds: its top goes with the head and its base with the body.
-        _, y, z = self.model.mean_mm.T
         with_body = wardrobe.ramp(y + 0.5 * z, self.jowls_mm, 190)[:, None] ** 2
         placed = transformed(T_camera_head, vertices)
         placed += with_body * (transformed(T_camera_body, vertices) - placed)
-        head = Mesh(placed, self.head.triangles, self.head.albedo)
+        head = Mesh(placed, self.head.triangles, self.head.albedo, is_flesh=True)
         meshes = [head, *(item.moved(T_camera_head) for item in self.worn), self.body.moved(T_camera_body)]
         if self.size == 1:
             return meshes
@@ -61,12 +65,17 @@ class Figure:
         mask = wardrobe.face_mask(rng, self.head.vertices_mm[FACE], self.head.vertices_mm[NOSE_TIP])
         return replace(self, worn=(*self.worn, mask))
 
-    def in_own_manner(self, expression: Expression, rng: np.random.Generator) -> Self:
-        """Ready to pull this face as no one else does: where the skin moves, it bulges and creases."""
+    def in_own_manner(self, expression: Expression, turn: float, rng: np.random.Generator) -> Self:
+        """Ready to pull this face as no one else does: where the skin moves, it bulges and creases.
+
+        All of it shifts a little when the head is turned, here by so many degrees.
+        """
         mean = self.model.mean_mm
-        folds = lumps(rng, rng.uniform(45, 90))(np.column_stack([np.abs(mean[:, 0]), mean[:, 1:]]))
+        mirrored = np.column_stack([np.abs(mean[:, 0]), mean[:, 1:]])
         stirred = np.tanh(np.linalg.norm(self._movement_mm(expression), axis=1) / 5)
-        bulge_mm = (rng.uniform(0.5, 2.5) * folds * stirred)[:, None] * self.model.outward
+        creases_mm = rng.uniform(0.5, 2.5) * stirred * lumps(rng, rng.uniform(45, 90))(mirrored)
+        shifts_mm = rng.uniform(0.1, 0.9) * min(turn / 30, 1) ** 2 * lumps(rng, rng.uniform(35, 80))(mirrored)
+        bulge_mm = (creases_mm + shifts_mm)[:, None] * self.model.outward
         return replace(self, head=replace(self.head, vertices_mm=self.head.vertices_mm + bulge_mm))
 
     def _movement_mm(self, expression: Expression) -> Floats:
@@ -119,6 +128,7 @@ class Person:
             Mesh(vertices, self.head.triangles, albedo),
             tuple(worn),
             wardrobe.clothed_body(rng),
-            rng.uniform(55, 110),
+            rng.uniform(75, 170),
+            rng.uniform(0.05, 0.25),
             self.physique.size,
         )

@@ -64,10 +64,10 @@ def anyone(model: HeadModel, rng: np.random.Generator) -> Physique:
             shares[0] * kind_mm + shares[1] * makehuman.offset_mm + shares[2] * features_mm
         )
         physique = Physique(0.85 * physique.identity + shown, rest_mm)
-    if (chance := rng.random()) < 0.12:
+    if (chance := rng.random()) < 0.15:
         return _aged(model, physique, rng.uniform(*CHILD_YEARS), rng)
     # Size keeps only loosely to proportions.
-    return replace(physique, size=rng.uniform(0.75, 0.88)) if chance < 0.2 else physique
+    return replace(physique, size=rng.uniform(0.75, 0.88)) if chance < 0.22 else physique
 
 
 def _aged(model: HeadModel, physique: Physique, years: float, rng: np.random.Generator) -> Physique:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from transom_lab.simulator.mesh import Mesh
-from transom_protocol.arrays import Floats, Indices
+from transom_protocol.arrays import Floats, Indices, Mask
 from transom_protocol.camera import Intrinsics
 from transom_server.kernel import kernel
 
@@ -21,6 +21,7 @@ class View:
     intrinsics: Intrinsics
     depth_mm: Floats
     albedo: Floats
+    is_flesh: Mask
 
     @cached_property
     def facing(self) -> Floats:
@@ -33,10 +34,13 @@ def render(meshes: Iterable[Mesh], intrinsics: Intrinsics, size: tuple[int, int]
     """`size` is (rows, columns)."""
     inverse_depth, albedo = np.zeros(size, np.float32), np.zeros((*size, 4), np.float32)
     camera = (intrinsics.fx, intrinsics.fy, intrinsics.cx, intrinsics.cy)
-    for mesh in meshes:
+    flesh = np.zeros(size, np.float32)
+    for mesh in sorted(meshes, key=lambda mesh: not mesh.is_flesh):
         _draw(mesh.vertices_mm, mesh.triangles, mesh.albedo, camera, inverse_depth, albedo)
+        if mesh.is_flesh:
+            flesh = inverse_depth.copy()
     depth_mm = np.divide(1, inverse_depth, out=np.zeros_like(inverse_depth), where=inverse_depth > 0)
-    return View(intrinsics, depth_mm, albedo)
+    return View(intrinsics, depth_mm, albedo, is_flesh=(flesh > 0) & (flesh == inverse_depth))
 
 
 @kernel

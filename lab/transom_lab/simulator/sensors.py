@@ -9,11 +9,14 @@ import numpy as np
 from transom_lab.simulator.raster import View
 from transom_protocol.arrays import DepthImage, Floats, Mask
 from transom_protocol.camera import Intrinsics
+from transom_server.kernel import kernel
 
 INFRARED = 3
 SKIN_INFRARED = 0.55
 SUBPIXELS = 32
 """A RealSense D400's steps of disparity to a pixel."""
+SCATTER_TAPS = (-2.0, -1.5, -1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0)
+"""Where scattered light is gathered from, across and down, in units of its reach."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class TimeOfFlight:
     noise_mm: float = 1.2
     """On skin that faces the camera from 1 m."""
     grain_px: float = 0.6
-    multipath: float = 0.3
+    multipath: float = 0.2
     """How much deeper a hollow reads, as a share of its depth."""
     bounce_mm: tuple[float, float] = (0.0, 1.5)
     """How much deeper a surface reads for turning right or down, towards the shoulders and the chest."""
@@ -70,6 +73,15 @@ class TimeOfFlight:
     """Light from the rest of the room bends the surface in broad waves."""
     glare: float = 0.05
     """The share of a pixel's light that scattered in from its surroundings, in the skin or the lens."""
+    skin_delay_mm: float = 12.0
+    """Infrared wanders through skin before it returns, and reads this much deeper than the surface's sheen.
+    Where more of the light has wandered in from around, as beside the nose, the skin seems to sink."""
+    scatter_mm: float = 28.0
+    """How far it wanders, under the skin and from one part of the face to another."""
+    scattered: float = 0.3
+    """The share of such light in what a flat patch of skin returns."""
+    stray_mm: float = 3.0
+    """Light from the room behind makes a dim pixel read deeper, in inverse proportion to its own."""
     slant_bias_mm: float = 2.0
     dark_bias_mm: float = 1.0
     step_mm: float = 1.0
@@ -85,6 +97,7 @@ class TimeOfFlight:
         depth: Floats = true_mm + self.multipath * _blur(np.clip(hollow_mm, 0, 15), around_px / 2) * 2
         depth -= self.glare * np.clip(hollow_mm, -15, 40) / np.maximum(view.facing, 0.4)
         depth += self.slant_bias_mm * (1 - view.facing) + self.dark_bias_mm * (1 - infrared)
+        depth += self._delay_mm(view, infrared)
         down, across = np.gradient(true_mm * (self.intrinsics.fx / 2000))
         depth += self.bounce_mm[0] * np.tanh(across) + self.bounce_mm[1] * np.tanh(down)
         waves = rng.standard_normal((shape[0] // 10 + 2, shape[1] // 10 + 2), np.float32)
@@ -104,6 +117,17 @@ class TimeOfFlight:
         offset = rng.uniform(0, self.step_mm)
         stepped = np.round((depth - offset) / self.step_mm) * self.step_mm + offset
         return np.where(found, np.rint(np.maximum(stepped, 0)), 0).astype(np.uint16)
+
+    def _delay_mm(self, view: View, infrared: Floats) -> Floats:
+        """Of scattered and stray light, relative to flat skin that faces the camera."""
+        delay_mm: Floats = self.stray_mm * (1 / (0.8 * infrared * view.facing + 0.2) - 1)
+        if view.is_flesh.any():
+            reach_px = self.scatter_mm * self.intrinsics.fx / float(np.median(view.depth_mm[view.is_flesh]))
+            around = _light_around(view.depth_mm, infrared, self.scatter_mm, reach_px)
+            share = around / (self.scattered * around + (1 - self.scattered) * view.facing + 0.05)
+            share *= np.sqrt(np.minimum(infrared, 1))  # Hair keeps light out of the skin.
+            delay_mm += self.skin_delay_mm * (np.minimum(share, 3) - 1) * view.is_flesh
+        return delay_mm
 
 
 @dataclass(frozen=True)
@@ -181,14 +205,18 @@ def draw_sensor(rng: np.random.Generator, structured: float = 0.2) -> Sensor:
     focal = 365.0 if rng.random() < 0.7 else between(280, 520)
     return TimeOfFlight(
         Intrinsics(focal, focal, 255.5, 211.5),
-        spread_px=between(0.35, 0.85),
+        spread_px=between(0.4, 1),
         noise_mm=between(0.5, 1.7),
         grain_px=between(0.3, 0.9),
-        multipath=between(0.05, 0.65),
-        bounce_mm=(rng.normal(0, 1.5), between(-1, 4)),
+        multipath=between(0, 0.45),
+        bounce_mm=(rng.normal(0, 1.5), between(-1, 6)),
         ripple_mm=between(0, 0.8),
         glare=between(0, 0.4) ** 2,
-        slant_bias_mm=between(-3, 9),
+        skin_delay_mm=rng.triangular(0, 14, 22),
+        scatter_mm=between(14, 45),
+        scattered=between(0.15, 0.55),
+        stray_mm=between(0, 6),
+        slant_bias_mm=between(-3, 6),
         dark_bias_mm=between(-4, 4),
         step_mm=float(rng.choice([1, 1, 4, 8, 8])),
         steepest_mm=float(rng.choice([30, 60, 150, 5000])),
@@ -199,6 +227,26 @@ def in_sunlight(depth_mm: DepthImage, rng: np.random.Generator, lost: float) -> 
     """Without that share of the readings, in patches."""
     glare = _grain(rng, depth_mm.shape, rng.uniform(1, 4))
     return depth_mm * (glare > np.quantile(glare, lost))
+
+
+@kernel
+def _light_around(depth_mm: Floats, infrared: Floats, reach_mm: float, reach_px: float) -> Floats:
+    """How much light lands near each point in space: 1 on a sheet of skin that faces the camera."""
+    rows, columns = depth_mm.shape
+    around, on_a_sheet = np.zeros((rows, columns), np.float32), 0.0
+    for y in SCATTER_TAPS:
+        for x in SCATTER_TAPS:
+            down, across, aside = round(y * reach_px), round(x * reach_px), np.float32(1 + x * x + y * y)
+            left, right = max(-across, 0), min(columns - across, columns)
+            on_a_sheet += aside**-2
+            for v in range(max(-down, 0), min(rows - down, rows) if left < right else 0):
+                here_mm, total = depth_mm[v, left:right], around[v, left:right]
+                there_mm, light = depth_mm[v + down, left + across :], infrared[v + down, left + across :]
+                for u in range(len(total)):
+                    behind = (there_mm[u] - here_mm[u]) / np.float32(reach_mm)
+                    apart = aside + behind * behind
+                    total[u] += light[u] / (apart * apart)
+    return around / np.float32(on_a_sheet)
 
 
 def _seen_from_beside(disparity_px: Floats) -> Mask:

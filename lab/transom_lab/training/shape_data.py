@@ -7,6 +7,7 @@ Each person pulls faces in a way of their own.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from math import hypot
 from typing import Self
 
 import numpy as np
@@ -98,11 +99,11 @@ class _Moment:
         """`turned` is the chance of any yaw up to a profile; a steep pitch is three quarters as likely."""
         turn = rng.random()
         yaw = rng.uniform(-85, 85) if turn < turned else rng.normal(0, 14)
-        pitch = rng.uniform(-45, 55) if turn > 1 - 0.75 * turned else rng.normal(0, 13)
+        pitch = rng.uniform(-58, 55) if turn > 1 - 0.75 * turned else rng.normal(0, 13)
         pose = facing_camera(somewhere(rng, distance_mm), yaw, pitch, rng.normal(0, 8))
         body_yaw, tilt = pose.yaw - yaw * rng.random() ** 0.5, rng.normal(-pose.pitch / 5, 8)
         expression = draw_expression(rng, 0.5)
-        return cls(figure.in_own_manner(expression, rng), pose, expression, body_yaw, tilt)
+        return cls(figure.in_own_manner(expression, hypot(yaw, pitch), rng), pose, expression, body_yaw, tilt)
 
     def next(self, rng: np.random.Generator, stride_mm: float) -> Self:
         pose, sway = self.pose, 0.3 + stride_mm / 30
@@ -141,7 +142,8 @@ class _Camera:
         frame, pose = self._miscalibrated(frame, pose)
 
         nose_x, nose_y, nose_z = (pose.nose_mm + rng.normal(0, 3, 3)).tolist()
-        angles = rng.normal((pose.yaw, pose.pitch, pose.roll), 4).tolist()
+        share = rng.triangular(0.7, 1, 1)  # The finder tends to understate a steep turn.
+        angles = rng.normal((share * pose.yaw, share * pose.pitch, pose.roll), 4).tolist()
         return cube_crop(frame, Head(HeadPose((nose_x, nose_y, nose_z), *angles), 1.0), colour=False)
 
     def _miscalibrated(self, frame: Frame, pose: HeadPose) -> tuple[Frame, HeadPose]:
