@@ -77,13 +77,13 @@ class Recogniser:
         shape = self._panels[SHAPE.name].scores(visit.shape, self._among if is_narrowed else None)
         highest = _highest(shape, SHORTLIST)
         shortlist, shape = self._among[highest], shape[highest]
-        evidence = self._evidence(visit, shortlist, shape, thorough)
-        thorough = thorough or shape[0] >= LEAST_SHAPE
+        could_name = thorough or shape[0] >= LEAST_SHAPE
+        evidence = self._evidence(visit, shortlist, shape, thorough) if could_name else {SHAPE.name: shape}
         total = reduce(np.add, evidence.values())
         first = int(total.argmax())
         candidates = self._people(shortlist, total)
         doubt = self._doubt(candidates, visit, shortlist[first : first + 1], shape[first])
-        if thorough and (ranker := self._ranker):
+        if could_name and (ranker := self._ranker):
             ranked = self._ranked(ranker, visit)
             doubt = doubt or (
                 None if ranked and ranked[0].person == candidates[0].person else "experts_disagree"
@@ -98,8 +98,6 @@ class Recogniser:
     ) -> dict[str, Floats]:
         """For each look on the shortlist, by expert."""
         evidence = {SHAPE.name: shape}
-        if not (thorough or shape[0] >= LEAST_SHAPE):
-            return evidence
         for expert in self.method.supporters:
             evidence[expert.name] = self._panels[expert.name].scores(visit.probe(expert), shortlist)
         # Reranking can give one look no more than all of them have together.

@@ -10,6 +10,8 @@ from transom_server.experts.interface import Expert, Template, pooled
 from transom_server.experts.shape import RunningPool
 from transom_server.gate.face import Face
 
+LEAST_FACES = 3
+"""Before a live visit is named. One frame is never a walk up to a door."""
 RECENT_FRAMES = 24
 BEST_FRAMES = 6
 CLEARLY_BETTER = 1.08

@@ -12,8 +12,8 @@ from transom_lab.demo_recordings import ENROLLED
 from transom_server.evidence.decision import Outcome
 from transom_server.evidence.methods import method_named
 from transom_server.evidence.recogniser import Recogniser
-from transom_server.evidence.visit import LEAST_FACES, LONGEST_TRAIL, SETTLED_FACES, Visit, judge_stills
-from transom_server.evidence.visit_evidence import Observation, VisitEvidence
+from transom_server.evidence.visit import LONGEST_TRAIL, SETTLED_FACES, Visit, judge_stills
+from transom_server.evidence.visit_evidence import LEAST_FACES, Observation, VisitEvidence
 from transom_server.gate.face import Reason, Refusal
 
 
