@@ -233,7 +233,7 @@ def in_sunlight(depth_mm: DepthImage, rng: np.random.Generator, lost: float) -> 
 def _light_around(depth_mm: Floats, infrared: Floats, reach_mm: float, reach_px: float) -> Floats:
     """How much light lands near each point in space: 1 on a sheet of skin that faces the camera."""
     rows, columns = depth_mm.shape
-    around, on_a_sheet = np.zeros((rows, columns), np.float32), 0.0
+    around, on_a_sheet = np.zeros((rows, columns), np.float32), np.float32(0)
     for y in SCATTER_TAPS:
         for x in SCATTER_TAPS:
             down, across, aside = round(y * reach_px), round(x * reach_px), np.float32(1 + x * x + y * y)
@@ -246,7 +246,7 @@ def _light_around(depth_mm: Floats, infrared: Floats, reach_mm: float, reach_px:
                     behind = (there_mm[u] - here_mm[u]) / np.float32(reach_mm)
                     apart = aside + behind * behind
                     total[u] += light[u] / (apart * apart)
-    return around / np.float32(on_a_sheet)
+    return around / on_a_sheet
 
 
 def _seen_from_beside(disparity_px: Floats) -> Mask:

@@ -86,7 +86,7 @@ def learn_frames(
         output = in_half_precision(network, _varied(_inputs(*seen)))
         return _surprise(output[:, None], identity.float() @ traits())
 
-    rate, decay = (3e-4, 0) if is_trained else (3e-3, 0.25)
+    rate, decay = (4e-4, 0) if is_trained else (3e-3, 0.25)
     fit(
         nn.ModuleList([network, turn]), loss_of, len(frames), epochs=epochs, batch=512, rate=rate, decay=decay
     )
