@@ -139,7 +139,8 @@ class Reporter:
             )
 
         may_hold_a_pass = decision.outcome in (Outcome.UNKNOWN, Outcome.NO_FACE)
-        if not (passes and may_hold_a_pass and passes.hold(track.id, announce_later, steady_s())):
+        since_s = report.first_face_s or captured_s
+        if not (passes and may_hold_a_pass and passes.hold(track.id, announce_later, since_s)):
             self._announce(track, report, visit, shown, captured_s)
 
     def _announce(

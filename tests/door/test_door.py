@@ -190,8 +190,9 @@ class TestWithARelay:
     def test_whoever_passes_on_a_badge_alone_is_no_stranger_but_the_next_one_is(self, door, gallery):
         def come(*cards):
             door.show("stranger")
-            pause(LATEST_UNKNOWN_S + 0.5)
+            pause(0.5)
             assert all(door.present(card)["granted"] for card in cards)
+            pause(LATEST_UNKNOWN_S)
             door.clear()
 
         gallery.rules.allow(door.name, "person", [gallery.people.named("Grace").id])

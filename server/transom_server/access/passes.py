@@ -12,6 +12,8 @@ from typing import TypeAlias
 
 from transom_protocol.limits import ATTEMPT_S
 
+LONGEST_WAIT_S = 2.8
+"""From the first usable face, so that a stranger is still announced within 3 s."""
 IN_VIEW_S = 1.0
 OUT_OF_VIEW_S = 3.0
 """The reader may be just outside the camera's view, so a badge may come this long before or after a head."""
@@ -62,14 +64,14 @@ class Passes:
             if person_id:  # Their face has matched their badge after all.
                 head.waiting = None
 
-    def hold(self, track: int, announce: Announce, now_s: float) -> bool:
+    def hold(self, track: int, announce: Announce, first_face_s: float) -> bool:
         """Take over a visit without a name, to announce unless a pass comes. False if the caller must."""
         with self._lock:
             if self._is_closed or not (head := self._heads.get(track)):
                 return False
             head.release()
             if not head.holder_id:
-                head.waiting, head.waiting_until_s = announce, now_s + ATTEMPT_S
+                head.waiting, head.waiting_until_s = announce, first_face_s + LONGEST_WAIT_S
             return True
 
     def admit(self, holder_id: str, at_s: float) -> None:
@@ -97,7 +99,7 @@ class Passes:
     def release_overdue(self, now_s: float) -> None:
         with self._lock:
             for head in self._heads.values():
-                if now_s >= min(head.waiting_until_s, head.seen_s + OUT_OF_VIEW_S):
+                if now_s >= head.waiting_until_s:
                     head.release()
             self._heads = {at: head for at, head in self._heads.items() if now_s - head.seen_s < ATTEMPT_S}
 

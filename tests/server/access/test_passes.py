@@ -17,13 +17,13 @@ class Door:
         return self.announced
 
 
-def test_a_stranger_waits_for_eight_seconds_or_for_three_after_leaving():
+def test_a_stranger_waits_for_a_pass_but_is_announced_within_three_seconds():
     (door := Door()).stranger(1, 0)
-    door.stranger(2, 0)
-    assert door.announced_by(2.9) == []
-    door.see(1, 7.5)
-    assert door.announced_by(7.9) == [2]
-    assert door.announced_by(8) == [2, 1]
+    door.stranger(2, 1)
+    door.see(1, 2.5)
+    assert door.announced_by(2.5) == []
+    assert door.announced_by(3) == [1]
+    assert door.announced_by(4) == [1, 2]
 
 
 def test_a_pass_stands_for_the_nearest_unnamed_visitor_alone_however_often_it_is_shown():
