@@ -16,7 +16,7 @@ from transom_server.gate.clusters import solid_points
 from transom_server.gate.cover import cover_features
 from transom_server.gate.first_fit import NO_FLAW, first_fit
 from transom_server.gate.generic_face import generic_face
-from transom_server.gate.perceptron import Perceptron
+from transom_server.gate.perceptron import Perceptron, perceptron
 from transom_server.gate.size import size_features
 
 VIEWS = 3
@@ -32,7 +32,9 @@ def cover_examples(model: HeadModel, rng: np.random.Generator) -> list[dict[str,
         for _ in range(VIEWS - covered):
             crop = random_view(figure, rng)
             points_mm, T_camera_face = solid_points(crop), crop.pose.T_camera_face
-            flaw, T_face_camera, _ = first_fit(points_mm, T_camera_face, bool(crop.score), generic.surface)
+            flaw, T_face_camera, _ = first_fit(
+                points_mm, T_camera_face, bool(crop.score), generic.surface, perceptron("size")
+            )
             if flaw == NO_FLAW and NEAREST_MM <= crop.pose.nose_mm[2] <= FURTHEST_MM:
                 features = cover_features(transformed(T_face_camera, points_mm), generic.radius_mm)
                 examples.append({"features": features, "covered": np.array(covered, np.float32)})

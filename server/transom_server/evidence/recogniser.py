@@ -16,6 +16,7 @@ from transom_server.evidence.methods import SHAPE, Method
 from transom_server.evidence.visit_evidence import VisitEvidence
 from transom_server.experts.interface import Expert, Template
 from transom_server.gate.face import Reason
+from transom_server.kernel import brief_kernel
 
 DEFAULT_STRANGER_RATE = 0.001
 
@@ -80,7 +81,7 @@ class Recogniser:
         could_name = thorough or shape[0] >= LEAST_SHAPE
         evidence = self._evidence(visit, shortlist, shape, thorough) if could_name else {SHAPE.name: shape}
         total = reduce(np.add, evidence.values())
-        first = int(total.argmax())
+        first = _highest(total, 1).item()
         candidates = self._people(shortlist, total)
         doubt = self._doubt(candidates, visit, shortlist[first : first + 1], shape[first])
         if could_name and (ranker := self._ranker):
@@ -133,8 +134,7 @@ class Recogniser:
     def _people(self, looks: Indices, scores: Floats) -> tuple[Candidate, ...]:
         """Each person by their best look."""
         best: dict[str, float] = {}
-        order = (-scores).argsort(kind="stable")
-        for look, score in zip(looks[order].tolist(), scores[order].tolist(), strict=True):
+        for look, score in sorted(zip(looks.tolist(), scores.tolist(), strict=True), key=lambda one: -one[1]):
             best.setdefault(self._looks[look].person, score)
         return tuple(starmap(Candidate, islice(best.items(), CANDIDATES)))
 
@@ -151,10 +151,14 @@ class _Panel:
     """An expert's matcher, by the gallery's look numbers. Where it has no template it scores zero."""
 
     def __init__(self, expert: Expert, looks: Sequence[Look]) -> None:
-        known = np.array([expert.name in look.templates for look in looks], bool)
+        name = expert.name
+        found = [look.templates.get(name) for look in looks]
+        templates = [template for template in found if template is not None]
+        known = np.full(len(looks), bool(templates))
+        if 0 < len(templates) < len(looks):
+            known[:] = [template is not None for template in found]
         self.looks = np.flatnonzero(known)
         self._places = np.where(known, np.cumsum(known) - 1, -1)
-        templates = [look.templates[expert.name] for look in looks if expert.name in look.templates]
         self._matcher = expert.fit(templates) if templates else None
 
     def scores(self, probe: Template | None, among: Indices | None = None) -> Floats:
@@ -169,6 +173,13 @@ class _Panel:
         return scores
 
 
+@brief_kernel
 def _highest(scores: Floats, count: int) -> Indices:
-    best = (-scores).argpartition(count)[:count] if len(scores) > count else np.arange(len(scores))
-    return best[(-scores[best]).argsort(kind="stable")]
+    """Highest first. Sorting in numpy would give up Python's lock."""
+    best, held = np.empty(min(count, len(scores)) + 1, np.int64), 0
+    for look in range(len(scores)):
+        place = held
+        while place and scores[best[place - 1]] < scores[look]:
+            best[place], place = best[place - 1], place - 1
+        best[place], held = look, min(held + 1, len(best) - 1)
+    return best[:held]

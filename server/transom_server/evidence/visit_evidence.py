@@ -58,7 +58,8 @@ class VisitEvidence:
         self.shape = self._pool.template()
         """Pooled over every frame."""
         self.recent.append(observation.shape)
-        self._views.add(tuple(observation.face.towards_camera.round(1).tolist()))
+        x, y, z = observation.face.towards_camera.tolist()
+        self._views.add((round(x, 1), round(y, 1), round(z, 1)))
         if (
             len(self.best) < BEST_FRAMES
             or observation.face.quality > CLEARLY_BETTER * self.best[-1].face.quality

@@ -11,17 +11,20 @@ from functools import cached_property
 from hashlib import sha256
 from importlib.resources import files
 from io import BytesIO
+from math import log, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from transom_protocol.arrays import Floats, Indices
 from transom_server.experts.interface import Template
-from transom_server.features.shot import shot_descriptors
-from transom_server.features.surface import surface_of
+from transom_server.features.eigen import dot
+from transom_server.features.shot import SHOT_RADIUS_MM, shots_of
+from transom_server.features.surface import NORMAL_RADIUS_MM, surface_fields
 from transom_server.gate import chart
 from transom_server.gate.face import Face
 from transom_server.gate.generic_face import RADII, generic_face
+from transom_server.kernel import brief_kernel, kernel
 
 WEIGHTS = files(__package__) / "regions.npz"
 
@@ -76,35 +79,88 @@ class RegionMatcher:
 
     def scores(self, probe: Template, among: Indices | None = None) -> Floats:
         """Only differences between looks count, since a sensor or a population makes all faces agree."""
-        looks = np.array(self.looks if among is None else [self.looks[look] for look in among])
-        (value, noise), (enrolled, enrolled_noise) = self._measurement(probe), self._measurement(looks)
-        spread = noise + enrolled_noise / (1 + enrolled_noise)
-        misfit = (value - enrolled / (1 + enrolled_noise)) ** 2 / spread - value**2 / (1 + noise)
-        votes = -(misfit + np.log(spread / (1 + noise))).sum(axis=2) / 2
-        both_saw = (probe[:, 0] > 0) & (looks[..., 0] > 0)
-        agreement = (votes.clip(-LOUDEST_VOTE, LOUDEST_VOTE) * both_saw).sum(axis=1)
-        evidence: Floats = REAL_WEIGHT * agreement
-        return evidence
+        looks = np.array(self.looks if among is None else [self.looks[look] for look in among.tolist()])
+        return _evidence(probe, looks, self.model.noise)
 
-    def _measurement(self, template: Floats) -> tuple[Floats, Floats]:
-        frames = np.maximum(template[..., :1], 1)
-        return template[..., 1:] / frames, self.model.noise * (SHARED_ERROR + (1 - SHARED_ERROR) / frames)
+
+@brief_kernel
+def _evidence(probe: Template, looks: Floats, frame_noise: Floats) -> Floats:
+    evidence = np.zeros(len(looks))
+    for look in range(len(looks)):
+        for region in range(len(probe)):
+            if probe[region, 0] > 0 and looks[look, region, 0] > 0:
+                vote = _vote(probe[region], looks[look, region], frame_noise[region])
+                evidence[look] += REAL_WEIGHT * min(max(vote, -LOUDEST_VOTE), LOUDEST_VOTE)
+    return evidence
+
+
+@brief_kernel
+def _vote(probe: Floats, look: Floats, frame_noise: Floats) -> float:
+    """One region's log-likelihood ratio."""
+    misfit, narrowing = 0.0, 1.0
+    for k in range(len(frame_noise)):
+        value, noise = _measurement(probe[0], probe[1 + k], frame_noise[k])
+        enrolled, enrolled_noise = _measurement(look[0], look[1 + k], frame_noise[k])
+        spread = noise + enrolled_noise / (1 + enrolled_noise)
+        misfit += (value - enrolled / (1 + enrolled_noise)) ** 2 / spread - value**2 / (1 + noise)
+        narrowing *= spread / (1 + noise)
+    return -(misfit + log(narrowing)) / 2
+
+
+@brief_kernel
+def _measurement(frames: float, total: float, frame_noise: float) -> tuple[float, float]:
+    frames = max(frames, 1)
+    return total / frames, frame_noise * (SHARED_ERROR + (1 - SHARED_ERROR) / frames)
 
 
 def site_descriptors(face: Face) -> Floats:
     """SHOT's square root at each site, or zeros where the camera did not see it."""
     generic = generic_face().surface
-    x, y, z = face.points_mm.T
-    points_mm = face.points_mm.compress(x * x + (y + 10) ** 2 + (z - 35) ** 2 < FACE_RADIUS_MM**2, axis=0)
-    surface = surface_of(points_mm[:: len(points_mm) // MOST_POINTS + 1], face.T_face_camera[:3, 3])
-    facing = generic.normals[SITES] @ face.towards_camera > LEAST_FACING
-    descriptors: Floats = (
-        np.sqrt(shot_descriptors(surface, generic.points_mm[SITES], axes=np.eye(3))) * facing[:, None]
-    )
+    return _descriptors(face.points_mm, face.T_face_camera, generic.points_mm, generic.normals)
+
+
+@kernel
+def _descriptors(points_mm: Floats, T_face_camera: Floats, generic_mm: Floats, normals: Floats) -> Floats:
+    camera_mm = T_face_camera[0, 3], T_face_camera[1, 3], T_face_camera[2, 3]
+    sites_mm, axes = np.empty((len(SITES), 3), np.float32), np.zeros((3, 3), np.float32)
+    axes[0, 0] = axes[1, 1] = axes[2, 2] = 1
+    for site, cell in enumerate(SITES):
+        facing = dot((normals[cell, 0], normals[cell, 1], normals[cell, 2]), camera_mm)
+        is_seen = facing > LEAST_FACING * sqrt(dot(camera_mm, camera_mm))
+        for k in range(3):
+            sites_mm[site, k] = generic_mm[cell, k] if is_seen else np.nan  # SHOT finds nothing there.
+    surface = surface_fields(_on_face(points_mm), camera_mm, NORMAL_RADIUS_MM)
+    descriptors = shots_of(surface[:6], sites_mm, SHOT_RADIUS_MM, axes, False)
+    for descriptor in descriptors:
+        for k in range(len(descriptor)):
+            descriptor[k] = np.sqrt(descriptor[k])
     return descriptors
 
 
+@kernel
+def _on_face(points_mm: Floats) -> Floats:
+    """At most `MOST_POINTS` of them."""
+    places, count = np.empty(len(points_mm), np.uint32), 0
+    for i in range(len(points_mm)):
+        x, y, z = points_mm[i, 0], points_mm[i, 1] + np.float32(10), points_mm[i, 2] - np.float32(35)
+        places[count] = i
+        count += x * x + y * y + z * z < FACE_RADIUS_MM**2
+    chosen = places[: count : count // MOST_POINTS + 1]
+    kept = np.empty((len(chosen), 3), np.float32)
+    for i, place in enumerate(chosen):
+        for k in range(3):
+            kept[i, k] = points_mm[place, k]
+    return kept
+
+
+@kernel
 def region_template(descriptors: Floats, model: RegionModel) -> Template:
-    seen = descriptors.any(axis=1, keepdims=True)
-    features = ((descriptors - model.mean)[:, None] @ model.projection)[:, 0]
-    return np.hstack([seen, features * seen], dtype=np.float32)
+    template = np.zeros((len(descriptors), 1 + model.projection.shape[2]), np.float32)
+    for region, descriptor in enumerate(descriptors):
+        if descriptor.any():
+            template[region, 0], features = 1, template[region, 1:]
+            for i in range(len(descriptor)):
+                departure = descriptor[i] - model.mean[region, i]
+                for k in range(len(features)):
+                    features[k] += departure * model.projection[region, i, k]
+    return template

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from hashlib import sha256
 from importlib.resources import files
-from math import exp, floor, log, log2
+from math import exp, floor, log, log2, sqrt
 from typing import TypeAlias
 
 import numpy as np
@@ -69,19 +69,13 @@ class ShapeExpert:
         return OnnxModel(WEIGHTS.read_bytes())
 
     def describe(self, face: Face) -> Template:
-        expected, log_precision = self._model(network_input(face))
-        noise = np.exp(-log_precision)
-        measured = expected * (1 + noise)
-        noise += REAL_MARGIN * (1 - face.towards_camera[2] ** 2) ** 2
-        weight = noise**-PREFERENCE
-        enlargement = weight * log(face.enlargement)
-        return np.array([weight * measured, weight, weight**2 * noise, weight * np.sqrt(noise), enlargement])
+        return _template(self._model(network_input(face)), face.towards_camera[2], log(face.enlargement))
 
     def pool(self, templates: Sequence[Template]) -> Template:
         return reduce(np.add, templates)
 
     def fit(self, looks: Sequence[Template]) -> "ShapeMatcher":
-        return ShapeMatcher(*_beliefs(np.array(looks)))
+        return ShapeMatcher(*_beliefs(np.concatenate(looks).reshape(len(looks), *looks[0].shape)))
 
     def sameness(self, one: Template, other: Template) -> float:
         """The log-likelihood ratio that two templates show one person."""
@@ -89,9 +83,7 @@ class ShapeExpert:
 
     def sameness_and_best(self, one: Template, other: Template) -> tuple[float, float]:
         """Also what `other`, as precise as it is, would score if it measured just what `one` does."""
-        matcher, agreeing = self.fit([one]), other.copy()
-        agreeing[0] = other[1] * one[0] / one[1]
-        return float(matcher.scores(other)[0]), float(matcher.scores(agreeing)[0])
+        return _sameness_and_best(one, other)
 
 
 class RunningPool:
@@ -103,17 +95,18 @@ class RunningPool:
     def __init__(self) -> None:
         self._sums: dict[int, Template] = {}
         self._counts = Counter[int]()
+        self._capped: dict[int, Template] = {}
 
     def add(self, frame: Template) -> bool:
         """Whether frames like this one were still few."""
         octave = _octave(frame)
-        self._sums[octave] = self._sums.get(octave, 0) + frame
+        self._sums[octave] = sums = self._sums[octave] + frame if octave in self._sums else frame
         self._counts[octave] += 1
+        self._capped[octave] = _scaled(sums, min(MOST_ALIKE / self._counts[octave], 1.0))
         return self._counts[octave] <= MOST_ALIKE
 
     def template(self) -> Template:
-        shares = {octave: MOST_ALIKE / count for octave, count in self._counts.items()}
-        return reduce(np.add, (_scaled(sums, shares[octave]) for octave, sums in self._sums.items()))
+        return reduce(np.add, self._capped.values())
 
 
 Belief: TypeAlias = Floats
@@ -133,9 +126,10 @@ class ShapeMatcher:
     public: Belief
 
     def scores(self, probe: Template, among: Indices | None = None) -> Floats:
-        chosen = slice(None) if among is None else among
-        weigh = _evidence_among_many if among is None and len(self.enrolled) > FEW_LOOKS else _evidence
-        return weigh(probe, self.enrolled[chosen], self.kin[chosen], self.public)
+        if among is not None:
+            return _evidence_among_some(probe, self.enrolled, self.kin, self.public, among)
+        weigh = _evidence_among_many if len(self.enrolled) > FEW_LOOKS else _evidence
+        return weigh(probe, self.enrolled, self.kin, self.public)
 
 
 def traits_known(template: Template) -> float:
@@ -172,11 +166,28 @@ def _charts(
     return charts
 
 
+@brief_kernel
+def _template(output: Floats, facing: float, enlargement: float) -> Template:
+    """Of one frame, from the network's expected values and log precisions."""
+    template = np.empty((5, output.shape[1]), np.float32)
+    for trait in range(output.shape[1]):
+        noise = exp(-output[1, trait])
+        measured = output[0, trait] * (1 + noise)
+        noise += REAL_MARGIN * (1 - facing**2) ** 2
+        weight = noise**-PREFERENCE
+        for row, term in enumerate((measured, 1.0, weight * noise, sqrt(noise), enlargement)):
+            template[row, trait] = weight * term
+    return template
+
+
+@brief_kernel
 def _scaled(template: Template, share: float) -> Template:
-    """As if each frame had been given that share of its weight, if that is less than all."""
-    if share >= 1:
-        return template
-    return template * np.array([[share], [share], [share**2], [share], [share]], np.float32)
+    """As if each frame had been given that share of its weight."""
+    scaled = template.copy()
+    for row in range(len(scaled)):
+        for trait in range(scaled.shape[1]):
+            scaled[row, trait] *= share * share if row == 2 else share
+    return scaled
 
 
 @brief_kernel
@@ -249,6 +260,28 @@ def _evidence(probe: Template, enrolled: Belief, kin: Belief, public: Belief) ->
     for look in range(len(evidence)):
         evidence[look] -= stranger
     return evidence
+
+
+@brief_kernel
+def _sameness_and_best(one: Template, other: Template) -> tuple[float, float]:
+    (enrolled, kin, public), agreeing = _beliefs(np.expand_dims(one, 0)), other.copy()
+    for trait in range(one.shape[1]):
+        agreeing[0, trait] = other[1, trait] * one[0, trait] / one[1, trait]
+    return _evidence(other, enrolled, kin, public)[0], _evidence(agreeing, enrolled, kin, public)[0]
+
+
+@brief_kernel
+def _evidence_among_some(
+    probe: Template, enrolled: Belief, kin: Belief, public: Belief, among: Indices
+) -> Floats:
+    """Indexing in numpy would give up Python's lock."""
+    chosen = np.empty((2, len(among), 2, enrolled.shape[2]), np.float32)
+    for place, look in enumerate(among):
+        for row in range(2):
+            for trait in range(enrolled.shape[2]):
+                chosen[0, place, row, trait] = enrolled[look, row, trait]
+                chosen[1, place, row, trait] = kin[look, row, trait]
+    return _evidence(probe, chosen[0], chosen[1], public)
 
 
 @kernel

@@ -1,4 +1,7 @@
-"""The gate: aligns a crop to the generic face, or says why it is not a usable one."""
+"""The gate: aligns a crop to the generic face, or says why it is not a usable one.
+
+All of the work on points is one kernel, so that a worker gives up Python's lock once for it.
+"""
 
 from functools import cache
 from math import dist, exp, sqrt
@@ -42,6 +45,7 @@ _BLOCK = 4
 class _Models(NamedTuple):
     surface: TargetSurface
     radius_mm: Floats
+    sizing: Perceptron
     cover: Perceptron
 
 
@@ -70,15 +74,16 @@ def admit(crop: Crop) -> Face | Refusal:
 
 @cache
 def _models() -> _Models:
-    return _Models(generic_face().surface, generic_face().radius_mm, perceptron("cover"))
+    return _Models(generic_face().surface, generic_face().radius_mm, perceptron("size"), perceptron("cover"))
 
 
+@kernel
 def _examine(
     depth_mm: DepthImage, lens: Lens, T_camera_face: Floats, shows_face: bool, models: _Models
 ) -> tuple[int, bool, Floats, Floats, tuple[float, float, float], tuple[float, float, float]]:
     """Any flaw, whether the face is covered, its points and transform, `_measure` and the nose's tip."""
     points_mm, surface = solid_points_in(depth_mm, lens), models.surface
-    flaw, T_face_camera, initial_mm = first_fit(points_mm, T_camera_face, shows_face, surface)
+    flaw, T_face_camera, initial_mm = first_fit(points_mm, T_camera_face, shows_face, surface, models.sizing)
     if flaw != NO_FLAW:
         return flaw, False, points_mm, T_face_camera, (initial_mm, 0.0, 0.0), (0.0, 0.0, 0.0)
 

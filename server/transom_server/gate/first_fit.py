@@ -8,6 +8,7 @@ from transom_protocol.arrays import Floats
 from transom_server.gate.face import Reason
 from transom_server.gate.flatness import is_sheet
 from transom_server.gate.icp import TargetSurface, align, inverted, match, moved
+from transom_server.gate.perceptron import Perceptron
 from transom_server.gate.size import enlarged
 from transom_server.kernel import kernel
 
@@ -24,8 +25,9 @@ FLAWS = (None, Reason.FLAT, Reason.TURNED_AWAY, Reason.OBSCURED, Reason.NOT_A_FA
 NO_FLAW, _FLAT, _TURNED_AWAY, _OBSCURED, _NOT_A_FACE = range(len(FLAWS))
 
 
+@kernel
 def first_fit(
-    points_mm: Floats, T_camera_face: Floats, shows_face: bool, surface: TargetSurface
+    points_mm: Floats, T_camera_face: Floats, shows_face: bool, surface: TargetSurface, sizing: Perceptron
 ) -> tuple[int, Floats, float]:
     """A number in `FLAWS`, `T_face_camera`, and the RMS distance from the generic face at the start."""
     sample, T_face_camera = sampled(points_mm), inverted(T_camera_face)
@@ -38,7 +40,7 @@ def first_fit(
     if len(on_face) * len(points_mm) <= LEAST_POINTS * len(sample):
         return _OBSCURED, T_face_camera, 0.0
     few = _thinned(on_face, np.int64(ICP_POINTS))
-    start = enlarged(T_face_camera, points_mm, few)
+    start = enlarged(T_face_camera, points_mm, few, surface, sizing)
     # A small child's head fits only once it is enlarged.
     if (
         initial_mm > MOST_INITIAL_RESIDUAL_MM

@@ -9,9 +9,8 @@ from math import exp, hypot
 import numpy as np
 
 from transom_protocol.arrays import Floats
-from transom_server.gate.generic_face import generic_face
-from transom_server.gate.icp import align, moved
-from transom_server.gate.perceptron import perceptron
+from transom_server.gate.icp import TargetSurface, align, moved
+from transom_server.gate.perceptron import Perceptron, response
 from transom_server.kernel import kernel
 
 SMALL_HEAD = 0.95
@@ -25,21 +24,33 @@ LEAST_ROWS = 14
 """Anything less tall was cut down to the face, and would pass for a small head."""
 
 
-def enlarged(T_face_camera: Floats, points_mm: Floats, on_face_mm: Floats) -> Floats:
+@kernel
+def enlarged(
+    T_face_camera: Floats, points_mm: Floats, on_face_mm: Floats, surface: TargetSurface, network: Perceptron
+) -> Floats:
     """The finder's transform, scaled if either measure finds the head small."""
     features = size_features(points_mm, T_face_camera)
-    rows_seen = np.count_nonzero(features[: ROWS * COLUMNS].reshape(ROWS, COLUMNS).any(axis=1))
-    size = exp(perceptron("size")(features)) if rows_seen >= LEAST_ROWS else 1
-    start = _scaled(T_face_camera, 1 / size)
-    fitted = align(on_face_mm, generic_face().surface, start, steps=SIZING_STEPS, resize=True).T_target_source
-    size = min(size, 1 / hypot(*fitted[0, :3]))
-    return _scaled(T_face_camera, max(SMALL_HEAD / max(size, SMALLEST_HEAD), 1))
+    size = exp(response(network, features)) if _rows_seen(features) >= LEAST_ROWS else 1.0
+    fitted = align(on_face_mm, surface, _scaled(T_face_camera, 1 / size), SIZING_STEPS, True).T_target_source
+    size = min(size, 1 / hypot(hypot(fitted[0, 0], fitted[0, 1]), fitted[0, 2]))
+    return _scaled(T_face_camera, max(SMALL_HEAD / max(size, SMALLEST_HEAD), 1.0))
 
 
+@kernel
+def _rows_seen(features: Floats) -> int:
+    rows = 0
+    for row in range(ROWS):
+        rows += bool(features[row * COLUMNS : (row + 1) * COLUMNS].any())
+    return rows
+
+
+@kernel
 def _scaled(T_face_camera: Floats, factor: float) -> Floats:
     """About the nose."""
     scaled = T_face_camera.copy()
-    scaled[:3] *= factor
+    for row in range(3):
+        for k in range(4):
+            scaled[row, k] *= factor
     return scaled
 
 
@@ -47,14 +58,18 @@ def _scaled(T_face_camera: Floats, factor: float) -> Floats:
 def size_features(points_mm: Floats, T_face_camera: Floats) -> Floats:
     """The head from the front as the finder placed it, left folded onto right: how far each cell stands out,
     whether it is seen, and from which side."""
-    placed_mm, cells = moved(T_face_camera, points_mm), ROWS * COLUMNS
+    flat, cells = moved(T_face_camera, points_mm).ravel(), ROWS * COLUMNS
+    places, heights = np.empty(len(points_mm), np.uint32), np.empty(len(points_mm), np.float32)
+    for i in range(len(points_mm)):  # Kept apart from the cells, this vectorises.
+        row, column = np.floor(flat[3 * i + 1] / CELL_MM + ROWS / 2), np.floor(abs(flat[3 * i]) / CELL_MM)
+        height = 1 - flat[3 * i + 2] / DEPTH_MM
+        inside = (row >= 0) & (row < ROWS) & (column < COLUMNS) & (height > 0) & (height < 1.2)
+        places[i], heights[i] = np.int32(row * COLUMNS + column if inside else 0.0), 2 * height * inside
     features = np.zeros(2 * cells + 3, np.float32)
-    for i in range(len(placed_mm)):
-        row, column = placed_mm[i, 1] / CELL_MM + ROWS / 2, abs(placed_mm[i, 0]) / CELL_MM
-        height = 1 - placed_mm[i, 2] / DEPTH_MM
-        if 0 <= row < ROWS and column < COLUMNS and 0 < height < 1.2:
-            cell = int(row) * COLUMNS + int(column)
-            features[cell], features[cells + cell] = max(features[cell], 2 * height), 0.5
+    for i in range(len(points_mm)):
+        features[places[i]] = max(features[places[i]], heights[i])
+    for cell in range(cells):
+        features[cells + cell] = 0.5 * (features[cell] > 0)
     x, y, z = T_face_camera[0, 3], T_face_camera[1, 3], T_face_camera[2, 3]
     distance_mm = hypot(hypot(x, y), z)
     features[-3], features[-2], features[-1] = abs(x) / distance_mm, y / distance_mm, z / distance_mm
