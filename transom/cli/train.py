@@ -99,9 +99,9 @@ def shape(
     head_model: HeadModelPath,
     cache: Cache,
     start: Start = None,
-    people: Annotated[int, typer.Option(min=1000)] = 18_750,
-    epochs: Count = 2,
-    seed: int = 32,
+    people: Annotated[int, typer.Option(min=1000)] = 75_000,
+    epochs: Count = 3,
+    seed: int = 40,
 ) -> None:
     """The server's shape expert."""
     _require_torch()

@@ -27,9 +27,9 @@ Examples: TypeAlias = dict[str, Floats]
 SHARED_ERROR, PREFERENCE = 0.45, 1.5
 """Within a sitting. The expert's are less: what recurs in every sitting of a person cancels in a match."""
 QUANTISING_EXAMPLES = 300
-STEP_FROM_START = 0.3
+STEP_FROM_START = 0.7
 """A network that is tuned further keeps this share of the change in its weights (WiSE-FT: Wortsman et al.,
-2022). It gains most of what the new examples teach, and loses least on real faces, which neither has seen."""
+2022). It gains most of what the new examples teach, and keeps more of what tells real look-alikes apart."""
 
 
 def train_shape(
@@ -41,9 +41,9 @@ def train_shape(
     path: Path,
     recipe: str,
 ) -> None:
-    """`simulate` takes a number of people and a seed. Three in four of the people are for the first stage."""
+    """`simulate` takes a number of people and a seed. Two in three of the people are for the first stage."""
     torch.manual_seed(seed)
-    network, share = ShapeNetwork(), people // 25
+    network, share = ShapeNetwork(), people // 30
     if start:
         load_weights(Mirrored(network), start)
     started = [weights.detach().clone() for weights in network.parameters()]
@@ -54,8 +54,8 @@ def train_shape(
         epochs,
         is_trained=start is not None,
     )
-    views = simulate(view_examples, share, seed + 2)
-    learn_sittings(network, traits, views, simulate(sitting_examples, 5 * share, seed + 3))
+    views = simulate(view_examples, 3 * share, seed + 2)
+    learn_sittings(network, traits, views, simulate(sitting_examples, 8 * share, seed + 3))
     if start:
         for weights, before in zip(network.parameters(), started, strict=True):
             weights.data = before.lerp(weights.data, STEP_FROM_START)

@@ -2,17 +2,10 @@
 
 from collections import Counter
 
-import numpy as np
-
 from transom_server.evidence.decision import Decision, Outcome
 from transom_server.evidence.recogniser import Recogniser
 from transom_server.evidence.visit_evidence import VisitEvidence
-from transom_server.experts.shape import traits_known
 from transom_server.gate.face import Reason
-
-COARSE_TRAITS, EARLY_RESERVE = (25, 32), (3.0, 0.0)
-"""Nats beyond the threshold that a name needs while the visit goes on, by how many traits are known so far.
-The first far frames can make a stranger look like someone, and the nearer ones would show otherwise."""
 
 
 def decide(
@@ -31,10 +24,8 @@ def decide(
         commonest = refusals.most_common(1)[0][0].value if refusals else "not_seen"
         return Decision(Outcome.NO_FACE, reason=commonest)
     candidates, evidence, doubt = recogniser.weigh(visit, thorough=final)
-    if not doubt:
-        reserve = 0 if final else np.interp(traits_known(visit.shape), COARSE_TRAITS, EARLY_RESERVE)
-        if faces < least_faces or sum(evidence.values()) < recogniser.threshold + reserve:
-            doubt = "too_brief"
+    if not doubt and faces < least_faces:
+        doubt = "too_brief"
     outcome, person = (Outcome.UNKNOWN, None) if doubt else (Outcome.RECOGNIZED, candidates[0].person)
     return Decision(outcome, person, doubt, candidates, recogniser.threshold, faces, evidence=evidence)
 

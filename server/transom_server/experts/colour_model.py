@@ -18,17 +18,17 @@ from transom_server.pictures.registration import registered_picture
 if TYPE_CHECKING:
     from transom_server.pictures.network import FaceNetwork
 
-KIN_APART = 0.57
+KIN_APART = 0.565
 """The distance between two people's frames, in a group that the network finds alike. Set on real faces.
 
 A gallery cannot prove that someone belongs to no such group, so every stranger is taken to be this near.
 """
-OWN_APART = 0.43
+OWN_APART = 0.425
 """The same for one person, between what one sitting gives and what another day does."""
 SPREAD = 0.07
 FRAME_NOISE = 0.035
 """What one frame's error adds to a squared distance."""
-MOST_EVIDENCE = ((0.6, 3.0), (0.64, 6.0), (0.7, 6.0), (0.74, 2.3))
+MOST_EVIDENCE = ((0.6, 3.8), (0.64, 6.0), (0.7, 6.0), (0.74, 2.3))
 """By a look's median distance from the others. In a close group, or far from everyone, it may be of a kind
 among whom the network takes some strangers for one person."""
 CHANGED = 0.1

@@ -20,6 +20,7 @@ from transom_protocol.arrays import Floats, Indices
 from transom_protocol.inference import OnnxModel
 from transom_server.experts.interface import Template
 from transom_server.gate import chart
+from transom_server.gate.admission import admit
 from transom_server.gate.face import Face
 from transom_server.gate.generic_face import RADII, generic_face
 from transom_server.kernel import brief_kernel, kernel
@@ -28,23 +29,33 @@ WEIGHTS = files(__package__) / "shape.onnx"
 REACH_MM = 26.0
 """Points further than this from the generic face are hair, hands or clothes."""
 
-REAL_MARGIN = 1.25
+SMALL_FACE, OVERSIZE = 1.04, 1.08
+"""A face that the gate enlarged by more than the first is read again, larger by the second. Hair hides how
+small a child's face is, and the network can tell at which size it sees more."""
+
+CHANCE_ERROR = 0.75
+"""The share of the network's error that is chance. The rest it makes on every frame of that person, so it
+cancels in a match. Set on real faces."""
+REAL_MARGIN = 1.1
 """The variance added to a profile's traits, falling with the fourth power of the turn's sine: a real face
 changes more with its pose than a simulated one. Set on real faces."""
-SHARED_ERROR = 0.26
+SHARED_ERROR = 0.3
 """The share of a frame's error that the other frames of its sitting repeat. It makes evidence saturate."""
 PREFERENCE = 1.25
 """A frame's weight is this power of its precision. 1 is best for independent errors; where they are shared,
 it lets many poor frames drown a good one."""
 MOST_ALIKE = 5
 """Frames of about the same precision weigh no more than this many together."""
-KINSHIP = 0.47
+KINSHIP = 0.41
 """The correlation between the traits of a person and of their kin: a brother or a sister, or someone who
 shares their age, their ancestry and their camera."""
-CHILD_KINSHIP = 0.63
+CHILD_KINSHIP = 0.555
 CHILD_ENLARGEMENT = (0.03, 0.08)
 """Children's faces have yet to grow apart. Over this range of the gate's enlargement, as a logarithm, the
 kinship rises from an adult's to a child's."""
+USUAL_SPREAD = 2.3
+"""Of a look's traits, as a multiple of the variance that the simulated population has. A face beyond that is
+of a kind whose faces are all far out, and in much the same direction."""
 SITE_SHARE = 0.5
 """The share of the traits' variance that everyone at one site may have in common, in the same ways."""
 SITE_PRIOR_LOOKS = 30
@@ -61,7 +72,7 @@ class ShapeExpert:
 
     @cached_property
     def version(self) -> str:
-        weighting = str((REAL_MARGIN, PREFERENCE)).encode()
+        weighting = str((SMALL_FACE, OVERSIZE, CHANCE_ERROR, REAL_MARGIN, PREFERENCE)).encode()
         return sha256(WEIGHTS.read_bytes() + RADII.read_bytes() + weighting).hexdigest()[:12]
 
     @cached_property
@@ -69,7 +80,15 @@ class ShapeExpert:
         return OnnxModel(WEIGHTS.read_bytes())
 
     def describe(self, face: Face) -> Template:
-        return _template(self._model(network_input(face)), face.towards_camera[2], log(face.enlargement))
+        faces = [face]
+        if face.enlargement > SMALL_FACE and not face.covered:
+            larger = admit(face.crop, OVERSIZE)
+            faces += [larger] if isinstance(larger, Face) and not larger.covered else []
+        templates = [
+            _template(self._model(network_input(each)), face.towards_camera[2], log(face.enlargement))
+            for each in faces
+        ]
+        return max(templates, key=traits_known) if len(templates) > 1 else templates[0]
 
     def pool(self, templates: Sequence[Template]) -> Template:
         return reduce(np.add, templates)
@@ -124,12 +143,14 @@ class ShapeMatcher:
     enrolled: Belief
     kin: Belief
     public: Belief
+    site_share: float
+    """Of the public, who are taken to be like those enrolled. With one look, those are just its kin."""
 
     def scores(self, probe: Template, among: Indices | None = None) -> Floats:
         if among is not None:
-            return _evidence_among_some(probe, self.enrolled, self.kin, self.public, among)
+            return _evidence_among_some(probe, self.enrolled, self.kin, self.public, self.site_share, among)
         weigh = _evidence_among_many if len(self.enrolled) > FEW_LOOKS else _evidence
-        return weigh(probe, self.enrolled, self.kin, self.public)
+        return weigh(probe, self.enrolled, self.kin, self.public, self.site_share)
 
 
 def traits_known(template: Template) -> float:
@@ -173,7 +194,7 @@ def _template(output: Floats, facing: float, enlargement: float) -> Template:
     for trait in range(output.shape[1]):
         noise = exp(-output[1, trait])
         measured = output[0, trait] * (1 + noise)
-        noise += REAL_MARGIN * (1 - facing**2) ** 2
+        noise = CHANCE_ERROR * noise + REAL_MARGIN * (1 - facing**2) ** 2
         weight = noise**-PREFERENCE
         for row, term in enumerate((measured, 1.0, weight * noise, sqrt(noise), enlargement)):
             template[row, trait] = weight * term
@@ -211,19 +232,33 @@ def _octave(frame: Template) -> int:
 
 
 @brief_kernel
-def _beliefs(looks: Floats) -> tuple[Belief, Belief, Belief]:
-    """About each look's person, about their kin, and about the public."""
+def _beliefs(looks: Floats) -> tuple[Belief, Belief, Belief, float]:
+    """The fields of a `ShapeMatcher`."""
     enrolled = np.empty((len(looks), 2, looks.shape[2]), np.float32)
     kin, (adult, child) = np.empty_like(enrolled), CHILD_ENLARGEMENT
     for look in range(len(looks)):
         value, noise = _measurement(looks[look])
+        spread = _spread_of_kind(value, noise)
         for trait in range(len(value)):
-            mean, variance = value[trait] / (1 + noise[trait]), noise[trait] / (1 + noise[trait])
+            known = spread / (spread + noise[trait])
+            mean, variance = known * value[trait], known * noise[trait]
             youth = (looks[look, 4, trait] / looks[look, 1, trait] - adult) / (child - adult)
             kinship = KINSHIP + (CHILD_KINSHIP - KINSHIP) * min(max(youth, 0), 1)
+            kinship = 1 - (1 - kinship) / sqrt(spread)
             enrolled[look, 0, trait], enrolled[look, 1, trait] = mean, variance
-            kin[look, 0, trait], kin[look, 1, trait] = kinship * mean, 1 - kinship**2 * (1 - variance)
-    return enrolled, kin, _public(enrolled)
+            kin[look, 0, trait] = kinship * mean
+            kin[look, 1, trait] = spread - kinship**2 * (spread - variance)
+    return enrolled, kin, _public(enrolled), (1 - 1 / len(looks)) / 2
+
+
+@brief_kernel
+def _spread_of_kind(value: Floats, noise: Floats) -> float:
+    """The variance of the traits among people like this one: 1, unless theirs lie unusually far out."""
+    found = expected = 0.0
+    for trait in range(len(value)):
+        found += (value[trait] / (1 + noise[trait])) ** 2
+        expected += 1 / (1 + noise[trait])
+    return 1 + max(found / expected - USUAL_SPREAD, 0)
 
 
 @brief_kernel
@@ -251,10 +286,11 @@ def _public(enrolled: Belief) -> Belief:
 
 
 @brief_kernel
-def _evidence(probe: Template, enrolled: Belief, kin: Belief, public: Belief) -> Floats:
+def _evidence(probe: Template, enrolled: Belief, kin: Belief, public: Belief, site_share: float) -> Floats:
     value, noise = _measurement(probe)
     strangers = np.empty(2)
-    strangers[0] = _log_mean_exp(_log_likelihoods(value, noise, public))
+    anyone, of_site = _log_likelihoods(value, noise, public)
+    strangers[0] = np.logaddexp(anyone + log(1 - site_share), of_site + np.log(site_share))
     strangers[1] = _log_mean_exp(_log_likelihoods(value, noise, kin))
     evidence, stranger = _log_likelihoods(value, noise, enrolled), _log_mean_exp(strangers)
     for look in range(len(evidence)):
@@ -264,15 +300,15 @@ def _evidence(probe: Template, enrolled: Belief, kin: Belief, public: Belief) ->
 
 @brief_kernel
 def _sameness_and_best(one: Template, other: Template) -> tuple[float, float]:
-    (enrolled, kin, public), agreeing = _beliefs(np.expand_dims(one, 0)), other.copy()
+    beliefs, agreeing = _beliefs(np.expand_dims(one, 0)), other.copy()
     for trait in range(one.shape[1]):
         agreeing[0, trait] = other[1, trait] * one[0, trait] / one[1, trait]
-    return _evidence(other, enrolled, kin, public)[0], _evidence(agreeing, enrolled, kin, public)[0]
+    return _evidence(other, *beliefs)[0], _evidence(agreeing, *beliefs)[0]
 
 
 @brief_kernel
 def _evidence_among_some(
-    probe: Template, enrolled: Belief, kin: Belief, public: Belief, among: Indices
+    probe: Template, enrolled: Belief, kin: Belief, public: Belief, site_share: float, among: Indices
 ) -> Floats:
     """Indexing in numpy would give up Python's lock."""
     chosen = np.empty((2, len(among), 2, enrolled.shape[2]), np.float32)
@@ -281,12 +317,14 @@ def _evidence_among_some(
             for trait in range(enrolled.shape[2]):
                 chosen[0, place, row, trait] = enrolled[look, row, trait]
                 chosen[1, place, row, trait] = kin[look, row, trait]
-    return _evidence(probe, chosen[0], chosen[1], public)
+    return _evidence(probe, chosen[0], chosen[1], public, site_share)
 
 
 @kernel
-def _evidence_among_many(probe: Template, enrolled: Belief, kin: Belief, public: Belief) -> Floats:
-    return _evidence(probe, enrolled, kin, public)
+def _evidence_among_many(
+    probe: Template, enrolled: Belief, kin: Belief, public: Belief, site_share: float
+) -> Floats:
+    return _evidence(probe, enrolled, kin, public, site_share)
 
 
 @brief_kernel

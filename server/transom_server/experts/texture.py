@@ -32,7 +32,7 @@ NOISE_SHARE = 0.4
 """The part of that which more frames average away."""
 MOST_ALIKE = 0.97
 """Of correlations, so that Fisher's z stays finite."""
-SEPARATION = 0.4
+SEPARATION = 0.44
 SPREAD, SPREAD_OF_KIND = 0.11, 0.25
 """Of Fisher's z: how much higher one person's own is, and its standard deviation among strangers. That is
 wider by the share of a look's departure that is only guessed to be its kind's."""

@@ -27,7 +27,12 @@ NO_FLAW, _FLAT, _TURNED_AWAY, _OBSCURED, _NOT_A_FACE = range(len(FLAWS))
 
 @kernel
 def first_fit(
-    points_mm: Floats, T_camera_face: Floats, shows_face: bool, surface: TargetSurface, sizing: Perceptron
+    points_mm: Floats,
+    T_camera_face: Floats,
+    shows_face: bool,
+    surface: TargetSurface,
+    sizing: Perceptron,
+    oversize: float = 1.0,
 ) -> tuple[int, Floats, float]:
     """A number in `FLAWS`, `T_face_camera`, and the RMS distance from the generic face at the start."""
     sample, T_face_camera = sampled(points_mm), inverted(T_camera_face)
@@ -40,7 +45,7 @@ def first_fit(
     if len(on_face) * len(points_mm) <= LEAST_POINTS * len(sample):
         return _OBSCURED, T_face_camera, 0.0
     few = _thinned(on_face, np.int64(ICP_POINTS))
-    start = enlarged(T_face_camera, points_mm, few, surface, sizing)
+    start = enlarged(T_face_camera, points_mm, few, surface, sizing, oversize)
     # A small child's head fits only once it is enlarged.
     if (
         initial_mm > MOST_INITIAL_RESIDUAL_MM
