@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -42,6 +44,18 @@ def test_time_of_flight_is_noisier_on_dark_surfaces():
         for infrared in (0.7, 0.08)
     )
     assert 1.5 * bright.std() < dark.std() < 5
+
+
+def test_time_of_flight_sinks_the_skin_beside_the_nose(head_model):
+    rng = np.random.default_rng(0)
+    meshes = Person.draw(head_model, rng).dress(rng).posed(HeadPose(AHEAD), {})
+
+    def sunk_mm(meshes):
+        view = render(meshes, KINECT_V2.intrinsics, KINECT_V2.size)
+        error_mm = KINECT_V2.measure(view, np.random.default_rng(0)) - view.depth_mm
+        return error_mm[206:211, [251, 260]].mean() - error_mm[210:214, 255:257].mean()
+
+    assert sunk_mm(meshes) > sunk_mm([replace(mesh, is_flesh=False) for mesh in meshes]) + 2
 
 
 def test_a_walk_comes_nearer_and_is_the_same_for_the_same_seed(head_model):

@@ -5,10 +5,10 @@ from enum import Enum, auto
 from transom_server.evidence.methods import SHAPE
 from transom_server.evidence.visit_evidence import FRONT, LEAST_FACES, Observation, VisitEvidence
 
-SAME_FACE, COARSE_MATCH = 0.35, 12.0
+SAME_FACE, COARSE_MATCH = 0.3, 16.0
 """Frames are held back until they match the visit by this share of what a perfect match would score, beyond
 what coarse frames can. Merely being likelier than a stranger's is not enough: a look-alike's often are."""
-ANOTHER_FACE = -8.0
+ANOTHER_FACE = -12.0
 """The log-likelihood ratio at which a few frames held back are someone else's."""
 LONGEST_DOUBT = 8
 """Once more are held back, they are someone else's if they match by under half of what was needed."""

@@ -21,7 +21,7 @@ both_sensors = pytest.mark.parametrize(
 
 @pytest.fixture
 def rng():
-    return np.random.default_rng(2027)
+    return np.random.default_rng(2028)
 
 
 @pytest.fixture

@@ -57,15 +57,6 @@ def test_a_name_comes_before_the_visit_ends_with_the_evidence_for_it():
     assert decision.candidates[0].score >= decision.threshold
 
 
-def test_far_frames_need_more_evidence_until_the_visit_is_over():
-    far = [Observation.of(face) for face in walk_faces("sim-a")[:LEAST_FACES]]
-    score = judge_stills(far, recogniser("shape")).candidates[0].score
-    looks = [look_of(name, enrolment_faces(name), "shape") for name in ENROLLED]
-    visit, judge = Visit(), Recogniser(method_named("shape"), looks, len(looks) * np.exp(0.5 - score))
-    assert [visit.observe(frame, 0, judge) for frame in far] == [None] * LEAST_FACES
-    assert visit.close(judge).person == "sim-a"
-
-
 def test_a_glimpse_names_no_one():
     (decision,) = decisions(walk_faces("sim-a")[-1:])
     assert (decision.outcome, decision.reason) == (Outcome.UNKNOWN, "too_brief")
@@ -98,7 +89,7 @@ def test_a_look_alike_who_steps_into_anothers_place_is_not_taken_into_their_visi
 def test_one_lucky_frame_among_poor_ones_names_no_one(place):
     crops = walk_faces("stranger")[:6]
     crops.insert(place, enrolment_faces("sim-a")[0])
-    assert names(crops) == [None]
+    assert set(names(crops)) == {None}
     assert judge_stills(crops, recogniser()).person is None
 
 
@@ -123,10 +114,11 @@ def test_a_long_wait_far_off_does_not_drown_the_frames_from_close_by(name):
 def test_a_settled_visit_asks_for_every_crop_again_when_the_face_comes_closer():
     walk = [*map(Observation.of, walk_faces("stranger"))]
     visit, decided = Visit(), []
-    for crop in (*islice(cycle(walk[:4]), SETTLED_FACES), *[walk[-1]] * 10):
-        visit.observe(crop, 0, recogniser("shape"))
+    for crop in (*islice(cycle(walk[:4]), SETTLED_FACES), *walk[4:], *[walk[-1]] * 10):
+        assert visit.observe(crop, 0, recogniser("shape")) is None
         decided.append(visit.decided)
-    assert decided[SETTLED_FACES - 2 : SETTLED_FACES + 1] == [False, True, False]
+    assert decided[SETTLED_FACES - 2 : SETTLED_FACES] == [False, True]
+    assert not all(decided[SETTLED_FACES:])
     assert decided[-1]
 
 

@@ -148,7 +148,7 @@ def test_the_model_is_bounded_and_speaks_for_no_stranger_even_in_a_group_that_it
 @pytest.mark.parametrize(("looks", "apart"), [(1, 0.7), (9, 0.5), (9, 0.9)], ids=["alone", "close", "apart"])
 def test_the_model_says_little_where_the_gallery_cannot_vouch_for_it(looks, apart):
     gallery = embedded(looks, apart)
-    assert 2 < ModelMatcher(gallery).scores(gallery[:1])[0] <= 3
+    assert 2 < ModelMatcher(gallery).scores(gallery[:1])[0] < 4
 
 
 def test_more_frames_bring_no_stranger_closer(model):

@@ -1,10 +1,12 @@
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 
 from tests.recorded import enrolment_faces, walk_faces
-from transom_server.experts.shape import ShapeExpert
+from transom_server.experts.shape import ShapeExpert, traits_known
+from transom_server.gate.admission import admit
 
 SHAPE = ShapeExpert()
 
@@ -48,3 +50,28 @@ def test_a_profile_is_never_sure_of_any_trait():
     views = (front, replace(front, T_face_camera=T_face_camera))
     surest = [(variance / weight**2).min() for _, weight, variance, *_ in map(SHAPE.describe, views)]
     assert surest[0] < 0.2 < 1 < surest[1]
+
+
+def measuring(traits, noise=0.3):
+    return np.array([traits, *(np.full_like(traits, term) for term in (1, noise, noise**0.5, 0))], np.float32)
+
+
+def test_people_whose_kind_lies_far_out_do_not_pass_for_each_other():
+    rng = np.random.default_rng(0)
+    kind = rng.normal(0, 2.5, 64)
+    people = kind + rng.normal(0, 1, (20, 64))
+    look, *visits = (measuring(traits + rng.normal(0, 0.3**0.5, 64)) for traits in (people[0], *people))
+    own, *others = (SHAPE.sameness(look, visit) for visit in visits)
+    assert max(others) < 0 < np.log(1000) < own
+
+
+def test_a_face_that_was_enlarged_too_little_is_read_again():
+    crop = enrolment_faces("sim-a")[0].crop
+    x, y, z = crop.pose.nose_mm
+    shrunk = msgspec.structs.replace(crop.pose, nose_mm=(0.8 * x, 0.8 * y, 0.8 * z))
+    small = msgspec.structs.replace(
+        crop, depth_mm=np.rint(0.8 * crop.depth_mm).astype(np.uint16), pose=shrunk
+    )
+    too_little = admit(small, oversize=0.92)
+    without_a_second_reading = replace(too_little, covered=True)
+    assert traits_known(SHAPE.describe(too_little)) > traits_known(SHAPE.describe(without_a_second_reading))

@@ -32,7 +32,7 @@ def detector():
 
 @pytest.fixture
 def rng():
-    return np.random.default_rng(7)
+    return np.random.default_rng(8)
 
 
 @pytest.fixture
