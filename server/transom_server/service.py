@@ -1,7 +1,6 @@
 """The running server: its parts, their threads, and the order in which they start and stop."""
 
 import logging
-import os
 import secrets
 import socket
 import threading
@@ -18,6 +17,8 @@ from transom_protocol.codec import encode_crop
 from transom_protocol.crop import Crop
 from transom_protocol.keys import Address, Contact, KeyPair
 from transom_protocol.limits import QUIET_AFTER_S
+from transom_protocol.log_once import LogOnce
+from transom_server.cores import usable_cores
 from transom_server.door_control import DoorControl
 from transom_server.events.event import Freshness, VisitEvent
 from transom_server.events.feed import Feed
@@ -38,7 +39,6 @@ from transom_server.ingest.job_queue import JobQueue
 from transom_server.ingest.listener import Authenticator, Listener
 from transom_server.ingest.refusal_log import RefusalLog
 from transom_server.ingest.track_router import TrackRouter
-from transom_server.log_once import LogOnce
 from transom_server.metrics import Metrics, serving_metrics
 from transom_server.pictures.weights import model_folder
 from transom_server.pipeline import Pipeline, conclude
@@ -178,7 +178,7 @@ class Server:
         self.outputs.start()
         stack.callback(self.outputs.stop)
         self._spawn(stack, "recorder", recorder.run, recorder.close)
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = usable_cores()
         for _ in range(self.settings.workers or cores):
             self._spawn(stack, "worker", pipeline.work, job_queue.close)
         self._spawn(stack, "replays", pipeline.prepare_replays, job_queue.close)

@@ -2,8 +2,8 @@
 
 import logging
 
+from transom_protocol.log_once import LogOnce
 from transom_protocol.messages import Refused
-from transom_server.log_once import LogOnce
 from transom_server.metrics import Metrics
 
 log = logging.getLogger(__name__)

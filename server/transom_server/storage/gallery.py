@@ -13,9 +13,9 @@ from transom_server.storage.clock import Clock
 from transom_server.storage.database import Database
 from transom_server.storage.errors import StorageError
 from transom_server.storage.groups import Groups
-from transom_server.storage.look_versions import PeopleWithLookVersions
 from transom_server.storage.looks import Looks
 from transom_server.storage.outbox import EventOutbox
+from transom_server.storage.people import People
 from transom_server.storage.rescue import rescued_copies
 from transom_server.storage.revision import any_revision
 from transom_server.storage.rules import Rules
@@ -34,7 +34,7 @@ class Gallery:
         self.database = database
         self.folder = folder
         self.audit = Audit(database, folder)
-        self.people = PeopleWithLookVersions(database, self.audit)
+        self.people = People(database, self.audit)
         self.looks = Looks(database)
         self.badges = Badges(database, self.audit)
         self.groups = Groups(database, self.audit)

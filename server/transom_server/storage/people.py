@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from sqlalchemy import (
@@ -203,7 +203,7 @@ class People:
                 raise Conflict(f"{person.name} was enrolled from elsewhere in the meantime: try again")
             replaced = [old.id for old in person.looks if names.folded(old.name) == names.folded(look.name)]
             connection.execute(delete(looks).where(looks.c.id.in_(replaced)))
-            insert_look(connection, person.id, look)
+            insert_look(connection, person.id, replace(look, replaces=next(iter(replaced), None)))
             confine_change(connection, person.id)
             for action in (Action.LOOK_ADDED, *noting):
                 note(connection, action, person.id)
