@@ -83,7 +83,7 @@ def test_text_cropped_to_the_face_is_recognised(edge_mm, moved, standing, identi
         (tmp_path / f"{number}.txt").write_text(text_of(points_m, colours[inside]))
     found = identifier.identify(tmp_path)
     (first, score), (_, next_score), *_ = found.candidates
-    assert (first, score > 0, next_score < 0) == (VISITOR, True, True)
+    assert (first, score - next_score > np.log(100), next_score < 0) == (VISITOR, True, True)
     assert found.person == VISITOR or edge_mm == 100  # The paper's cube does not always show enough.
 
 

@@ -28,6 +28,9 @@ LEAST_SHAPE = log(10)
 """The shape expert's own evidence, whatever the others say."""
 FRAME_AGAINST = -log(100)
 """A frame with less shows someone else. If half do, no one is named, whatever they add up to."""
+CUT_OFF_MM, CUT_OFF_NATS = (110, 125, 170), (4.5, 1.2, 0.0)
+"""Taken off shape's evidence, by the height of a visit's tallest crop. Without the outline of the face, as in
+a file cut down to the first paper's cube, real strangers are more alike than the network expects."""
 
 
 class Assessment(NamedTuple):
@@ -78,6 +81,8 @@ class Recogniser:
         shape = self._panels[SHAPE.name].scores(visit.shape, self._among if is_narrowed else None)
         highest = _highest(shape, SHORTLIST)
         shortlist, shape = self._among[highest], shape[highest]
+        if visit.tallest_mm < CUT_OFF_MM[-1]:
+            shape -= np.interp(visit.tallest_mm, CUT_OFF_MM, CUT_OFF_NATS)
         could_name = thorough or shape[0] >= LEAST_SHAPE
         evidence = self._evidence(visit, shortlist, shape, thorough) if could_name else {SHAPE.name: shape}
         total = reduce(np.add, evidence.values())

@@ -44,6 +44,7 @@ class Observation:
 class VisitEvidence:
     def __init__(self, first: Observation, *rest: Observation) -> None:
         self.faces = 0
+        self.tallest_mm = 0.0
         self.recent = deque[Template](maxlen=RECENT_FRAMES)
         self.best: list[Observation] = []
         self._pool = RunningPool()
@@ -53,6 +54,7 @@ class VisitEvidence:
 
     def add(self, observation: Observation) -> None:
         self.faces += 1
+        self.tallest_mm = max(self.tallest_mm, observation.face.height_mm)
         self.is_learning = self._pool.add(observation.shape)
         """Whether the last frame was of a kind seldom seen so far, such as a nearer one."""
         self.shape = self._pool.template()

@@ -1,6 +1,7 @@
 from dataclasses import replace
 from itertools import cycle, islice
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -221,3 +222,14 @@ def test_any_track_ends_in_an_outcome_and_names_only_who_was_there(runs):
     named = names(crops, recogniser("shape"))
     assert named
     assert set(named) - {None} <= {who for who, _, _ in runs}
+
+
+def test_a_face_cut_down_to_ten_centimetres_gives_less_evidence_than_the_network_says():
+    def cut(face):
+        rows = round(100 * face.crop.intrinsics.fy / face.crop.pose.nose_mm[2])
+        crop = msgspec.structs.replace(face.crop, depth_mm=face.crop.depth_mm[:rows])
+        return Observation(replace(face, crop=crop), Observation.of(face).shape)
+
+    faces = walk_faces("sim-a")[-3:]
+    whole, short = (judge_stills(each, recogniser("shape")) for each in (faces, map(cut, faces)))
+    assert whole.candidates[0].score - short.candidates[0].score == pytest.approx(4.5)
