@@ -60,15 +60,16 @@ class ShapeExpert:
         return OnnxModel(WEIGHTS.read_bytes())
 
     def describe(self, face: Face) -> Template:
-        faces = [face]
+        def read(aligned: Face) -> Template:
+            return _template(
+                self._model(network_input(aligned)), face.towards_camera[2], log(face.enlargement)
+            )
+
         if face.enlargement > SMALL_FACE and not face.covered:
             larger = admit(face.crop, OVERSIZE)
-            faces += [larger] if isinstance(larger, Face) and not larger.covered else []
-        templates = [
-            _template(self._model(network_input(each)), face.towards_camera[2], log(face.enlargement))
-            for each in faces
-        ]
-        return max(templates, key=traits_known) if len(templates) > 1 else templates[0]
+            if isinstance(larger, Face) and not larger.covered:
+                return max(read(face), read(larger), key=traits_known)
+        return read(face)
 
     def pool(self, templates: Sequence[Template]) -> Template:
         return reduce(np.add, templates)

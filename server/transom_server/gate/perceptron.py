@@ -16,9 +16,6 @@ class Perceptron(NamedTuple):
     output: Floats
     output_bias: Floats
 
-    def __call__(self, features: Floats) -> float:
-        return response(self, features)
-
 
 @kernel
 def response(network: Perceptron, features: Floats) -> float:
