@@ -9,6 +9,7 @@ from typing import Annotated, TypeAlias
 
 from msgspec import Meta, Struct
 
+from transom_protocol.door.state import DoorState
 from transom_protocol.limits import MAX_TEXT_CHARACTERS
 
 TrackId = Annotated[int, Meta(ge=0, le=2**53)]
@@ -94,6 +95,8 @@ class Health(Message, frozen=True):
     has_panel: bool = False
     door_trouble: Text | None = None
     """What is wrong with the reader, the panel or the relay."""
+    door: DoorState | None = None
+    """A heartbeat goes out at once when it changes. An agent that sends none only takes grants."""
 
 
 class Attempt(Message, frozen=True):

@@ -41,11 +41,8 @@ def assert_whole(gallery, front):
         ("Zoë", "E-1", ("Staff",), False),
     ]
     assert {badge.number for badge in gallery.badges.all()} == {"12:1", "12:2"}
-    assert vars(gallery.doors.named("lab").settings) == {
-        "mode": "face_alone",
-        "cooldown_s": 9,
-        "alert_picture": True,
-    }
+    settings = gallery.doors.named("lab").settings
+    assert (settings.mode, settings.cooldown_s, settings.alert_picture) == ("face_alone", 9, True)
     assert [(str(one.day), one.door) for one in gallery.calendar.closed_days()] == [
         ("2030-12-24", front),
         ("2030-12-25", None),

@@ -98,7 +98,10 @@ class DoorMachine:
             case Compared():
                 return self._weigh(given.badge, given.face)
             case Visitor(face=face):
-                may_hold_a_pass = policy.takes_passes and face.finding not in (Finding.MATCH, Finding.SPOOF)
+                may_hold_a_pass = policy.has_pass_holders and face.finding not in (
+                    Finding.MATCH,
+                    Finding.SPOOF,
+                )
                 if may_hold_a_pass and not self._has_stopped:
                     return self._view.hold(given, now.steady_s)
                 return [Claim(None, face, face.captured_s)]
@@ -210,9 +213,11 @@ class DoorMachine:
 def admission(policy: Policy, person_id: str | None, at: datetime, *, withholds_badge: bool) -> Permission:
     """The rules, and then the door's mode. Where no lock takes a badge, no one withholds one."""
     permission, mode = policy.permission(person_id, at), policy.settings.mode
+    if permission.allowed and policy.settings.locked_down:
+        return Permission(AccessReason.LOCKDOWN)
     if permission.allowed and mode is DoorMode.REPORT_ONLY:
         return Permission(AccessReason.REPORT_ONLY)
-    if permission.allowed and mode is DoorMode.BADGE_AND_FACE and withholds_badge:
+    if permission.allowed and withholds_badge and policy.factors(at) != DoorMode.FACE_ALONE.factors:
         return Permission(AccessReason.BADGE_NEEDED)
     return permission
 

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, tzinfo
-from enum import StrEnum
+from enum import Flag, StrEnum, auto
+from functools import reduce
+from operator import or_
 from typing import Self
 
 from transom_protocol.door.hours import Hours
@@ -11,6 +13,15 @@ from transom_protocol.door.reason import AccessReason
 from transom_protocol.errors import InputError
 
 MAX_COOLDOWN_S = 3600
+MAX_HELD_OPEN_S = 86_400
+MAX_OFFLINE_HOURS = 720
+MAX_TIMED_MODES = 16
+
+
+class Factor(Flag):
+    BADGE = auto()
+    FACE = auto()
+    PIN = auto()
 
 
 class DoorMode(StrEnum):
@@ -19,6 +30,19 @@ class DoorMode(StrEnum):
     REPORT_ONLY = "report_only"
     BADGE_AND_FACE = "badge_and_face"
     FACE_ALONE = "face_alone"
+    BADGE_ALONE = "badge_alone"
+    BADGE_AND_PIN = "badge_and_pin"
+    FACE_AND_PIN = "face_and_pin"
+
+    @property
+    def factors(self) -> Factor:
+        return reduce(or_, (one for one in Factor if str(one.name) in self.name), Factor(0))
+
+
+@dataclass(frozen=True)
+class TimedMode:
+    mode: DoorMode
+    hours: Hours
 
 
 @dataclass(frozen=True)
@@ -28,10 +52,45 @@ class DoorSettings:
     """After a grant, the same person gets no other for this long."""
     alert_picture: bool = False
     """Whether a picture goes out with an alert. It is never stored."""
+    takes_passes: bool = True
+    """Whether a badge-only pass stands for a face here."""
+    timed_modes: tuple[TimedMode, ...] = ()
+    """Each takes the place of `mode` in its hours."""
+    unlock_hours: Hours | None = None
+    """When it stays unlocked, except on closed days."""
+    first_person_in: bool = False
+    """Those hours unlock it only once someone has been granted in them."""
+    held_open_s: float = 30.0
+    """How long it may stand open while it is not meant to stay unlocked. 0 for no limit."""
+    offline_mode: DoorMode | None = None
+    """What stands for a face while the server is away."""
+    offline_hours: float = 72.0
+    """How long its agent goes on by itself."""
+    hold_until: datetime | None = None
+    """It stays unlocked until then."""
+    locked_down: bool = False
 
     def __post_init__(self) -> None:
         if not 0 <= self.cooldown_s <= MAX_COOLDOWN_S:
             raise InputError(f"the cooldown must be from 0 to {MAX_COOLDOWN_S} seconds")
+        if not 0 <= self.held_open_s <= MAX_HELD_OPEN_S:
+            raise InputError(f"the limit on standing open must be from 0 to {MAX_HELD_OPEN_S} seconds")
+        if not 0 <= self.offline_hours <= MAX_OFFLINE_HOURS:
+            raise InputError(f"a door can go on without its server for 0 to {MAX_OFFLINE_HOURS} hours")
+        if self.offline_mode not in (None, DoorMode.BADGE_ALONE, DoorMode.BADGE_AND_PIN):
+            raise InputError("without its server, a door can fall back on badge_alone or badge_and_pin")
+        if len(self.timed_modes) > MAX_TIMED_MODES:
+            raise InputError(f"a door can have {MAX_TIMED_MODES} modes for given hours")
+        if any(timed.mode is DoorMode.REPORT_ONLY for timed in self.timed_modes):
+            raise InputError("report_only cannot be a door's mode for given hours: give its rules hours")
+
+    @property
+    def modes(self) -> tuple[DoorMode, ...]:
+        return self.mode, *(timed.mode for timed in self.timed_modes)
+
+    @property
+    def needs_calendar(self) -> bool:
+        return bool(self.timed_modes or self.unlock_hours)
 
 
 @dataclass(frozen=True)
@@ -87,11 +146,16 @@ class Person:
     pass_days: Days = EVERY_DAY
     badge_days: Mapping[str, Days] = field(default_factory=dict)
     """By number, for the badges that have a first or a last day."""
+    pin_hash: str | None = field(default=None, repr=False)
+    expires_at: datetime | None = None
+    """When they will be suspended, since their consent ends."""
 
-    def on(self, day: date | None) -> Self:
-        """With only the badges and the pass that hold that day."""
+    def on(self, at: datetime, day: date | None, takes_passes: bool) -> Self:
+        """With only the badges and the pass that hold then."""
         badges = tuple(one for one in self.badges if self.badge_days.get(one, EVERY_DAY).cover(day))
-        return replace(self, badges=badges, badge_only=self.badge_only and self.pass_days.cover(day))
+        has_pass = self.badge_only and takes_passes and self.pass_days.cover(day)
+        suspended = self.suspended or bool(self.expires_at and self.expires_at <= at)
+        return replace(self, badges=badges, badge_only=has_pass, suspended=suspended)
 
 
 @dataclass(frozen=True)
@@ -114,16 +178,30 @@ class Policy:
     """By id."""
     zone: tzinfo | None = None
     closed_days: frozenset[date] = frozenset()
-    takes_passes: bool = False
+    has_pass_holders: bool = False
     """Someone with a badge-only pass has a rule here."""
     is_revoked: bool = False
     """The camera that asks has been."""
 
     def as_of(self, at: datetime) -> Self:
-        """Without the badges and passes that are outside their days."""
-        if not any(person.pass_days or person.badge_days for person in self.people.values()):
+        """Without the badges, passes and consents that do not hold here and now."""
+        if not self.people:
             return self
-        return replace(self, people={key: person.on(self._day(at)) for key, person in self.people.items()})
+        day, passes = self._day(at), self.settings.takes_passes
+        return replace(self, people={key: one.on(at, day, passes) for key, one in self.people.items()})
+
+    def factors(self, at: datetime) -> Factor:
+        """What the door asks for. Where several modes may apply, as on a closed day, it asks for them all."""
+        settings, day = self.settings, self._day(at)
+        local = at.astimezone(self.zone)
+        modes = [timed.mode for timed in settings.timed_modes if not day or timed.hours.cover(local)]
+        if not modes or not day or day in self.closed_days:
+            modes.append(settings.mode)
+        return reduce(or_, (mode.factors for mode in modes))
+
+    def is_in_unlock_hours(self, at: datetime) -> bool:
+        hours, day = self.settings.unlock_hours, self._day(at)
+        return bool(hours and day and day not in self.closed_days and hours.cover(at.astimezone(self.zone)))
 
     def holder_of(self, number: str) -> Person | None:
         """Also of a badge that is outside its days."""

@@ -29,7 +29,13 @@ class AccessReason(StrEnum):
     """The face in view is not the badge holder's."""
     NO_FACE = "no_face"
     SPOOF = "spoof"
+    WRONG_PIN = "wrong_pin"
+    """Also if they have none."""
+    PIN_BLOCKED = "pin_blocked"
+    """After too many wrong ones, their PIN is not tried at this door for a while."""
 
+    LOCKDOWN = "lockdown"
+    PIN_NEEDED = "pin_needed"
     BADGE_NEEDED = "badge_needed"
     """The rules allow it, but this door does not open to a face alone."""
     REPORT_ONLY = "report_only"
@@ -43,3 +49,8 @@ class AccessReason(StrEnum):
     @property
     def allows(self) -> bool:
         return self in (AccessReason.ALWAYS, AccessReason.IN_HOURS)
+
+    @property
+    def is_within_rules(self) -> bool:
+        """They are identified and their rule holds, whether or not the lock asks more of them."""
+        return self.allows or self in ("badge_needed", "pin_needed", "cooldown", "no_card")

@@ -77,7 +77,7 @@ class ConnectedCameras:
             if revision != self._revision:
                 cameras, with_passes = self._gallery.cameras.all(), self._gallery.rules.doors_with_passes()
                 self._policies = {
-                    one.first_name: Policy(one.door.settings, takes_passes=one.door.id in with_passes)
+                    one.first_name: Policy(one.door.settings, has_pass_holders=one.door.id in with_passes)
                     for one in cameras
                 }
                 self._by_name = self._by_name | {one.name: one for one in cameras}

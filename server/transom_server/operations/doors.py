@@ -1,7 +1,7 @@
 """Doors, their settings and their rules."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -71,7 +71,7 @@ def configure_door(
         door = actor.gallery.doors.get(door_id)
         settings = replace(door.settings, **{key: new for key, new in given.items() if new is not None})
         if settings != door.settings:
-            row = asdict(settings) | {"mode": settings.mode.value}
+            row = {key: getattr(settings, key) for key in given} | {"mode": settings.mode.value}
             connection.execute(update(doors).where(doors.c.id == door_id), row)
             actor.note(Action.DOOR_CONFIGURED, door_id)
         if settings.mode is not door.settings.mode:

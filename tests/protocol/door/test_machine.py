@@ -27,7 +27,7 @@ PEOPLE = {
 class Door:
     def __init__(self, **settings):
         self.machine, self.announced = DoorMachine(), []
-        self.policy = Policy(DoorSettings(**settings), PEOPLE, takes_passes=True)
+        self.policy = Policy(DoorSettings(**settings), PEOPLE, has_pass_holders=True)
 
     def step(self, given, now_s):
         return self.machine.step(given, self.policy, Now(now_s, datetime(2030, 1, 1, tzinfo=UTC)))

@@ -63,11 +63,8 @@ def test_only_an_admin_reads_badges_and_the_audit_or_changes_a_door(served):
     settings = f"/api/doors/{door.id}/settings"
     assert reader.patch(settings, json={"mode": "face_alone"}).status_code == 403
     assert api.patch(settings, json={"cooldown_s": -1}).status_code == 422
-    assert api.patch(settings, json={"mode": "face_alone"}).json() == {
-        "mode": "face_alone",
-        "cooldown_s": 5,
-        "alert_picture": False,
-    }
+    changed = api.patch(settings, json={"mode": "face_alone"}).json()
+    assert changed.items() >= {"mode": "face_alone", "cooldown_s": 5, "alert_picture": False}.items()
 
 
 def test_a_door_is_added_and_renamed_and_cameras_are_paired_at_it_and_moved(served):

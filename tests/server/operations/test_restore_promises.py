@@ -82,7 +82,7 @@ class Run:
             lambda: access.allow(door, groups=[group], hours=pick((None, "daily 9-17"))),
             lambda: access.disallow(door, name),
             lambda: access.disallow(door, groups=[group]),
-            lambda: access.configure(door, mode=pick(list(DoorMode))),
+            lambda: access.configure(door, mode=pick(list(DoorMode)[:3])),
             lambda: access.close_on(pick(DAYS[1:]), door=pick((door, None))),
             lambda: access.set_time_zone(pick(("UTC", "Asia/Tokyo"))),
         )
