@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from math import inf
 from pathlib import Path
@@ -11,9 +11,10 @@ from pathlib import Path
 from transom.consent import Expiry, consent_from
 from transom.detection import Detector, shared_detector, why_no_face
 from transom.folders import sets_below
-from transom_agent.frame import Frame, Trouble
+from transom.frames import Frames, frames_and_paths
+from transom_agent.frame import Frame
 from transom_agent.settings import AgentSettings
-from transom_agent.sources.opening import Source
+from transom_agent.sources.opening import Source, is_sensor, open_source
 from transom_agent.sources.options import ReadOptions
 from transom_protocol import names
 from transom_protocol.errors import InputError, UsageError
@@ -72,6 +73,29 @@ def clean_argument(text: str, what: str) -> str:
         raise UsageError(str(error)) from error
 
 
+class Sitting:
+    """Asks for each pose in turn, until none is left to ask for or time is up."""
+
+    def __init__(self, prompt: Callable[[str], object]) -> None:
+        self._prompt, self._guide = prompt, PoseGuide()
+        self._asked: str | None = None
+        self._deadline_s = inf
+
+    def goes_on_after(self, face: Face | None) -> bool:
+        """For each frame. The time counts from the first, which may wait for a compiler."""
+        now_s = time.monotonic()
+        self._deadline_s = min(self._deadline_s, now_s + LIVE_LIMIT_S)
+        if (wanted := self._guide.prompt) is None or now_s > self._deadline_s:
+            return False
+        wanted = ADVICE[Reason.OBSCURED] if face and face.covered else wanted
+        if wanted != self._asked:
+            self._prompt(f"{wanted}.")
+            self._asked = wanted
+        if face:
+            self._guide.keep(face, now_s)
+        return True
+
+
 @dataclass
 class FaceCollector:
     detector: Detector = field(default_factory=shared_detector)
@@ -88,8 +112,30 @@ class FaceCollector:
     def frames(self) -> int:
         return self.usable.seen + self.refusals.total()
 
-    def see(self, frame: Frame) -> None:
-        self._count(self.detector.nearest(frame))
+    def collect(
+        self,
+        frames: Frames,
+        options: ReadOptions,
+        settings: Callable[[], AgentSettings],
+        prompt: Callable[[str], object],
+    ) -> list[Path | str]:
+        """Returns the paths among them. An iterator may be endless, so its frames are taken as a sensor's."""
+        sitting, paths = None if isinstance(frames, Collection | Frame) else Sitting(prompt), []
+        for one in frames_and_paths(frames, options):
+            if isinstance(one, Frame):
+                face = self._count(self.detector.nearest(one))
+                if sitting and not sitting.goes_on_after(face):
+                    break
+                continue
+            paths.append(one)
+            if isinstance(one, str) and is_sensor(one):
+                with open_source(one, options.under(chosen := settings(), live=True)) as sensor:
+                    self.pose_for(sensor, chosen, prompt)
+            else:
+                self.read(Path(one), options)
+            if self.failures:
+                raise self.failures[0]
+        return paths
 
     def read(self, path: Path, options: ReadOptions) -> None:
         """A frame, a recording, or a folder with frames in it or in sets below it."""
@@ -107,24 +153,17 @@ class FaceCollector:
                 self.failures.append(error)
 
     def pose_for(self, sensor: Source, settings: AgentSettings, prompt: Callable[[str], object]) -> None:
-        """Ask for each pose in turn, until all are covered or time is up. Sees as an agent would."""
-        deadline = time.monotonic() + LIVE_LIMIT_S
-        guide, asked, mounting, zone = PoseGuide(), None, settings.mounting, settings.zone
-        face: Face | None = None
+        """Sees as an agent would."""
+        sitting, mounting, zone = Sitting(prompt), settings.mounting, settings.zone
         for reading in sensor:
-            if (wanted := guide.prompt) is None or time.monotonic() > deadline:
+            face = None
+            if isinstance(reading, Frame):
+                upright = mounting.upright(reading)
+                face = self._count(self.detector.nearest(upright, lambda head: zone.holds(head, mounting)))
+            elif not self.frames:
+                raise InputError(f"{sensor.name}: {reading}")
+            if not sitting.goes_on_after(face):
                 return
-            if isinstance(reading, Trouble):
-                if not self.frames:
-                    raise InputError(f"{sensor.name}: {reading}")
-                continue
-            if face and face.covered:
-                wanted = ADVICE[Reason.OBSCURED]
-            if wanted != asked:
-                prompt(f"{(asked := wanted)}.")
-            found = self.detector.nearest(mounting.upright(reading), lambda head: zone.holds(head, mounting))
-            if face := self._count(found):
-                guide.keep(face, time.monotonic())
 
     def usable_faces(self) -> list[Face]:
         if self.usable.seen:

@@ -9,11 +9,9 @@ from typing import TYPE_CHECKING, Self
 
 from transom.access import Access
 from transom.consent import Expiry, consent_from
-from transom.frames import Frames, frames_and_paths
+from transom.frames import Frames
 from transom.host.settings import agent_settings, server_settings
 from transom.pairings import SiteCameras, SiteTokens
-from transom_agent.frame import Frame
-from transom_agent.sources.opening import is_sensor, open_source
 from transom_agent.sources.options import DEFAULT_OPTIONS, ReadOptions
 from transom_protocol.errors import InputError
 from transom_protocol.names import folded, quoted
@@ -80,27 +78,18 @@ class Site:
 
         A look that matches none of theirs needs `vouch`, and a face that matches someone else needs `twin`.
 
-        Given a sensor's name, it asks for each pose through `prompt`, and stores colour only if
-        `colour` or `agent.toml` says so. Other frames keep theirs unless `colour` is false.
+        Given a sensor's name or an iterator, it asks for each pose through `prompt`, for a minute at most.
+        A sensor's colour is stored only if `colour` or `agent.toml` says so.
+        Other frames keep theirs unless `colour` is false.
         For infrared, `options.infrared` does the same.
         """
         from transom.enrolment import FaceCollector, request_for
 
         request, collector = request_for(self.gallery, name, look, consent, expires), FaceCollector()
-        options, paths = replace(options, colour=options.colour and colour is not False), []
-        for one in frames_and_paths(frames, options):
-            if isinstance(one, Frame):
-                collector.see(one)
-                continue
-            paths.append(one)
-            if isinstance(one, str) and is_sensor(one):
-                settings = agent_settings(self.gallery.folder, colour=colour)
-                with open_source(one, options.under(settings, live=True)) as sensor:
-                    collector.pose_for(sensor, settings, prompt)
-            else:
-                collector.read(Path(one), options)
-            if collector.failures:
-                raise collector.failures[0]
+        options = replace(options, colour=options.colour and colour is not False)
+        paths = collector.collect(
+            frames, options, lambda: agent_settings(self.gallery.folder, colour=colour), prompt
+        )
         try:
             return self.enroll_collected(replace(request, vouch=vouch, twin=twin), collector)
         except InputError as error:

@@ -1,5 +1,6 @@
 """Guides someone through the poses, and keeps to the face that was confirmed. Time is an argument."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import count
@@ -14,6 +15,8 @@ MOST_FACES_A_POSE = 10
 """A head goes on turning after its pose is covered, and those frames are the most telling."""
 KEEP_EVERY_S = 0.15
 """Neighbouring frames are all but the same."""
+FACES_IN_VAIN = 60
+"""A pose is passed over once so many faces in a row have not shown it, which takes about ten seconds."""
 GONE_AFTER_S = 2.0
 REMEMBERED_OFFERS = 100
 
@@ -50,25 +53,42 @@ class PoseGuide:
 
     def __init__(self) -> None:
         self.kept: dict[str, list[Face]] = {pose: [] for pose in POSES}
-        self._kept_s = float("-inf")
+        self._in_vain = Counter[str]()
+        self._kept_s = self._counted_s = float("-inf")
 
     @property
     def covered(self) -> dict[str, float]:
         return {pose: min(len(faces) / FACES_A_POSE, 1) for pose, faces in self.kept.items()}
 
     @property
+    def is_enough(self) -> bool:
+        return max(self.covered.values()) >= 1
+
+    @property
     def prompt(self) -> str | None:
-        """None once every pose is covered."""
-        return next((PROMPTS[pose] for pose, share in self.covered.items() if share < 1), None)
+        """None once every pose is covered or passed over."""
+        return PROMPTS[pose] if (pose := self._wanted) else None
 
     def is_due(self, time_s: float) -> bool:
         return time_s - self._kept_s >= KEEP_EVERY_S
 
     def keep(self, face: Face, time_s: float) -> None:
-        pose = None if face.covered else pose_name(face)
-        if self.is_due(time_s) and pose and len(self.kept[pose]) < MOST_FACES_A_POSE:
+        if face.covered or not self.is_due(time_s):
+            return
+        pose, wanted = pose_name(face), self._wanted
+        if wanted and time_s - self._counted_s >= KEEP_EVERY_S:
+            self._in_vain[wanted] = 0 if pose == wanted else self._in_vain[wanted] + 1
+            self._counted_s = time_s
+        if pose and len(self.kept[pose]) < MOST_FACES_A_POSE:
             self.kept[pose].append(face)
             self._kept_s = time_s
+
+    @property
+    def _wanted(self) -> str | None:
+        lacking = (pose for pose, share in self.covered.items() if share < 1)
+        return next(
+            (pose for pose in lacking if self._in_vain[pose] < FACES_IN_VAIN or not self.is_enough), None
+        )
 
 
 class Posing:
@@ -110,12 +130,15 @@ class Posing:
         self._track, self._confirmed = track, self._confirmed or [face]
         self._offered.clear()
 
-    def guidance(self, time_s: float) -> Guidance:
+    def guidance(self, time_s: float, *, is_ending: bool = False) -> Guidance:
+        """Once time `is_ending`, whatever is enough to enrol from is complete."""
         self._in_view = {key: last for key, last in self._in_view.items() if time_s - last[0] < GONE_AFTER_S}
         in_view = {track: admission for track, (_, admission) in self._in_view.items()}
         covered, prompt = self._guide.covered, self._guide.prompt
-        if prompt is None:
-            return Guidance(Stage.COMPLETE, "All poses are covered", covered, {})
+        if prompt is None or (is_ending and self._guide.is_enough):
+            missing = ", ".join(pose for pose, faces in self._guide.kept.items() if not faces)
+            verdict = f"That will do. Missing poses: {missing}" if missing else "All poses are covered"
+            return Guidance(Stage.COMPLETE, verdict, covered, {})
         if self._track in in_view:
             posing = in_view[self._track]
             doubt = "Only the confirmed person, please" if self._doubted else None

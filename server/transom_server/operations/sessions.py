@@ -23,6 +23,8 @@ from transom_server.storage.gallery import Gallery
 from transom_server.storage.schema import new_id
 
 LIMIT_S = 300.0
+ENDING_S = 30.0
+"""This long before the limit, no further pose is asked for, so that there is time to store what there is."""
 ABANDONED_AFTER_S = 60.0
 YIELDS_AFTER_S = 5.0
 """One that no one has asked about for this long gives its camera up to the next."""
@@ -71,7 +73,7 @@ class EnrolmentSession:
 
     def guidance(self) -> Guidance:
         with self._attending() as posing:
-            return posing.guidance(time.monotonic())
+            return posing.guidance(time.monotonic(), is_ending=self.left_s < ENDING_S)
 
     def confirm(self, offer: int) -> None:
         with self._attending() as posing:

@@ -78,6 +78,14 @@ def test_one_that_is_cancelled_too_long_or_unattended_keeps_nothing(operator, se
     assert (operator.finish().status_code, served.gallery.people.all()) == (404, [])
 
 
+def test_near_its_time_limit_it_is_complete_with_the_poses_so_far(operator, monkeypatch):
+    monkeypatch.setattr(sessions, "ENDING_S", sessions.LIMIT_S)
+    operator.faces = cycle(enrolment_faces("sim-a")[:1])
+    operator.start(name="Ada")
+    operator.pose()
+    assert operator.finish().json()["look"]["missing_poses"] == ["left", "right", "up", "down"]
+
+
 def test_one_that_is_left_unattended_gives_its_camera_up_to_the_next(operator, served, monkeypatch):
     operator.start(name="Ada")
     first = operator.path

@@ -4,7 +4,7 @@ import pytest
 
 from tests.recorded import enrolment_faces
 from transom_protocol.errors import InputError
-from transom_server.enrolment.posing import FACES_A_POSE, GONE_AFTER_S, PROMPTS, Posing, Stage
+from transom_server.enrolment.posing import FACES_A_POSE, FACES_IN_VAIN, GONE_AFTER_S, PROMPTS, Posing, Stage
 from transom_server.enrolment.selection import POSES, pose_name
 from transom_server.recognition.gate.face import Admission, Reason, Refusal
 
@@ -42,6 +42,24 @@ def test_it_prompts_for_each_pose_in_turn_once_a_face_is_confirmed(scene):
     told = [scene.show(1, in_pose[pose]) for pose in POSES for _ in range(FACES_A_POSE)]
     assert list(dict.fromkeys(guidance.prompt for guidance in told))[:-1] == [PROMPTS[pose] for pose in POSES]
     assert (told[-1].stage, set(told[-1].covered.values())) == (Stage.COMPLETE, {1})
+
+
+def test_a_pose_that_does_not_come_is_passed_over_and_named(scene):
+    scene.confirm(1, scene.ada[0])
+    in_pose = {pose_name(face): face for face in scene.ada}
+    scene.show(1, *(in_pose[pose] for pose in ("front", "left", "right") for _ in range(FACES_A_POSE)))
+    assert scene.show(1, *[in_pose["front"]] * (FACES_IN_VAIN - 1)).prompt == PROMPTS["up"]
+    assert scene.show(1, in_pose["front"]).prompt == PROMPTS["down"]
+    guidance = scene.show(1, *[in_pose["down"]] * FACES_A_POSE)
+    assert (guidance.stage, guidance.prompt) == (Stage.COMPLETE, "That will do. Missing poses: up")
+
+
+def test_when_time_runs_out_one_covered_pose_will_do_and_less_will_not(scene):
+    scene.confirm(1, scene.ada[0])
+    scene.show(1, *[scene.ada[0]] * (FACES_A_POSE - 1))
+    assert scene.posing.guidance(scene.time_s, is_ending=True).stage is Stage.POSING
+    scene.show(1, scene.ada[0])
+    assert scene.posing.guidance(scene.time_s + 200, is_ending=True).stage is Stage.COMPLETE
 
 
 def test_a_burst_of_frames_does_not_cover_a_pose(scene):
