@@ -21,6 +21,7 @@ from transom_server.storage.calendar import ClosedDay
 from transom_server.storage.doors import Door
 from transom_server.storage.people import EnrolledPerson
 from transom_server.storage.rules import Kind, Rule
+from transom_server.storage.tokens import Role
 
 Day: TypeAlias = date | str | None
 """A first or last day. None leaves it as it is, and an empty text removes it."""
@@ -134,6 +135,7 @@ class Access:
 
     def badges(self, name: str | None = None, *, revoked: bool = False) -> list[Badge]:
         """Everyone's or one person's: those that are held, or else those that were revoked."""
+        self._actor.require(Role.ENROLLER)
         return self._gallery.badges.all(
             None if name is None else self._gallery.people.named(name).id, revoked=revoked
         )
@@ -169,6 +171,10 @@ class Access:
 
     def rename_door(self, door: str, new_name: str) -> Door:
         return doors.rename_door(self._actor, self._door_id(door), new_name)
+
+    def delete_door(self, door: str) -> None:
+        """With its rules, once no camera is paired at it. Its visits stay."""
+        doors.delete_door(self._actor, self._door_id(door))
 
     def rules(self, door: str) -> list[Rule]:
         return self._gallery.rules.at(self._door_id(door))

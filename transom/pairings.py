@@ -1,8 +1,10 @@
 """What may connect to a site's servers, by name: its cameras and its API tokens."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from transom.host.pairing import SERVER_KEY_FILE, server_keys
+from transom_protocol.errors import UsageError
 from transom_protocol.names import quoted
 from transom_server.operations import cameras, tokens
 from transom_server.operations.actor import Actor
@@ -51,11 +53,18 @@ class SiteTokens:
 
     def all(self) -> list[Token]:
         """Oldest first, the revoked among them."""
+        self._actor.require(Role.ADMIN)
         return self._actor.gallery.tokens.all()
 
-    def create(self, name: str, *, admin: bool = False) -> str:
-        """Returns the secret, which cannot be shown again."""
-        return tokens.create_token(self._actor, name, Role.ADMIN if admin else Role.READ_ONLY)[1]
+    def create(
+        self, name: str, *, admin: bool = False, role: str | None = None, doors: Iterable[str] = ()
+    ) -> str:
+        """Read-only, unless told. An `operator` needs `doors`. Returns the secret, which is shown once."""
+        if role not in ((None, Role.ADMIN) if admin else (None, *Role)):
+            raise UsageError(f"give one role: {', '.join(Role)}")
+        named = map(self._actor.gallery.doors.named, [doors] if isinstance(doors, str) else doors)
+        chosen = Role.ADMIN if admin else Role(role or Role.READ_ONLY)
+        return tokens.create_token(self._actor, name, chosen, [door.id for door in named])[1]
 
     def revoke(self, name: str) -> None:
         if not (found := self._actor.gallery.tokens.called(name)):

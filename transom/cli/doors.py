@@ -62,6 +62,14 @@ def rename(door: Door, new_name: str, data: Data = DEFAULT_DATA) -> None:
         out.print(f"Renamed {door} to {site.access.rename_door(door, new_name).name}.")
 
 
+@doors.command()
+def delete(door: Door, data: Data = DEFAULT_DATA) -> None:
+    """Delete a door and its rules, once no camera is paired at it. Its visits stay."""
+    with open_site(data) as site:
+        site.access.delete_door(door)
+    out.print(f"Deleted {door}.")
+
+
 @doors.command("set")
 def configure(
     door: Door,

@@ -35,7 +35,7 @@ commands.add_typer(people, name="people")
 Name = Annotated[str, typer.Argument(help=NAME_HELP)]
 ConsentText = Annotated[str, typer.Option("--consent", metavar="TEXT", help=CONSENT_HELP)]
 ExternalId = Annotated[str | None, typer.Option("--id", help="Theirs in another system, such as HR's.")]
-AUDIT_LINE = "{:19}  {:20}  {:24}  {:24}  {}"
+AUDIT_LINE = "{:19}  {:20}  {:24}  {:24}  {:24}  {}"
 """Of fixed widths, since the audit is printed as it is read."""
 BADGE_ONLY_HELP = "Their badge is enough, with no face."
 
@@ -227,7 +227,7 @@ def audit(
     """Show enrolments, erasures, who gained or lost access and the like, by opaque id."""
     with open_site(data) as site:
         if not as_json:
-            print(AUDIT_LINE.format("Time", "Action", "Subject", "Target", "By token"))
+            print(AUDIT_LINE.format("Time", "Action", "Subject", "Target", "By token", "Changes"))
         for entries in site.gallery.audit.from_oldest():
             name_of = site.gallery.audit.names(entries) if with_names else {}
             for entry in entries:
@@ -237,11 +237,9 @@ def audit(
                     print_json(msgspec.to_builtins(entry) | ({"names": names} if with_names else {}))
                 else:
                     shown = (name_of.get(each, each) if each else "" for each in ids)
-                    print(
-                        AUDIT_LINE.format(
-                            f"{entry.at.astimezone():%Y-%m-%d %H:%M:%S}", entry.action, *shown
-                        ).rstrip()
-                    )
+                    at = f"{entry.at.astimezone():%Y-%m-%d %H:%M:%S}"
+                    changes = (f"{key}: {one.old!r} -> {one.new!r}" for key, one in entry.changes.items())
+                    print(AUDIT_LINE.format(at, entry.action, *shown, "; ".join(changes)).rstrip())
 
 
 def _print_allowed(gallery: "Gallery", name: str) -> None:

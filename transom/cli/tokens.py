@@ -19,7 +19,7 @@ def list_tokens(context: typer.Context, as_json: Json = False, data: Data = DEFA
     if has_sub_command(context):
         return
     with open_site(data) as site:
-        found = site.tokens.all()
+        found, name_of = site.tokens.all(), {door.id: door.name for door in site.access.doors()}
     if as_json:
         for token in found:
             print_json(msgspec.to_builtins(token))
@@ -31,22 +31,29 @@ def list_tokens(context: typer.Context, as_json: Json = False, data: Data = DEFA
             local_day(each.created_at),
             local_day(each.revoked_at) if each.revoked_at else "",
             each.id,
+            ", ".join(name_of[one] for one in each.door_ids if one in name_of),
         )
         for each in found
     )
-    print_table(("Name", "Role", "Created", "Revoked", "Id"), rows)
+    print_table(("Name", "Role", "Created", "Revoked", "Id", "Doors"), rows)
 
 
 @tokens.command()
 def create(
     name: str,
-    admin: Annotated[bool, typer.Option("--admin", help="May change things too, not only read.")] = False,
+    admin: Annotated[bool, typer.Option("--admin", help="May do everything.")] = False,
+    role: Annotated[
+        str | None, typer.Option(help="operator, who opens doors; or enroller, who enrols and issues badges.")
+    ] = None,
+    doors: Annotated[
+        list[str] | None, typer.Option("--door", metavar="DOOR", help="An operator's. May be repeated.")
+    ] = None,
     data: Data = DEFAULT_DATA,
 ) -> None:
-    """Print a new token. It is read-only unless --admin is given."""
+    """Print a new token. It is read-only unless --admin or a role is given."""
     with open_site(data, create=True) as site:
-        out.print(site.tokens.create(name, admin=admin))
-    err.print(f"Keep this {'admin' if admin else 'read-only'} token now: it cannot be shown again.")
+        out.print(site.tokens.create(name, admin=admin, role=role, doors=doors or ()))
+    err.print(f"Keep this {'admin' if admin else role or 'read-only'} token now: it cannot be shown again.")
 
 
 @tokens.command()

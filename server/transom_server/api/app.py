@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from transom_protocol.errors import TransomError
 from transom_server.api import cameras, enrolments, people, tokens, uploads, visits
 from transom_server.api.access import audit, badges, calendar, doors, groups, roster
-from transom_server.api.authentication import HEALTH, PRIVATE, Authentication, bearer
+from transom_server.api.authentication import HEALTH, PRIVATE, Authentication, admin_by_default, bearer
 from transom_server.api.context import ApiContext, Context
 from transom_server.enrolment.likeness import Objection
 from transom_server.ingest.connections import CappedListener
@@ -42,10 +42,12 @@ class About(BaseModel):
     erasures: int = Field(
         description="How many people were ever erased. When it changes, drop the names that you hold."
     )
-    suspended: int = Field(description="How many people's consent has expired, who are not erased yet.")
+    suspended: int = Field(description="How many people are: by an admin, by a roster or by an expiry.")
+    expired: int = Field(description="How many of those have a consent that has expired.")
     misnamed: int = Field(description="How many of the visits kept are marked as wrongly named.")
     token: str = Field(description="The name of the token in use.")
     role: Role
+    door_ids: tuple[str, ...] = Field(description="The doors of an operator's token.")
 
 
 class ServerHealth(BaseModel):
@@ -92,9 +94,11 @@ def describe_server(request: Request, context: Context) -> About:
         out_of_reach=context.gallery.out_of_reach,
         erasures=context.gallery.audit.count(Action.ERASED, Action.EXPIRED),
         suspended=context.gallery.people.count_suspended(),
+        expired=context.gallery.people.count_expired(),
         misnamed=context.gallery.visits.count_misnamed(),
         token=request.state.token.name,
         role=request.state.token.role,
+        door_ids=request.state.token.door_ids,
     )
 
 
@@ -118,7 +122,7 @@ def build_app(context: ApiContext, listener: CappedListener) -> FastAPI:
             router,
             prefix=PRIVATE,
             max_body_size=MAX_BODY_BYTES,
-            dependencies=[Depends(bearer), Depends(ready)],
+            dependencies=[Depends(bearer), Depends(admin_by_default), Depends(ready)],
             responses={"4XX": {"model": Problem, "description": "Refused"}},
         )
     app.frontend("/", directory=CONSOLE, fallback=None)

@@ -1,7 +1,11 @@
-"""Who may do what. Everything under /api/ needs a token, and everything but reading needs an admin's."""
+"""Everything under /api/ needs a token.
+
+The operations decide who may change what. A route names a role to guard what it reads, and to refuse early.
+"""
 
 import secrets
 import time
+from dataclasses import dataclass
 from math import inf
 
 import anyio
@@ -14,12 +18,13 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from transom_server.api.context import Acting, ApiContext
 from transom_server.ingest.connections import CappedListener
 from transom_server.operations.actor import Actor
-from transom_server.storage.errors import Forbidden, StorageError
-from transom_server.storage.tokens import Token, Tokens
+from transom_server.storage.errors import StorageError
+from transom_server.storage.tokens import Role, Token, Tokens
 
 PRIVATE = "/api"
 HEALTH = f"{PRIVATE}/health"
 
+READING = "GET", "HEAD"
 WRONG_TOKEN_EVERY_S = 1.0
 WRONG_TOKENS_AT_ONCE = 5
 LONGEST_DELAY_S = 5.0
@@ -59,8 +64,8 @@ class Authentication:
             request.state.token = await verified_token(request, self._context.gallery.tokens)
             self._listener.identify((host, port), f"the token {request.state.token.id}")
             request.state.actor = Actor(self._context.gallery, request.state.token)
-            if request.method not in ("GET", "HEAD"):
-                await _require_admin(request.state.actor)
+            if request.method not in READING and request.state.token.role is Role.READ_ONLY:
+                raise HTTPException(403, "this token is read-only")
         except HTTPException as refusal:
             if refusal.status_code == 401 and await bearer(request):
                 line = f"refused a wrong or revoked token from {host}"
@@ -87,12 +92,21 @@ async def verified_token(request: Request, tokens: Tokens) -> Token:
     return token
 
 
-async def _require_admin(actor: Acting) -> None:
-    try:
-        actor.require_admin()
-    except Forbidden as refusal:
-        raise HTTPException(403, str(refusal)) from refusal
+@dataclass(frozen=True)
+class _Needs:
+    role: Role
+
+    async def __call__(self, actor: Acting) -> None:
+        actor.require(self.role)
 
 
-ADMIN_ONLY = [Depends(_require_admin)]
-"""For what a read-only token may not even read: faces and exports."""
+ADMIN_ONLY, ENROLLERS, OPERATORS = (
+    [Depends(_Needs(role))] for role in (Role.ADMIN, Role.ENROLLER, Role.OPERATOR)
+)
+
+
+async def admin_by_default(request: Request, actor: Acting) -> None:
+    """For every route that does more than read, and names no role."""
+    names_one = any(isinstance(each.dependency, _Needs) for each in request.scope["route"].dependencies)
+    if request.method not in READING and not names_one:
+        actor.require(Role.ADMIN)

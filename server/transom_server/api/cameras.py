@@ -10,7 +10,7 @@ from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel, Field
 
 from transom_protocol.door.policy import DoorSettings
-from transom_server.api.authentication import ADMIN_ONLY
+from transom_server.api.authentication import OPERATORS
 from transom_server.api.context import Acting, ApiContext, Context, Id, Renaming, Strict
 from transom_server.api.streams import Stream
 from transom_server.enrolment.preview import Preview, preview
@@ -20,6 +20,7 @@ from transom_server.outputs.topics import visit_topic
 from transom_server.pipeline.stranger_rates import StrangerRate
 from transom_server.recognition.gate.face import Admission, Face
 from transom_server.storage.cameras import Camera
+from transom_server.storage.tokens import Role
 
 router = APIRouter(prefix="/cameras", tags=["cameras"])
 
@@ -86,9 +87,9 @@ def pair_camera(pairing: Pairing, context: Context, actor: Acting) -> Paired:
     return Paired(**dict(_shown(context, camera)), inherited=inherited)
 
 
-@router.get("/live", dependencies=ADMIN_ONLY, response_class=EventSourceResponse)
-async def watch_cameras(context: Context, stream: Stream) -> AsyncIterable[Preview]:
-    """The nearest head at each camera that sees one, up to ten times a second. Needs an admin token."""
+@router.get("/live", dependencies=OPERATORS, response_class=EventSourceResponse)
+async def watch_cameras(context: Context, actor: Acting, stream: Stream) -> AsyncIterable[Preview]:
+    """The nearest head at each camera that sees one, up to ten times a second."""
     nearest: dict[str, Admission] = {}
 
     def keep(new: Admission) -> None:
@@ -96,10 +97,18 @@ async def watch_cameras(context: Context, stream: Stream) -> AsyncIterable[Previ
         if old.track == new.track or _depth_mm(new) < _depth_mm(old):
             nearest[new.camera] = new
 
+    def may_watch(camera: str) -> bool:
+        if actor.acts_as(Role.ADMIN):
+            return True
+        paired = context.gallery.cameras.find(camera)
+        return bool(paired and actor.acts_as(Role.OPERATOR, paired.door.id))
+
     stream.follow(context.server.admissions, keep)
     async for _ in stream.ticks():
         for camera in list(nearest):
-            yield await run_in_threadpool(preview, nearest.pop(camera))
+            admission = nearest.pop(camera)
+            if await run_in_threadpool(may_watch, camera):
+                yield await run_in_threadpool(preview, admission)
 
 
 @router.get("/{camera_id}")
@@ -124,7 +133,7 @@ def revoke_camera(camera_id: Id, context: Context, actor: Acting) -> CameraDetai
     return _shown(context, cameras.revoke_camera(actor, camera_id))
 
 
-@router.post("/{camera_id}/attempts")
+@router.post("/{camera_id}/attempts", dependencies=OPERATORS)
 def present_badge(camera_id: Id, presentation: Presentation, context: Context, actor: Acting) -> VisitEvent:
     """As if it were held to the door's reader: the face in view must match. Waits for the answer."""
     visits.note_presentation(actor, camera_id, presentation.badge)

@@ -5,7 +5,7 @@ from typing import Self
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, model_validator
 
-from transom_server.api.authentication import ADMIN_ONLY
+from transom_server.api.authentication import ENROLLERS
 from transom_server.api.context import Acting, ApiContext, Context, Id, Strict, Timestamp
 from transom_server.api.people import PersonDetail
 from transom_server.enrolment.likeness import Doubt, Match, Objection
@@ -19,7 +19,7 @@ from transom_server.storage.looks import DEFAULT_LOOK, LookSummary
 
 UNUSED_FOR_A_LOOK = "Not used for a further look: only a renewal changes a consent."
 
-router = APIRouter(prefix="/enrolments", tags=["enrolments"], dependencies=ADMIN_ONLY)
+router = APIRouter(prefix="/enrolments", tags=["enrolments"], dependencies=ENROLLERS)
 
 
 class Enrolled(BaseModel):

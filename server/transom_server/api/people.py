@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from transom_protocol.door.policy import Days
-from transom_server.api.authentication import ADMIN_ONLY
+from transom_server.api.authentication import ADMIN_ONLY, ENROLLERS
 from transom_server.api.context import Acting, Context, Id, Strict, Timestamp
 from transom_server.operations import backup, enrolment, erasure, looks, people, suspension
 from transom_server.storage.consent import Consent
@@ -124,7 +124,7 @@ def merge_person(person_id: Id, merging: Merging, actor: Acting) -> PersonDetail
     return PersonDetail.of(enrolment.merge_people(actor, person_id, merging.person_id), actor.gallery)
 
 
-@router.put("/{person_id}/consent")
+@router.put("/{person_id}/consent", dependencies=ENROLLERS)
 def renew_consent(person_id: Id, consenting: Consenting, actor: Acting) -> PersonDetail:
     return PersonDetail.of(people.renew_consent(actor, person_id, consenting.given()), actor.gallery)
 

@@ -14,6 +14,7 @@ router = APIRouter(prefix="/tokens", tags=["tokens"], dependencies=ADMIN_ONLY)
 class TokenRequest(Strict):
     name: str
     role: Role = Role.READ_ONLY
+    door_ids: list[Id] = Field(default=[], description="Those that an operator may operate.")
 
 
 class NewToken(BaseModel):
@@ -31,7 +32,7 @@ def list_tokens(context: Context) -> list[Token]:
 
 @router.post("", status_code=201)
 def create_token(wanted: TokenRequest, actor: Acting) -> NewToken:
-    token, secret = tokens.create_token(actor, wanted.name, wanted.role)
+    token, secret = tokens.create_token(actor, wanted.name, wanted.role, wanted.door_ids)
     return NewToken(id=token.id, name=token.name, role=token.role, secret=secret)
 
 

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Form, UploadFile
 from pydantic import Field
 
 from transom_protocol.errors import InputError
+from transom_server.api.authentication import ENROLLERS
 from transom_server.api.context import Acting, ApiContext, Context, Id, Timestamp
 from transom_server.api.enrolments import UNUSED_FOR_A_LOOK, Enrolled, Overriding
 from transom_server.api.people import Consenting
@@ -20,7 +21,7 @@ from transom_server.storage.scratch import scratch_in
 MAX_UPLOAD_BYTES = 256 * 2**20
 MULTIPART = "multipart/form-data"
 
-router = APIRouter(prefix="/people", tags=["people"])
+router = APIRouter(prefix="/people", tags=["people"], dependencies=ENROLLERS)
 
 
 class Upload(Overriding):

@@ -14,15 +14,16 @@ import { visits } from "./pages/visits.js";
 import { button } from "./parts/controls.js";
 import { closeDialogs, dropErased } from "./parts/dialogs.js";
 import { empty, heading, redrawTimes } from "./parts/display.js";
+import { rightsOf } from "./roles.js";
 import { useZone } from "./times.js";
 
 const PAGES = {
   doors: ["Doors", doors],
-  enrol: ["Enrol", enrol],
+  enrol: ["Enrol", enrol, "enrols"],
   visits: ["Visits", visits],
   people: ["People", people],
   access: ["Access", access],
-  tokens: ["Tokens", tokens],
+  tokens: ["Tokens", tokens, "admin"],
 };
 const CHECK_EVERY_MS = 2000;
 const SLOW_MS = 300;
@@ -51,7 +52,7 @@ async function route({ inPlace = false } = {}) {
     const [state, { time_zone }] = await Promise.all([get("server", signal), get("calendar", signal)]);
     server = state;
     useZone(time_zone);
-    content = await page({ server, admin: server.role === "admin", signal, options, reload });
+    content = await page({ server, ...rightsOf(server), signal, options, reload });
   } catch (error) {
     failure = error;
     const again = button("Try again", reload);
@@ -77,7 +78,9 @@ function takeTokenFromAddress() {
 
 function navigation(current) {
   const onclick = (event) => event.currentTarget.hash === location.hash && route();
-  const links = Object.entries(PAGES).map(([name, [title]]) =>
+  const rights = server ? rightsOf(server) : {};
+  const offered = Object.entries(PAGES).filter(([, [, , right]]) => !right || rights[right]);
+  const links = offered.map(([name, [title]]) =>
     h("a", { href: `#/${name}`, "aria-current": name === current && "page", onclick }, icon(name), title),
   );
   const role = server && h("span", {}, named(server.token), h("small.muted", {}, server.role));
@@ -105,7 +108,7 @@ function navigation(current) {
  */
 function banner(signal, neverLoaded) {
   const element = h("p.problem.banner", { role: "alert" });
-  const departures = (state) => `${state.erasures} ${state.suspended}`;
+  const departures = (state) => `${state.erasures} ${state.expired}`;
   let shown = server && departures(server);
   async function check() {
     redrawTimes();

@@ -8,13 +8,13 @@ import { notify } from "./parts/display.js";
 import { MODES, whyAllowed } from "./words.js";
 
 /** Hidden unless the camera's agent is connected and has a relay or a panel. */
-export function lockRow(door, admin) {
+export function lockRow(door, operator) {
   const mode = h("strong");
   const element = h(
     "div.lock",
     {},
     h("p", {}, h("small.muted", {}, "What opens the lock"), mode),
-    admin && button("Present a badge", () => presentBadge(door)),
+    operator && button("Present a badge", () => presentBadge(door)),
   );
   function update(camera) {
     element.hidden = !(camera?.connected && camera.health?.has_lock);

@@ -1,17 +1,20 @@
 """Who acts. Every operation takes one, and makes its change through it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
 
 from sqlalchemy import Connection, insert
 
-from transom_server.storage.audit import Action
+from transom_server.storage.audit import Action, changes_between
 from transom_server.storage.errors import Forbidden
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.restrictions import Restricted, Restriction
 from transom_server.storage.schema import restrictions
 from transom_server.storage.tokens import Role, Token
+
+Values: TypeAlias = Mapping[str, object] | None
 
 
 @dataclass(frozen=True)
@@ -20,20 +23,53 @@ class Actor:
     token: Token | None = None
     """None for the server itself, and for whoever can open the data folder."""
 
-    def require_admin(self) -> None:
-        if self.token and self.token.role is not Role.ADMIN:
-            raise Forbidden("this needs an admin token")
+    _is_cleared: bool = False
+
+    def acts_as(self, role: Role, door_id: str | None = None) -> bool:
+        return not self.token or self.token.acts_as(role, door_id)
+
+    def require(self, role: Role, door_id: str | None = None) -> None:
+        if not self.acts_as(role, door_id):
+            other = "" if role is Role.ADMIN else f", or an {role}'s{' for this door' * bool(door_id)}"
+            raise Forbidden(f"this needs an admin token{other}")
+
+    def cleared_as(self, role: Role, door_id: str | None = None) -> Self:
+        """Only an admin may change anything, unless the operation begins with this."""
+        self.require(role, door_id)
+        return replace(self, _is_cleared=True)
 
     def changing(self, *, looks: bool = False) -> AbstractContextManager[Connection]:
         """A transaction, which operations inside it join. With `looks`, a look or a consent may change."""
-        self.require_admin()
+        if not self._is_cleared:
+            self.require(Role.ADMIN)
         return self.gallery.database.changing(same_looks=not looks)
 
-    def note(self, action: Action, subject: str | None = None, target: str | None = None) -> None:
-        self.note_each(action, [subject], target)
+    def note(
+        self,
+        action: Action,
+        subject: str | None = None,
+        target: str | None = None,
+        *,
+        old: Values = None,
+        new: Values = None,
+    ) -> None:
+        self.note_each(action, [subject], target, old=old, new=new)
 
-    def note_each(self, action: Action, subjects: Collection[str | None], target: str | None = None) -> None:
-        self.gallery.audit.add(action, subjects, target, self.token.id if self.token else None)
+    def note_each(
+        self,
+        action: Action,
+        subjects: Collection[str | None],
+        target: str | None = None,
+        *,
+        old: Values = None,
+        new: Values = None,
+    ) -> None:
+        """What differs between `old` and `new` outlives an erasure, so it may not identify anyone."""
+        self.gallery.audit.add(action, subjects, target, self._id, changes_between(old or {}, new or {}))
+
+    def note_personal(self, action: Action, person_id: str, *, old: Values, new: Values) -> None:
+        """For values such as a name, which are erased with the person."""
+        self.gallery.audit.add_personal(action, person_id, self._id, changes_between(old or {}, new or {}))
 
     def withdraw(self, ids: Collection[str]) -> None:
         """List erased and revoked ids in a file too: a restore often follows the loss of the database."""
@@ -51,3 +87,7 @@ class Actor:
             with self.changing() as connection:
                 connection.execute(insert(restrictions), [vars(one) for one in added])
                 self.gallery.audit.file.add_restrictions(added)
+
+    @property
+    def _id(self) -> str | None:
+        return self.token.id if self.token else None

@@ -9,10 +9,11 @@ from transom_server.storage.audit import Action
 from transom_server.storage.backup import write_backup
 from transom_server.storage.export import person_as_zip
 from transom_server.storage.gallery import Gallery
+from transom_server.storage.tokens import Role
 
 
 def back_up(actor: Actor, file: Path, progress: Progress = unreported) -> None:
-    actor.require_admin()
+    actor.require(Role.ADMIN)
     if file.exists():
         raise UsageError(f"{file}: exists already; name a new file")
     refuse_inside(actor.gallery, file)
@@ -23,7 +24,7 @@ def back_up(actor: Actor, file: Path, progress: Progress = unreported) -> None:
 
 
 def export_person(actor: Actor, person_id: str) -> bytes:
-    actor.require_admin()
+    actor.require(Role.ADMIN)
     packed = person_as_zip(actor.gallery, person_id)
     actor.note(Action.EXPORTED, person_id)
     return packed

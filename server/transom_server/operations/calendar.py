@@ -20,10 +20,10 @@ from transom_server.storage.schema import closed_days, new_id, site
 def set_time_zone(actor: Actor, name: str) -> None:
     key = zone_named(name).key
     with actor.changing() as connection:
-        if connection.scalar(select(site.c.time_zone)) != key:
+        if (old := connection.scalar(select(site.c.time_zone))) != key:
             connection.execute(delete(site))
             connection.execute(insert(site), {"time_zone": key})
-            actor.note(Action.TIME_ZONE_SET)
+            actor.note(Action.TIME_ZONE_SET, old={"time_zone": old}, new={"time_zone": key})
             actor.restrict(Restricted.TIME_ZONE, [None], value=key)
 
 
@@ -34,7 +34,7 @@ def close_days(actor: Actor, days: Collection[date], door_id: str | None = None)
         known = connection.scalars(select(closed_days.c.day).where(closed_days.c.door_id == door_id))
         for day in set(days) - set(known):
             connection.execute(insert(closed_days), {"id": (row := new_id()), "day": day, "door_id": door_id})
-            actor.note(Action.DAY_CLOSED, row, door_id)
+            actor.note(Action.DAY_CLOSED, row, door_id, new={"day": day})
             actor.restrict(Restricted.CLOSED_DAY, [row], door_id, str(day))
 
 
@@ -47,7 +47,7 @@ def reopen_days(actor: Actor, days: Collection[date], door_id: str | None = None
                     f"{quoted(actor.gallery.doors.get(door_id).name)} alone" if door_id else "the whole site"
                 )
                 raise NotFound(f"{day} is not a closed day of {place}")
-            actor.note(Action.DAY_REOPENED, row, door_id)
+            actor.note(Action.DAY_REOPENED, row, door_id, old={"day": day})
 
 
 def day_columns(gallery: Gallery, days: Days, prefix: str = "") -> dict[str, date | None]:
@@ -56,6 +56,10 @@ def day_columns(gallery: Gallery, days: Days, prefix: str = "") -> dict[str, dat
         raise InputError(f"the first day, {days.first}, is after the last, {days.last}")
     if days:
         require_time_zone(gallery)
+    return day_values(days, prefix)
+
+
+def day_values(days: Days, prefix: str = "") -> dict[str, date | None]:
     return {f"{prefix}first_day": days.first, f"{prefix}last_day": days.last}
 
 

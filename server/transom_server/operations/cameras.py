@@ -86,7 +86,9 @@ def rename_camera(actor: Actor, camera_id: str, name: str, tailgating: Tailgatin
             )
         if name != camera.name:
             connection.execute(update(cameras).where(cameras.c.id == camera_id), {"name": name})
-            actor.note(Action.RENAMED, camera_id, camera.door.id)
+            actor.note(
+                Action.RENAMED, camera_id, camera.door.id, old={"name": camera.name}, new={"name": name}
+            )
         if camera.door.name == camera.name:
             rename_door(actor, camera.door.id, name)
         return gallery.cameras.get(camera_id)

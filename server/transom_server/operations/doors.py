@@ -21,7 +21,7 @@ from transom_server.storage.doors import Door
 from transom_server.storage.errors import Conflict
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.restrictions import Restricted
-from transom_server.storage.rules import SUBJECT, Kind
+from transom_server.storage.rules import SUBJECT, TERMS, Kind
 from transom_server.storage.schema import doors, new_id, now
 
 
@@ -51,10 +51,26 @@ def add_door(actor: Actor, name: str) -> Door:
 def rename_door(actor: Actor, door_id: str, name: str) -> Door:
     """All else stays with it, and its cameras keep their names."""
     with actor.changing() as connection:
-        if (name := _free_name(actor, name, door_id)) != actor.gallery.doors.get(door_id).name:
+        if (name := _free_name(actor, name, door_id)) != (old := actor.gallery.doors.get(door_id).name):
             connection.execute(update(doors).where(doors.c.id == door_id), {"name": name})
-            actor.note(Action.RENAMED, door_id)
+            actor.note(Action.RENAMED, door_id, old={"name": old}, new={"name": name})
         return actor.gallery.doors.get(door_id)
+
+
+def delete_door(actor: Actor, door_id: str) -> None:
+    """With its rules and its revoked cameras, for good. Its visits stay, under their camera's name."""
+    gallery = actor.gallery
+    with actor.changing() as connection:
+        door = gallery.doors.get(door_id)
+        for camera in gallery.cameras.all():
+            if camera.door.id == door_id and not camera.revoked:
+                raise Conflict(
+                    f"the camera {quoted(camera.name)} is at {quoted(door.name)}: move or revoke it first"
+                )
+        actor.note_each(Action.ACCESS_LOST, [rule.id for rule in gallery.rules.at(door_id)], door_id)
+        connection.execute(delete(doors).where(doors.c.id == door_id))
+        actor.note(Action.DOOR_DELETED, door_id, old={"name": door.name})
+        actor.withdraw([door_id])
 
 
 def configure_door(
@@ -106,16 +122,17 @@ def allow(
         for batch in batches(set(ids)):
             theirs = (table.c.door_id == door_id) & subject.in_(batch)
             rows = connection.execute(select(subject, *table.c[tuple(terms)]).where(theirs))
-            before = {row[0]: tuple(row[1:]) for row in rows}
-            if changed := [one for one, old in before.items() if old != tuple(terms.values())]:
+            before = {one: dict(zip(terms, old, strict=True)) for one, *old in rows}
+            if changed := [one for one, old in before.items() if old != terms]:
                 connection.execute(update(table).where(theirs), terms)
-                actor.note_each(Action.HOURS_CHANGED, changed, door_id)
+                for one in changed:
+                    actor.note(Action.HOURS_CHANGED, one, door_id, old=before[one], new=terms)
                 actor.restrict(Restricted.RULE, changed, door_id)
             if new := set(batch) - before.keys():
                 connection.execute(
                     insert(table), [{"door_id": door_id, subject.name: one, **terms} for one in new]
                 )
-                actor.note_each(Action.ACCESS_GAINED, new, door_id)
+                actor.note_each(Action.ACCESS_GAINED, new, door_id, new=terms)
 
 
 def disallow(actor: Actor, door_id: str, kind: Kind, ids: Collection[str]) -> None:
@@ -125,9 +142,10 @@ def disallow(actor: Actor, door_id: str, kind: Kind, ids: Collection[str]) -> No
         actor.gallery.doors.get(door_id)
         for batch in batches(ids):
             theirs = delete(subject.table).where(subject.table.c.door_id == door_id, subject.in_(batch))
-            lost = connection.scalars(theirs.returning(subject)).all()
-            actor.note_each(Action.ACCESS_LOST, lost, door_id)
-            actor.restrict(Restricted.RULE, lost, door_id)
+            lost = connection.execute(theirs.returning(subject, *subject.table.c[TERMS])).all()
+            for one, *old in lost:
+                actor.note(Action.ACCESS_LOST, one, door_id, old=dict(zip(TERMS, old, strict=True)))
+            actor.restrict(Restricted.RULE, [row[0] for row in lost], door_id)
 
 
 def check_access(gallery: Gallery, door_id: str, person_id: str, at: datetime | None = None) -> Permission:

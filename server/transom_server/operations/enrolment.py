@@ -29,6 +29,7 @@ from transom_server.storage.errors import Conflict
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.looks import DEFAULT_LOOK, LookSummary, NewLook, edition_of
 from transom_server.storage.people import EnrolledPerson
+from transom_server.storage.tokens import Role
 
 OVERRIDES = {Doubt.NOT_THEIR_FACE: Action.VOUCHED_FOR, Doubt.SAME_FACE: Action.TWIN_CONFIRMED}
 
@@ -105,6 +106,8 @@ def enrol(
 
     Frames for a look that exists are added to it. A further look leaves the consent as it is.
     """
+    # Either override can put one face behind another person's doors.
+    actor = actor.cleared_as(Role.ADMIN if request.vouch or request.twin else Role.ENROLLER)
     person = request.check(actor.gallery)
     prepared = faces if isinstance(faces, PreparedLook) else PreparedLook.of(faces)
     check = FaceCheck(actor.gallery, person)

@@ -25,20 +25,21 @@ def create_group(actor: Actor, name: str) -> Group:
 
 def rename_group(actor: Actor, group_id: str, name: str) -> Group:
     with actor.changing() as connection:
-        actor.gallery.groups.get(group_id)
-        connection.execute(update(groups).where(groups.c.id == group_id), _free_name(actor, name, group_id))
-        actor.note(Action.RENAMED, group_id)
+        group, columns = actor.gallery.groups.get(group_id), _free_name(actor, name, group_id)
+        connection.execute(update(groups).where(groups.c.id == group_id), columns)
+        actor.note(Action.RENAMED, group_id, old={"name": group.name}, new={"name": columns["name"]})
         return actor.gallery.groups.get(group_id)
 
 
 def delete_group(actor: Actor, group_id: str) -> None:
     """With its rules, for good. Its people stay."""
     with actor.changing() as connection:
+        group = actor.gallery.groups.get(group_id)
         remove_members(actor, group_id, actor.gallery.groups.members(group_id))
         for rule in actor.gallery.rules.of_group(group_id):
             actor.note(Action.ACCESS_LOST, group_id, rule.door_id)
         connection.execute(delete(groups).where(groups.c.id == group_id))
-        actor.note(Action.GROUP_DELETED, group_id)
+        actor.note(Action.GROUP_DELETED, group_id, old={"name": group.name})
         actor.withdraw([group_id])
 
 

@@ -10,13 +10,14 @@ from transom_protocol import names
 from transom_protocol.door.policy import Days
 from transom_protocol.names import quoted
 from transom_server.operations.actor import Actor
-from transom_server.operations.calendar import as_interval, day_columns
+from transom_server.operations.calendar import as_interval, day_columns, day_values
 from transom_server.storage.audit import Action
 from transom_server.storage.consent import Consent
 from transom_server.storage.errors import Conflict
 from transom_server.storage.people import EnrolledPerson
 from transom_server.storage.restrictions import Restricted
 from transom_server.storage.schema import NEVER, earlier_consents, new_id, now, people, suspensions
+from transom_server.storage.tokens import Role
 
 
 def add_person(
@@ -29,6 +30,7 @@ def add_person(
     pass_days: Days | None = None,
 ) -> EnrolledPerson:
     """With no face: to be enrolled later under this name, or to pass with a badge alone."""
+    actor = actor.cleared_as(Role.ADMIN if badge_only else Role.ENROLLER)
     with actor.changing():
         person = insert_person(actor, name)
         actor.note(Action.ADDED, person.id)
@@ -56,7 +58,7 @@ def amend_person(
 
 
 def renew_consent(actor: Actor, person_id: str, consent: Consent) -> EnrolledPerson:
-    return _replace_consent(actor, person_id, consent, Action.CONSENT_RENEWED)
+    return _replace_consent(actor.cleared_as(Role.ENROLLER), person_id, consent, Action.CONSENT_RENEWED)
 
 
 def withdraw_consent(actor: Actor, person_id: str, how: str) -> EnrolledPerson:
@@ -117,8 +119,13 @@ def _amend(
     with actor.changing() as connection:
         for action, columns in changes.items():
             connection.execute(update(people).where(people.c.id == person.id), columns)
-            actor.note(action, person.id)
-            person = replace(person, **{key: value for key, value in columns.items() if hasattr(person, key)})
+            new = {key: value for key, value in columns.items() if hasattr(person, key)}
+            old = {key: getattr(person, key) for key in new}
+            if any(isinstance(value, str) for value in old.values()):  # A first id is in their record.
+                actor.note_personal(action, person.id, old=old, new=new)
+            else:
+                actor.note(action, person.id)
+            person = replace(person, **new)
         if Action.BADGE_ONLY_ENDED in changes:
             actor.restrict(Restricted.PASS, [person.id])
     return person
@@ -139,7 +146,7 @@ def _set_days(
             with actor.changing() as connection:
                 columns = day_columns(actor.gallery, new, prefix)
                 connection.execute(update(people).where(people.c.id == person.id), columns)
-                actor.note(action, person.id)
+                actor.note(action, person.id, old=day_values(old, prefix), new=columns)
                 actor.restrict(kind, [person.id] if new else [], value=as_interval(new))
     return replace(person, days=days, pass_days=pass_days)
 
@@ -150,7 +157,8 @@ def _replace_consent(actor: Actor, person_id: str, consent: Consent, action: Act
         if not before.consent:
             raise Conflict(f"{quoted(before.name)} has no face enrolled, and so no consent")
         record_consents(actor, person_id, [*before.earlier_consents, before.consent, consent])
-        actor.note(action, person_id)
+        old, new = ({"expires_at": one.expires_at} for one in (before.consent, consent))
+        actor.note(action, person_id, old=old, new=new)
         if consent.expires_at < before.consent.expires_at:
             actor.restrict(Restricted.CONSENT, [person_id], value=consent.expires_at.isoformat())
         return actor.gallery.people.get(person_id)

@@ -28,6 +28,7 @@ from transom_server.storage.errors import Conflict
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.restrictions import Restricted
 from transom_server.storage.schema import audit, badges, cameras, doors, groups, now, people, tokens, visits
+from transom_server.storage.tokens import Role
 
 Row = dict[str, Any]
 
@@ -40,6 +41,13 @@ UNIQUE = {
     people: ("name", "external_id"),
 }
 """The kinds of record, each before those that refer to it, with what no two of them may share."""
+OF_A_PERSON = (
+    schema.earlier_consents,
+    schema.looks,
+    schema.members,
+    schema.person_rules,
+    schema.personal_changes,
+)
 CHANGE_NOTHING = Action.BACKED_UP, Action.RESTORED, Action.EXPORTED
 INTO_AN_EMPTY_ONE = (
     "Nothing has changed. Restore into an empty gallery: stop the server, and move gallery.sqlite3* out of "
@@ -87,7 +95,7 @@ def restore(
     *,
     dry_run: bool = False,
 ) -> Restored:
-    actor.require_admin()
+    actor.require(Role.ADMIN)
     gallery, in_turns = actor.gallery, actor.gallery.database.in_turns
     with opened_backup(file, gallery.folder) as backup:
         _refuse_if_later(backup, gallery)
@@ -224,7 +232,7 @@ def _add_people(actor: Actor, backup: Gallery, rows: Sequence[Row]) -> None:
     gallery, ids = actor.gallery, [row["id"] for row in rows]
     with actor.changing(looks=True):
         _add(actor, people, rows)
-        for table in (schema.earlier_consents, schema.looks, schema.members, schema.person_rules):
+        for table in OF_A_PERSON:
             _add(actor, table, _rows(backup, table, table.c.person_id.in_(ids)))
         theirs = select(schema.looks.c.id).where(schema.looks.c.person_id.in_(ids))
         _add(actor, schema.templates, _rows(backup, schema.templates, schema.templates.c.look_id.in_(theirs)))

@@ -26,6 +26,7 @@ from transom_server.storage.database import batches
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.people import EnrolledPerson
 from transom_server.storage.schema import badges, people
+from transom_server.storage.tokens import Role
 
 APOSTROPHES = "'\u2018\u2019\u02bc`"
 PEOPLE_AT_ONCE = 10
@@ -155,6 +156,7 @@ def import_roster(
 
     `renames` are the present names of those with a face whom the sheet may rename.
     """
+    actor.require(Role.ADMIN)
     gallery, confirmed = actor.gallery, set(map(folded, renames))
     groups = {folded(group.name) for group in gallery.groups.all()}
     sheet = read_roster(content, label, kept_mapping(gallery) | answers, groups)

@@ -46,6 +46,7 @@ def _set_suspension(actor: Actor, person_id: str, reason: str | None) -> Enrolle
     with actor.changing() as connection:
         if (person := actor.gallery.people.get(person_id)).suspension != reason:
             connection.execute(update(people).where(people.c.id == person_id), {"suspension": reason})
-            actor.note(Action.ACCESS_SUSPENDED if reason else Action.ACCESS_RESUMED, person_id)
+            action = Action.ACCESS_SUSPENDED if reason else Action.ACCESS_RESUMED
+            actor.note_personal(action, person_id, old={"reason": person.suspension}, new={"reason": reason})
             actor.restrict(Restricted.SUSPENSION, [person_id] if reason else [])
         return replace(person, suspension=reason)

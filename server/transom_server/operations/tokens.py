@@ -1,10 +1,12 @@
 """Making and revoking API tokens."""
 
 import secrets
+from collections.abc import Collection
 
 from sqlalchemy import insert, select, update
 
 from transom_protocol import names
+from transom_protocol.errors import InputError
 from transom_protocol.names import quoted
 from transom_server.operations.actor import Actor
 from transom_server.storage.audit import Action
@@ -15,17 +17,19 @@ from transom_server.storage.tokens import Role, Token, digest_of
 PREFIX = "transom_"
 
 
-def create_token(actor: Actor, name: str, role: Role) -> tuple[Token, str]:
+def create_token(actor: Actor, name: str, role: Role, door_ids: Collection[str] = ()) -> tuple[Token, str]:
     """With its secret, which cannot be shown again."""
-    token, secret = (
-        Token(new_id(), names.clean(name, "token's name"), role, now()),
-        PREFIX + secrets.token_urlsafe(32),
-    )
+    if bool(door_ids) != (role is Role.OPERATOR):
+        raise InputError("an operator's token needs the doors that it operates, and no other takes any")
+    name, secret = names.clean(name, "token's name"), PREFIX + secrets.token_urlsafe(32)
+    token = Token(new_id(), name, role, now(), door_ids=tuple(dict.fromkeys(door_ids)))
     with actor.changing() as connection:
         if actor.gallery.tokens.called(token.name):
             raise Conflict(f"there is a token called {quoted(token.name)} already")
-        connection.execute(insert(tokens), vars(token) | {"role": role.value, "digest": digest_of(secret)})
-        actor.note(Action.TOKEN_CREATED, token.id)
+        doors = [actor.gallery.doors.get(one).name for one in token.door_ids]
+        row = {"role": role.value, "digest": digest_of(secret), "door_ids": " ".join(token.door_ids)}
+        connection.execute(insert(tokens), vars(token) | row)
+        actor.note(Action.TOKEN_CREATED, token.id, new={"role": role, "doors": doors or None})
     return token, secret
 
 

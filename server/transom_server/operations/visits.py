@@ -10,13 +10,14 @@ from transom_server.recognition.evidence.decision import Outcome
 from transom_server.storage.audit import Action
 from transom_server.storage.errors import Conflict
 from transom_server.storage.schema import visits
+from transom_server.storage.tokens import Role
 from transom_server.storage.visits import StoredVisit
 
 
 def note_presentation(actor: Actor, camera_id: str, number: str) -> None:
     """Before the badge goes to the door, so that it never opens with no record of who asked."""
-    actor.require_admin()
     door, number = actor.gallery.cameras.get(camera_id).door, normal_form(number)
+    actor.require(Role.OPERATOR, door.id)
     holder = actor.gallery.policies.at(door, badge=number).holder_of(number)
     actor.note(Action.BADGE_PRESENTED, holder.id if holder else None, door.id)
 

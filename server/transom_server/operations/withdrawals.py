@@ -10,7 +10,7 @@ from transom_server.storage.audit import Action, Audit
 from transom_server.storage.database import batches
 from transom_server.storage.looks import first_version
 from transom_server.storage.restrictions import Restriction
-from transom_server.storage.schema import badges, cameras, groups, looks, now, people, tokens
+from transom_server.storage.schema import badges, cameras, doors, groups, looks, now, people, tokens
 
 
 def apply_withdrawals(actor: Actor, *, of_the_site: bool = False) -> list[Restriction]:
@@ -42,7 +42,7 @@ def _revoke_withdrawn(actor: Actor) -> None:
             valid = set(connection.scalars(select(table.c.id).where(table.c.revoked_at.is_(None))))
             connection.execute(update(table).where(table.c.id.in_(withdrawn & valid)), {"revoked_at": now()})
         deleted = set(map(first_version, withdrawn))
-        for table in (groups, looks):
+        for table in (doors, groups, looks):
             present = [one for one in connection.scalars(select(table.c.id)) if first_version(one) in deleted]
             connection.execute(delete(table).where(table.c.id.in_(present)))
 

@@ -85,7 +85,7 @@ def consent_config(topics: Topics) -> dict[str, str]:
         "unique_id": f"{device}_consent",
         "device_class": "problem",
         "state_topic": topics.consent,
-        "value_template": f"{{{{ '{ON}' if value_json.expiring or value_json.suspended else '{OFF}' }}}}",
+        "value_template": f"{{{{ '{ON}' if value_json.expiring or value_json.expired else '{OFF}' }}}}",
         "json_attributes_topic": topics.consent,
         **_device(device, "Transom", "Site"),
     }

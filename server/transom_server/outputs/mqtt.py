@@ -207,7 +207,11 @@ class Mqtt:
         if steady_s() >= self._consents_due_s:
             people = self._gallery.people
             expiring, first = people.expiring()
-            state = {"expiring": expiring, "suspended": people.count_suspended()}
+            state = {
+                "expiring": expiring,
+                "expired": people.count_expired(),
+                "suspended": people.count_suspended(),
+            }
             self._consents = json.dumps(state | {"next_expiry": first.isoformat() if first else None})
             self._consents_due_s = steady_s() + CONSENTS_EVERY_S
         return self._consents

@@ -1,12 +1,14 @@
 """What was done to whom, by opaque id. It is also what keeps a restore from undoing an erasure."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from itertools import product
 from pathlib import Path
+from typing import Any, Self
 
+import msgspec
 from sqlalchemy import ColumnElement, func, insert, or_, select
 
 from transom_server.storage.database import Database, batches
@@ -21,6 +23,7 @@ from transom_server.storage.schema import (
     new_id,
     now,
     people,
+    personal_changes,
     restrictions,
     tokens,
 )
@@ -59,6 +62,7 @@ class Action(StrEnum):
     CAMERA_MOVED_AWAY = "camera_moved_away"
     CAMERA_MOVED_HERE = "camera_moved_here"
     DOOR_ADDED = "door_added"
+    DOOR_DELETED = "door_deleted"
     DOOR_CONFIGURED = "door_configured"
     ALLOWED_CHANGED = "allowed_changed"
     """Written up to schema 2, which did not say for whom."""
@@ -94,7 +98,25 @@ class Action(StrEnum):
     def withdrawals(cls) -> tuple["Action", ...]:
         """What no restore undoes. An expiry is not among them, since the clock may have been wrong."""
         revocations = cls.CAMERA_REVOKED, cls.TOKEN_REVOKED, cls.BADGE_REVOKED, cls.GROUP_DELETED
-        return cls.ERASED, cls.LOOK_DELETED, *revocations, cls.WITHDRAWN
+        return cls.ERASED, cls.LOOK_DELETED, cls.DOOR_DELETED, *revocations, cls.WITHDRAWN
+
+
+_ENTRIES = select(
+    *audit.c["at", "action", "subject", "actor", "target", "id"],
+    func.coalesce(audit.c.changes, personal_changes.c.changes),
+).outerjoin_from(audit, personal_changes, audit.c.id == personal_changes.c.id)
+
+
+@dataclass(frozen=True)
+class Change:
+    old: Any
+    new: Any
+
+
+def changes_between(old: Mapping[str, object], new: Mapping[str, object]) -> dict[str, Change]:
+    """Where only one side is given, what is off or empty on it says nothing."""
+    changes = {key: Change(old.get(key), new.get(key)) for key in {**old, **new}}
+    return {key: one for key, one in changes.items() if one.old != one.new and (one.old or one.new)}
 
 
 @dataclass(frozen=True)
@@ -108,6 +130,14 @@ class Entry:
     target: str | None
     """The id of the door concerned, the group joined or left, or the person whose it is or became."""
     id: str
+    changes: dict[str, Change] = field(default_factory=dict)
+    """By field. Those that could identify someone are gone once they are erased."""
+
+    @classmethod
+    def of(cls, row: Sequence[Any]) -> Self:
+        at, action, subject, actor, target, entry_id, changes = row
+        decoded = msgspec.json.decode(changes or "{}", type=dict[str, Change])
+        return cls(at, Action(action), subject, actor, target, entry_id, decoded)
 
 
 @dataclass(frozen=True)
@@ -132,14 +162,36 @@ class Audit:
         self.file = WithdrawnFile(folder)
 
     def add(
-        self, action: Action, subjects: Collection[str | None], target: str | None, actor: str | None
+        self,
+        action: Action,
+        subjects: Collection[str | None],
+        target: str | None,
+        actor: str | None,
+        changes: Mapping[str, Change],
     ) -> None:
-        entry = {"at": now(), "action": action.value, "actor": actor, "target": target}
+        entry = {
+            "at": now(),
+            "action": action.value,
+            "actor": actor,
+            "target": target,
+            "changes": _stored(changes),
+        }
         if subjects:
             with self._database.writing() as connection:
                 connection.execute(
                     insert(audit), [{"id": new_id(), "subject": one, **entry} for one in subjects]
                 )
+
+    def add_personal(
+        self, action: Action, person_id: str, actor: str | None, changes: Mapping[str, Change]
+    ) -> None:
+        entry = {"id": new_id(), "at": now(), "action": action.value, "actor": actor, "subject": person_id}
+        with self._database.writing() as connection:
+            connection.execute(insert(audit), entry)
+            connection.execute(
+                insert(personal_changes),
+                {"id": entry["id"], "person_id": person_id, "changes": _stored(changes)},
+            )
 
     def entries(self, subject: str | None = None) -> list[Entry]:
         """Oldest first: all, or those with this id as their subject or target."""
@@ -147,11 +199,9 @@ class Audit:
 
     def from_oldest(self, size: int = 1000) -> Iterator[list[Entry]]:
         """All, a page at a time. No read is left open in between, since that would hold up an erasure."""
-        query = rest = select(audit).order_by(audit.c.at, audit.c.id).limit(size)
+        query = rest = _ENTRIES.order_by(audit.c.at, audit.c.id).limit(size)
         while rows := self._database.rows(rest):
-            yield [
-                Entry(row.at, Action(row.action), row.subject, row.actor, row.target, row.id) for row in rows
-            ]
+            yield [*map(Entry.of, rows)]
             last = rows[-1]
             rest = query.where(audit.c.at >= last.at, (audit.c.at > last.at) | (audit.c.id > last.id))
 
@@ -164,7 +214,7 @@ class Audit:
         limit: int | None,
     ) -> list[Entry]:
         """Newest first. For the next page, pass the last entry's id as `before`."""
-        query = select(audit).order_by(audit.c.at.desc(), audit.c.id.desc()).limit(limit)
+        query = _ENTRIES.order_by(audit.c.at.desc(), audit.c.id.desc()).limit(limit)
         query = query.where(*only.conditions()) if only else query
         if before:
             last = audit.alias()
@@ -174,11 +224,7 @@ class Audit:
         queries = [query.where(link == about) for link in audit.c["subject", "target"]] if about else [query]
         with self._database.reading() as connection:
             entries = {
-                (row.at, row.id): Entry(
-                    row.at, Action(row.action), row.subject, row.actor, row.target, row.id
-                )
-                for each in queries
-                for row in connection.execute(each)
+                (row.at, row.id): Entry.of(row) for each in queries for row in connection.execute(each)
             }
         return [entries[key] for key in sorted(entries, reverse=True)[:limit]]
 
@@ -232,3 +278,7 @@ class Audit:
     def withdrawn(self) -> set[str]:
         """The id of every person ever erased on request, and of all that was ever revoked or deleted."""
         return self.subjects(*Action.withdrawals()) | self.file.ids()
+
+
+def _stored(changes: Mapping[str, Change]) -> str | None:
+    return msgspec.json.encode(changes).decode() if changes else None

@@ -119,8 +119,15 @@ class People:
         )
         return count, first
 
+    def count_expired(self) -> int:
+        return self._count(people.c.expires_at <= now())
+
     def count_suspended(self) -> int:
-        return int(self._database.values(select(func.count()).where(people.c.expires_at <= now()))[0])
+        """For any cause. Apart, each count runs along an index."""
+        with self._database.reading():
+            return self.count_expired() + self._count(
+                people.c.suspension.is_not(None), people.c.expires_at > now()
+            )
 
     def get(self, person_id: str) -> EnrolledPerson:
         for person in self.where(people.c.id == person_id):
@@ -143,6 +150,9 @@ class People:
     def where(self, whom: ColumnElement[bool]) -> list[EnrolledPerson]:
         with self._database.reading() as connection:
             return _read(connection, whom)
+
+    def _count(self, *whom: ColumnElement[bool]) -> int:
+        return int(self._database.values(select(func.count()).where(*whom))[0])
 
 
 def consenting(link: ColumnElement[str]) -> ScalarSelect[str]:

@@ -15,6 +15,7 @@ from transom_server.storage.schema import doors, group_rules, groups, members, p
 
 Kind: TypeAlias = Literal["person", "group"]
 SUBJECT: dict[Kind, Column[str]] = {"person": person_rules.c.person_id, "group": group_rules.c.group_id}
+TERMS = "hours", "on_closed_days", "first_day", "last_day"
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class Rules:
         query = select(
             *doors.c["name", "id"],
             *owner.c["id", "name"],
-            *table.c["hours", "on_closed_days", "first_day", "last_day"],
+            *table.c[TERMS],
         )
         rows = self._database.rows(query.select_from(table.join(owner).join(doors)).where(which))
         rules = (

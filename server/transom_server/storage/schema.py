@@ -22,9 +22,10 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     false,
+    text,
 )
 
-VERSION = "0008"
+VERSION = "0009"
 
 NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 """The expiry of someone with no face, and so no consent."""
@@ -83,6 +84,7 @@ def door() -> ForeignKey:
 Serial = BigInteger().with_variant(Integer, "sqlite")
 
 metadata = MetaData()
+_SUSPENDED = text("suspension IS NOT NULL")
 
 revision = Table(
     "revision",
@@ -112,6 +114,7 @@ people = Table(
     *days("pass_"),
     Index("ix_people_badge_only", "badge_only"),
     Index("ix_people_home_assistant", "home_assistant"),
+    Index("ix_people_suspended", "expires_at", sqlite_where=_SUSPENDED, postgresql_where=_SUSPENDED),
 )
 
 badges = Table(
@@ -325,6 +328,7 @@ tokens = Table(
     Column("digest", Text, nullable=False, unique=True),
     Column("created_at", UtcDateTime, nullable=False),
     Column("revoked_at", UtcDateTime),
+    Column("door_ids", Text, nullable=False, server_default=""),  # With spaces between.
 )
 
 audit = Table(
@@ -336,5 +340,15 @@ audit = Table(
     Column("subject", Text, index=True),
     Column("actor", Text),
     Column("target", Text),
+    Column("changes", Text),
     Index("ix_audit_by_target", "target", "at", "id"),
+)
+
+personal_changes = Table(
+    "personal_changes",
+    metadata,
+    Column("id", Text, primary_key=True),  # That of the audit's entry.
+    Column("person_id", Text, ForeignKey("people.id", ondelete="CASCADE"), nullable=False, index=True),
+    spacer(),
+    Column("changes", Text, nullable=False),
 )

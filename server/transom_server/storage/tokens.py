@@ -13,7 +13,13 @@ from transom_server.storage.schema import tokens
 
 
 class Role(StrEnum):
+    """Each may read. An admin may also do all that the others may."""
+
     ADMIN = "admin"
+    ENROLLER = "enroller"
+    """Enrols people, and gives them badges and PINs. Where they may pass is an admin's to say."""
+    OPERATOR = "operator"
+    """Watches, unlocks and locks down the doors that the token lists."""
     READ_ONLY = "read-only"
 
 
@@ -24,6 +30,11 @@ class Token:
     role: Role
     created_at: datetime
     revoked_at: datetime | None = None
+    door_ids: tuple[str, ...] = ()
+    """An operator's."""
+
+    def acts_as(self, role: Role, door_id: str | None = None) -> bool:
+        return self.role is Role.ADMIN or (self.role is role and door_id in (None, *self.door_ids))
 
 
 @dataclass
@@ -46,7 +57,12 @@ class Tokens:
 
     def _read(self, *which: ColumnElement[bool]) -> list[Token]:
         rows = self._database.rows(select(tokens).where(*which).order_by(tokens.c.created_at))
-        return [Token(row.id, row.name, Role(row.role), row.created_at, row.revoked_at) for row in rows]
+        return [
+            Token(
+                row.id, row.name, Role(row.role), row.created_at, row.revoked_at, tuple(row.door_ids.split())
+            )
+            for row in rows
+        ]
 
 
 def digest_of(secret: str) -> str:

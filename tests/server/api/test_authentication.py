@@ -23,14 +23,6 @@ from transom_server.storage.gallery import Gallery
 from transom_server.storage.tokens import Role
 
 PUBLIC = {("GET", "/healthz"), ("GET", "/readyz")}
-READ_ONLY_MAY_READ = {
-    *("/api/visits/days", "/api/groups", "/api/groups/{group_id}", "/api/calendar", "/api/rules/doors"),
-    *("/api/doors", "/api/doors/{door_id}", "/api/doors/{door_id}/rules", "/api/people/{person_id}/rules"),
-    "/api/doors/{door_id}/access/{person_id}",
-    *("/api/doors/{door_id}/access", "/api/people/{person_id}/access"),
-    *("/api/server", "/api/people", "/api/people/{person_id}", "/api/cameras", "/api/cameras/{camera_id}"),
-    *("/api/visits", "/api/visits/live", "/api/visits/{visit_id}", "/api/health"),
-}
 
 
 def statuses(client, ids=None):
@@ -64,16 +56,6 @@ def test_the_openapi_document_says_which_routes_need_a_token(served):
         (m.upper(), path) for path in paths for m, how in paths[path].items() if "security" not in how
     }
     assert open_routes == PUBLIC
-
-
-def test_a_read_only_token_changes_nothing_and_sees_no_face_or_export(served):
-    ids = {"person_id": add(served.gallery, "Ada").id, "camera_id": served.pair("side").id}
-    reader = served.reader()
-    before = served.gallery.revision(), served.gallery.audit.entries()
-    let_in = {route for route, status in statuses(reader, ids).items() if status != 403}
-    assert let_in == PUBLIC | {("GET", path) for path in READ_ONLY_MAY_READ}
-    assert (served.gallery.revision(), served.gallery.audit.entries()) == before
-    assert [person["name"] for person in reader.get("/api/people").json()] == ["Ada"]
 
 
 @pytest.mark.parametrize("path", ["/api/visits/live", "/api/cameras/live"])

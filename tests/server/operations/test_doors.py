@@ -99,6 +99,49 @@ def test_a_renamed_door_gets_its_rules_and_visits_back_after_a_loss(site, sqlite
     assert len(sqlite.visits.page(VisitFilter(camera.first_name, door_id=camera.door.id))) == 1
 
 
+def test_a_deleted_door_keeps_its_visits_and_no_restore_brings_it_back(site, sqlite, tmp_path):
+    comes_to(site, "front")
+    back_up(Actor(site.gallery), tmp_path / "backup")
+    with pytest.raises(Conflict, match="move or revoke it first"):
+        site.access.delete_door("front")
+    site.cameras.revoke("front")
+    site.access.delete_door("front")
+    assert [one.event.camera for one in site.gallery.visits.page()] == ["front"]
+    (sqlite.folder / "withdrawn.txt").write_bytes((site.gallery.folder / "withdrawn.txt").read_bytes())
+    for gallery in (site.gallery, sqlite):
+        restore(Actor(gallery), tmp_path / "backup", PrivacySettings())
+        assert [door.name for door in gallery.doors.all()] == ["vault"]
+        assert (gallery.rules.of_person(site.ada.id), gallery.calendar.closed_days()) == ([], [])
+    site.cameras.pair("front", KEYS[1])
+    assert comes_to(site, "front") == ("front", "front", "no_rule")
+
+
+def test_the_audit_has_old_and_new_values_and_loses_those_that_name_someone_erased(site, sqlite, tmp_path):
+    def changes(gallery):
+        found = (one.changes.items() for one in gallery.audit.entries())
+        return [(key, change.old, change.new) for each in found for key, change in each]
+
+    before = len(changes(site.gallery))
+    site.access.allow("front", "Ada", hours="mon 08:00-09:00")
+    site.access.disallow("front", "Ada")
+    site.access.amend_person("Ada", last_day="2031-01-01")
+    site.access.rename_door("vault", "safe")
+    site.rename("Ada", "Ada King")
+    site.access.suspend("Ada King", "on leave")
+    lasting = [
+        ("hours", None, "mon 08:00-09:00"),
+        ("hours", "mon 08:00-09:00", None),
+        ("last_day", None, "2031-01-01"),
+        ("name", "vault", "safe"),
+    ]
+    personal = [("name", "Ada", "Ada King"), ("reason", None, "on leave")]
+    back_up(Actor(site.gallery), tmp_path / "backup")
+    restore(Actor(sqlite), tmp_path / "backup", PrivacySettings())
+    assert changes(site.gallery)[before:] == changes(sqlite)[before:] == lasting + personal
+    site.forget("Ada King")
+    assert changes(site.gallery)[before:] == lasting
+
+
 def test_an_operation_refuses_a_read_only_token_by_itself(sqlite):
     with pytest.raises(Forbidden):
         add_door(Actor(sqlite, Token("id", "panel", Role.READ_ONLY, now())), "front")

@@ -7,7 +7,7 @@ import pytest
 from jinja2.nativetypes import NativeEnvironment
 
 from tests.daemons import eventually
-from tests.galleries import STRANGER, add, decided, door_id, let_expire, recognised
+from tests.galleries import STRANGER, add, decided, door_id, let_expire, library, recognised
 from tests.server.outputs.home import DOOR, retained
 from transom_protocol.messages import Health
 from transom_server.operations.actor import Actor
@@ -116,10 +116,20 @@ def test_a_warning_comes_before_a_consent_expires_and_names_no_one(announce, mqt
     assert state(home, warning) == "OFF"
     bo = add(gallery, "Bo", days=29)
     eventually(lambda: state(home, warning) == "ON")
-    expected = {"expiring": 1, "suspended": 0, "next_expiry": bo.consent.expires_at.isoformat()}
+    expected = {"expiring": 1, "expired": 0, "suspended": 0, "next_expiry": bo.consent.expires_at.isoformat()}
     assert home.events(warning["json_attributes_topic"], 2)[-1] == expected
     let_expire(gallery, bo)
-    assert home.events(warning["state_topic"], 3)[-1] == {"expiring": 0, "suspended": 1, "next_expiry": None}
+    assert home.events(warning["state_topic"], 3)[-1] == {
+        "expiring": 0,
+        "expired": 1,
+        "suspended": 1,
+        "next_expiry": None,
+    }
+    library(gallery).forget("Bo")
+    library(gallery).access.suspend(ada.name, "on leave")
+    expected = {"expiring": 0, "expired": 0, "suspended": 1, "next_expiry": None}
+    eventually(lambda: home.events(warning["state_topic"], 4)[-1] == expected)
+    assert state(home, warning) == "OFF"
 
 
 def acts(name, payload, states=None, **inputs):

@@ -1,15 +1,15 @@
-"""Issuing and revoking badges. A number is enough to copy most badges, so only an admin may read them."""
+"""Issuing and revoking badges. A number is enough to copy most badges, so few roles may read them."""
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from transom_protocol.door.policy import Days
-from transom_server.api.authentication import ADMIN_ONLY
+from transom_server.api.authentication import ENROLLERS
 from transom_server.api.context import Acting, Context, Id, Strict
 from transom_server.operations import badges
 from transom_server.storage.badges import Badge
 
-router = APIRouter(prefix="/badges", tags=["access"], dependencies=ADMIN_ONLY)
+router = APIRouter(prefix="/badges", tags=["access"], dependencies=ENROLLERS)
 
 
 class BadgeIssue(Strict):

@@ -80,6 +80,12 @@ def rename_door(door_id: Id, renaming: Renaming, context: Context, actor: Acting
     return DoorDetail.of(doors.rename_door(actor, door_id, renaming.name), context)
 
 
+@router.delete("/doors/{door_id}", status_code=204)
+def delete_door(door_id: Id, actor: Acting) -> None:
+    """With its rules, once no camera is paired at it. Its visits stay."""
+    doors.delete_door(actor, door_id)
+
+
 @router.patch("/doors/{door_id}/settings")
 def configure_door(door_id: Id, change: SettingsChange, actor: Acting) -> DoorSettings:
     return doors.configure_door(actor, door_id, **dict(change)).settings

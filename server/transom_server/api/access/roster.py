@@ -7,6 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from transom_protocol.door.policy import Days
+from transom_server.api.authentication import ENROLLERS
 from transom_server.api.context import Acting, Strict
 from transom_server.api.people import PersonDetail
 from transom_server.enrolment.roster_columns import Column, DateOrder, Role, RosterMapping, read_layout
@@ -72,6 +73,6 @@ async def read_columns(request: Request, answers: Annotated[Answers, Query()], a
     return SheetLayout(**vars(layout), dates=mapping.dates)
 
 
-@router.post("/people", status_code=201)
+@router.post("/people", status_code=201, dependencies=ENROLLERS)
 def add_without_face(entry: RosterEntry, actor: Acting) -> PersonDetail:
     return PersonDetail.of(people.add_person(actor, **dict(entry)), actor.gallery)

@@ -98,9 +98,19 @@ export async function auditTab({ options, signal }) {
 const namesIn = (entry, names) =>
   ["subject", "target", "actor"].map((key) => entry[key] && (names[entry[key]] ?? "(since removed)"));
 
-function draw({ at, action, names }) {
+const written = (value) => (typeof value === "boolean" ? (value ? "yes" : "no") : String(value ?? "none"));
+
+function changeLine([key, { old, new: now }]) {
+  const values = old === null ? [now] : [old, now];
+  return h("div", {}, `${titled(key)}: `, values.map((one, at) => [at > 0 && " → ", named(written(one))]));
+}
+
+function draw({ at, action, names, changes }) {
   const [subject, target] = names.map((name) => name && h("strong", {}, named(name)));
   const plain = [titled(action), subject && [": ", subject], target && [", ", target]];
   const by = names[2] ? ["token ", named(names[2])] : "command line or server";
-  return row(SENTENCES[action]?.(subject, target) ?? plain, [time(at), " · ", by]);
+  return row(SENTENCES[action]?.(subject, target) ?? plain, [
+    Object.entries(changes).map(changeLine),
+    [time(at), " · ", by],
+  ]);
 }

@@ -11,7 +11,7 @@ import { badgesCard } from "./badges.js";
 import { dayFields, withDays } from "./days.js";
 import { standingBadge } from "./standing.js";
 
-export const personFields = ({ external_id, days, badge_only, pass_days }) => [
+export const personFields = ({ external_id, days, badge_only, pass_days }, offersPass = true) => [
   field(
     "External id",
     h("input", { name: "external_id", value: external_id, maxlength: 200, autocomplete: "off" }),
@@ -20,13 +20,13 @@ export const personFields = ({ external_id, days, badge_only, pass_days }) => [
   dayFields(days),
   h(
     "div.pass",
-    {},
+    { hidden: !offersPass },
     tick("Badge-only pass: their badge is enough, with no face", { name: "badge_only", checked: badge_only }),
     dayFields(pass_days, "pass_days", " of the pass"),
   ),
 ];
 
-export async function onePerson(id, admin, reload) {
+export async function onePerson(id, { admin, enrols }, reload) {
   const path = `people/${encodeURIComponent(id)}`;
   const paths = [path, `${path}/rules`, `${path}/access`, "groups"];
   const [person, rules, doors, groups] = await Promise.all(paths.map((one) => get(one)));
@@ -70,7 +70,7 @@ export async function onePerson(id, admin, reload) {
       settingsForm(fields, admin, save),
     ),
     card("Doors", null, rows(doors, drawDoor, "No rule lets them pass anywhere.")),
-    admin && (await badgesCard(person, reload)),
+    enrols && (await badgesCard(person, reload)),
     groups.length > 0 && card("Groups", null, h("div.ticks", {}, groups.map(membership))),
   ];
 }

@@ -15,9 +15,9 @@ import { onePerson, personFields } from "./person.js";
 
 const place = (options) => link("access", { tab: "roster", ...options });
 
-export async function rosterTab({ admin, options, reload }) {
-  if (options.has("person")) return onePerson(options.get("person"), admin, reload);
-  const [everyone, badges] = await Promise.all([get("people"), admin ? get("badges") : []]);
+export async function rosterTab({ admin, enrols, options, reload }) {
+  if (options.has("person")) return onePerson(options.get("person"), { admin, enrols }, reload);
+  const [everyone, badges] = await Promise.all([get("people"), enrols ? get("badges") : []]);
   const held = Map.groupBy(badges, (each) => each.person_id);
   const waiting = everyone.filter((person) => person.needs_enrolling);
   const onlyWaiting = options.has("waiting");
@@ -33,14 +33,14 @@ export async function rosterTab({ admin, options, reload }) {
         person.badge_only && badge("Badge only"),
       ],
       details(person).map((detail, at) => [at > 0 && " · ", named(detail)]),
-      admin &&
+      enrols &&
         person.needs_enrolling &&
         h("a.button", { href: link("enrol", { person: person.id }) }, "Enrol"),
     );
   const add = () =>
     ask(
       "Add someone with no face",
-      [field("Name", nameInput("name")), personFields({})],
+      [field("Name", nameInput("name")), personFields({}, admin)],
       "Add",
       async (values) => {
         const person = await call("POST", "roster/people", {
@@ -52,9 +52,9 @@ export async function rosterTab({ admin, options, reload }) {
     );
   return card(
     "Roster",
-    admin && [
+    enrols && [
       button("Add someone", add),
-      button([icon("plus"), "Import a sheet"], () => importSheet(reload), ".primary"),
+      admin && button([icon("plus"), "Import a sheet"], () => importSheet(reload), ".primary"),
     ],
     tick(`Only who still needs enrolling (${waiting.length} of ${everyone.length})`, {
       checked: onlyWaiting,

@@ -35,6 +35,11 @@ export async function rulesTab({ admin, options, reload }) {
       "Its cameras, rules, visits and MQTT topics stay with it.",
     );
 
+  const warning = h("p", {}, "Its rules and settings go with it. Its visits stay. This cannot be undone.");
+  const deleteDoor = () =>
+    askToConfirm(["Delete ", named(door.name), "?"], warning, "Delete", () =>
+      call("DELETE", `doors/${door.id}`).then(reload),
+    );
   const path = ({ kind, id }) => `doors/${door.id}/rules/${kind}/${id}`;
   const save = (whom, values) =>
     call("PUT", path(whom), {
@@ -82,7 +87,7 @@ export async function rulesTab({ admin, options, reload }) {
       "div.actions",
       {},
       button("Who may open it now?", () => showWhoMayOpen(door)),
-      admin && [button("Rename this door", rename), addDoor],
+      admin && [button("Rename this door", rename), button("Delete this door", deleteDoor, ".cautious"), addDoor],
     ),
     card(
       "Who may pass",

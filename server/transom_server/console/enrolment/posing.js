@@ -13,7 +13,7 @@ const ABANDONED_AFTER_MS = 60_000; // By then the server has ended it by itself.
  * Resolves to what was enrolled, or to null if it was cancelled. However it ends, the camera is set free.
  * `person` is someone enrolled already. While `checking` them, nothing is saved until the operator asks.
  */
-export async function pose(card, status, { person, checking, signal, onStage }) {
+export async function pose(card, status, { person, checking, admin, signal, onStage }) {
   const path = `enrolments/${status.id}`;
   const over = new AbortController();
   const until = AbortSignal.any([signal, over.signal]);

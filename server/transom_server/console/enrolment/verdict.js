@@ -32,7 +32,7 @@ export function matchMeter() {
  * `answer()` is what to send with the save, or null while an objection stands. While `checking` someone, the
  * operator is there to watch, and may well have picked the wrong face, so vouching is not on offer.
  */
-export function objectionPanel(person, checking) {
+export function objectionPanel(person, checking, admin) {
   const element = h("div.objection.caution", { role: "alert", hidden: true });
   let standing = null;
   let answer = {};
@@ -51,6 +51,7 @@ export function objectionPanel(person, checking) {
   }
 
   function choices({ kind, person_id: id, person: name }) {
+    if (!admin) return h("small", {}, "Only an admin can overrule this.");
     if (kind === "not_their_face")
       return !checking && button(["I vouch that this is ", named(person.name)], vouch);
     if (kind !== "same_face") return null;

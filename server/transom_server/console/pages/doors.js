@@ -15,11 +15,12 @@ const HEALTH_EVERY_MS = 2000;
 const GONE_AFTER_MS = 1500;
 const RECENT_VISITS = 3;
 
-export async function doors({ server, admin, signal, reload }) {
+export async function doors({ server, admin, enrols, operates, signal, reload }) {
   const pair = (kind) =>
     admin && button([icon("plus"), "Pair a camera"], () => pairCamera(server, reload), kind);
   const cameras = await pairedCameras(signal);
-  const cards = new Map(cameras.map((camera) => [camera.name, door(camera, admin, signal, reload)]));
+  const rightsAt = ({ door_id }) => ({ admin, enrols, operator: operates(door_id) });
+  const cards = new Map(cameras.map((camera) => [camera.name, door(camera, rightsAt(camera), signal, reload)]));
   const ids = (list) => list.map((camera) => [camera.id, camera.name, camera.door]).join();
 
   async function refresh() {
@@ -31,7 +32,8 @@ export async function doors({ server, admin, signal, reload }) {
   addEventListener("unreachable", () => cards.forEach((card) => card.showHealth(null)), { signal });
   const catchUp = () => cards.forEach((card) => card.loadVisits(server.visit_days > 0).catch(console.warn));
   listen("visits/live", (visit) => cards.forEach((card) => card.addVisit(visit)), signal, catchUp);
-  if (admin) listen("cameras/live", (preview) => cards.get(preview.camera)?.showPreview(preview), signal);
+  if (cameras.some(({ door_id }) => operates(door_id)))
+    listen("cameras/live", (preview) => cards.get(preview.camera)?.showPreview(preview), signal);
 
   const advice =
     "Pair one, or run “transom agent orbbec” (or your sensor) on the server's own host, which pairs itself.";
@@ -47,12 +49,12 @@ export async function doors({ server, admin, signal, reload }) {
   ];
 }
 
-function door(first, admin, signal, reload) {
+function door(first, { admin, enrols, operator }, signal, reload) {
   const [view, state, health] = [viewer(), h("span"), h("div")];
   const list = h("ul.recent", {}, h("li.muted", {}, "Loading visits…"));
   const trouble = h("p.problem", { role: "alert" });
   const start = h("div", {}, startingAdvice());
-  const lock = lockRow(first, admin);
+  const lock = lockRow(first, operator);
   let camera, gone;
   let recent = [];
 
@@ -61,7 +63,7 @@ function door(first, admin, signal, reload) {
     if (!camera) view.rest("No news from the server");
     else if (!camera.connected) view.rest(camera.last_seen_at ? "Not connected" : "Not started yet");
     else if (camera.health?.trouble) view.rest("The camera sends no frames");
-    else view.rest(admin ? "No one at the door" : "Faces need an admin token");
+    else view.rest(operator ? "No one at the door" : "This token sees no faces here");
   }
 
   /** Null while the server cannot be asked. */
@@ -110,8 +112,8 @@ function door(first, admin, signal, reload) {
   showHealth(first);
   const actions = [
     h("a.button", { href: link("enrol", { camera: first.name }) }, "Enrol here"),
-    h("a.button", { href: link("access", { door: first.door_id }) }, "Rules"),
-    button("Manage", () => manageCamera(first, reload)),
+    admin && h("a.button", { href: link("access", { door: first.door_id }) }, "Rules"),
+    admin && button("Manage", () => manageCamera(first, reload)),
   ];
   return {
     showHealth,
@@ -125,7 +127,7 @@ function door(first, admin, signal, reload) {
       h("header", {}, h("h2.grow", {}, named(first.door)), state),
       first.name !== first.door && h("small.muted", {}, "Camera: ", named(first.name)),
       [view.element, trouble, start, health, lock.element, list],
-      admin && h("div.actions", {}, actions),
+      enrols && h("div.actions", {}, actions),
     ),
   };
 }

@@ -14,7 +14,7 @@ import { counted } from "../words.js";
 
 const STEPS = ["Face", "Poses", "Done"];
 
-export async function enrol({ admin, signal, options, reload }) {
+export async function enrol({ admin, enrols, signal, options, reload }) {
   const known = options.has("person")
     ? await get(`people/${encodeURIComponent(options.get("person"))}`, signal)
     : null;
@@ -30,8 +30,8 @@ export async function enrol({ admin, signal, options, reload }) {
         person ? ["Add a look for ", named(person.name)] : "Enrol",
         "Nothing is stored until the last step.",
       );
-  if (!admin)
-    return [top, empty("enrol", "This token is read-only", "Sign in with an admin token to enrol people.")];
+  if (!enrols)
+    return [top, empty("enrol", "This token cannot enrol", "Sign in as an enroller or an admin.")];
   if (!cameras.length) return [top, pairFirst("People are enrolled in front of one of the doors' cameras.")];
 
   const steps = [person ? (checking ? "Camera" : "Look") : "Consent", ...STEPS].map((step) =>
@@ -43,7 +43,7 @@ export async function enrol({ admin, signal, options, reload }) {
     [
       cameraField(cameras, options.get("camera")),
       !person && [
-        known ? rosterName(known) : field("Name", nameInput("name", options.get("name"))),
+        known ? rosterName(known, admin) : field("Name", nameInput("name", options.get("name"))),
         consentFields(),
       ],
       person &&
@@ -72,10 +72,10 @@ export async function enrol({ admin, signal, options, reload }) {
     const progress = await call("POST", "enrolments", { camera: values.camera, ...applicant });
     const onStage = (stage) => reach(stage === "choosing" ? 1 : 2);
     try {
-      enrolled = await pose(card, progress, { person, checking, signal, onStage });
+      enrolled = await pose(card, progress, { person, checking, admin, signal, onStage });
       rules = enrolled && (await persist(() => get(`people/${enrolled.person.id}/rules`, signal), signal));
     } finally {
-      show(card, rules ? outcome(enrolled, cameras, rules, reload) : details);
+      show(card, rules ? outcome(enrolled, admin ? cameras : [], rules, reload) : details);
       reach(enrolled ? 3 : 0);
       card.querySelector("h2, select").focus();
     }
@@ -86,7 +86,7 @@ export async function enrol({ admin, signal, options, reload }) {
 }
 
 /** Under any other name than the roster's, they would get a second record. */
-function rosterName(known) {
+function rosterName(known, admin) {
   const input = Object.assign(nameInput("name", known.name), { readOnly: true });
   const correct = () =>
     askToRename(namedPerson({ id: known.id, name: input.value }), async (values) => {
@@ -94,7 +94,7 @@ function rosterName(known) {
     });
   return [
     field("Name", input, "As on the roster."),
-    h("div.actions", {}, button("Correct the name", correct)),
+    admin && h("div.actions", {}, button("Correct the name", correct)),
   ];
 }
 
@@ -132,7 +132,7 @@ function outcome({ person, look, same_face_as }, cameras, rules, reload) {
     ),
     h(
       "fieldset",
-      {},
+      { hidden: !doors.size },
       h("legend", {}, "Allow at"),
       h(
         "div.ticks",

@@ -16,9 +16,9 @@ import { counted, daysOf } from "../words.js";
 
 const PAGE = 60;
 
-export async function people({ server, admin, signal, options, reload }) {
+export async function people({ server, admin, enrols, signal, options, reload }) {
   const everyone = await get("people");
-  const enrol = () => admin && h("a.button.primary", { href: "#/enrol" }, icon("plus"), "Enrol someone");
+  const enrol = () => enrols && h("a.button.primary", { href: "#/enrol" }, icon("plus"), "Enrol someone");
   if (!everyone.length) {
     const advice = "People are enrolled in front of one of the cameras, with their consent.";
     return [heading("People"), empty("people", "No one is enrolled yet", advice, enrol())];
@@ -48,7 +48,7 @@ export async function people({ server, admin, signal, options, reload }) {
     const doorsOf = ids.length > 0 && get(`rules/doors?${new URLSearchParams(ids)}`, signal);
     show(
       grid,
-      found.slice(from, to).map((person) => card(person, doorsOf, admin && { server, everyone, reload })),
+      found.slice(from, to).map((person) => card(person, doorsOf, enrols && { admin, server, everyone, reload })),
     );
     show(place, found.length ? `${from + 1}–${to} of ${found.length}` : "No one has that name.");
     [previous.disabled, next.disabled] = [page === 1, page >= pages];
@@ -75,7 +75,7 @@ export async function people({ server, admin, signal, options, reload }) {
   ];
 }
 
-/** `editing` is false for a read-only token. */
+/** `editing` is false for a token that cannot enrol. */
 function card(person, doorsOf, editing) {
   const doors = h("a", { href: link("access", { tab: "roster", person: person.id }) }, "…");
   const list = (names) => (names.length ? names.map((name, at) => [at > 0 && ", ", named(name)]) : "No door");
@@ -124,13 +124,13 @@ function look(person, { id, name, frames, missing_poses: missing }, editing) {
     {},
     h("span.grow", {}, named(name), h("span.muted", {}, ` · ${counted(frames, "frame")}, ${poses}`)),
     person.unusable_looks.includes(id) && badge("No usable frame", "bad"),
-    editing &&
+    editing.admin &&
       person.looks.length > 1 &&
       Object.assign(button(icon("close"), remove, ".quiet"), { ariaLabel: label, title: label }),
   );
 }
 
-function actions(person, { server, everyone, reload }) {
+function actions(person, { admin, server, everyone, reload }) {
   const path = `people/${person.id}`;
   const rename = () => askToRename(namedPerson(person), (values) => call("PATCH", path, values).then(reload));
   const renew = async () =>
@@ -146,11 +146,13 @@ function actions(person, { server, everyone, reload }) {
     !person.consent && atCamera("Enrol"),
     person.consent && !person.has_expired && [atCamera("Check", { check: true }), atCamera("Add a look")],
     person.consent && button("Renew", renew),
-    button("Rename", rename),
-    everyone.length > 1 && button("Merge", () => chooseMerge(person, everyone, reload)),
-    button("Export", () => download(`${path}/export`, `${person.id}.zip`)),
-    suspensionButton(person, reload),
-    button("Erase", () => erase(person, server, reload), ".cautious"),
+    admin && [
+      button("Rename", rename),
+      everyone.length > 1 && button("Merge", () => chooseMerge(person, everyone, reload)),
+      button("Export", () => download(`${path}/export`, `${person.id}.zip`)),
+      suspensionButton(person, reload),
+      button("Erase", () => erase(person, server, reload), ".cautious"),
+    ],
   ];
 }
 

@@ -36,6 +36,9 @@ export const badge = (label, tone = "plain") => h(`span.badge.${tone}`, {}, labe
 const NOT_REFUSED = {
   late: "Late",
   badge_needed: "No badge",
+  pin_needed: "No PIN",
+  cooldown: "Just granted",
+  no_card: "No card",
   report_only: "Reported",
   passed_on: "Passed on",
 };
@@ -53,8 +56,8 @@ export const outcomeBadge = (visit) =>
 /** Green only for someone who may pass. */
 function answerBadge(visit) {
   if (visit.granted) return badge("Granted", "good");
-  if (visit.allowed) return badge("Allowed", "good");
   if (visit.access in NOT_REFUSED) return badge(NOT_REFUSED[visit.access]);
+  if (visit.allowed) return badge("Allowed", "good");
   if (visit.outcome === "recognized" || visit.badge) return badge("Refused", "bad");
   return badge(OUTCOMES[visit.outcome].label, OUTCOMES[visit.outcome].tone);
 }
