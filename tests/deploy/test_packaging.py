@@ -188,7 +188,7 @@ def test_the_guide_installs_each_sensors_extra_on_some_system():
     assert {sensor for sensor, _, _ in APPLIANCES} == set(BUILT_IN)
     for sensor in BUILT_IN:
         (driver,) = names(PYPROJECT["project"]["optional-dependencies"][sensor])
-        assert re.search(rf"SOURCE={sensor}\n[^`]*pip install (--no-deps )?{driver}\n", GUIDE)
+        assert re.search(rf"# For {sensor}\n[^`]*pip install (--no-deps )?{driver}\n", GUIDE)
 
 
 @pytest.mark.parametrize(("sensor", "python", "glibc"), APPLIANCES)

@@ -90,10 +90,8 @@ def test_udev_gives_the_agents_group_every_supported_camera_and_nothing_else(dep
     assert not assigned_by_udev(rules, idVendor="045e", idProduct="0745", product="Keyboard")
 
 
-def test_the_doors_drop_in_reaches_every_kind_of_port_with_groups_that_the_guide_makes(deploy):
-    drop_in, guide = deploy / "systemd/door.conf", (deploy.parent / "docs/appliance.md").read_text()
+def test_the_doors_drop_in_reaches_every_kind_of_port(deploy):
+    drop_in = deploy / "systemd/door.conf"
     kinds = ("ttyUSB", "ttyACM", "ttyAMA", "ttyS", "ttySC", "gpiochip")  # As /proc/devices names them.
     assert set(values(drop_in, "DeviceAllow")) == {f"char-{kind} rw" for kind in kinds}
     assert values(drop_in, "SupplementaryGroups") == ["dialout gpio"]
-    assert "groupadd --force --system gpio" in guide  # Ubuntu has none, and the service would not start.
-    assert "usermod --append --groups dialout,gpio transom-agent" in guide  # For commands run by hand.

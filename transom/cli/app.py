@@ -15,6 +15,7 @@ from transom_protocol.errors import TransomError, UsageError
 
 COMMAND_MODULES = (
     "demo",
+    "setup",
     "serve",
     "agent",
     "record",
@@ -40,7 +41,7 @@ COMMAND_MODULES = (
     "simulate",
     "train",
 )
-AGENT_COMMANDS = ("agent", "record", "replay", "pair", "pair-osdp", "doctor", "relay-off")
+AGENT_COMMANDS = ("setup", "agent", "record", "replay", "pair", "pair-osdp", "doctor", "relay-off")
 NEW_OBJECTS_PER_COLLECTION = 50_000
 
 app = typer.Typer(

@@ -22,17 +22,18 @@ ASK_EVERY_S = 0.2
 PORTRAIT_COLUMNS = 44
 
 
-def pose_at(camera: str, request: EnrolmentRequest, gallery: Gallery) -> Enrolled:
+def pose_at(camera: str, request: EnrolmentRequest, gallery: Gallery, *, asks: bool = True) -> Enrolled:
+    """Unless it `asks` whose face is shown, it takes a face that is alone in view."""
     start = {"camera": camera, "look": request.look, "vouch": request.vouch, "twin": request.twin}
     if request.person_id:
         start |= {"person_id": request.person_id}
     elif consent := request.consent:
         start |= {"name": request.name, "consent": consent.text, "expires_at": consent.expires_at.isoformat()}
     with local_api(gallery) as call:
-        return _guide(call, start, request.name)
+        return _guide(call, start, request.name, asks=asks)
 
 
-def _guide(call: Call, start: dict[str, Any], name: str) -> Enrolled:
+def _guide(call: Call, start: dict[str, Any], name: str, *, asks: bool) -> Enrolled:
     progress = EnrolmentStatus.model_validate(call("POST", "enrolments", start))
     path, said = f"enrolments/{progress.id}", None
     try:
@@ -41,7 +42,9 @@ def _guide(call: Call, start: dict[str, Any], name: str) -> Enrolled:
             words = f"warning: {doubt.detail}; {WAYS_ON[doubt.kind]}" if doubt else f"{progress.prompt}."
             if words != said:
                 err.print(said := words)
-            if chosen := next((offer for offer in progress.offers if _is_confirmed(offer, name)), None):
+            offers = progress.offers
+            theirs = (one for one in offers if (_is_confirmed(one, name) if asks else len(offers) == 1))
+            if chosen := next(theirs, None):
                 call("POST", f"{path}/confirm", {"offer": chosen.offer})
             time.sleep(ASK_EVERY_S)
             progress = EnrolmentStatus.model_validate(call("GET", path))

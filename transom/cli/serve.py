@@ -59,7 +59,7 @@ def serve(
             ) as running,
         ):
             if secret := create_first_token(Actor(gallery)):
-                _hand_over(secret, data / FIRST_TOKEN_FILE)
+                hand_over(secret, data / FIRST_TOKEN_FILE)
             err.print(f"to pair a camera, run on its host: transom pair {server.public_contact}")
             err.print(
                 f"ready: console on {running.api_url}, cameras on {server.contact.address}, "
@@ -68,7 +68,7 @@ def serve(
             server.wait()
 
 
-def _hand_over(secret: str, file: Path) -> None:
+def hand_over(secret: str, file: Path) -> None:
     """A log is kept, and read by others, so the secret is printed only to a terminal."""
     if sys.stderr.isatty():
         err.print(f"sign in to the console with this admin token, shown only now: {secret}")

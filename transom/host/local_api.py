@@ -3,7 +3,7 @@
 import secrets
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, Protocol
@@ -43,6 +43,13 @@ def server_health(data: Path) -> dict[str, dict[str, dict[str, float]]]:
     running = _running(data)
     with _calling(running, running.health_token, HEALTH_PATIENCE_S) as call:
         return dict(call("GET", "health"))
+
+
+def is_serving(data: Path) -> bool:
+    """A server that was killed leaves its addresses behind, so this asks it."""
+    with suppress(InputError, UsageError):
+        return bool(server_health(data))
+    return False
 
 
 @contextmanager

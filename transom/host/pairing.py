@@ -70,12 +70,17 @@ def remember_servers(data: Path, servers: Sequence[Contact]) -> None:
     _write(data / PAIRED_FILE, _Paired(tuple(map(str, servers))), replace=True)
 
 
+def paired_servers(data: Path) -> list[Contact]:
+    paired = _read(data / PAIRED_FILE, _Paired)
+    return [Contact.parse(server) for server in paired.servers] if paired else []
+
+
 def servers_for(data: Path, settings: AgentSettings) -> list[Contact]:
     """Those in the settings, or else those paired with, or else the one running on this very folder."""
     if settings.servers:
         return [Contact.parse(server) for server in settings.servers]
-    if paired := _read(data / PAIRED_FILE, _Paired):
-        return [Contact.parse(server) for server in paired.servers]
+    if paired := paired_servers(data):
+        return paired
     if running := running_server(data):
         if not is_agent_only():  # That cannot open a gallery. Both ends will log how to pair it.
             _pair_locally(data)

@@ -3,7 +3,7 @@
 import json
 import os
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -47,7 +47,7 @@ def _load(
     variables = {name: text for name, text in os.environ.items() if name.startswith(prefix) and text}
     named = variables.pop(f"{prefix}CONFIG", None)
     path = Path(file or named or data / f"{role}.toml")
-    values = _read(path) if file or named or os.path.lexists(path) else {}
+    values = read_toml(path) if file or named or os.path.lexists(path) else {}
     origins: dict[tuple[str, ...], str] = {}
     for name, text in variables.items():
         keys = tuple(name.removeprefix(prefix).lower().split("__"))
@@ -56,19 +56,29 @@ def _load(
     for key, value in options.items():
         if value is not None:
             values[key], origins[key,] = value, f"--{key.replace('_', '-')}"
+    return checked(model, values, path, origins)
+
+
+def checked(
+    model: type[Settings],
+    values: dict[str, Any],
+    path: Path,
+    origins: Mapping[tuple[str, ...], str] | None = None,
+) -> Settings:
+    """A problem is blamed on the variable or the option that set the value, or else on the file."""
     try:
         return model.model_validate(values)
     except ValidationError as error:
         problems = []
         for problem in error.errors():
             at = tuple(map(str, problem["loc"]))
-            origin = next((name for keys, name in origins.items() if _overlap(keys, at)), path)
+            origin = next((name for keys, name in (origins or {}).items() if _overlap(keys, at)), path)
             cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
             problems.append(f"{origin}: {'.'.join(at)!r}: {cause.removeprefix('Value error, ')}")
         raise UsageError("; ".join(problems)) from None  # The cause would quote passwords.
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
