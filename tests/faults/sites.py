@@ -59,6 +59,7 @@ class Site:
         listen = f"--listen=127.0.0.1:{self._port}"
         self.server = ServerProcess(self.data, listen, environment=self.environment).__enter__()
         self.contact = self.server.contact
+        assert not [line for line in self.server.log if "Error in sitecustomize" in line], self.server.log
 
     def pair(self, camera):
         keys = KeyPair.generate()

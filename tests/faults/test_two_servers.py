@@ -16,7 +16,7 @@ from transom_protocol.keys import Address
 from transom_protocol.messages import Mode, Sighting, TrackClosed, TrackEnd, Verdict
 
 CROSSES_WITHIN_S = 2
-IMPATIENT = "from transom_server.ingest import doors; doors.STALE_AFTER_S = 4"
+IMPATIENT = "from transom_server.ingest import cameras; cameras.STALE_AFTER_S = 4"
 
 
 @pytest.fixture(scope="module")
