@@ -39,10 +39,25 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def head_model(shared):
+def head_model_file(request, tmp_path_factory):
+    """ICT's, on which the networks were trained, or without the shared folder a stand-in."""
+    if os.environ.get("TRANSOM_SHARED"):
+        return request.getfixturevalue("shared") / "data/head-model/ict_head.npz"
+    from tests.heads import write_head_model
+
+    return write_head_model(tmp_path_factory.mktemp("head") / "model.npz")
+
+
+@pytest.fixture(scope="session")
+def head_model(head_model_file):
     from transom_lab.simulator.head_model import load_head_model
 
-    return load_head_model(shared / "data/head-model/ict_head.npz")
+    return load_head_model(head_model_file)
+
+
+@pytest.fixture(scope="session")
+def ict_heads(shared):
+    """For a claim that holds for ICT's heads, and not for the stand-in's."""
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,14 @@
+from tests.agent.sources.writers import WRITERS
+from tests.recorded import enrolment_frames
 from transom.processes import Process
 
 
-def test_a_small_benchmark_counts_its_visitors_and_gives_every_figure(shared, tmp_path):
-    model = ("--head-model", shared / "data/head-model/ict_head.npz", "--cache", tmp_path)
+def test_a_small_benchmark_counts_its_visitors_and_gives_every_figure(head_model_file, tmp_path):
+    (frames := tmp_path / "frames").mkdir()
+    WRITERS["png"](frames, enrolment_frames("sim-a")[:2])
+    model = ("--head-model", head_model_file, "--cache", tmp_path)
     sizes = ("--people", "4", "--doors", "3", "--visits", "1")
-    run = Process("bench", *model, *sizes, "--frames", shared / "data/scenes/kinect1-biwi", "--json").finish()
+    run = Process("bench", *model, *sizes, "--frames", frames, "--json").finish()
     figures = {figure["what"].strip(): figure["value"] for figure in run.results}
     assert figures.pop("wrong names, to them or to 1 strangers") == 0
     assert figures["3 busy doors: named, of 2 enrolled visitors"] == 2
@@ -12,7 +16,7 @@ def test_a_small_benchmark_counts_its_visitors_and_gives_every_figure(shared, tm
     assert figures["Badge with the face in view: granted, of 6"] == 6
     assert figures["badge to grant, median"] <= figures["badge to grant, 95th percentile"]
     assert 2 < figures["A depth-only crop at 1 m on the wire, largest"] < 8
-    assert "identify, from a file of kinect1-biwi to its answer" in figures
+    assert "identify, from a file of frames to its answer" in figures
     assert figures.pop("An idle server's share of a core, with 10 live streams") >= 0
     assert sum(what.startswith("Bulk work") for what in figures) == 4
     assert min(value for what, value in figures.items() if not what.startswith("valid badges late")) > 0

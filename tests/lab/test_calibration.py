@@ -31,7 +31,9 @@ def shape_of(faces):
 
 
 @pytest.mark.parametrize("crowd", [Crowd.CHILDREN, Crowd.FAMILIES, Crowd.UNSEEN, Crowd.STEREO])
-def test_strangers_of_ones_own_kind_keep_to_the_rate(head_model, crowd):
+def test_strangers_of_ones_own_kind_keep_to_the_rate(head_model, crowd, request):
+    if crowd is Crowd.CHILDREN:
+        request.getfixturevalue("ict_heads")
     fps = 12 if crowd is Crowd.STEREO else 3  # Its broad noise averages away only over many frames.
     people = scenario_of(crowd, Population(head_model, seed=500, fps=fps)).population
     people = replace(people, families=min(people.families, 1))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from transom_lab.simulator.faults import Faults
 from transom_lab.simulator.person import Person
@@ -69,6 +70,7 @@ def shares_named(crowd):
     return named / (len(crowd) * VISITS) / (1, DOORS - 1)
 
 
+@pytest.mark.usefixtures("ict_heads")
 def test_a_door_whose_camera_makes_faces_alike_brings_its_rate_back(head_model):
     (_, before), (_, after) = shares_named(people(head_model, invented=0.55))
     assert before > 0.03

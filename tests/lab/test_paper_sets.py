@@ -35,11 +35,11 @@ def test_only_the_last_two_sets_change_expression():
     assert [own[0].expression != own[-1].expression for own in made] == [False] * 4 + [True] * 2
 
 
-def test_evaluate_reads_the_sets_as_simulated_and_a_seed_repeats_them(shared, head_model, tmp_path):
+def test_evaluate_reads_the_sets_as_simulated_and_a_seed_repeats_them(head_model_file, head_model, tmp_path):
     def transom(*arguments):
         return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
 
-    simulate = ["simulate", "sets", tmp_path / "a", "--head-model", shared / "data/head-model/ict_head.npz"]
+    simulate = ["simulate", "sets", tmp_path / "a", "--head-model", head_model_file]
     transom(*simulate, "--people", 2, "--frames", 1, "--seed", 5)
     report = json.loads(transom("evaluate", tmp_path / "a", "--json", "--data", tmp_path / "data"))
     assert (report["simulated"], report["people"], list(report["sets"])) == (True, 2, list(SETS))

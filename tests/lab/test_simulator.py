@@ -78,6 +78,7 @@ def test_a_walk_comes_nearer_and_is_the_same_for_the_same_seed(head_model):
     )
 
 
+@pytest.mark.usefixtures("ict_heads")
 def test_the_shipped_generic_face_is_the_models_mean(head_model):
     assert mean_face_chart(head_model) == pytest.approx(generic_face().radius_mm, abs=0.05)
 

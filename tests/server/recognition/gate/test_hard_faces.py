@@ -85,6 +85,7 @@ def test_a_small_face_is_found_and_enlarged(figures, detector, rng):
     assert np.quantile(grown, 0.9) < 1.05 < 1.1 < np.median(small) < 0.95 / 0.78 + 0.05
 
 
+@pytest.mark.usefixtures("ict_heads")
 def test_a_frontal_face_full_of_holes_is_never_turned_away(figures, detector, rng):
     frames = [frame for figure in figures for frame in frames_of(figure, rng)]
     seen = [detector.nearest(replace(f, depth_mm=in_sunlight(f.depth_mm, rng, 0.5))) for f in frames]
@@ -92,6 +93,7 @@ def test_a_frontal_face_full_of_holes_is_never_turned_away(figures, detector, rn
     assert all(isinstance(one, Face) or one.reason is not Reason.TURNED_AWAY for one in filter(None, seen))
 
 
+@pytest.mark.usefixtures("ict_heads")
 def test_a_head_on_its_crown_is_no_face(figures, detector, rng):
     frames = [frame for figure in figures for frame in frames_of(figure, rng)]
     assert not [f for frame in frames for f in detector.faces(replace(frame, depth_mm=frame.depth_mm[::-1]))]
