@@ -55,6 +55,8 @@ def request_for(
     """Refuses, before any frame is read, what no frame could mend."""
     name, look = clean_argument(name, "name"), clean_argument(look, "look's name")
     given, known = None if consent is None else consent_from(consent, expires), gallery.people.find(name)
+    if not given and known and (recorded := gallery.invitations.find(known.id)):
+        given = None if recorded.consent.has_expired else recorded.consent
     known = known if known and known.consent else None
     if not (known or given):
         raise UsageError(

@@ -11,6 +11,7 @@ from transom.access import Access
 from transom.consent import Expiry, consent_from
 from transom.frames import Frames
 from transom.host.settings import agent_settings, server_settings
+from transom.invitations import SiteInvitations
 from transom.pairings import SiteCameras, SiteTokens
 from transom_agent.sources.options import DEFAULT_OPTIONS, ReadOptions
 from transom_protocol.errors import InputError
@@ -18,6 +19,7 @@ from transom_protocol.names import folded, quoted
 from transom_protocol.progress import Progress, unreported
 from transom_server.operations.actor import Actor
 from transom_server.operations.erasure import Erasure, erase_expired, erase_person
+from transom_server.operations.learning import allow_learning, end_learning
 from transom_server.operations.looks import delete_look
 from transom_server.operations.people import amend_person, renew_consent, withdraw_consent
 from transom_server.operations.restore import Restored, restore
@@ -56,6 +58,7 @@ class Site:
         self._actor = Actor(gallery)
         self.access = Access(self._actor, progress)
         self.cameras = SiteCameras(self._actor, settings.integrations.tailgating)
+        self.invitations = SiteInvitations(self._actor, lambda: self._identifier.recogniser())
         self.tokens = SiteTokens(self._actor)
         self._loading = threading.Lock()
         self._loaded: Identifier | None = None
@@ -143,6 +146,14 @@ class Site:
     def withdraw_consent(self, name: str, how: str) -> EnrolledPerson:
         """End their consent now. They are no longer recognised, and are erased after the grace."""
         return withdraw_consent(self._actor, self._id_of(name), how)
+
+    def allow_learning(self, name: str, *, consent: str) -> EnrolledPerson:
+        """Record how they agreed that visits with their badge may refresh a look."""
+        return allow_learning(self._actor, self._id_of(name), consent_from(consent, None).text)
+
+    def end_learning(self, name: str) -> EnrolledPerson:
+        """What was learned is deleted."""
+        return end_learning(self._actor, self._id_of(name))
 
     def allow(self, camera: str, *names: str) -> None:
         """Put people on a door's list, so that a server marks their events there as allowed."""

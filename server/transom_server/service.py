@@ -29,6 +29,7 @@ from transom_server.ingest.refusal_log import RefusalLog
 from transom_server.ingest.track_router import TrackRouter
 from transom_server.metrics import Metrics, serving_metrics
 from transom_server.operations.actor import Actor
+from transom_server.operations.badge_watch import BadgeWatch
 from transom_server.operations.housekeeping import HOUSEKEEPING_EVERY_S, keep_house
 from transom_server.outputs.outputs import Outputs
 from transom_server.pipeline.conclusion import conclude
@@ -200,12 +201,23 @@ class Server:
         self._repeat(stack, "last seen", self._store_last_seen, LAST_SEEN_EVERY_S)
         stack.callback(self._store_last_seen)
         self._repeat(stack, "people", self._recognisers.refresh, POLL_EVERY_S)
+        self._watch_badges(stack)
         self._repeat(stack, "stranger rates", self.stranger_rates.store, STORE_EVERY_S)
         self._repeat(stack, "pictures", self.outputs.pictures.expire, POLL_EVERY_S)
         chores = partial(keep_house, Actor(self.gallery), self.settings.privacy)
         self._repeat(stack, "housekeeping", chores, HOUSEKEEPING_EVERY_S)
         self._spawn(stack, "authenticator", partial(authenticator.run, self._stopping), self._stopping.set)
         self._spawn(stack, "listener", partial(listener.run, self._stopping), self._stopping.set)
+
+    def _watch_badges(self, stack: ExitStack) -> None:
+        def recogniser(camera: str) -> Recogniser:
+            self._recognisers.refresh()
+            return self.stranger_rates.recogniser(camera)
+
+        watch = BadgeWatch(Actor(self.gallery), recogniser)
+        stack.enter_context(self.admissions.subscription(watch.see))
+        stack.enter_context(self.events.subscription(watch.note))
+        self._repeat(stack, "badge visits", watch.work, POLL_EVERY_S)
 
     def _store_last_seen(self) -> None:
         """So that it outlasts a restart. It is not worth a wait for a database that is away."""

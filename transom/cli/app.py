@@ -25,6 +25,8 @@ COMMAND_MODULES = (
     "importing",
     "roster",
     "people",
+    "invitations",
+    "learning",
     "forget",
     "groups",
     "badges",

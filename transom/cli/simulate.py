@@ -88,6 +88,28 @@ def doors(
     )
 
 
+@simulate.command()
+def changes(
+    head_model: HeadModelPath,
+    people: Annotated[int, typer.Option(min=1, help="For each kind of change.")] = 20,
+    steps: Annotated[int, typer.Option(min=2, help="Visits by each, and as many by their look-alike.")] = 12,
+    seed: Seed = 2027,
+) -> None:
+    """Follow growing children, growing beards and a new camera, with and without learned looks."""
+    from transom_lab.change_trial import Change, Family, run_change_trial
+    from transom_lab.simulator.head_model import load_head_model
+
+    model, rows = load_head_model(head_model), list[tuple[str, ...]]()
+    for kind, change in enumerate(Change):
+        families = [Family(model, change, (seed, kind, number)) for number in range(people)]
+        found = run_change_trial(families, steps, progress)
+        rows += [(change, whose, *map(str, vars(counts).values())) for whose, counts in found.items()]
+    out.print(f"Simulated visits with the badge, seed {seed}.")
+    print_table(
+        ("Change", "Who", "Visits", "Verified by the enrolled look", "With learning", "Learned from"), rows
+    )
+
+
 def _empty(folder: Path) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -39,7 +39,7 @@ class DressCode:
         for item in self.items:
             cut = np.random.default_rng([self.cut, list(Item).index(item)])
             if item is Item.BEARD:
-                figure = _bearded(figure, cut, rng)
+                figure = bearded(figure, cut, rng)
                 continue
             if item is Item.EYEWEAR:
                 worn = _eyewear(cut, figure.head.vertices_mm, rng.normal(0, 1.5))
@@ -72,11 +72,15 @@ def _eyewear(cut: np.random.Generator, head_mm: Floats, slipped_mm: float) -> Me
     )
 
 
-def _bearded(figure: Figure, cut: np.random.Generator, rng: np.random.Generator) -> Figure:
+def bearded(
+    figure: Figure, cut: np.random.Generator, rng: np.random.Generator, grown_mm: float | None = None
+) -> Figure:
     """A full beard, or the net over one."""
     mean = figure.model.mean_mm[SKIN]
     cover, _ = wardrobe.beard(cut, mean)
-    length_mm = cut.uniform(4, 20) * rng.uniform(0.8, 1.2) * (0.4 + wardrobe.ramp(mean[:, 1], 40, 85))
+    length_mm = (
+        (grown_mm or cut.uniform(4, 20)) * rng.uniform(0.8, 1.2) * (0.4 + wardrobe.ramp(mean[:, 1], 40, 85))
+    )
     thickness_mm = cover * length_mm * (1 + 0.15 * lumps(rng, 30)(mean))
     vertices, albedo = figure.head.vertices_mm.copy(), figure.head.albedo.copy()
     vertices[SKIN] += thickness_mm[:, None] * figure.model.outward[SKIN]

@@ -38,7 +38,7 @@ def sibling(parents: Physique, own: Physique, share: float = SIBLING_SHARE) -> P
 
 
 def child(model: HeadModel, rng: np.random.Generator) -> Physique:
-    return _aged(model, adult(model, rng), rng.uniform(*CHILD_YEARS), rng)
+    return aged(model, adult(model, rng), rng.uniform(*CHILD_YEARS), rng)
 
 
 def unseen(model: HeadModel, rng: np.random.Generator) -> Physique:
@@ -68,12 +68,12 @@ def anyone(model: HeadModel, rng: np.random.Generator) -> Physique:
         physique = Physique(0.85 * physique.identity + shown, rest_mm)
     physique = replace(physique, identity=np.float32(rng.uniform(*SPREADS)) * physique.identity)
     if (chance := rng.random()) < 0.13:
-        return _aged(model, physique, rng.uniform(*CHILD_YEARS), rng)
+        return aged(model, physique, rng.uniform(*CHILD_YEARS), rng)
     # Size keeps only loosely to proportions.
     return replace(physique, size=rng.uniform(0.75, 0.95)) if chance < 0.24 else physique
 
 
-def _aged(model: HeadModel, physique: Physique, years: float, rng: np.random.Generator) -> Physique:
+def aged(model: HeadModel, physique: Physique, years: float, rng: np.random.Generator) -> Physique:
     background = _background(rng)
     (then_mm, size), (grown_mm, _) = (model.makehuman.kind(*background, age) for age in (years, 25))
     return Physique(physique.identity, physique.offset_mm + then_mm - grown_mm, size, years)

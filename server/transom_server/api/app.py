@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from transom_protocol.errors import TransomError
-from transom_server.api import cameras, enrolments, people, tokens, uploads, visits
+from transom_server.api import cameras, enrolments, invitations, people, tokens, uploads, visits
 from transom_server.api.access import audit, badges, calendar, doors, groups, roster
 from transom_server.api.authentication import HEALTH, PRIVATE, Authentication, admin_by_default, bearer
 from transom_server.api.context import ApiContext, Context
@@ -116,7 +116,7 @@ def build_app(context: ApiContext, listener: CappedListener) -> FastAPI:
     app.add_middleware(Authentication, context=context, listener=listener)
     app.include_router(probes)
     access = (part.router for part in (doors, roster, groups, badges, calendar, audit))
-    rest = (part.router for part in (people, uploads, enrolments, cameras, visits, tokens))
+    rest = (part.router for part in (people, uploads, enrolments, invitations, cameras, visits, tokens))
     for router in (about, *access, *rest):
         app.include_router(
             router,

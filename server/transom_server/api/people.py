@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from transom_protocol.door.policy import Days
 from transom_server.api.authentication import ADMIN_ONLY, ENROLLERS
 from transom_server.api.context import Acting, Context, Id, Strict, Timestamp
-from transom_server.operations import backup, enrolment, erasure, looks, people, suspension
+from transom_server.operations import backup, enrolment, erasure, learning, looks, people, suspension
 from transom_server.storage.consent import Consent
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.looks import LookSummary
@@ -39,6 +39,7 @@ class PersonDetail(BaseModel):
     badge_only: bool = Field(description="Their badge is enough, with no face.")
     needs_enrolling: bool = Field(description="They have neither a face nor a badge-only pass.")
     home_assistant: bool = Field(description="They have opted in to a sensor of their own.")
+    learning: str | None = Field(description="How they agreed that visits may refresh a look, if they did.")
 
     @classmethod
     def of(cls, person: EnrolledPerson, gallery: Gallery) -> Self:
@@ -71,6 +72,10 @@ class Consenting(Strict):
 
     def given(self) -> Consent:
         return Consent.given(self.consent, self.expires_at)
+
+
+class Learning(Strict):
+    consent: str = Field(description="How they agreed that visits may refresh a look.")
 
 
 class Merging(Strict):
@@ -127,6 +132,17 @@ def merge_person(person_id: Id, merging: Merging, actor: Acting) -> PersonDetail
 @router.put("/{person_id}/consent", dependencies=ENROLLERS)
 def renew_consent(person_id: Id, consenting: Consenting, actor: Acting) -> PersonDetail:
     return PersonDetail.of(people.renew_consent(actor, person_id, consenting.given()), actor.gallery)
+
+
+@router.put("/{person_id}/learning", dependencies=ENROLLERS)
+def allow_learning(person_id: Id, agreed: Learning, actor: Acting) -> PersonDetail:
+    return PersonDetail.of(learning.allow_learning(actor, person_id, agreed.consent), actor.gallery)
+
+
+@router.delete("/{person_id}/learning", dependencies=ENROLLERS)
+def end_learning(person_id: Id, actor: Acting) -> PersonDetail:
+    """What was learned is deleted."""
+    return PersonDetail.of(learning.end_learning(actor, person_id), actor.gallery)
 
 
 @router.get(

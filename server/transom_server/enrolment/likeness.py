@@ -116,7 +116,8 @@ class FaceCheck:
 
     def __init__(self, gallery: Gallery, person: EnrolledPerson | None) -> None:
         self._gallery, self._person = gallery, person
-        self.enrolled = {look.name: gallery.looks.faces(look.id) for look in person.looks} if person else {}
+        looks = person.looks if person else ()
+        self.enrolled = {look.name: gallery.looks.faces(look.id) for look in looks if not look.learned}
 
     def is_theirs(self, faces: Sequence[Face]) -> bool:
         """Also if none of their frames passes today's gate, since there is then nothing to compare with."""

@@ -6,6 +6,7 @@ from math import dist
 
 from pydantic import BaseModel, Field
 
+from transom_protocol.crop import Crop
 from transom_server.recognition.gate.face import Admission, Face, Reason
 from transom_server.recognition.pictures.relief import relief
 
@@ -32,8 +33,11 @@ def preview(admission: Admission) -> Preview:
     camera, replayed, seen = admission.camera, admission.replayed, admission.admitted
     if not isinstance(seen, Face):
         return Preview(camera=camera, replayed=replayed, refusal=seen.reason, advice=ADVICE[seen.reason])
-    encoded = io.BytesIO()
-    relief(seen.crop).save(encoded, "WEBP", quality=85, method=0)
-    url = f"data:image/webp;base64,{base64.b64encode(encoded.getvalue()).decode()}"
     distance_mm = round(dist(seen.nose_mm, (0, 0, 0)))
-    return Preview(camera=camera, replayed=replayed, portrait=url, distance_mm=distance_mm)
+    return Preview(camera=camera, replayed=replayed, portrait=portrait(seen.crop), distance_mm=distance_mm)
+
+
+def portrait(crop: Crop) -> str:
+    encoded = io.BytesIO()
+    relief(crop).save(encoded, "WEBP", quality=85, method=0)
+    return f"data:image/webp;base64,{base64.b64encode(encoded.getvalue()).decode()}"

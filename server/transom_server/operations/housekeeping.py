@@ -8,6 +8,7 @@ from sqlalchemy import delete, insert, select
 
 from transom_server.operations.actor import Actor
 from transom_server.operations.erasure import erase_expired
+from transom_server.operations.invitations import end_lapsed_invitations
 from transom_server.operations.withdrawals import apply_withdrawals
 from transom_server.settings import PrivacySettings
 from transom_server.storage.audit import Action
@@ -31,6 +32,7 @@ def keep_house(actor: Actor, privacy: PrivacySettings) -> None:
     sweep_scratch(gallery.folder)
     clock = gallery.clock.tick()
     apply_withdrawals(actor)
+    end_lapsed_invitations(actor)
     _warn_of_expiry(actor)
     _note_suspensions(actor, clock.running_s)
     for person_id in erase_expired(actor, clock.running_s - GRACE.total_seconds()).person_ids:

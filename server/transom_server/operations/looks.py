@@ -8,6 +8,8 @@ from sqlalchemy import delete, update
 from transom_protocol.names import folded, quoted
 from transom_server.operations.actor import Actor
 from transom_server.operations.erasure import drop_older_copies
+from transom_server.operations.invitations import remove_advance_consent
+from transom_server.operations.learning import delete_learned_looks
 from transom_server.operations.people import amend_person, insert_person, record_consents
 from transom_server.storage.audit import Action
 from transom_server.storage.consent import Consent
@@ -25,6 +27,7 @@ def add_first_look(
     with actor.changing(looks=True) as connection:
         if (person := actor.gallery.people.find(name)) and not person.consent:
             amend_person(actor, person.id, badge_only=False)
+            remove_advance_consent(actor, person.id)
             connection.execute(update(people).where(people.c.id == person.id), {"enrolled_at": now()})
         else:
             person = insert_person(actor, name)
@@ -54,16 +57,21 @@ def add_look(
 
 
 def delete_look(actor: Actor, person_id: str, look_id: str) -> EnrolledPerson:
-    """With its crops and templates. No restore brings it back."""
+    """With its crops and templates. No restore brings it back.
+
+    The learned looks go with an enrolled one, since that may be what vouched for them.
+    """
     with actor.changing(looks=True) as connection:
         person = actor.gallery.people.get(person_id)
-        if look_id not in (look.id for look in person.looks):
+        if not (look := next((look for look in person.looks if look.id == look_id), None)):
             raise NotFound(f"{quoted(person.name)} has no such look")
-        if len(person.looks) == 1:
+        if not look.learned and sum(not each.learned for each in person.looks) == 1:
             raise Conflict(
                 f"that is the only look of {quoted(person.name)}: add another first, or erase them"
             )
         connection.execute(delete(looks).where(looks.c.id == look_id))
+        if not look.learned:
+            delete_learned_looks(actor, person_id)
         confine_change(connection, person_id)
         actor.note(Action.LOOK_DELETED, look_id, person_id)
         actor.withdraw([look_id])

@@ -9,6 +9,7 @@ from transom_protocol import names
 from transom_server.operations.actor import Actor
 from transom_server.operations.erasure import erase_all
 from transom_server.operations.groups import add_members
+from transom_server.operations.invitations import remove_advance_consent
 from transom_server.operations.people import amend_person, record_consents
 from transom_server.storage.audit import Action
 from transom_server.storage.consent import Consent
@@ -90,7 +91,7 @@ def _add_namesake(connection: Connection, other: EnrolledPerson, person_id: str)
     """An empty record, which takes the name over."""
     connection.execute(update(people).where(people.c.id == other.id), {"name_digest": other.id})
     own = {"name_digest": names.digest(other.name), "external_id": None, "external_digest": None}
-    _copy(connection, people, "id", other.id, id=person_id, consent="", **own)
+    _copy(connection, people, "id", other.id, id=person_id, consent="", learning=None, **own)
 
 
 def _move_all(actor: Actor, connection: Connection, kept: EnrolledPerson, other: EnrolledPerson) -> None:
@@ -102,6 +103,7 @@ def _move_all(actor: Actor, connection: Connection, kept: EnrolledPerson, other:
     if other.consent:
         add_consent(actor, kept, other.consent, other.earlier_consents)
     if other.consent and not kept.consent:  # As at their first enrolment.
+        remove_advance_consent(actor, kept.id)
         amend_person(actor, kept.id, badge_only=False)
     if other.external_id and not kept.external_id:
         amend_person(actor, other.id, external_id="")
@@ -109,9 +111,9 @@ def _move_all(actor: Actor, connection: Connection, kept: EnrolledPerson, other:
 
 
 def _move_looks(connection: Connection, kept: EnrolledPerson, other: EnrolledPerson) -> None:
-    """Under new ids, since a stored look never changes."""
+    """Under new ids, since a stored look never changes. What was learned is deleted."""
     taken = {names.folded(look.name) for look in kept.looks}
-    for look in other.looks:
+    for look in (look for look in other.looks if not look.learned):
         numbered = (f"{look.name} {number}" if number > 1 else look.name for number in count(1))
         name = next(name for name in numbered if names.folded(name) not in taken)
         taken.add(names.folded(name))

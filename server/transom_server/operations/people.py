@@ -11,6 +11,8 @@ from transom_protocol.door.policy import Days
 from transom_protocol.names import quoted
 from transom_server.operations.actor import Actor
 from transom_server.operations.calendar import as_interval, day_columns, day_values
+from transom_server.operations.invitations import withdraw_advance_consent
+from transom_server.operations.learning import withdraw_learning
 from transom_server.storage.audit import Action
 from transom_server.storage.consent import Consent
 from transom_server.storage.errors import Conflict
@@ -63,8 +65,13 @@ def renew_consent(actor: Actor, person_id: str, consent: Consent) -> EnrolledPer
 
 def withdraw_consent(actor: Actor, person_id: str, how: str) -> EnrolledPerson:
     """As an expiry would: they are no longer recognised, and are erased after the grace."""
+    if actor.gallery.invitations.find(person_id):
+        return withdraw_advance_consent(actor, person_id)
     ended = replace(Consent.given(f"withdrawn: {how}"), expires_at=now())
-    return _replace_consent(actor, person_id, ended, Action.CONSENT_WITHDRAWN)
+    with actor.changing(looks=True):
+        _replace_consent(actor, person_id, ended, Action.CONSENT_WITHDRAWN)
+        withdraw_learning(actor, person_id)
+        return actor.gallery.people.get(person_id)
 
 
 def insert_person(actor: Actor, name: str) -> EnrolledPerson:

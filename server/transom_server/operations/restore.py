@@ -43,6 +43,7 @@ UNIQUE = {
 """The kinds of record, each before those that refer to it, with what no two of them may share."""
 OF_A_PERSON = (
     schema.earlier_consents,
+    schema.invitations,
     schema.looks,
     schema.members,
     schema.person_rules,
@@ -61,6 +62,9 @@ TAKEN_AWAY: dict[str, str] = {
     Restricted.DAYS: "{subject} is limited to the days {value}",
     Restricted.PASS_DAYS: "the pass of {subject} is limited to the days {value}",
     Restricted.CONSENT: "the consent of {subject} ends at {value}",
+    Restricted.ADVANCE_CONSENT: "{subject} has no consent on record",
+    Restricted.INVITATION: "{subject} is not invited",
+    Restricted.LEARNING: "the looks of {subject} are not learned",
     Restricted.MODE: "{subject} is in the mode {value}",
     Restricted.CAMERA: "the camera {subject} was moved, and has to be paired again",
     Restricted.CLOSED_DAY: "{value} is a closed day",

@@ -54,6 +54,7 @@ def _fill(backup: Database, gallery: Gallery, progress: Progress) -> None:
     upgrade(backup)
     tables = {table.name: table for table in schema.metadata.sorted_tables}
     del tables["revision"], tables["outbox"], tables["suspensions"], tables["clock_readings"]
+    del tables["invited_visits"]  # Any of them may yet prove to be a borrower's.
     with gallery.database.reading() as source, backup.writing() as target:
         for name in progress(list(tables), "Backing up"):
             query = select(*schema.stored_columns(tables[name])).execution_options(yield_per=ROWS_AT_ONCE)

@@ -27,6 +27,10 @@ def person_as_zip(gallery: Gallery, person_id: str) -> bytes:
         for number, crop in enumerate(gallery.looks.crops(look.id), 1):
             files |= {f"looks/{look.id}/{number}/{name}": data for name, data in _frame(crop).items()}
         files |= {f"looks/{look.id}/{name}": data for name, data in _templates(gallery, look.id).items()}
+    invitation = gallery.invitations.find(person.id)
+    for visit in invitation.visits if invitation else ():
+        for number, crop in enumerate(gallery.invitations.crops(visit.id), 1):
+            files |= {f"invitation/{visit.id}/{number}/{name}": data for name, data in _frame(crop).items()}
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, data in files.items():
@@ -42,6 +46,7 @@ def _record(gallery: Gallery, person: EnrolledPerson) -> dict[str, Any]:
     return {
         "version": VERSION,
         **asdict(person),
+        "invitation": gallery.invitations.find(person.id),
         "allowed_at": list(dict.fromkeys(rule.door for rule in rules)),
         "rules": [rule.as_plain() for rule in rules],
         "badges": gallery.badges.all(person.id) + gallery.badges.all(person.id, revoked=True),

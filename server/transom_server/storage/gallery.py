@@ -14,6 +14,7 @@ from transom_server.storage.database import Database
 from transom_server.storage.doors import Doors
 from transom_server.storage.errors import StorageError
 from transom_server.storage.groups import Groups
+from transom_server.storage.invitations import Invitations
 from transom_server.storage.looks import Looks
 from transom_server.storage.outbox import EventOutbox
 from transom_server.storage.people import People
@@ -38,6 +39,7 @@ class Gallery:
         self.audit = Audit(database, folder)
         self.people = People(database)
         self.looks = Looks(database)
+        self.invitations = Invitations(database)
         self.badges = Badges(database)
         self.groups = Groups(database)
         self.rules = Rules(database)

@@ -44,6 +44,11 @@ class LookSummary:
     frames: int
     missing_poses: tuple[str, ...]
     enrolled_at: datetime
+    """Or last refreshed."""
+    learned: bool = False
+    """From visits, and not enrolled."""
+    focal_px: float | None = None
+    """Of the kind of camera that it is learned at."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +59,8 @@ class NewLook:
     missing_poses: tuple[str, ...] = ()
     replaces: str | None = None
     """The id of its version before."""
+    focal_px: float | None = None
+    """Makes it a learned look."""
 
     @classmethod
     def of(
@@ -74,6 +81,14 @@ def next_version(look_id: str) -> str:
     return f"{first_version(look_id)}-{new_id()}"
 
 
+def packed(crops: Sequence[Crop]) -> bytes:
+    return msgspec.msgpack.encode([encode_crop(crop) for crop in crops])
+
+
+def unpacked(stored: bytes) -> list[Crop]:
+    return [decode_crop(crop) for crop in msgspec.msgpack.decode(stored)]
+
+
 def insert_look(connection: Connection, person_id: str, look: NewLook) -> None:
     row = {
         "id": (look_id := next_version(look.replaces) if look.replaces else new_id()),
@@ -82,7 +97,8 @@ def insert_look(connection: Connection, person_id: str, look: NewLook) -> None:
         "frames": len(look.crops),
         "missing_poses": " ".join(look.missing_poses),
         "name": names.clean(look.name, "look's name"),
-        "crops": msgspec.msgpack.encode([encode_crop(crop) for crop in look.crops]),
+        "crops": packed(look.crops),
+        "focal_px": look.focal_px,
     }
     connection.execute(insert(looks), row)
     _insert_templates(connection, look_id, look.templates)
@@ -131,8 +147,8 @@ class Looks:
     def crops(self, look_id: str) -> list[Crop]:
         """Empty if the look is gone."""
         with self._database.reading() as connection:
-            packed = connection.scalar(select(looks.c.crops).where(looks.c.id == look_id))
-        return [decode_crop(crop) for crop in msgspec.msgpack.decode(packed)] if packed else []
+            stored = connection.scalar(select(looks.c.crops).where(looks.c.id == look_id))
+        return unpacked(stored) if stored else []
 
     def faces(self, look_id: str) -> list[Face]:
         """The look's crops that pass today's gate."""

@@ -65,6 +65,8 @@ class EnrolledPerson:
     """Why an admin or a roster has suspended them. They are still recognised, and no door opens."""
     days: Days = EVERY_DAY
     pass_days: Days = EVERY_DAY
+    learning: str | None = None
+    """How they agreed that visits may refresh a look, if they did."""
 
     @property
     def has_expired(self) -> bool:
@@ -165,10 +167,11 @@ def _read(connection: Connection, whom: ColumnElement[bool]) -> list[EnrolledPer
     query = select(*earlier_consents.c["person_id", "consent", "expires_at", "consented_at"]).join(people)
     for person_id, *consent in connection.execute(query.where(whom).order_by(earlier_consents.c.number)):
         earlier[person_id].append(Consent(*consent))
-    columns = looks.c["person_id", "id", "name", "frames", "missing_poses", "enrolled_at"]
+    columns = looks.c["person_id", "id", "name", "frames", "missing_poses", "enrolled_at", "focal_px"]
     for look in connection.execute(select(*columns).join(people).where(whom).order_by(looks.c.enrolled_at)):
+        missing, learned = tuple(look.missing_poses.split()), look.focal_px is not None
         summaries[look.person_id].append(
-            LookSummary(look.id, look.name, look.frames, tuple(look.missing_poses.split()), look.enrolled_at)
+            LookSummary(look.id, look.name, look.frames, missing, look.enrolled_at, learned, look.focal_px)
         )
     query = select(members.c.person_id, groups.c.name).join(groups).join(people).where(whom)
     for person_id, group in connection.execute(query):
@@ -188,6 +191,7 @@ def _read(connection: Connection, whom: ColumnElement[bool]) -> list[EnrolledPer
             row.suspension,
             Days(row.first_day, row.last_day),
             Days(row.pass_first_day, row.pass_last_day),
+            learning=row.learning,
         )
         for row in connection.execute(select(*stored_columns(people)).where(whom))
     ]

@@ -25,7 +25,7 @@ from sqlalchemy import (
     text,
 )
 
-VERSION = "0009"
+VERSION = "0010"
 
 NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 """The expiry of someone with no face, and so no consent."""
@@ -112,6 +112,7 @@ people = Table(
     Column("suspension", Text),  # Why an admin or a roster suspended them.
     *days(),
     *days("pass_"),
+    Column("learning", Text),  # How they agreed to learned looks, if they did.
     Index("ix_people_badge_only", "badge_only"),
     Index("ix_people_home_assistant", "home_assistant"),
     Index("ix_people_suspended", "expires_at", sqlite_where=_SUSPENDED, postgresql_where=_SUSPENDED),
@@ -180,6 +181,39 @@ looks = Table(
     Column("missing_poses", Text, nullable=False),
     spacer(),
     Column("name", Text, nullable=False),
+    Column("crops", LargeBinary, nullable=False),
+    Column("focal_px", Double),  # Only a learned look has one.
+)
+
+invitations = Table(
+    "invitations",
+    metadata,
+    Column("person_id", Text, ForeignKey("people.id", ondelete="CASCADE"), primary_key=True),
+    Column("consented_at", UtcDateTime, nullable=False),
+    Column("expires_at", UtcDateTime, nullable=False),
+    Column("ends_at", UtcDateTime, index=True),  # Null while there is only the consent.
+    Column("days", Integer, nullable=False),
+    flag("needs_approval"),
+    Column("days_lost", Integer, nullable=False),
+    Column("taken_for_others", Integer, nullable=False),
+    spacer(),
+    Column("consent", Text, nullable=False),
+)
+
+invited_visits = Table(
+    "invited_visits",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column(
+        "person_id", Text, ForeignKey("invitations.person_id", ondelete="CASCADE"), nullable=False, index=True
+    ),
+    Column("seen_at", UtcDateTime, nullable=False),
+    Column("day", Date, nullable=False),
+    Column("camera", Text, nullable=False),
+    Column("version", Text, nullable=False),  # This, the width and the floats are the shape template's.
+    Column("width", Integer, nullable=False),
+    spacer(),
+    Column("floats", LargeBinary, nullable=False),
     Column("crops", LargeBinary, nullable=False),
 )
 

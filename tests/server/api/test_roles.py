@@ -32,6 +32,11 @@ LEAST_ROLE = {
     """,
     Role.ENROLLER: """
         POST people, POST people/{person_id}/looks, PUT people/{person_id}/consent, POST roster/people,
+        GET invitations, POST invitations, DELETE invitations/{person_id},
+        PUT invitations/{person_id}/consent, DELETE invitations/{person_id}/consent,
+        GET invitations/{person_id}/faces, DELETE invitations/{person_id}/faces,
+        POST invitations/{person_id}/approval,
+        PUT people/{person_id}/learning, DELETE people/{person_id}/learning,
         POST enrolments, GET enrolments/{enrolment_id}, DELETE enrolments/{enrolment_id},
         POST enrolments/{enrolment_id}/confirm, POST enrolments/{enrolment_id}/finish,
         GET badges, POST badges, POST badges/readings, PATCH badges/{badge_id}, DELETE badges/{badge_id},

@@ -8,17 +8,20 @@ import { rulesTab } from "../access/rules.js";
 import { link } from "../address.js";
 import { h } from "../dom.js";
 import { heading } from "../parts/display.js";
+import { invitationsTab } from "../people/invitations.js";
 
 const TABS = {
   rules: ["Rules", rulesTab],
   groups: ["Groups", groupsTab],
   roster: ["Roster", rosterTab],
+  invitations: ["Invitations", invitationsTab],
   calendar: ["Calendar", calendarTab],
   audit: ["Audit", auditTab],
 };
 
 export async function access(context) {
-  const offered = Object.keys(TABS).filter((name) => context.admin || name !== "audit");
+  const rights = { audit: context.admin, invitations: context.enrols };
+  const offered = Object.keys(TABS).filter((name) => rights[name] ?? true);
   const current = offered.find((name) => name === context.options.get("tab")) ?? "rules";
   const links = offered.map((tab) =>
     h("a", { href: link("access", { tab }), "aria-current": tab === current && "true" }, TABS[tab][0]),

@@ -8,6 +8,7 @@ import { icon } from "../icons.js";
 import { button, tick } from "../parts/controls.js";
 import { ask, askToConfirm, askToRename } from "../parts/dialogs.js";
 import { avatar, badge, empty, facts, heading, notify } from "../parts/display.js";
+import { learningButton } from "../people/learning.js";
 import { chooseMerge } from "../people/merging.js";
 import { isShutOut, suspensionButton, whyShutOut } from "../people/suspension.js";
 import { matching, searchBox } from "../search.js";
@@ -97,6 +98,7 @@ function card(person, doorsOf, editing) {
     facts({
       Looks: person.looks.length ? person.looks.map((one) => look(person, one, editing)) : "No face enrolled",
       ...(person.consent && consentFacts(person)),
+      ...(person.learning && { Learning: named(person.learning) }),
       ...(daysOf(person.days) && { Days: daysOf(person.days) }),
       "Rules at": doors,
     }),
@@ -109,7 +111,7 @@ const consentFacts = ({ consent, has_expired, expires_soon }) => ({
   Expires: [day(consent.expires_at), " ", !has_expired && expires_soon && badge("Expires soon", "warn")],
 });
 
-function look(person, { id, name, frames, missing_poses: missing }, editing) {
+function look(person, { id, name, frames, missing_poses: missing, learned, enrolled_at }, editing) {
   const remove = () =>
     askToConfirm(
       ["Delete the look ", named(name), "?"],
@@ -119,13 +121,14 @@ function look(person, { id, name, frames, missing_poses: missing }, editing) {
     );
   const label = `Delete the look ${name}`;
   const poses = missing.length ? `lacks ${missing.join(", ")}` : "all poses";
+  const detail = learned ? `refreshed ${day(enrolled_at)}` : poses;
   return h(
     "div.look",
     {},
-    h("span.grow", {}, named(name), h("span.muted", {}, ` · ${counted(frames, "frame")}, ${poses}`)),
+    h("span.grow", {}, named(name), h("span.muted", {}, ` · ${counted(frames, "frame")}, ${detail}`)),
     person.unusable_looks.includes(id) && badge("No usable frame", "bad"),
     editing.admin &&
-      person.looks.length > 1 &&
+      (learned || person.looks.filter((one) => !one.learned).length > 1) &&
       Object.assign(button(icon("close"), remove, ".quiet"), { ariaLabel: label, title: label }),
   );
 }
@@ -146,6 +149,7 @@ function actions(person, { admin, server, everyone, reload }) {
     !person.consent && atCamera("Enrol"),
     person.consent && !person.has_expired && [atCamera("Check", { check: true }), atCamera("Add a look")],
     person.consent && button("Renew", renew),
+    (person.consent || person.learning) && learningButton(person, reload),
     admin && [
       button("Rename", rename),
       everyone.length > 1 && button("Merge", () => chooseMerge(person, everyone, reload)),
