@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from transom_agent.door.controller import DoorController
 from transom_agent.door.hardware import Hardware
+from transom_agent.door.kept_policy import KeptPolicy
 from transom_agent.frame import Frame, Trouble
 from transom_agent.health import HealthMonitor
-from transom_agent.link.missed import MissedVisits
+from transom_agent.link.reports import KeptReports
 from transom_agent.link.uplink import Uplink
 from transom_agent.pipeline import FramePipeline
 from transom_agent.repeats import without_repeats
@@ -22,6 +23,7 @@ from transom_protocol.errors import InputError
 from transom_protocol.keys import Contact, KeyPair
 from transom_protocol.messages import AgentMessage, Health, Mode, Sighting, Verdict
 
+REPORTS_FILE = "missed-visits.json"
 LONGEST_PAUSE_S = 10.0
 """Between two frames of a file. A recorder's clock may have jumped by years."""
 
@@ -29,7 +31,7 @@ LONGEST_PAUSE_S = 10.0
 class Agent:
     """A `patient` agent waits for a server for ever. Any other raises LinkError when it has none.
 
-    Only a live one may be given a door's `hardware`. It keeps its missed visits in `missed_file`, if any.
+    Only a live one may be given a door's `hardware`. What must outlast it is kept in `folder`, if any.
     """
 
     def __init__(
@@ -41,36 +43,37 @@ class Agent:
         mode: Mode,
         patient: bool,
         hardware: Hardware | None = None,
-        missed_file: Path | None = None,
+        folder: Path | None = None,
     ) -> None:
         if hardware and mode is not Mode.LIVE:
             raise ValueError("a replay may not open a door")
         self._mode = mode
         self._monitor = HealthMonitor()
         self._watchdog = Watchdog()
+        policy = KeptPolicy(folder if hardware else None, keys.secret)
         self._link = Uplink(
             servers,
             keys,
             self._health,
             mode=mode,
             patient=patient,
-            missed=MissedVisits(missed_file),
-            on_reply=lambda reply: self._door.hear(reply) if self._door else None,
+            reports=KeptReports(folder and folder / REPORTS_FILE),
+            on_reply=lambda reply: self.door.hear(reply) if self.door else None,
+            on_refusal=lambda: policy.discard(steady_s()),
+            save=policy.save,
         )
-        self._door: DoorController | None = None
-        if hardware:
-            self._door = DoorController(hardware, self._link.send, self._link.report_missed)
+        self.door: DoorController | None = DoorController(hardware, self._link, policy) if hardware else None
         self._pipeline = FramePipeline(settings, mode, self._is_slowed)
 
     def __enter__(self) -> Self:
         self._link.start()
-        if self._door:
-            self._door.start()
+        if self.door:
+            self.door.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._door:
-            self._door.stop()
+        if self.door:
+            self.door.stop()
         self._send(self._pipeline.finish())
         self._link.stop()
 
@@ -90,8 +93,8 @@ class Agent:
                 if self._mode is Mode.LOSSLESS:
                     self._link.wait_until_settled()
                 yield from self._link.take_verdicts()
-                if self._door:
-                    self._door.check()
+                if self.door:
+                    self.door.check()
                 self._watchdog.feed(time.monotonic())
         except InputError:  # The frames before a bad one still deserve their outcomes.
             yield from self._last_verdicts()
@@ -106,16 +109,16 @@ class Agent:
     def _send(self, messages: Iterable[AgentMessage], captured_s: float | None = None) -> None:
         for message in messages:
             timed = replace(message, captured_s=captured_s) if isinstance(message, Sighting) else message
-            if self._door:
-                self._door.note_sent(timed)
+            if self.door:
+                self.door.note_sent(timed)
             self._link.send(timed)
 
     def _is_slowed(self, track: int) -> bool:
-        return self._link.is_slowed(track) and not (self._door and self._door.wants_faces)
+        return self._link.is_slowed(track) and not (self.door and self.door.wants_faces)
 
     def _health(self, dropped_crops: int, now_s: float) -> Health:
         health = self._monitor.report(dropped_crops, now_s)
-        return self._door.added_to(health) if self._door else health
+        return self.door.added_to(health) if self.door else health
 
 
 def _with_capture_times(

@@ -13,6 +13,8 @@ from pydantic import (
     model_validator,
 )
 
+from transom_protocol.door.state import Line
+
 INSTALLATION_KEY = bytes(range(0x30, 0x40))
 """SCBK-D, which the OSDP standard publishes."""
 
@@ -70,12 +72,34 @@ class BuzzerSettings(_Section):
     pin: Pin
 
 
+class InputSettings(_Section):
+    pin: Pin | None = None
+    reader_input: int | None = Field(default=None, ge=0, le=63)
+    active_high: bool
+    """It has no default, since the wrong one could hold the door open."""
+    debounce_s: float = Field(default=0.05, ge=0, le=2)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.pin is None) == (self.reader_input is None):
+            raise ValueError("needs either a pin or a reader_input, and not both")
+        return self
+
+
 class HardwareSettings(_Section):
     relay: RelaySettings | None = None
     panel: PanelSettings | None = None
     reader: BusSettings | None = None
     lamp: LampSettings | None = None
     buzzer: BuzzerSettings | None = None
+    contact: InputSettings | None = None
+    exit_button: InputSettings | None = None
+    fire: InputSettings | None = None
+    tamper: InputSettings | None = None
+
+    @property
+    def inputs(self) -> dict[Line, InputSettings]:
+        return {line: wired for line in Line if (wired := getattr(self, line))}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -83,6 +107,16 @@ class HardwareSettings(_Section):
             raise ValueError("needs either a relay or a panel, and not both")
         pins = [each.pin for each in (self.relay, self.buzzer) if each]
         pins += [self.lamp.green_pin, self.lamp.red_pin] if self.lamp else []
+        pins += [one.pin for one in self.inputs.values() if one.pin is not None]
+        at_reader = [one.reader_input for one in self.inputs.values() if one.reader_input is not None]
+        if at_reader and not self.reader:
+            raise ValueError("a reader_input needs a reader")
+        if len(set(at_reader)) < len(at_reader):
+            raise ValueError("two inputs have the same reader_input")
+        if self.panel and self.inputs.keys() - {Line.TAMPER}:
+            raise ValueError(
+                "a panel has the lock, so wire the contact, the exit button and the fire alarm to it"
+            )
         if len(set(pins)) < len(pins):
             raise ValueError("two devices have the same pin")
         if self.reader and self.panel and self.reader.port == self.panel.port:

@@ -12,6 +12,10 @@ VISIT_EVERY_S = 1.0
 VISITS_IN_A_RUSH = 3600
 """A camera that gets this far ahead of that pace, which is a crowd's through one door, is held to it."""
 
+MAX_KEPT_REPORTS = 50_000
+"""Of an agent whose server is away. A server takes as many in a rush, and then one in `REPORT_EVERY_S`."""
+REPORT_EVERY_S = 0.25
+
 MAX_UNANSWERED_CROPS = 4
 """An agent waits for receipts beyond this, so that crops cannot go stale in the network's buffers."""
 SLOW_CROP_EVERY_S = 0.3

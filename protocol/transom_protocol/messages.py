@@ -9,7 +9,8 @@ from typing import Annotated, TypeAlias
 
 from msgspec import Meta, Struct
 
-from transom_protocol.door.state import DoorState
+from transom_protocol.door.reason import AccessReason
+from transom_protocol.door.state import DoorEventKind, DoorState
 from transom_protocol.limits import MAX_TEXT_CHARACTERS
 
 TrackId = Annotated[int, Meta(ge=0, le=2**53)]
@@ -38,6 +39,7 @@ class Missed(StrEnum):
     VISIT = "visit"
     BADGE_REFUSED = "badge_refused"
     BADGE_PASSED_ON = "badge_passed_on"
+    BADGE_GRANTED = "badge_granted"
 
 
 class Card(Struct, frozen=True):
@@ -97,6 +99,9 @@ class Health(Message, frozen=True):
     """What is wrong with the reader, the panel or the relay."""
     door: DoorState | None = None
     """A heartbeat goes out at once when it changes. An agent that sends none only takes grants."""
+    policy: Text = ""
+    """The revision of the newest copy that it has of its door's policy."""
+    wants_stranger_rate: bool = False
 
 
 class Attempt(Message, frozen=True):
@@ -109,15 +114,48 @@ class Attempt(Message, frozen=True):
     """From the door's reader."""
     request: RandomId | None = None
     """Or from a `BadgeRequest`."""
+    pin: Text | None = None
+    """From the keypad. After a `PinRequest` it comes with that attempt's card."""
+
+    def __repr__(self) -> str:
+        return f"Attempt({self.attempt})"
 
 
 class MissedVisit(Message, frozen=True):
-    """Times on the server's clock, and nothing else of the visitor. Sent until it is `Stored`."""
+    """Times on the server's clock, and nothing of a face. Sent until it is `Stored`."""
 
     id: RandomId
     what: Missed
     started_s: Seconds
     ended_s: Seconds
+    card: Card | None = None
+    holder: Text | None = None
+    """The id of its holder, by the agent's copy of the policy."""
+    access: AccessReason | None = None
+    """If that copy decided."""
+
+
+class DoorReport(Message, frozen=True):
+    """Sent until it is `Stored`, to a server whose `Alive` has a `Notice`."""
+
+    id: RandomId
+    kind: DoorEventKind
+    at_s: Seconds
+    """On the server's clock."""
+
+
+class Notice(Struct, frozen=True):
+    """What an agent needs to run its door, beside its copy of the policy."""
+
+    date_s: Seconds
+    """The server's Unix time."""
+    locked_down: bool
+    """It does not wait for a new copy."""
+    policy: Text = ""
+    """The revision of the server's newest copy."""
+    age_s: Seconds = 0.0
+    """How long ago that copy was last known to be current."""
+    stranger_rate: Text | None = None
 
 
 class Alive(Message, frozen=True):
@@ -129,6 +167,16 @@ class Alive(Message, frozen=True):
     """It can store visits. If not, an agent moves to a server that can."""
     opens_doors: bool = False
     """No other server is sent an `Attempt` or a `MissedVisit`."""
+    notice: Notice | None = None
+    """For an agent that reports its door's state."""
+
+
+class PolicyPart(Message, frozen=True):
+    """Joined in order, the parts are a copy from `door.offline.encode_policy`. The first has the offset 0."""
+
+    revision: Text
+    offset: int
+    data: bytes
 
 
 class Receipt(Message, frozen=True):
@@ -163,6 +211,13 @@ class BadgeRequest(Message, frozen=True):
     """A badge was presented through the API. The agent begins the attempt, since it times the grant."""
 
     request: RandomId
+    is_command: bool = False
+    """To unlock once, with no badge."""
+
+
+class PinRequest(Message, frozen=True):
+    attempt: RandomId | None
+    """None for someone whose face was named."""
 
 
 class Grant(Message, frozen=True):
@@ -184,7 +239,7 @@ class Denial(Message, frozen=True):
 
 
 class Stored(Message, frozen=True):
-    """The answer to a `MissedVisit`."""
+    """The answer to a `MissedVisit` or a `DoorReport`."""
 
     id: RandomId
 
@@ -196,7 +251,7 @@ class Refused(Message, frozen=True):
     detail: Text
 
 
-AgentMessage: TypeAlias = TrackStart | Sighting | TrackEnd | Health | Attempt | MissedVisit
-ServerMessage: TypeAlias = (
-    Alive | Receipt | Verdict | TrackClosed | Refused | BadgeRequest | Grant | Denial | Stored
-)
+Report: TypeAlias = MissedVisit | DoorReport
+AgentMessage: TypeAlias = TrackStart | Sighting | TrackEnd | Health | Attempt | Report
+DoorMessage: TypeAlias = BadgeRequest | PinRequest | Grant | Denial | PolicyPart
+ServerMessage: TypeAlias = Alive | Receipt | Verdict | TrackClosed | Refused | Stored | DoorMessage

@@ -32,9 +32,11 @@ from transom_server.operations.actor import Actor
 from transom_server.operations.badge_watch import BadgeWatch
 from transom_server.operations.housekeeping import HOUSEKEEPING_EVERY_S, keep_house
 from transom_server.outputs.outputs import Outputs
+from transom_server.pipeline.agent_reports import AgentReports
 from transom_server.pipeline.conclusion import conclude
 from transom_server.pipeline.judging import Pipeline
 from transom_server.pipeline.locked_doors import LockedDoors
+from transom_server.pipeline.policy_copies import PolicyCopies
 from transom_server.pipeline.recorder import VisitRecorder
 from transom_server.pipeline.reporting import Reporter
 from transom_server.pipeline.stranger_rates import STORE_EVERY_S, StrangerRates
@@ -110,7 +112,15 @@ class Server:
             self.refusal_log,
             self.metrics,
         )
-        self.locked_doors = LockedDoors(gallery, self.cameras, self._reporter, self._job_queue)
+        self.locked_doors = LockedDoors(
+            gallery,
+            self.cameras,
+            self._reporter,
+            self._job_queue,
+            PolicyCopies(gallery, self.cameras),
+            AgentReports(self.cameras, self._recorder, lambda _, at, kind, *__: log.info("%r: %s", at, kind)),
+            self.stranger_rates,
+        )
         self._started = False
         self._stopping = threading.Event()
         self._crash: Exception | None = None
@@ -198,6 +208,7 @@ class Server:
         self._spawn(stack, "replays", pipeline.prepare_replays, job_queue.close)
         self._spawn(stack, "badges", partial(doors.run, self._stopping), self._stopping.set)
         self._repeat(stack, "cameras", self.cameras.refresh, POLL_EVERY_S)
+        self._repeat(stack, "policies", doors.copies.refresh, POLL_EVERY_S)
         self._repeat(stack, "last seen", self._store_last_seen, LAST_SEEN_EVERY_S)
         stack.callback(self._store_last_seen)
         self._repeat(stack, "people", self._recognisers.refresh, POLL_EVERY_S)

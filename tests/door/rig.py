@@ -13,6 +13,7 @@ from transom_protocol.clock import steady_s
 
 READER_KEY, PANEL_KEY, OTHER_KEY = (bytes(range(first, first + 16)).hex() for first in (1, 101, 201))
 RELAY, GREEN, RED, BUZZER = 17, 22, 23, 24
+INPUTS, LOCAL = osdp.StatusReportType.Input, osdp.StatusReportType.Local
 CARD_PACKET_BYTES = 30
 """In the secure channel. The reply to an idle poll is half as long."""
 
@@ -99,14 +100,33 @@ def _info(pty, key):
 class BadgeReader:
     def __init__(self, key=READER_KEY):
         self.pty, self.commands, self._secure_s = Pty(), [], None
+        self.status = {INPUTS: bytearray(2), LOCAL: bytearray(2)}
         kinds = (osdp.Capability.CardDataFormat, osdp.Capability.LEDControl, osdp.Capability.AudibleControl)
+        inputs = osdp.PDCapability(osdp.Capability.ContactStatusMonitoring, 1, 2)
         self.device = osdp.PeripheralDevice(
             _info(self.pty, key),
-            osdp.PDCapabilities([osdp.PDCapability(kind) for kind in kinds]),
+            osdp.PDCapabilities([*map(osdp.PDCapability, kinds), inputs]),
             osdp.LogLevel.Emergency,
-            self.commands.append,
+            self._obey,
         )
         self.device.start()
+
+    def _obey(self, command):
+        if isinstance(command, commands.Status):
+            self._report(command.type)
+        else:
+            self.commands.append(command)
+
+    def _report(self, kind):
+        assert self.device.submit_event(events.Status(type=kind, report=bytes(self.status[kind])))
+
+    def set_level(self, kind, number, level):
+        self.status[kind][number] = level
+        self._report(kind)
+
+    def press(self, keys):
+        for key in keys:
+            assert self.device.submit_event(events.KeyPress(data=key.replace("#", "\r").encode()))
 
     def wait_until_polled(self):
         eventually(self.device.is_sc_active)

@@ -16,8 +16,6 @@ from transom_protocol.errors import UsageError
 
 commands = typer.Typer()
 
-MISSED_FILE = "missed-visits.json"
-
 
 class Peer(StrEnum):
     READER = "reader"
@@ -58,7 +56,7 @@ def agent(
             mode=Mode.LIVE if live else Mode.REPLAY,
             patient=True,
             hardware=hardware,
-            missed_file=data / MISSED_FILE if live else None,
+            folder=data if live else None,
         ) as running,
     ):
         deque(running.watch(opened if live else at_recorded_pace(opened.frames())), maxlen=0)

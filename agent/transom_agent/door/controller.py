@@ -1,20 +1,32 @@
-"""The door's loop: badges go up the link, grants come down to the lock, and the visitor is told."""
+"""The door's loop. Badges go to the server, or else to the machine here; grants and inputs work the lock."""
 
 import logging
+import secrets
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from math import inf
 from queue import Empty, SimpleQueue
+from typing import Protocol
 
 from msgspec.structs import replace
 
+from transom_agent.door.display import Display
 from transom_agent.door.grants import Grants
 from transom_agent.door.hardware import Hardware
+from transom_agent.door.kept_policy import KeptPolicy
 from transom_agent.door.signals import Signal
+from transom_protocol.cards import printed_number
 from transom_protocol.clock import steady_s
-from transom_protocol.limits import GRANT_S, MAX_TEXT_CHARACTERS, QUIET_AFTER_S
+from transom_protocol.door.doorway import may_unlock
+from transom_protocol.door.machine import DoorMachine
+from transom_protocol.door.offline import without_faces
+from transom_protocol.door.policy import Policy
+from transom_protocol.door.reason import AccessReason
+from transom_protocol.door.state import DoorEventKind, DoorState, Line, Release
+from transom_protocol.door.steps import Admitted, Badge, Claim, Heartbeat, Input, Ruling, Sensed, Stored, Tick
+from transom_protocol.limits import ATTEMPT_S, GRANT_S, MAX_TEXT_CHARACTERS, QUIET_AFTER_S
 from transom_protocol.messages import (
     AgentMessage,
     Alive,
@@ -23,10 +35,15 @@ from transom_protocol.messages import (
     Card,
     Cue,
     Denial,
+    DoorReport,
     Grant,
     Health,
     Missed,
+    MissedVisit,
+    PinRequest,
+    PolicyPart,
     Receipt,
+    Report,
     ServerMessage,
     Sighting,
     TrackEnd,
@@ -36,32 +53,44 @@ log = logging.getLogger(__name__)
 
 TURN_S = 0.01
 REFUSED_S = 2.0
-CUE_S = 0.7
-"""Longer than the gap between the crops of a head that shows no face."""
+PANEL_S = 3.0
 SAME_READ_S = 1.0
 """A card that rests on a reader may be read again and again."""
-CUES = {Cue.COME_CLOSER: Signal.COME_CLOSER, Cue.LOOK_HERE: Signal.LOOK_HERE}
+LEASE_S = 2.0
+"""The lock is released for no longer than this at a time, so it locks by itself if this loop stops."""
+
+
+class Link(Protocol):
+    """What a door needs of the way to its server."""
+
+    def send(self, message: Attempt) -> None: ...
+
+    def beat(self) -> None:
+        """Send a heartbeat now."""
+
+    def report(self, report: Report, *, durably: bool = False) -> None:
+        """`durably` waits until it is on disk."""
 
 
 class DoorController:
     """Its own thread does everything, in the order in which other threads tell it of things."""
 
-    def __init__(
-        self,
-        hardware: Hardware,
-        send: Callable[[Attempt], None],
-        report_missed: Callable[[Missed, float], None],
-    ) -> None:
-        self._hardware, self._send, self._report_missed = hardware, send, report_missed
-        self._grants = Grants()
+    def __init__(self, hardware: Hardware, link: Link, policy: KeptPolicy) -> None:
+        self._hardware, self._link, self._policy = hardware, link, policy
+        self._machine = DoorMachine(hardware.lock.unlock_s if hardware.lock else None)
+        self._grants, self._display = Grants(), Display(hardware.indicators)
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self._is_served = False
+        self.is_served = False
+        self.trouble: str | None = None
+        self.state = DoorState()
         self._served_s = steady_s()
+        self._levels: dict[Line, bool] = {}
         self._last_read: tuple[Card | None, float] = (None, -inf)
-        self._answer = self._cue = (Signal.READY, -inf)
-        """Each with the time until which it holds."""
-        self._shown: tuple[Signal | None, float] = (None, -inf)
-        self._trouble: str | None = None
+        self._command: int | None = None
+        """The attempt that stands for the last command to unlock."""
+        self._is_local = False
+        """The open attempt is decided here."""
+        self._leased_until_s = -inf
         self._failure: Exception | None = None
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="door", daemon=True)
@@ -83,7 +112,14 @@ class DoorController:
         return self._grants.attempt is not None
 
     def added_to(self, health: Health) -> Health:
-        return replace(health, has_lock=True, has_panel=self._hardware.is_panel, door_trouble=self._trouble)
+        return replace(
+            health,
+            has_lock=True,
+            has_panel=bool(self._hardware.panel),
+            door_trouble=self.trouble,
+            door=self.state,
+            policy=self._policy.revision,
+        )
 
     def note_sent(self, message: AgentMessage) -> None:
         """Before it is sent, so before any answer to it."""
@@ -94,11 +130,16 @@ class DoorController:
                 self._inbox.put(partial(self._grants.forget_track, track))
 
     def hear(self, reply: ServerMessage | None) -> None:
-        """None says that the connection is lost."""
+        """None says that the connection is lost. A copy is unpacked on the caller's thread."""
+        if isinstance(reply, PolicyPart) and self._policy.receive(reply):
+            self._link.beat()
+        if isinstance(reply, Alive) and reply.notice:
+            self._policy.note(reply.notice, steady_s())
         self._inbox.put(lambda: self._act_on(reply, steady_s()))
 
     def _run(self) -> None:
         try:
+            self._step(Heartbeat(bool(self._hardware.panel)), steady_s())
             while not self._stopping.is_set():
                 with suppress(Empty):
                     self._inbox.get(timeout=TURN_S)()
@@ -109,49 +150,120 @@ class DoorController:
             self._failure = bug
 
     def _turn(self, now_s: float) -> None:
-        lock, reader = self._hardware.lock, self._hardware.reader
-        troubles = [device.service(now_s) for device in (lock, reader) if device]
-        trouble = "; ".join(filter(None, troubles))[:MAX_TEXT_CHARACTERS] or None
-        if trouble != self._trouble:
+        hardware = self._hardware
+        troubles = [one.service(now_s) for one in (hardware.lock, hardware.panel, hardware.reader) if one]
+        if (trouble := "; ".join(filter(None, troubles))[:MAX_TEXT_CHARACTERS] or None) != self.trouble:
             log.warning("%s", trouble or "the door's devices work again")
-            self._trouble = trouble
-        for card in reader.cards(now_s) if reader else ():
-            self._read(card, now_s)
+            self.trouble = trouble
+        for line, is_active in hardware.inputs.levels(now_s).items() if hardware.inputs else ():
+            if self._levels.get(line) != is_active:
+                self._levels[line] = is_active
+                self._step(Sensed(line, is_active), now_s)
+        for entry in hardware.reader.entries(now_s) if hardware.reader else ():
+            if isinstance(entry, Card):
+                self._read(entry, now_s)
+            else:
+                self._take_pin(entry, now_s)
+        self._step(Tick(), now_s)
         if self._grants.is_overdue(now_s):
             self._give_up(now_s)
-        if (signal := self._signal(now_s)) is not self._shown[0]:
-            self._shown = signal, now_s
-        for indicator in self._hardware.indicators:
-            indicator.show(signal, self._shown[1], now_s)
+        self._drive_lock(steady_s())
+        if (state := self._machine.doorway.state) != self.state:
+            self.state = state
+            self._link.beat()
+        self._display.show(self._standing(now_s), now_s)
+
+    def _step(self, given: Input, now_s: float, policy: Policy | None = None) -> None:
+        """Only a step that concerns a badge is given anyone's rules, and then only its holder's."""
+        now = self._policy.now(now_s)
+        for action in self._machine.step(given, policy or self._policy.of_door(now_s), now):
+            if isinstance(action, DoorEventKind):
+                self._link.report(DoorReport(secrets.randbits(52), action, now_s))
+            elif isinstance(action, Claim) and action.badge:
+                self._step(action, steady_s(), self._policy_for(action.badge.detail, now_s)[1])
+            elif isinstance(action, Ruling) and action.claim.badge:
+                self._report(action.claim.badge, action)
+                self._step(Stored(action), steady_s(), policy)
+            elif isinstance(action, Grant | Denial | PinRequest):
+                self._act_on(action, now_s)
+
+    def _policy_for(self, card: Card, now_s: float) -> tuple[str, Policy]:
+        """With the card's number there."""
+        policy = self._policy.current(now_s)
+        number, holder = self._policy.holder(card, policy) or (printed_number(card), None)
+        at = self._policy.now(now_s).date
+        return number, without_faces(policy, holder, at, may_fall_back=self._is_cut_off(now_s))
+
+    def _report(self, badge: Badge, ruling: Ruling) -> None:
+        what = Missed.BADGE_GRANTED if isinstance(ruling.answer, Grant) else Missed.BADGE_REFUSED
+        is_known = ruling.permission.reason is not AccessReason.UNKNOWN_BADGE  # The copy has not everyone.
+        access = ruling.permission.reason if is_known else None
+        self._report_badge(what, badge.read_s, badge.detail, ruling.person_id, access)
+
+    def _report_badge(
+        self,
+        what: Missed,
+        at_s: float,
+        card: Card,
+        holder: str | None = None,
+        why: AccessReason | None = None,
+    ) -> None:
+        """No door opens that the disk does not know of."""
+        report = MissedVisit(secrets.randbits(52), what, at_s, at_s, card, holder, why)
+        self._link.report(report, durably=what is Missed.BADGE_GRANTED)
+
+    def _is_cut_off(self, now_s: float) -> bool:
+        """Not at once, or each start and each change of server would let a badge through by itself."""
+        return not self.is_served and now_s - self._served_s > QUIET_AFTER_S
 
     def _read(self, card: Card, now_s: float) -> None:
         (last, last_s), self._last_read = self._last_read, (card, now_s)
-        waiting = self._grants.attempt
+        waiting, panel = self._grants.attempt, self._hardware.panel
         if (card == last and now_s - last_s < SAME_READ_S) or (waiting and waiting.card == card):
             return
-        if self._is_served:
+        passes = self._hardware.passes_badges_when_away and self._is_cut_off(now_s)
+        if panel and passes and not self.state.locked_down and panel.offer(card, now_s + GRANT_S):
+            self._report_badge(Missed.BADGE_PASSED_ON, now_s, card)
+        else:
             self._begin(self._grants.begin(now_s, card=card))
-            return
-        # Not at once, or each start and each change of server would let a badge through by itself.
-        passes = self._hardware.passes_badges_when_away and now_s - self._served_s > QUIET_AFTER_S
-        passed = passes and self._hardware.lock.open(card, now_s + GRANT_S)
-        self._report_missed(Missed.BADGE_PASSED_ON if passed else Missed.BADGE_REFUSED, now_s)
-        if not passed:
+
+    def _take_pin(self, pin: str, now_s: float) -> None:
+        """It goes with the badge that it was asked for. One with no badge needs a face, and so a server."""
+        waiting = self._grants.attempt
+        if waiting and waiting.card and self._grants.wants_pin:
+            attempt = self._grants.begin(now_s, card=waiting.card)
+            self._begin(replace(attempt, pin=pin), is_local=self._is_local)
+        elif not waiting and self.is_served:
+            self._begin(replace(self._grants.begin(now_s), pin=pin))
+        elif not waiting:
             self._refuse(now_s)
 
-    def _begin(self, attempt: Attempt) -> None:
-        self._answer = Signal.READY, -inf
-        self._send(attempt)
+    def _begin(self, attempt: Attempt, *, is_local: bool = False) -> None:
+        self._display.withdraw_answer()
+        self._is_local = is_local or not self.is_served
+        if not self._is_local:
+            self._link.send(attempt)
+        elif card := attempt.card:
+            number, policy = self._policy_for(card, attempt.read_s)
+            badge = Badge(attempt.attempt, number, "reader", attempt.read_s, card, attempt.pin)
+            self._step(badge, attempt.read_s, policy)
 
     def _act_on(self, reply: ServerMessage | None, now_s: float) -> None:
         match reply:
             case Alive(ready=True, opens_doors=True):
-                self._is_served, self._served_s = True, now_s
+                self.is_served, self._served_s = True, now_s
             case Alive() | None:
-                self._is_served = False
-                self._give_up(now_s)
-            case BadgeRequest(request):
-                self._begin(self._grants.begin(now_s, request=request))
+                self.is_served = False
+                if not self._is_local:
+                    self._give_up(now_s)
+            case BadgeRequest(request, is_command) if self.is_served:
+                attempt = self._grants.begin(now_s, request=request)
+                self._command = attempt.attempt if is_command else None
+                self._begin(attempt)
+            case PinRequest(attempt) if (
+                self._grants.ask_for_pin(attempt) if attempt is not None else self._is_idle(now_s)
+            ):
+                self._display.answer(Signal.ENTER_PIN, now_s + ATTEMPT_S)
             case Grant():
                 self._redeem(reply, now_s)
             case Denial(attempt) if (
@@ -159,36 +271,51 @@ class DoorController:
             ):
                 self._refuse(now_s)
             case Receipt(cue=Cue() as cue):
-                self._cue = CUES[cue], now_s + CUE_S
+                self._display.cue(cue, now_s)
 
     def _redeem(self, grant: Grant, now_s: float) -> None:
-        lock, opening = self._hardware.lock, self._grants.redeem(grant, now_s)
-        if opening and lock.open(opening.card, opening.expires_s):
-            signal = Signal.READY if self._hardware.is_panel else Signal.GRANTED  # A panel may yet refuse.
-            self._answer, self._shown = (signal, now_s + lock.open_s), (None, now_s)
-            return
-        log.warning("a grant was not used: %s", "the lock cannot take it" if opening else "it has expired")
-        if self._is_idle(now_s):
-            self._refuse(now_s)
+        lock, panel, opening = self._hardware.lock, self._hardware.panel, self._grants.redeem(grant, now_s)
+        may_open = may_unlock(self._policy.of_door(now_s))
+        if may_open and opening and panel and panel.offer(opening.card, opening.expires_s):
+            self._display.answer(Signal.READY, now_s + PANEL_S)  # The panel may yet refuse.
+        elif may_open and opening and lock and lock.release(self._leased_until_s):
+            is_command = grant.attempt is not None and grant.attempt == self._command
+            self._step(Admitted(Release.COMMAND if is_command else Release.GRANT), now_s)
+            self._drive_lock(now_s)
+            self._display.answer(Signal.GRANTED, now_s + lock.unlock_s)
+        else:
+            cause = "the lock cannot take it" if opening else "it has expired"
+            log.warning(
+                "a grant was not used: %s", cause if may_open else "the door is locked down, or only reports"
+            )
+            if self._is_idle(now_s):
+                self._refuse(now_s)
+
+    def _drive_lock(self, now_s: float) -> None:
+        until_s = min(self._machine.doorway.released_until_s, now_s + LEASE_S)
+        is_same = self._leased_until_s == until_s or max(self._leased_until_s, until_s) <= now_s
+        is_far_off = now_s + LEASE_S / 2 < self._leased_until_s <= until_s
+        if (lock := self._hardware.lock) and not (is_same or is_far_off) and lock.release(until_s):
+            self._leased_until_s = until_s
 
     def _give_up(self, now_s: float) -> None:
         if attempt := self._grants.attempt:
             self._grants.end(attempt.attempt)
-            if attempt.card:
-                self._report_missed(Missed.BADGE_REFUSED, attempt.read_s)
+            if attempt.card and not self._is_local:
+                self._report_badge(Missed.BADGE_REFUSED, attempt.read_s, attempt.card)
             self._refuse(now_s)
 
     def _refuse(self, now_s: float) -> None:
-        self._answer, self._shown = (Signal.REFUSED, now_s + REFUSED_S), (None, now_s)
+        self._display.answer(Signal.REFUSED, now_s + REFUSED_S)
 
     def _is_idle(self, now_s: float) -> bool:
-        return self._grants.attempt is None and now_s >= self._answer[1]
+        return self._grants.attempt is None and self._display.answer_at(now_s) in (None, Signal.ENTER_PIN)
 
-    def _signal(self, now_s: float) -> Signal:
-        if now_s < self._answer[1]:
-            return self._answer[0]
-        if self._trouble or not self._is_served:
+    def _standing(self, now_s: float) -> Signal:
+        if self.state.release in (Release.FIRE, Release.HOLD, Release.SCHEDULE):
+            return Signal.UNLOCKED
+        if self.state.locked_down:
+            return Signal.LOCKED_DOWN
+        if self.trouble or not (self.is_served or self._policy.opens_alone(now_s)):
             return Signal.OUT_OF_SERVICE
-        if now_s < self._cue[1]:
-            return self._cue[0]
         return Signal.LOOK_HERE if self._grants.attempt else Signal.READY

@@ -20,11 +20,19 @@ class Grants:
 
     def __init__(self) -> None:
         self.attempt: Attempt | None = None
+        self.wants_pin = False
         self._captured_s: dict[tuple[int, float], float] = {}
 
     def begin(self, now_s: float, *, card: Card | None = None, request: int | None = None) -> Attempt:
         self.attempt = Attempt(secrets.randbits(52), now_s, card, request)
+        self.wants_pin = False
         return self.attempt
+
+    def ask_for_pin(self, attempt: int) -> bool:
+        """Whether that is the open attempt."""
+        is_open = self.attempt is not None and self.attempt.attempt == attempt
+        self.wants_pin |= is_open
+        return is_open
 
     def is_overdue(self, now_s: float) -> bool:
         """Whether the server should have answered the open attempt by now."""

@@ -33,8 +33,6 @@ class OsdpPanel:
     So the port falls mute when the card expires, unless the panel has gone on to another exchange by then.
     """
 
-    open_s = ANSWER_S
-
     def __init__(
         self,
         settings: BusSettings,
@@ -56,7 +54,7 @@ class OsdpPanel:
         with (device := self._bus.link[0]).lock:
             return self._has_new_key and device.is_sc_active()
 
-    def open(self, card: Card | None, expires_s: float) -> bool:
+    def offer(self, card: Card | None, expires_s: float) -> bool:
         if not (card and self._bus.link):
             return False
         device, port = self._bus.link

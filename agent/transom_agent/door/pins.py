@@ -1,11 +1,12 @@
-"""Outputs on GPIO pins, and a lamp and a buzzer made of them."""
+"""GPIO pins, and a lamp and a buzzer made of them."""
 
 import os
 import warnings
-from contextlib import chdir
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
 from tempfile import TemporaryDirectory
 
-from gpiozero import Device, GPIOZeroError, OutputDevice
+from gpiozero import Device, GPIOZeroError, InputDevice, OutputDevice
 
 from transom_agent.door.signals import Colour, Signal
 from transom_agent.door_settings import BuzzerSettings, LampSettings
@@ -34,12 +35,32 @@ class _LgpioOutput:
 
 def output_pin(pin: int, *, active_high: bool = True) -> OutputDevice | _LgpioOutput:
     """Off from the moment that it is an output."""
+    with _claiming(pin):
+        if type(Device.pin_factory).__name__ == "LGPIOFactory":
+            return _LgpioOutput(Device.pin_factory.chip, pin, active_high)
+        return OutputDevice(pin, active_high=active_high, initial_value=False)
+
+
+class InputPin:
+    """Pulled up, so a switch to ground makes it low while the switch is closed."""
+
+    def __init__(self, pin: int) -> None:
+        with _claiming(pin):
+            self._device = InputDevice(pin, pull_up=True)
+
+    def is_high(self) -> bool:
+        return not self._device.is_active
+
+    def close(self) -> None:
+        self._device.close()
+
+
+@contextmanager
+def _claiming(pin: int) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):  # gpiozero warns of each driver that it tries.
             _load_driver()
-            if type(Device.pin_factory).__name__ == "LGPIOFactory":
-                return _LgpioOutput(Device.pin_factory.chip, pin, active_high)
-            return OutputDevice(pin, active_high=active_high, initial_value=False)
+            yield
     except GPIOZeroError as error:
         raise UsageError(f"GPIO {pin} cannot be used: {error} On a Raspberry Pi, install lgpio.") from error
     except Exception as error:  # Each driver has errors of its own.

@@ -18,9 +18,8 @@ from transom_agent.door.pins import output_pin, switch
 from transom_agent.door_settings import RelaySettings
 from transom_protocol.clock import steady_s
 from transom_protocol.errors import UsageError
-from transom_protocol.messages import Card
 
-EXPIRY = struct.Struct("d")
+UNTIL = struct.Struct("d")
 BEAT_S = 0.1
 SILENT_S = 1.0
 STARTING_S = 30.0
@@ -30,7 +29,7 @@ RESTART_EVERY_S = 1.0
 class Relay:
     def __init__(self, settings: RelaySettings) -> None:
         """Returns once the relay is off."""
-        self._settings, self.open_s = settings, settings.unlock_s
+        self._settings, self.unlock_s = settings, settings.unlock_s
         self._start(steady_s())
         select.select([self._socket], [], [], STARTING_S)
         if not self._listen(steady_s()) or not self._is_ready:
@@ -38,9 +37,9 @@ class Relay:
             cause = self._process.communicate()[0].strip()
             raise UsageError(cause or f"the relay on pin {settings.pin} did not start")
 
-    def open(self, card: Card | None, expires_s: float) -> bool:
+    def release(self, until_s: float) -> bool:
         with suppress(OSError):
-            return self._is_ready and bool(self._socket.send(EXPIRY.pack(expires_s)))
+            return self._is_ready and bool(self._socket.send(UNTIL.pack(until_s)))
         return False
 
     def service(self, now_s: float) -> str | None:
@@ -101,11 +100,11 @@ def _serve(settings: RelaySettings, agent: socket.socket) -> None:
         while True:
             with suppress(BlockingIOError):
                 agent.send(b".", socket.MSG_DONTWAIT)
-            if select.select([agent], [], [], BEAT_S)[0]:
-                if len(request := agent.recv(EXPIRY.size, socket.MSG_WAITALL)) < EXPIRY.size:
+            left_s = off_s - steady_s()
+            if select.select([agent], [], [], left_s if 0 < left_s < BEAT_S else BEAT_S)[0]:
+                if len(request := agent.recv(UNTIL.size, socket.MSG_WAITALL)) < UNTIL.size:
                     return
-                if (now_s := steady_s()) < EXPIRY.unpack(request)[0]:
-                    off_s = now_s + settings.unlock_s
+                (off_s,) = UNTIL.unpack(request)
             switch(relay, steady_s() < off_s)
     finally:
         relay.off()

@@ -30,11 +30,14 @@ class Pattern(NamedTuple):
 
 
 class Signal(Enum):
-    """No two share a rhythm, so they can be told apart without telling red from green."""
+    """Only the green ones share a rhythm, so they can be told apart without telling red from green."""
 
     READY = Pattern(Colour.DARK)
     COME_CLOSER = Pattern(Colour.AMBER, 5, 5)
     LOOK_HERE = Pattern(Colour.AMBER, 2, 2)
+    ENTER_PIN = Pattern(Colour.AMBER, 1, 4, beeps=2)
     GRANTED = Pattern(Colour.GREEN, beeps=1)
+    UNLOCKED = Pattern(Colour.GREEN)
+    LOCKED_DOWN = Pattern(Colour.RED, 8, 2)
     REFUSED = Pattern(Colour.RED, 1, 1, beeps=3)
     OUT_OF_SERVICE = Pattern(Colour.RED, 2, 18)

@@ -32,6 +32,10 @@ class LinkError(TransomError):
         super().__init__(f"the server at {server.address} {cause}")
 
 
+class NotPaired(LinkError):
+    """It was never paired with that server, or was revoked."""
+
+
 def dealer(context: zmq.SyncContext, server: Contact, keys: KeyPair) -> zmq.SyncSocket:
     """A camera's socket, ready to connect."""
     socket = context.socket(zmq.DEALER)
@@ -72,8 +76,9 @@ class Connection:
             except DecodeError as error:
                 raise LinkError(self.server, f"sent a message that cannot be read: {error}") from error
         if self._monitor.poll(0):
-            cause = _FAILURES[zmq.Event(recv_monitor_message(self._monitor)["event"])]
-            raise LinkError(self.server, cause.format(key=self._public_key.hex()))
+            event = zmq.Event(recv_monitor_message(self._monitor)["event"])
+            kind = NotPaired if event == zmq.Event.HANDSHAKE_FAILED_AUTH else LinkError
+            raise kind(self.server, _FAILURES[event].format(key=self._public_key.hex()))
 
     def close(self) -> None:
         self._socket.disable_monitor()

@@ -4,14 +4,17 @@ import logging
 import socket
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from itertools import count
+from math import inf
 
 from msgspec.structs import replace
 
-from transom_agent.link.connection import Connection, LinkError
+from transom_agent.link.connection import Connection, LinkError, NotPaired
 from transom_agent.link.missed import MissedVisits
 from transom_agent.link.outbox import Outbox
+from transom_agent.link.reports import KeptReports, shifted
 from transom_agent.link.server_clock import ServerClock
 from transom_agent.link.standby import Standby
 from transom_protocol.clock import steady_s
@@ -22,14 +25,16 @@ from transom_protocol.messages import (
     AgentMessage,
     Alive,
     Attempt,
+    DoorReport,
     Health,
-    Missed,
     MissedVisit,
     Mode,
     Receipt,
     Refused,
+    Report,
     ServerMessage,
     Sighting,
+    Stored,
     TrackClosed,
     Verdict,
 )
@@ -40,6 +45,7 @@ RETRY_ROUND_S = 1.0
 """The pauses in one round of all the servers add up to this."""
 FAREWELL_S = 1.0
 """How long a stopping agent waits for its last messages to arrive."""
+DISK_PATIENCE_S = 0.5
 
 
 class Uplink:
@@ -50,6 +56,8 @@ class Uplink:
     has: outcomes may then be missing.
 
     `on_reply` hears every reply on the link's own thread, and None when the connection is lost.
+    `on_refusal` hears that a server will not have this camera. `save` is called with every heartbeat, on the
+    thread that writes the reports to disk.
     """
 
     def __init__(
@@ -60,10 +68,17 @@ class Uplink:
         *,
         mode: Mode,
         patient: bool,
-        missed: MissedVisits | None = None,
+        reports: KeptReports | None = None,
         on_reply: Callable[[ServerMessage | None], None] = lambda _: None,
+        on_refusal: Callable[[], None] = lambda: None,
+        save: Callable[[], None] = lambda: None,
     ) -> None:
-        self._mode, self._missed, self._on_reply = mode, missed or MissedVisits(), on_reply
+        self._mode, self._on_reply, self._on_refusal, self._also_save = mode, on_reply, on_refusal, save
+        self._reports = reports or KeptReports()
+        self._missed = MissedVisits(self._reports.add)
+        self._disk = ThreadPoolExecutor(1, "disk")
+        self._alive: Alive | None = None
+        self._beat_due_s = -inf
         self._servers, self._keys, self._health, self._patient = servers, keys, health, patient
         self._changed = threading.Condition()
         self._outbox = Outbox(lossless=mode is Mode.LOSSLESS)
@@ -89,7 +104,8 @@ class Uplink:
         self._ring()
         self._thread.join()
         self._missed.lose_link()
-        self._missed.save()
+        self._disk.submit(self._save)
+        self._disk.shutdown()
         self._bell.close()
         self._bell_pull.close()
 
@@ -100,8 +116,16 @@ class Uplink:
             self._missed.note_sent(message, steady_s())
         self._ring()
 
-    def report_missed(self, what: Missed, at_s: float) -> None:
-        self._missed.add(what, at_s, at_s)
+    def report(self, report: Report, *, durably: bool = False) -> None:
+        """It is kept until a server has it. `durably` waits until it is on disk, unless that is very slow."""
+        self._reports.add(report)
+        wait([self._disk.submit(self._save)], DISK_PATIENCE_S if durably else 0)
+        self._ring()
+
+    def beat(self) -> None:
+        """Send a heartbeat now."""
+        self._beat_due_s = -inf
+        self._ring()
 
     def is_slowed(self, track: int) -> bool:
         return track in self._slowed
@@ -130,6 +154,10 @@ class Uplink:
             if self._failure:
                 raise self._failure
 
+    def _save(self) -> None:
+        self._reports.save()
+        self._also_save()
+
     def _ring(self) -> None:
         with suppress(BlockingIOError):
             self._bell_pull.send(b"!")
@@ -156,26 +184,28 @@ class Uplink:
                 with self._changed:
                     self._failure = bug
                     self._changed.notify_all()
-            self._missed.save()
+            self._disk.submit(self._save)
             if self._failure or self._stopping.wait(RETRY_ROUND_S / len(self._servers)):
                 return
 
     def _converse(self, connection: Connection, standby: Standby) -> Contact | None:
         """Until the link is stopped, or there is a better server to return."""
-        heard_s = beat_due_s = steady_s()
+        heard_s = self._beat_due_s = steady_s()
         while not self._stopping.is_set():
-            if steady_s() >= beat_due_s:
+            if steady_s() >= self._beat_due_s:
+                self._beat_due_s = steady_s() + HEARTBEAT_EVERY_S
                 connection.send(health := self._health(self._outbox.dropped_crops, steady_s()))
                 if self._server_is_ready:
                     standby.close()
                 elif better := standby.find_ready(health):
                     return better
-                beat_due_s = steady_s() + HEARTBEAT_EVERY_S
-                self._missed.save()
+                self._disk.submit(self._save)
             for message in self._due():
                 if converted := self._on_server_clock(message):
                     connection.send(converted)
-            for reply in connection.receive(beat_due_s - steady_s(), wake_fd=self._bell.fileno()):
+            for reply in connection.receive(
+                max(0, self._beat_due_s - steady_s()), wake_fd=self._bell.fileno()
+            ):
                 heard_s = steady_s()
                 self._hear(reply, connection.server)
                 self._on_reply(reply)
@@ -191,6 +221,9 @@ class Uplink:
     def _due(self) -> list[AgentMessage]:
         with self._changed:
             self._changed.notify_all()  # Waiters look once the lock is free, after stale messages have gone.
+            if (alive := self._alive) and alive.ready and alive.opens_doors:
+                for report in self._reports.due(steady_s(), with_events=bool(alive.notice)):
+                    self._outbox.put(report, steady_s())
             return self._outbox.take(steady_s()) if self._connected else []
 
     def _on_server_clock(self, message: AgentMessage) -> AgentMessage | None:
@@ -199,14 +232,12 @@ class Uplink:
         match message:
             case Sighting(captured_s=float(captured_s)):
                 return replace(message, captured_s=convert(captured_s))
-            case Attempt() | MissedVisit() if convert(0) is None:
+            case Attempt() | MissedVisit() | DoorReport() if convert(0) is None:
                 return None
             case Attempt():
                 return replace(message, read_s=convert(message.read_s))
-            case MissedVisit():
-                return replace(
-                    message, started_s=convert(message.started_s), ended_s=convert(message.ended_s)
-                )
+            case MissedVisit() | DoorReport() if (offset_s := convert(0)) is not None:
+                return shifted(message, offset_s)
         return message
 
     def _hear(self, reply: ServerMessage, server: Contact) -> None:
@@ -220,6 +251,8 @@ class Uplink:
                     self._slowed.add(track)
                 case Receipt(track) | TrackClosed(track):
                     self._slowed.discard(track)
+                case Stored():
+                    self._reports.note_stored(reply.id)
                 case Verdict():
                     self._verdicts.append(reply)
                 case Refused(reason, detail):
@@ -238,10 +271,7 @@ class Uplink:
             self._server_clock.note(alive.clock_s, steady_s())
         if self._server_is_ready and not alive.ready:
             log.warning("the server at %s cannot store visits: see its log", server.address)
-        self._server_is_ready = alive.ready
-        if alive.ready and alive.opens_doors:
-            for report in self._missed.due(steady_s()):
-                self._outbox.put(report, steady_s())
+        self._server_is_ready, self._alive = alive.ready, alive
 
     def _lose(self, error: LinkError, *, tried_all: bool) -> None:
         with self._changed:
@@ -252,6 +282,10 @@ class Uplink:
             self._connected, self._server_is_ready, self._server_clock = False, True, ServerClock()
             self._slowed.clear()
             self._outbox.expect_nothing()
+            self._reports.expect_nothing()
             self._missed.lose_link()
+            self._alive = None
             self._changed.notify_all()
+        if isinstance(error, NotPaired):
+            self._on_refusal()
         self._on_reply(None)

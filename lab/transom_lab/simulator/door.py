@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from transom_agent.agent import Agent
-from transom_agent.door.hardware import Hardware
+from transom_agent.door import simulated
 from transom_agent.door.signals import Signal
 from transom_agent.frame import Frame
 from transom_agent.settings import AgentSettings
@@ -34,16 +34,13 @@ class Answer(NamedTuple):
 class SimulatedDoor:
     """The camera shows the frames that are `in_view`, round and round."""
 
-    open_s = 0.5
-
     def __init__(self, server: Contact, keys: KeyPair, fps: float) -> None:
         self.in_view: Sequence[Frame] = NOBODY
         self._fps = fps
-        self._cards: SimpleQueue[Card] = SimpleQueue()
         self._answers: SimpleQueue[tuple[bool, float]] = SimpleQueue()
-        self._signal_s = 0.0
         self._serving, self._stopping = threading.Event(), threading.Event()
-        hardware = Hardware(lock=self, reader=self, indicators=[self])
+        self.devices = simulated.SimulatedDoor(0.5, self._note)
+        hardware = self.devices.hardware
         self._agent = Agent(AgentSettings(), [server], keys, mode=Mode.LIVE, patient=True, hardware=hardware)
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
 
@@ -59,29 +56,18 @@ class SimulatedDoor:
         if not self._serving.wait(PATIENCE_S):
             raise TransomError("the simulated door found no server")
         presented_s = steady_s()
-        self._cards.put(card)
+        self.devices.present(card)
         try:
             opened, answered_s = self._answers.get(timeout=PATIENCE_S)
         except Empty:
             raise TransomError("the simulated door gave no answer") from None
         return Answer(opened, answered_s - presented_s)
 
-    def service(self, now_s: float) -> None:
-        pass
-
-    def cards(self, now_s: float) -> list[Card]:
-        return [] if self._cards.empty() else [self._cards.get()]
-
-    def open(self, card: Card | None, expires_s: float) -> bool:
-        self._answers.put((True, steady_s()))
-        return True
-
-    def show(self, signal: Signal, since_s: float, now_s: float) -> None:
-        if signal is Signal.REFUSED and since_s != self._signal_s:
-            self._answers.put((False, now_s))
+    def _note(self, signal: Signal) -> None:
+        if signal in (Signal.GRANTED, Signal.REFUSED):
+            self._answers.put((signal is Signal.GRANTED, steady_s()))
         if signal is not Signal.OUT_OF_SERVICE:
             self._serving.set()
-        self._signal_s = since_s
 
     def _run(self) -> None:
         with self._agent:

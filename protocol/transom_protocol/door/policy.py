@@ -36,7 +36,21 @@ class DoorMode(StrEnum):
 
     @property
     def factors(self) -> Factor:
-        return reduce(or_, (one for one in Factor if str(one.name) in self.name), Factor(0))
+        return _FACTORS[self]
+
+    @property
+    def needs_no_face(self) -> bool:
+        return Factor.FACE not in self.factors
+
+
+_FACTORS = {
+    DoorMode.REPORT_ONLY: Factor.BADGE | Factor.FACE,  # It identifies people, and opens for no one.
+    DoorMode.BADGE_AND_FACE: Factor.BADGE | Factor.FACE,
+    DoorMode.FACE_ALONE: Factor.FACE,
+    DoorMode.BADGE_ALONE: Factor.BADGE,
+    DoorMode.BADGE_AND_PIN: Factor.BADGE | Factor.PIN,
+    DoorMode.FACE_AND_PIN: Factor.FACE | Factor.PIN,
+}
 
 
 @dataclass(frozen=True)
@@ -77,7 +91,7 @@ class DoorSettings:
             raise InputError(f"the limit on standing open must be from 0 to {MAX_HELD_OPEN_S} seconds")
         if not 0 <= self.offline_hours <= MAX_OFFLINE_HOURS:
             raise InputError(f"a door can go on without its server for 0 to {MAX_OFFLINE_HOURS} hours")
-        if self.offline_mode not in (None, DoorMode.BADGE_ALONE, DoorMode.BADGE_AND_PIN):
+        if self.offline_mode and not self.offline_mode.needs_no_face:
             raise InputError("without its server, a door can fall back on badge_alone or badge_and_pin")
         if len(self.timed_modes) > MAX_TIMED_MODES:
             raise InputError(f"a door can have {MAX_TIMED_MODES} modes for given hours")
@@ -187,12 +201,12 @@ class Policy:
         """Without the badges, passes and consents that do not hold here and now."""
         if not self.people:
             return self
-        day, passes = self._day(at), self.settings.takes_passes
+        day, passes = self.day(at), self.settings.takes_passes
         return replace(self, people={key: one.on(at, day, passes) for key, one in self.people.items()})
 
     def factors(self, at: datetime) -> Factor:
         """What the door asks for. Where several modes may apply, as on a closed day, it asks for them all."""
-        settings, day = self.settings, self._day(at)
+        settings, day = self.settings, self.day(at)
         local = at.astimezone(self.zone)
         modes = [timed.mode for timed in settings.timed_modes if not day or timed.hours.cover(local)]
         if not modes or not day or day in self.closed_days:
@@ -200,7 +214,7 @@ class Policy:
         return reduce(or_, (mode.factors for mode in modes))
 
     def is_in_unlock_hours(self, at: datetime) -> bool:
-        hours, day = self.settings.unlock_hours, self._day(at)
+        hours, day = self.settings.unlock_hours, self.day(at)
         return bool(hours and day and day not in self.closed_days and hours.cover(at.astimezone(self.zone)))
 
     def holder_of(self, number: str) -> Person | None:
@@ -216,7 +230,7 @@ class Policy:
         person = self.people.get(person_id, Person(person_id))
         if person.suspended:
             return Permission(AccessReason.SUSPENDED)
-        if not person.days.cover(day := self._day(at)):
+        if not person.days.cover(day := self.day(at)):
             return Permission(AccessReason.OUTSIDE_DAYS)
         if not (rules := [rule for rule in person.rules if rule.days.cover(day)]):
             return Permission(AccessReason.RULE_OUTSIDE_DAYS if person.rules else AccessReason.NO_RULE)
@@ -230,5 +244,6 @@ class Policy:
             return Permission(AccessReason.IN_HOURS, holding[0].group)
         return Permission(AccessReason.CLOSED_DAY)
 
-    def _day(self, at: datetime) -> date | None:
+    def day(self, at: datetime) -> date | None:
+        """At the site, if its time zone is known."""
         return at.astimezone(self.zone).date() if self.zone else None

@@ -29,6 +29,8 @@ class AccessReason(StrEnum):
     """The face in view is not the badge holder's."""
     NO_FACE = "no_face"
     SPOOF = "spoof"
+    SOMEONE_NEARER = "someone_nearer"
+    """A face alone would have opened the door for whoever stood in front of it."""
     WRONG_PIN = "wrong_pin"
     """Also if they have none."""
     PIN_BLOCKED = "pin_blocked"

@@ -5,6 +5,15 @@ from enum import StrEnum
 from msgspec import Struct
 
 
+class Line(StrEnum):
+    """A door's inputs. The contact is active while the door is open."""
+
+    CONTACT = "contact"
+    EXIT_BUTTON = "exit_button"
+    FIRE = "fire"
+    TAMPER = "tamper"
+
+
 class Release(StrEnum):
     """Why a lock is released."""
 

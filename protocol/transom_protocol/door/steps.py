@@ -1,12 +1,13 @@
 """What goes into a door's state machine, and what comes out. Times in seconds are on the steady clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from transom_protocol.door.policy import Permission
-from transom_protocol.messages import Denial, Grant
+from transom_protocol.door.state import DoorEventKind, Line, Release
+from transom_protocol.messages import Denial, Grant, PinRequest
 
 
 class Now(NamedTuple):
@@ -38,6 +39,8 @@ class Face:
     captured_s: float = 0.0
     detail: Any = None
     """The caller's own, handed back unread."""
+    is_behind: bool = False
+    """Someone else is nearer."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Heartbeat:
 
 @dataclass(frozen=True)
 class Badge:
-    """It takes the place of the badge before."""
+    """It takes the place of the badge before. A PIN comes as its badge again, or with no number."""
 
     attempt: int
     number: str
@@ -57,6 +60,30 @@ class Badge:
     read_s: float
     detail: Any = None
     """The caller's own, handed back unread."""
+    pin: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Command:
+    """Unlock once. Like a badge from afar, it answers an attempt that the agent has begun for it."""
+
+    attempt: int
+    given_s: float
+
+
+@dataclass(frozen=True)
+class Sensed:
+    """An input's level, once it has settled."""
+
+    line: Line
+    is_active: bool
+
+
+@dataclass(frozen=True)
+class Admitted:
+    """The agent has taken a `Grant` for a fresh one of its own."""
+
+    release: Release
 
 
 @dataclass(frozen=True)
@@ -77,7 +104,7 @@ class Head:
 class Compared:
     """The answer to `Verify`."""
 
-    badge: Badge
+    badge: Badge | None
     face: Face
 
 
@@ -115,7 +142,9 @@ class Ruling:
     permission: Permission
     person_id: str | None
     """The badge's holder, or with no badge whoever was named."""
-    answer: Grant | Denial | None
+    answer: "Answer | None"
+    pin_hash: str | None = field(default=None, repr=False)
+    """The one against which a PIN was tried."""
 
 
 @dataclass(frozen=True)
@@ -127,9 +156,13 @@ class Stored:
 class Verify:
     """An action: compare the head just seen with this person alone, and say `Compared`."""
 
-    badge: Badge
+    badge: Badge | None
+    """None for someone who was named while they stood behind another."""
     person_id: str
 
 
-Input: TypeAlias = Heartbeat | Badge | Head | Compared | Visitor | Tick | Claim | Stored
-Action: TypeAlias = Verify | Claim | Ruling | Grant | Denial
+Input: TypeAlias = (
+    Heartbeat | Badge | Command | Head | Compared | Visitor | Sensed | Admitted | Tick | Claim | Stored
+)
+Answer: TypeAlias = Grant | Denial | PinRequest
+Action: TypeAlias = Verify | Claim | Ruling | Answer | DoorEventKind

@@ -7,7 +7,7 @@ a door that takes passes, a visitor without a name therefore waits a little to b
 from dataclasses import dataclass, replace
 from math import inf
 
-from transom_protocol.door.steps import Claim, Head, Visitor
+from transom_protocol.door.steps import Claim, Face, Head, Visitor
 from transom_protocol.limits import ATTEMPT_S
 
 SIDE_BY_SIDE_MM = 150
@@ -17,6 +17,7 @@ LONGEST_WAIT_S = 2.8
 IN_VIEW_S = 1.0
 OUT_OF_VIEW_S = 3.0
 """The reader may be just outside the camera's view, so a badge may come this long before or after a head."""
+LONGEST_QUEUE_S = 30.0
 
 
 @dataclass
@@ -26,6 +27,12 @@ class _Track:
     holder_id: str | None = None
     """By a pass."""
     waiting: Visitor | None = None
+    queueing: Face | None = None
+    """Named, but behind someone."""
+
+    def leave_queue(self) -> list[Claim]:
+        face, self.queueing = self.queueing, None
+        return [Claim(None, replace(face, crop=None), self.head.captured_s)] if face else []
 
     def release(self, now_s: float) -> list[Claim]:
         """As of when they were last seen. The lock is not told of someone who has gone."""
@@ -49,7 +56,7 @@ class View:
             track = self._tracks[head.track] = _Track(head, holder_id=holder_id if is_theirs else None)
         released = []
         if head.is_another:  # The last visit's pass does not stand for this one.
-            released, track.holder_id = track.release(now_s), None
+            released, track.holder_id = track.release(now_s) + track.leave_queue(), None
         track.head, track.has_shown_face = head, track.has_shown_face or head.shows_face
         if head.person_id:
             self.name(head.track, head.person_id)
@@ -68,6 +75,28 @@ class View:
             default=inf,
         )
         return head.distance_mm <= nearest_mm + (SIDE_BY_SIDE_MM if head.shows_face else 0)
+
+    def is_behind(self, track: int) -> bool:
+        return bool((seen := self._tracks.get(track)) and not self.is_nearest(seen.head))
+
+    def queue(self, visitor: Visitor) -> list[Claim]:
+        """Keep someone who was named behind another, until it is their turn or they go."""
+        track = self._tracks[visitor.track]
+        released, track.queueing = track.leave_queue(), visitor.face
+        return released
+
+    def next_in_queue(self, head: Head) -> str | None:
+        """Whom this head was named as, if it is their turn."""
+        face = self._tracks[head.track].queueing
+        return face.person_id if face and self.is_nearest(head) else None
+
+    def step_up(self, match: Face) -> list[Claim]:
+        """Their visit is claimed at last, by a crop in which no one is nearer."""
+        track = self._tracks.get(match.crop[0]) if match.crop else None
+        if not (track and (face := track.queueing) and face.person_id == match.person_id):
+            return []
+        track.queueing = None
+        return [Claim(None, replace(face, crop=match.crop, is_behind=False), match.captured_s)]
 
     def hold(self, visitor: Visitor, now_s: float) -> list[Claim]:
         """Keep a visitor without a name, to announce unless a pass comes."""
@@ -102,6 +131,10 @@ class View:
             if track.waiting and now_s >= track.waiting.since_s + LONGEST_WAIT_S
             for claim in track.release(now_s)
         ]
+        for track in self._tracks.values():
+            has_gone = now_s - track.head.captured_s >= OUT_OF_VIEW_S
+            if track.queueing and (has_gone or now_s - track.queueing.captured_s >= LONGEST_QUEUE_S):
+                released += track.leave_queue()
         self._tracks = {
             at: track
             for at, track in self._tracks.items()

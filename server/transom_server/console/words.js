@@ -54,6 +54,7 @@ const ACCESS = {
   wrong_pin: "The PIN was wrong, or they have none.",
   pin_blocked: "Too many wrong PINs were typed for them here, so theirs is blocked for a while.",
   lockdown: "The door was locked down.",
+  someone_nearer: "Someone else stood nearer the door, and would have gone through first.",
   report_only: "The rules allow them, but this door is set to report only.",
   cooldown: "The door had only just opened for them.",
   no_card: "The door's panel needs a card, and they have no badge of the form FACILITY:CARD.",

@@ -8,11 +8,14 @@ from transom_protocol.limits import LOSSLESS_QUIET_AFTER_S, MAX_TRACKS_PER_CAMER
 from transom_protocol.messages import (
     Alive,
     Attempt,
+    DoorReport,
     Health,
     MissedVisit,
     Mode,
+    Notice,
     Receipt,
     Refused,
+    Report,
     Sighting,
     TrackClosed,
     TrackEnd,
@@ -35,7 +38,7 @@ class TrackRouter:
         refusal_log: RefusalLog,
         metrics: Metrics,
         can_store: Callable[[], bool],
-        to_door: Callable[[str, Health | Attempt | MissedVisit, Reply], None],
+        to_door: Callable[[str, Health | Attempt | Report, Reply], Notice | None],
     ) -> None:
         self._job_queue, self._cameras, self._refusal_log = job_queue, cameras, refusal_log
         self._metrics, self._can_store, self._to_door = metrics, can_store, to_door
@@ -55,12 +58,11 @@ class TrackRouter:
             case Health():
                 if not (is_old or message.standby):  # The camera may be at another server.
                     self._note_health(camera, message)
-                if not message.standby:
-                    self._to_door(camera, message, reply)
-                reply(Alive(now_s, ready=self._can_store(), opens_doors=True))
+                notice = None if message.standby else self._to_door(camera, message, reply)
+                reply(Alive(now_s, ready=self._can_store(), opens_doors=True, notice=notice))
             case Attempt() | TrackStart(mode=Mode.LIVE) if is_old:
                 pass  # The agent reports it as missed, with its true time.
-            case Attempt() | MissedVisit():
+            case Attempt() | MissedVisit() | DoorReport():
                 self._to_door(camera, message, reply)
             case TrackStart():
                 self._track(camera, message, reply, now_s)

@@ -1,9 +1,12 @@
 """The second half of the path: door > event > lock. It runs on the recorder's thread."""
 
+from datetime import datetime
+
+from transom_protocol.cards import numbers_on
 from transom_protocol.door.machine import admission
 from transom_protocol.door.policy import Permission
 from transom_protocol.door.reason import AccessReason
-from transom_protocol.messages import Grant, Missed
+from transom_protocol.messages import Grant, Missed, MissedVisit
 from transom_server.events.event import VisitEvent
 from transom_server.outputs.outputs import Outputs
 from transom_server.pipeline.decided_visit import DecidedVisit
@@ -25,24 +28,27 @@ def conclude(
         door = camera.door if camera and not camera.revoked else None
         policy = gallery.policies.at(door, visit.decision.person, badge=badge)
         if ruling := request.rule(policy, visit.decided_at) if request else None:
-            permission = ruling.permission
-        elif visit.missed:
-            was_passed_on = visit.missed is Missed.BADGE_PASSED_ON
-            permission = Permission(AccessReason.PASSED_ON if was_passed_on else AccessReason.SERVER_AWAY)
+            permission, holder_id = ruling.permission, ruling.person_id if badge else None
+            granted = isinstance(ruling.answer, Grant)
+        elif missed := visit.missed:
+            permission, holder_id = _decided_alone(missed), _holder_then(gallery, missed, visit.decided_at)
+            granted = missed.what is Missed.BADGE_GRANTED
         else:
             permission = admission(policy, visit.decision.person, visit.decided_at, withholds_badge=False)
-        holder_id = ruling.person_id if ruling and badge else None
-        granted = bool(ruling and isinstance(ruling.answer, Grant))
+            holder_id, granted = None, False
+        holder = gallery.people.held_name(holder_id)
+        # A badge alone identifies no one at a door that asks for a PIN with it.
+        is_identified = not (badge and permission.reason is AccessReason.PIN_NEEDED)
         event = visit.event(
             **{"camera": camera.name, "door": camera.door.name, "door_id": camera.door.id} if camera else {},
             person=name,
-            allowed=permission.allowed,
+            allowed=permission.reason.is_within_rules and is_identified and not visit.missed,
             access=permission.reason,
             group=permission.group,
             granted=granted,
-            badge_holder=gallery.people.held_name(holder_id),
-            badge_holder_id=holder_id,
-            tailgating=watch.observe(visit, policy, granted=granted),
+            badge_holder=holder,
+            badge_holder_id=holder_id if holder else None,
+            tailgating=watch.observe(visit, policy, granted=granted and not visit.missed),
         )
         if not gallery.visits.has(event.id):
             if keep:
@@ -52,3 +58,16 @@ def conclude(
         request.answer(ruling, policy)
     outputs.deliver(event)
     return event
+
+
+def _decided_alone(missed: MissedVisit) -> Permission:
+    was_passed_on = missed.what is Missed.BADGE_PASSED_ON
+    return Permission(AccessReason.PASSED_ON if was_passed_on else missed.access or AccessReason.SERVER_AWAY)
+
+
+def _holder_then(gallery: Gallery, missed: MissedVisit, at: datetime) -> str | None:
+    """Not whoever has been given the card since."""
+    if gallery.people.held_name(missed.holder) or not missed.card:
+        return missed.holder
+    held = (one for one in gallery.badges.among(numbers_on(missed.card)) if one.issued_at <= at)
+    return next((one.person_id for one in held if not one.revoked_at or at < one.revoked_at), None)

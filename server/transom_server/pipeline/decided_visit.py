@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 from transom_protocol.door.policy import Policy
 from transom_protocol.door.reason import AccessReason
 from transom_protocol.door.steps import Claim, Ruling, Stored
-from transom_protocol.messages import Denial, Grant, Missed
+from transom_protocol.messages import Denial, Grant, Missed, MissedVisit, PinRequest
 from transom_server.events.event import VisitEvent, finite
 from transom_server.ingest.job_queue import Reply
 from transom_server.pipeline.locked_door import LockedDoor
@@ -29,8 +29,8 @@ class DoorRequest(NamedTuple):
 
     def answer(self, stored: Ruling, policy: Policy) -> None:
         for answer in self.door.step(Stored(stored), policy):
-            assert isinstance(answer, Grant | Denial)
-            self.reply(answer)
+            assert isinstance(answer, Grant | Denial | PinRequest)
+            self.door.tell(answer, self.reply)
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,14 @@ class DecidedVisit:
     """Which no rename changes while this waits."""
     request: DoorRequest | None = None
     """If a lock waits for the answer."""
-    missed: Missed | None = None
+    missed: MissedVisit | None = None
     """If the server was away at the time."""
 
     @property
     def badge(self) -> Literal["reader", "api"] | None:
         if self.request and self.request.claim.badge:
             return self.request.claim.badge.source
-        return "reader" if self.missed in (Missed.BADGE_REFUSED, Missed.BADGE_PASSED_ON) else None
+        return "reader" if self.missed and self.missed.what is not Missed.VISIT else None
 
     def nameless(self, reason: str) -> Self:
         """Unknown for this reason, if someone was recognised."""

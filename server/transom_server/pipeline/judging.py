@@ -81,7 +81,11 @@ class Pipeline:
             for action in door.step(history.head(job, crop, visit), policy):
                 if isinstance(action, Verify):  # A badge waits, and this is the nearest face.
                     found = visit.verify(action.person_id, recogniser)
-                    if found.outcome is not Outcome.NO_FACE and policy.settings.alert_picture:
+                    if (
+                        action.badge
+                        and found.outcome is not Outcome.NO_FACE
+                        and policy.settings.alert_picture
+                    ):
                         action.badge.detail.shown = None if found.person else crop
                     face = face_of(found, (track.id, sighting.time_s), job.captured_s, found)
                     if door.step(Compared(action.badge, face), policy) and found.person:

@@ -7,7 +7,8 @@ from datetime import datetime
 from transom_protocol.clock import steady_s
 from transom_protocol.door.machine import DoorMachine
 from transom_protocol.door.policy import Policy
-from transom_protocol.door.steps import Action, Claim, Input, Now
+from transom_protocol.door.steps import Action, Answer, Claim, Input, Now
+from transom_protocol.messages import PinRequest
 from transom_server.ingest.job_queue import Reply
 from transom_server.storage.schema import now
 
@@ -19,6 +20,7 @@ class LockedDoor:
         self.machine = DoorMachine()
         self.send: Reply = lambda _: None
         """To the connection of its last heartbeat."""
+        self.has_keypad = False
         self._record, self._lock = record, threading.RLock()
 
     def step(self, given: Input, policy: Policy, at: datetime | None = None) -> Sequence[Action]:
@@ -29,3 +31,8 @@ class LockedDoor:
                 if isinstance(action, Claim):
                     self._record(self, action)
             return actions
+
+    def tell(self, answer: Answer, reply: Reply) -> None:
+        """An agent from before keypads could not read a request for a PIN."""
+        if self.has_keypad or not isinstance(answer, PinRequest):
+            reply(answer)

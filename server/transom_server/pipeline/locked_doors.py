@@ -1,4 +1,4 @@
-"""What agents say of their doors: heartbeats, badges, and the visits that a server missed."""
+"""What agents say of their doors: heartbeats, badges and PINs. And what they are told to do from afar."""
 
 import logging
 import secrets
@@ -7,33 +7,37 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
-from hashlib import sha256
 from queue import Empty, SimpleQueue
+
+import msgspec
 
 from transom_protocol.cards import normal_form, numbers_on, printed_number
 from transom_protocol.clock import steady_s
+from transom_protocol.door.doorway import may_unlock
 from transom_protocol.door.policy import Policy
-from transom_protocol.door.steps import Badge, Heartbeat, Tick
+from transom_protocol.door.steps import Badge, Command, Heartbeat, Tick
 from transom_protocol.limits import ATTEMPT_S, GRANT_S
-from transom_protocol.messages import Attempt, BadgeRequest, Card, Denial, Health, MissedVisit, Stored
+from transom_protocol.messages import Attempt, BadgeRequest, Card, Denial, Grant, Health, Notice, PinRequest
+from transom_protocol.messages import Report as AgentReport
 from transom_server.events.event import VisitEvent
 from transom_server.ingest.cameras import ConnectedCameras
 from transom_server.ingest.job_queue import JobQueue, Reply
+from transom_server.pipeline.agent_reports import AgentReports, date_of
 from transom_server.pipeline.decided_visit import DecidedVisit
 from transom_server.pipeline.locked_door import LockedDoor
+from transom_server.pipeline.policy_copies import PolicyCopies
 from transom_server.pipeline.reporting import Report, Reporter
+from transom_server.pipeline.stranger_rates import StrangerRates
 from transom_server.recognition.evidence.decision import Decision, Outcome
 from transom_server.storage.errors import Conflict, StorageError
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.schema import new_id, now
+from transom_server.storage.schema import now
 
 log = logging.getLogger(__name__)
 
 TICK_S = 0.1
 READING_S = 30
 NO_ONE = Policy()
-OLDEST_MISSED_S = 10 * 365 * 86_400
 
 
 @dataclass(frozen=True)
@@ -48,16 +52,21 @@ class _Presented:
 
 @dataclass
 class LockedDoors:
-    """Safe to share between threads. Only `run`, `present` and `read_card` wait for the database."""
+    """Safe to share between threads. `at` and `receive` never wait for the database."""
 
     gallery: Gallery
     cameras: ConnectedCameras
     reporter: Reporter
     job_queue: JobQueue
+    copies: PolicyCopies
+    reports: AgentReports
+    stranger_rates: StrangerRates
     _doors: dict[str, LockedDoor] = field(default_factory=dict)
     """By their camera's first name."""
     _badges: SimpleQueue[tuple[LockedDoor, Badge, Card | None]] = field(default_factory=SimpleQueue)
     _requests: dict[int | None, _Presented] = field(default_factory=dict)
+    _commands: dict[int | None, tuple[LockedDoor, Future[int]]] = field(default_factory=dict)
+    """Each waits for the attempt that its agent begins for it."""
     _readings: dict[str, Future[str]] = field(default_factory=dict)
     """By door id, whoever waits for a card there."""
 
@@ -66,30 +75,50 @@ class LockedDoors:
         door = self._doors.get(self.cameras.first_name(camera))
         return door if door and door.machine.is_connected(steady_s()) else None
 
-    def receive(self, camera: str, message: Health | Attempt | MissedVisit, reply: Reply) -> None:
+    def receive(self, camera: str, message: Health | Attempt | AgentReport, reply: Reply) -> Notice | None:
         """For one thread."""
         match message:
-            case Health(has_lock=True):
-                if not (door := self._doors.get(first_name := self.cameras.first_name(camera))):
-                    door = self._doors[first_name] = LockedDoor(self.reporter.record_claim)
-                door.send = reply
-                door.step(Heartbeat(message.has_panel), self.cameras.policy(camera))
+            case Health():
+                return self._hear(camera, message, reply) if message.has_lock else None
+            case Attempt() if (asked := self._commands.pop(message.request, None)) and asked[0] is self.at(
+                camera
+            ):
+                asked[1].set_result(message.attempt)
             case Attempt():
                 badge = (door := self.at(camera)) and self._badge(camera, door, message, reply)
                 if door and badge and not self.job_queue.count_visit(camera):
                     self._badges.put((door, badge, message.card))
                 else:
                     reply(Denial(message.attempt))
-            case MissedVisit() if not self.job_queue.count_visit(camera):  # Or else it is sent again.
-                self.reporter.recorder.add(
-                    camera, self._missed(camera, message), lambda _: reply(Stored(message.id))
-                )
+            case _:
+                self.reports.receive(camera, message, reply)
+        return None
+
+    def unlock(self, camera: str) -> None:
+        """Once. Returns when the grant is on its way, which the agent takes only while it is fresh."""
+        door, given_s, request = self._connected(camera), steady_s(), secrets.randbits(52)
+        self._commands[request] = _, begun = door, Future[int]()
+        try:
+            door.send(BadgeRequest(request, is_command=True))
+            command = Command(begun.result(GRANT_S), given_s)
+        except TimeoutError:
+            raise Conflict(f"the door {camera!r} did not answer in time, and stays shut") from None
+        finally:
+            self._commands.pop(request, None)
+        paired = self.gallery.cameras.first_named(self.cameras.first_name(camera))
+        policy = self.gallery.policies.at(paired.door if paired and not paired.revoked else None)
+        answer = door.step(command, policy)[-1]
+        assert isinstance(answer, Grant | Denial)
+        door.send(answer)
+        if isinstance(answer, Denial):
+            health = self.cameras.status(camera).health
+            why = _why_shut(policy, has_panel=bool(health and health.has_panel))
+            raise Conflict(f"the door {camera!r} {why}, and stays shut")
 
     def present(self, camera: str, number: str) -> VisitEvent:
         """As if the badge were held to the door's reader. Waits for the answer."""
         number, request = normal_form(number), secrets.randbits(52)
-        if not (door := self.at(camera)):
-            raise Conflict(f"no agent with a relay or a panel is connected to this server as {camera!r}")
+        door = self._connected(camera)
         self._requests[request] = presented = _Presented(door, number, steady_s())
         try:
             door.send(BadgeRequest(request))
@@ -125,6 +154,21 @@ class LockedDoors:
             for door in self._doors.copy().values():
                 door.step(Tick(is_last), NO_ONE)
 
+    def _connected(self, camera: str) -> LockedDoor:
+        if door := self.at(camera):
+            return door
+        raise Conflict(f"no agent with a relay or a panel is connected to this server as {camera!r}")
+
+    def _hear(self, camera: str, health: Health, reply: Reply) -> Notice | None:
+        if not (door := self._doors.get(first_name := self.cameras.first_name(camera))):
+            door = self._doors[first_name] = LockedDoor(self.reporter.record_claim)
+        door.send, door.has_keypad = reply, health.door is not None
+        door.step(Heartbeat(health.has_panel), self.cameras.policy(camera))
+        if health.door is None:
+            return None
+        rate = self.stranger_rates.of(camera).summary if health.wants_stranger_rate else None
+        return msgspec.structs.replace(self.copies.notice(camera, health.policy, reply), stranger_rate=rate)
+
     def _hand_over(self, door: LockedDoor, badge: Badge, card: Card | None, *, look_up: bool) -> None:
         visit, policy = badge.detail.visit, NO_ONE
         try:
@@ -134,39 +178,40 @@ class LockedDoors:
                 elif card and (reading := self._readings.pop(camera.door.id, None)):
                     reading.set_result(badge.number)
                 policy = self.gallery.policies.at(camera.door, badge=badge.number)
-                if not policy.people:
+                if badge.number and not policy.people:
                     log.info("no one holds the badge %s, presented at %r", badge.number, visit.camera)
         except StorageError:
             badge.detail.visit = replace(
                 visit, decision=Decision(Outcome.UNKNOWN, reason="gallery_unavailable")
             )
-        door.step(badge, policy)
+        for action in door.step(badge, policy):
+            if isinstance(action, PinRequest):
+                door.tell(action, badge.detail.reply)
 
     def _badge(self, camera: str, door: LockedDoor, message: Attempt, reply: Reply) -> Badge | None:
         def report(read_s: float, then: Callable[[VisitEvent], object]) -> Report:
-            return Report(self._visit(camera, "not_compared", _date_of(read_s), now(), new_id()), reply, then)
+            decision, first_name = (
+                Decision(Outcome.NO_FACE, reason="not_compared"),
+                self.cameras.first_name(camera),
+            )
+            visit = DecidedVisit(camera, decision, date_of(read_s), now(), camera_first_name=first_name)
+            return Report(visit, reply, then)
 
-        if card := message.card:
-            number, read_s = printed_number(card), min(message.read_s, steady_s())
-            return Badge(message.attempt, number, "reader", read_s, report(read_s, lambda _: None))
+        if (card := message.card) or message.pin:
+            number, read_s = printed_number(card) if card else "", min(message.read_s, steady_s())
+            return Badge(
+                message.attempt, number, "reader", read_s, report(read_s, lambda _: None), message.pin
+            )
         if (asked := self._requests.pop(message.request, None)) and asked.door is door:
             return Badge(
                 message.attempt, asked.number, "api", asked.at_s, report(asked.at_s, asked.event.set_result)
             )
         return None
 
-    def _missed(self, camera: str, missed: MissedVisit) -> DecidedVisit:
-        """Its id is the same on every server, so a report that is repeated is stored once."""
-        started_at, ended_at = sorted((_date_of(missed.started_s), _date_of(missed.ended_s)))
-        visit_id = sha256(f"{missed.id} {self.cameras.first_name(camera)}".encode()).hexdigest()[:24]
-        return replace(self._visit(camera, "server_away", started_at, ended_at, visit_id), missed=missed.what)
 
-    def _visit(
-        self, camera: str, reason: str, started_at: datetime, ended_at: datetime, visit_id: str
-    ) -> DecidedVisit:
-        decision, first_name = Decision(Outcome.NO_FACE, reason=reason), self.cameras.first_name(camera)
-        return DecidedVisit(camera, decision, started_at, ended_at, id=visit_id, camera_first_name=first_name)
-
-
-def _date_of(time_s: float) -> datetime:
-    return now() - timedelta(seconds=min(max(steady_s() - time_s, 0), OLDEST_MISSED_S))
+def _why_shut(policy: Policy, *, has_panel: bool) -> str:
+    if policy.settings.locked_down:
+        return "is locked down"
+    if not may_unlock(policy):
+        return "has had its camera revoked" if policy.is_revoked else "only reports"
+    return "has its lock on a panel" if has_panel else "did not answer in time"

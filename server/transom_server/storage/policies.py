@@ -14,6 +14,7 @@ from transom_protocol.door.policy import Days, Person, Policy, Terms
 from transom_server.storage.calendar import Calendar
 from transom_server.storage.database import Database
 from transom_server.storage.doors import Door
+from transom_server.storage.rules import Rules
 from transom_server.storage.schema import (
     badges,
     closed_days,
@@ -67,6 +68,14 @@ class Policies:
                 return Policy(people=found, is_revoked=True)
             if not any(map(_needs_calendar, found.values())):
                 return Policy(door.settings, found)
+            closed = frozenset(self._database.values(_CLOSED, door=door.id))
+            return Policy(door.settings, found, Calendar(self._database).time_zone(), closed)
+
+    def whole(self, door: Door) -> Policy:
+        """With everyone who has a rule there."""
+        with self._database.reading():
+            ids = Rules(self._database).people_at(door.id)
+            found = {one: person for one in ids if (person := self._person(one, door))}
             closed = frozenset(self._database.values(_CLOSED, door=door.id))
             return Policy(door.settings, found, Calendar(self._database).time_zone(), closed)
 

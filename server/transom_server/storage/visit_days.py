@@ -51,7 +51,8 @@ def visit_days(visits: Visits, only: VisitFilter, zone: tzinfo | None) -> Iterat
 
 def _who_came(event: VisitEvent) -> tuple[str | None, str | None]:
     """A pass counts at the door's own reader. Through the API, anyone may have presented it."""
-    if not (event.allowed or event.access is AccessReason.REPORT_ONLY):
+    was_let_in = event.access.allows if event.access else event.allowed
+    if not (was_let_in or event.access is AccessReason.REPORT_ONLY):
         return None, None
     if event.outcome is not Outcome.RECOGNIZED and event.badge == "reader":
         return event.badge_holder_id, event.badge_holder

@@ -43,7 +43,7 @@ def reader_on(port, folder):
 
 def read(reader, until):
     cards = []
-    serviced(reader, lambda: until(cards), lambda now_s: cards.extend(reader.cards(now_s)))
+    serviced(reader, lambda: until(cards), lambda now_s: cards.extend(reader.entries(now_s)))
     return cards
 
 
@@ -97,7 +97,7 @@ def test_the_panel_gets_each_card_bit_for_bit_and_its_answer_is_passed_on(wired)
     panel, theirs, answers = wired
     theirs.connect()
     for card in (CARD, NEXT_CARD):
-        serviced(panel, lambda card=card: panel.open(card, steady_s() + 60))
+        serviced(panel, lambda card=card: panel.offer(card, steady_s() + 60))
     theirs.device.submit_command(0, beep := commands.Buzzer(on_count=2, off_count=2, rep_count=2))
     serviced(panel, lambda: len(theirs.cards) == 2 and answers)
     assert (theirs.cards, answers) == ([(CARD.data, 26), (NEXT_CARD.data, 37)], [beep])
@@ -108,12 +108,12 @@ def test_a_panel_that_polls_too_late_never_gets_the_card(wired):
     theirs.connect()
     with theirs.device.lock:
         serviced(panel, after(0.2))
-        assert panel.open(CARD, steady_s() + 0.1)
+        assert panel.offer(CARD, steady_s() + 0.1)
         eventually(after(0.2))
     eventually(after(0.3))  # It polls again while the agent is still stalled.
     panel.service(steady_s())
     theirs.connect()
-    serviced(panel, lambda: panel.open(NEXT_CARD, steady_s() + 60))
+    serviced(panel, lambda: panel.offer(NEXT_CARD, steady_s() + 60))
     serviced(panel, lambda: theirs.cards)
     assert theirs.cards == [(NEXT_CARD.data, 37)]
 
@@ -122,7 +122,7 @@ def test_a_card_that_was_lost_on_the_wire_is_not_repeated_after_it_has_expired(w
     panel, theirs, _ = wired
     theirs.connect()
     theirs.pty.loses_cards = True
-    assert panel.open(CARD, steady_s() + 0.5)
+    assert panel.offer(CARD, steady_s() + 0.5)
     serviced(panel, lambda: "did not take a card in time" in caplog.text)
     eventually(after(0.1))
     theirs.pty.loses_cards = False
@@ -136,5 +136,5 @@ def test_a_panel_with_another_key_or_none_gets_no_card(wired, key):
     theirs.start(key)
     serviced(panel, lambda: theirs.device.get_metrics(0).packets_received)
     tried = after(1)
-    serviced(panel, lambda: panel.open(CARD, steady_s() + 60) or tried())
-    assert (panel.open(CARD, steady_s() + 60), theirs.cards) == (False, [])
+    serviced(panel, lambda: panel.offer(CARD, steady_s() + 60) or tried())
+    assert (panel.offer(CARD, steady_s() + 60), theirs.cards) == (False, [])

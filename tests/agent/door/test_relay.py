@@ -25,7 +25,7 @@ AGENT = """
 import sys, time
 from transom_agent.door.relay import Relay, RelaySettings, steady_s
 relay = Relay(RelaySettings(pin=17, active_high=True, unlock_s=float(sys.argv[1])))
-relay.open(None, steady_s() + 60)
+relay.release(steady_s() + relay.unlock_s)
 while True:
     relay.service(steady_s())
     time.sleep(0.01)
@@ -83,7 +83,7 @@ def test_a_command_turns_it_off_after_both_were_killed(pins):
 
 def test_an_expired_grant_does_nothing_and_an_active_low_relay_rests_high(pins):
     with closing(Relay(RelaySettings(pin=RELAY, active_high=False))) as relay:
-        assert relay.open(None, steady_s())
+        assert relay.release(steady_s())
     assert set(pins.levels(RELAY)) == {1}
 
 

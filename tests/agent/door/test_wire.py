@@ -3,6 +3,7 @@
 import os
 import random
 from contextlib import ExitStack, closing
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -18,6 +19,7 @@ from transom.processes import Process
 from transom_agent.door import bus
 from transom_agent.door.bus_key import BusKey
 from transom_agent.door.controller import DoorController
+from transom_agent.door.kept_policy import KeptPolicy
 from transom_agent.door.packets import last_packet
 from transom_agent.door.pairing import pair
 from transom_agent.door.panel import OsdpPanel
@@ -104,13 +106,13 @@ class TestBeforeAPanel:
         device = ours(panel)
         assert panel.connect(KEY)
         assert panel.ask(question) == answer
-        assert device.open(CARD, steady_s() + 60)
+        assert device.offer(CARD, steady_s() + 60)
         assert [panel.ask(code) for code in (question, POLL, POLL)] == [answer, AS_SENT, (ACK, b"")]
 
     def test_a_status_is_not_taken_for_the_delivery_of_a_card(self, ours, panel):
         device = ours(panel)
         assert panel.connect(KEY)
-        assert device.open(CARD, steady_s() + 60)
+        assert device.offer(CARD, steady_s() + 60)
         panel.ask(wire.LSTAT)
         panel.ask(wire.CAP, b"\0")
         device.service(steady_s())
@@ -146,7 +148,7 @@ class TestBeforeAPanel:
         if line == "shared":
             panel.between = others
         assert panel.connect(KEY)
-        assert device.open(CARD, steady_s() + 60)
+        assert device.offer(CARD, steady_s() + 60)
         assert ([panel.ask(POLL) for _ in range(2)], unharmed) == ([AS_SENT, (ACK, b"")], set())
 
     def test_a_key_that_the_panel_changes_outlasts_a_restart_until_the_settings_change(
@@ -196,8 +198,8 @@ class TestBeforeAPanel:
         )
         controller = DoorController(
             stack.enter_context(open_hardware(door, tmp_path)),
-            lambda attempt: controller.hear(Grant(attempt.attempt, None)),
-            lambda *_: None,
+            Mock(send=lambda attempt: controller.hear(Grant(attempt.attempt, None))),
+            KeptPolicy(None, b"secret"),
         )
         controller.hear(Alive(opens_doors=True))
         controller.start()
@@ -268,7 +270,7 @@ def test_a_thousand_badges_get_from_reader_to_panel_once_with_one_packet_in_a_hu
     for number in range(1000):
         reader.present(Card(number.to_bytes(4), 32))
         (card,) = read(from_reader, bool)
-        assert to_panel.open(card, steady_s() + GRANT_S)
+        assert to_panel.offer(card, steady_s() + GRANT_S)
         arrived += [data[4:] for code, data in (panel.ask(POLL), panel.ask(POLL)) if code == RAW]
         to_panel.service(steady_s())
     print(f"{sum(is_hit)} of {len(is_hit)} packets damaged")

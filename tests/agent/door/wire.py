@@ -213,6 +213,8 @@ class Reader:
             self.polls += 1
             with suppress(IndexError):
                 reply = self.reports.popleft()
+        elif code == LSTAT:
+            reply = LSTATR, bytes(2)
         elif code == KEYSET:
             self.key = data[2:]
         else:

@@ -1,7 +1,12 @@
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import UTC, date, datetime
 
+import pytest
+
+from tests.protocol.door.pins import HASHES, PINS
+from transom_protocol.door.hours import Hours
 from transom_protocol.door.machine import GRACE_S, DoorMachine
-from transom_protocol.door.policy import DoorMode, DoorSettings, Person, Policy, Terms
+from transom_protocol.door.policy import DoorMode, DoorSettings, Person, Policy, Terms, TimedMode
 from transom_protocol.door.steps import (
     Badge,
     Compared,
@@ -16,10 +21,12 @@ from transom_protocol.door.steps import (
     Visitor,
 )
 from transom_protocol.limits import ATTEMPT_S
-from transom_protocol.messages import Grant
+from transom_protocol.messages import Grant, PinRequest
 
 PEOPLE = {
-    name: Person(name, (Terms(),), (name,), has_face=not badge_only, badge_only=badge_only)
+    name: Person(
+        name, (Terms(),), (name,), has_face=not badge_only, badge_only=badge_only, pin_hash=HASHES.get(name)
+    )
     for name, badge_only in (("ada", False), ("bo", False), ("grace", True), ("hal", True))
 }
 
@@ -27,7 +34,7 @@ PEOPLE = {
 class Door:
     def __init__(self, **settings):
         self.machine, self.announced = DoorMachine(), []
-        self.policy = Policy(DoorSettings(**settings), PEOPLE, has_pass_holders=True)
+        self.policy = Policy(DoorSettings(**{"takes_passes": True} | settings), PEOPLE, has_pass_holders=True)
 
     def step(self, given, now_s):
         return self.machine.step(given, self.policy, Now(now_s, datetime(2030, 1, 1, tzinfo=UTC)))
@@ -162,3 +169,76 @@ def test_no_one_is_left_waiting_when_the_server_stops():
     assert door.announced_by(0.1, Tick(is_last=True)) == [1]
     door.stranger(2, 1)
     assert len(door.announced) == 2
+
+
+def test_a_face_alone_waits_for_its_turn_behind_anyone_and_is_then_checked_afresh():
+    door = Door(mode=DoorMode.FACE_ALONE)
+    door.step(Head(2, 0, 600, shows_face=False), 0)
+    door.step(Head(1, 0, 1200, person_id="ada"), 0)
+    assert not door.step(Visitor(1, Face(Finding.MATCH, "ada", (1, 0), 0), 0), 0)
+    assert not door.has_a_say(1, 1200, 0.5)
+    assert door.step(Head(1, 3, 700, person_id="ada"), 3) == [Verify(None, "ada")]
+    assert not door.step(Compared(None, Face(Finding.UNSURE, None, (1, 3), 3)), 3)
+    claims = door.step(Compared(None, Face(Finding.MATCH, "ada", (1, 3), 3)), 3)
+    assert door.answer(claims, 3).answer == Grant(None, (1, 3))
+
+
+def test_a_face_that_never_comes_to_the_front_opens_nothing():
+    door = Door(mode=DoorMode.FACE_ALONE)
+    door.step(Head(2, 0, 600), 0)
+    door.step(Head(1, 0, 1200, person_id="ada"), 0)
+    door.step(Visitor(1, Face(Finding.MATCH, "ada", (1, 0), 0), 0), 0)
+    ruling = door.answer(door.step(Tick(), 3), 3)
+    assert (ruling.permission.reason, ruling.answer) == ("someone_nearer", None)
+
+
+def typing(door, pin, at_s, number="ada"):
+    return door.answer(door.step(Badge(2, number, "reader", at_s, pin=pin), at_s), at_s).permission.reason
+
+
+def test_a_badge_asks_for_its_pin_and_the_two_make_one_event():
+    door = Door(mode=DoorMode.BADGE_AND_PIN)
+    assert door.step(Badge(1, "ada", "reader", 0), 0) == [PinRequest(1)]
+    assert typing(door, PINS["ada"], 3) == "always"
+    door.step(Badge(3, "bo", "reader", 10), 10)
+    assert door.answer(door.step(Tick(), 10 + ATTEMPT_S), 18).permission.reason == "pin_needed"
+    assert [typing(door, PINS["ada"], 20, number) for number in ("bo", "hal")] == ["wrong_pin"] * 2
+
+
+def test_wrong_pins_block_that_person_for_ever_longer_and_no_one_else():
+    door = Door(mode=DoorMode.BADGE_AND_PIN)
+    assert [typing(door, "0", 0) for _ in range(6)] == ["wrong_pin"] * 5 + ["pin_blocked"]
+    assert [typing(door, PINS[who], 59, who) for who in ("ada", "bo")] == ["pin_blocked", "always"]
+    assert sum(typing(door, "0", at_s) == "wrong_pin" for at_s in range(60, 86_400, 60)) < 30
+    assert typing(door, PINS["ada"], 90_000) == "always"
+    assert [typing(door, pin, 90_010) for pin in ("0", PINS["ada"])] == ["wrong_pin", "always"]
+
+
+@pytest.mark.parametrize(("typed", "reason"), [("ada", "always"), ("bo", "wrong_pin")])
+def test_a_pin_with_no_badge_is_taken_for_that_of_the_nearest_named_face(typed, reason):
+    door = Door(mode=DoorMode.FACE_AND_PIN)
+    named = door.answer(door.step(Visitor(1, Face(Finding.MATCH, "ada", (1, 0), 0), 0), 0), 0)
+    assert (named.permission.reason, named.answer) == ("pin_needed", PinRequest(None))
+    door.step(pin := Badge(1, "", "reader", 2, pin=PINS[typed]), 2)
+    assert not door.has_a_say(1, 700, 2.1)
+    assert door.step(Head(1, 2.2, 700, person_id="ada"), 2.2) == [Verify(pin, "ada")]
+    claims = door.step(Compared(pin, Face(Finding.MATCH, "ada", (1, 2.2), 2.2)), 2.2)
+    assert door.answer(claims, 2.2).permission.reason == reason
+    assert PINS[typed] not in repr(claims)
+
+
+def test_a_pass_stands_for_a_face_only_where_the_door_takes_passes():
+    assert [Door(takes_passes=one).show_pass("grace", 0) for one in (True, False)] == [
+        "always",
+        "not_enrolled",
+    ]
+
+
+def test_a_mode_for_given_hours_holds_in_them_and_where_in_doubt_the_door_asks_for_both():
+    settings = DoorSettings(timed_modes=(TimedMode(DoorMode.BADGE_AND_PIN, Hours.parse("tue 9-17")),))
+    policy, both = Policy(settings, zone=UTC), DoorMode.BADGE_AND_PIN.factors | DoorMode.FACE_ALONE.factors
+    noon, night = (datetime(2030, 1, 1, hour, tzinfo=UTC) for hour in (12, 23))
+    assert policy.factors(noon) == DoorMode.BADGE_AND_PIN.factors
+    assert policy.factors(night) == DoorMode.BADGE_AND_FACE.factors
+    assert replace(policy, closed_days=frozenset([date(2030, 1, 1)])).factors(noon) == both
+    assert replace(policy, zone=None).factors(night) == both

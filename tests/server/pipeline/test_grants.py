@@ -150,7 +150,7 @@ def test_a_persons_visits_take_in_those_of_their_badge_once_each(gallery, ada):
     first = gallery.visits.page(hers, limit=2)
     found = first + gallery.visits.page(hers, before=first[-1].number)
     assert [one.event.access for one in found] == ["always", "badge_needed", "wrong_face", "always"]
-    assert len(gallery.visits.page(replace(hers, allowed=False))) == 2
+    assert [one.event.access for one in gallery.visits.page(replace(hers, allowed=False))] == ["wrong_face"]
 
 
 def test_no_one_is_allowed_at_a_door_that_only_reports_with_a_lock_or_without(gallery, ada):

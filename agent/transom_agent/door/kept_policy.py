@@ -1,0 +1,193 @@
+"""The agent's copy of its door's policy, with its age and the time of day.
+
+Both come from the server and run on by the steady clock. The host's date can only make a copy older.
+"""
+
+import hmac
+import logging
+import secrets
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cache
+from math import inf
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace as amended
+
+from transom_agent.private_file import replace_file
+from transom_protocol.cards import numbers_on
+from transom_protocol.clock import steady_s
+from transom_protocol.door.offline import decode_policy, encode_policy, revision_of, undated
+from transom_protocol.door.policy import DoorSettings, Factor, Person, Policy
+from transom_protocol.door.steps import Now
+from transom_protocol.log_once import LogOnce
+from transom_protocol.messages import Card, Notice, PolicyPart
+
+log = logging.getLogger(__name__)
+
+POLICY_FILE, STAMP_FILE = "door-policy", "door-policy.stamp"
+SAVE_EVERY_S = 60.0
+SHORTEST_LIFE_S = 60.0
+"""So that holds and schedules outlast the making of a new copy, at a door that keeps no people."""
+MAC_BYTES = 32
+
+
+class _Stamp(msgspec.Struct, frozen=True):
+    revision: str = ""
+    locked_down: bool = False
+    boot: str = ""
+    steady_s: float = 0.0
+    """A moment in that boot, at which the next two held."""
+    age_s: float = inf
+    date_s: float = 0.0
+    is_dated: bool = False
+    """Once the host has restarted, no one knows how long it was off."""
+
+    def at(self, now_s: float) -> "_Stamp":
+        passed_s = now_s - self.steady_s
+        if not self.is_dated:
+            passed_s = max(passed_s, time.time() - self.date_s)
+        return amended(self, steady_s=now_s, age_s=self.age_s + passed_s, date_s=self.date_s + passed_s)
+
+
+class _Copy:
+    def __init__(self, data: bytes) -> None:
+        self.data, self.revision, self.dated = data, revision_of(data), decode_policy(data)
+        self.undated = undated(self.dated)
+        self.holder_ids = {
+            number: one.id for one in self.dated.people.values() for number in (*one.badges, *one.badge_days)
+        }
+
+
+class KeptPolicy:
+    """One thread tells it what the server says, another saves it, and any may read it."""
+
+    def __init__(self, folder: Path | None, secret: bytes) -> None:
+        """`secret` authenticates the files, so that none but this agent's own are used."""
+        self._folder, self._secret = folder, secret
+        self._kept = _Copy(encode_policy(Policy())), _Stamp()
+        if folder:
+            self._load(folder)
+        self._offered, self._parts = self._kept[0], b""
+        self._saved, self._saved_s = self._kept[1], -inf
+        self._outage = LogOnce(log)
+
+    @property
+    def revision(self) -> str:
+        return self._offered.revision
+
+    @property
+    def has_changed(self) -> bool:
+        """In a way that may not wait for the next regular save."""
+        stamp, saved = self._kept[1], self._saved
+        return (stamp.revision, stamp.locked_down) != (saved.revision, saved.locked_down)
+
+    def now(self, now_s: float) -> Now:
+        return Now(now_s, datetime.fromtimestamp(self._kept[1].at(now_s).date_s, UTC))
+
+    def current(self, now_s: float) -> Policy:
+        """Of a copy that has expired, only what opens nothing is left."""
+        copy, stamp = self._kept
+        policy = copy.dated if stamp.is_dated else copy.undated
+        if stamp.at(now_s).age_s >= max(policy.settings.offline_hours * 3600, SHORTEST_LIFE_S):
+            policy = Policy(DoorSettings(held_open_s=policy.settings.held_open_s))
+        locked_down = stamp.locked_down or copy.dated.settings.locked_down
+        return replace(policy, settings=replace(policy.settings, locked_down=True)) if locked_down else policy
+
+    def of_door(self, now_s: float) -> Policy:
+        """With no one in it."""
+        return replace(self.current(now_s), people={})
+
+    def opens_alone(self, now_s: float) -> bool:
+        """Whether the badges of people with no pass can do, with no server."""
+        policy = self.current(now_s)
+        needs_face = Factor.FACE in policy.factors(self.now(now_s).date)
+        return bool(policy.people and (policy.settings.offline_mode or not needs_face))
+
+    def holder(self, card: Card, policy: Policy) -> tuple[str, Person] | None:
+        """With the number under which they hold it."""
+        ids = self._kept[0].holder_ids
+        found = ((number, policy.people.get(ids.get(number, ""))) for number in numbers_on(card))
+        return next(((number, person) for number, person in found if person), None)
+
+    def receive(self, part: PolicyPart) -> bool:
+        """Whether it completes a copy. That counts from the first notice that names it."""
+        self._parts = self._parts[: part.offset] + part.data
+        if revision_of(self._parts) != part.revision:
+            return False
+        try:
+            self._offered, self._parts = _Copy(self._parts), b""
+        except msgspec.DecodeError as error:
+            self._outage.warning("copy", "the door's policy cannot be used: %s", error)
+            return False
+        return True
+
+    def note(self, notice: Notice, now_s: float) -> None:
+        copy, stamp = self._kept
+        if notice.policy == self._offered.revision:
+            copy = self._offered
+            stamp = _Stamp(notice.policy, False, _boot(), now_s, notice.age_s, notice.date_s, is_dated=True)
+        self._kept = copy, amended(stamp, locked_down=stamp.locked_down or notice.locked_down)
+
+    def discard(self, now_s: float) -> None:
+        """The camera was revoked. A lockdown goes on."""
+        locked_down = self.current(now_s).settings.locked_down
+        self._offered = _Copy(encode_policy(Policy()))
+        self._kept = self._offered, _Stamp(locked_down=locked_down)
+
+    def save(self) -> None:
+        (copy, stamp), now_s = self._kept, steady_s()
+        if not self._folder or not (self.has_changed or now_s - self._saved_s >= SAVE_EVERY_S):
+            return
+        body = msgspec.msgpack.encode(stamp.at(now_s))
+        try:
+            if stamp.revision != self._saved.revision:
+                replace_file(self._folder / POLICY_FILE, copy.data)
+            replace_file(self._folder / STAMP_FILE, self._mac(body) + body)
+        except OSError as error:
+            self._outage.warning("file", "the door's policy is kept in memory alone: %s", error)
+            self._forget_files(self._folder)
+        else:
+            self._outage.end()
+            self._saved, self._saved_s = stamp, now_s
+
+    def _forget_files(self, folder: Path) -> None:
+        """What is on a full disk must not come back in place of what is newer."""
+        self._saved = _Stamp()
+        try:
+            (folder / POLICY_FILE).unlink(missing_ok=True)
+        except OSError as error:
+            self._outage.warning("stale", "an older policy would be used after a restart: %s", error)
+
+    def _load(self, folder: Path) -> None:
+        try:
+            signed = (folder / STAMP_FILE).read_bytes()
+            if not hmac.compare_digest(signed[:MAC_BYTES], self._mac(signed[MAC_BYTES:])):
+                raise ValueError("it is damaged, or another agent's")
+            stamp = msgspec.msgpack.decode(signed[MAC_BYTES:], type=_Stamp)
+            self._kept = self._kept[0], _Stamp(locked_down=stamp.locked_down)
+            if revision_of(data := (folder / POLICY_FILE).read_bytes()) == stamp.revision:
+                self._kept = _Copy(data), stamp if stamp.boot == _boot() else _after_restart(stamp)
+        except FileNotFoundError:
+            pass
+        except (OSError, ValueError, msgspec.DecodeError) as error:
+            log.warning("%s is not used: %s", folder / POLICY_FILE, error)
+
+    def _mac(self, body: bytes) -> bytes:
+        return hmac.digest(self._secret, b"door policy" + body, "sha256")
+
+
+def _after_restart(stamp: _Stamp) -> _Stamp:
+    """The steady clock began again at 0, and the last boot may have run on after the last save."""
+    return amended(stamp, boot=_boot(), steady_s=-SAVE_EVERY_S, is_dated=False)
+
+
+@cache
+def _boot() -> str:
+    """Where the kernel does not tell, each start of the agent counts as one of the host."""
+    try:
+        return Path("/proc/sys/kernel/random/boot_id").read_text()
+    except OSError:
+        return secrets.token_hex()
