@@ -1,6 +1,6 @@
 """Faces that change, at a door that asks for badge and face: with the enrolled look alone, and with learning.
 
-At every step a brother or sister of the same age, with the same beard, tries the badge first.
+At every step two look-alikes of the same age, with the same beard, try the badge first.
 """
 
 from collections import defaultdict
@@ -17,7 +17,7 @@ from transom_lab.population import WINDOW_MM, faces_in
 from transom_lab.simulator.dress_code import bearded
 from transom_lab.simulator.head_model import HeadModel
 from transom_lab.simulator.person import Figure, Person
-from transom_lab.simulator.physique import adult, aged, sibling
+from transom_lab.simulator.physique import SIBLING_SHARE, adult, aged, sibling
 from transom_lab.simulator.sensors import KINECT_V1, KINECT_V2
 from transom_lab.simulator.walks import enrolment, film, walk_up
 from transom_protocol.errors import InputError
@@ -40,6 +40,8 @@ from transom_server.storage.schema import now
 YEARS = (6, 16)
 BEARD_MM = 24
 FRAMES, FPS = 5, 8
+LIKENESS = {"near twin": 0.85, "sibling": SIBLING_SHARE, "holder": 1.0}
+"""How each one's features correlate with the holder's."""
 
 
 class Change(StrEnum):
@@ -58,7 +60,7 @@ class Outcomes:
 
 @dataclass(frozen=True)
 class Family:
-    """Member 0 holds the badge. `share` is how far the change has come, from 0 to 1."""
+    """The members are those of `LIKENESS`. `share` is how far the change has come, from 0 to 1."""
 
     model: HeadModel
     change: Change
@@ -66,16 +68,22 @@ class Family:
 
     def sitting(self) -> list[Face]:
         rng = self._rng(3)
-        return faces_in(film(self._figure(0, 0, rng), enrolment(rng), KINECT_V1, rng, reach_mm=WINDOW_MM))
+        return faces_in(
+            film(self._figure("holder", 0, rng), enrolment(rng), KINECT_V1, rng, reach_mm=WINDOW_MM)
+        )
 
-    def visit(self, member: int, share: float, step: int) -> list[Face]:
+    def visit(self, member: str, share: float, step: int) -> list[Face]:
         """The end of a walk up to the door."""
-        rng, sensor = self._rng(4, member, step), KINECT_V2 if self.change is Change.CAMERA else KINECT_V1
+        rng, sensor = (
+            self._rng(4, [*LIKENESS].index(member), step),
+            KINECT_V2 if self.change is Change.CAMERA else KINECT_V1,
+        )
         stances = walk_up(rng, FPS)[-FRAMES:]
         return faces_in(film(self._figure(member, share, rng), stances, sensor, rng, reach_mm=WINDOW_MM))
 
-    def _figure(self, member: int, share: float, rng: np.random.Generator) -> Figure:
-        physique = sibling(adult(self.model, self._rng(0)), adult(self.model, self._rng(1, member)))
+    def _figure(self, member: str, share: float, rng: np.random.Generator) -> Figure:
+        own = adult(self.model, self._rng(1, [*LIKENESS].index(member)))
+        physique = sibling(adult(self.model, self._rng(0)), own, LIKENESS[member] ** 2)
         if self.change is Change.GROWTH:
             physique = aged(self.model, physique, float(np.interp(share, (0, 1), YEARS)), self._rng(2))
         figure = replace(Person.draw(self.model, self._rng(2), physique), has_beard=False).dress(rng)
@@ -102,7 +110,8 @@ def _follow(actor: Actor, family: Family, steps: int, outcomes: dict[str, Outcom
     fixed = learning = Recogniser(method, actor.gallery.looks(method.experts))
     for step in range(1, steps + 1):
         half = "first" if 2 * step <= steps else "second"
-        for member, whose in ((1, "look-alike"), (0, f"holder, {half} half")):
+        for member in LIKENESS:
+            whose = f"holder, {half} half" if member == "holder" else member
             faces, counts = family.visit(member, step / steps, step), outcomes[whose]
             seen = [*map(Observation.of, faces)]
             counts.visits += 1

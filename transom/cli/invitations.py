@@ -135,7 +135,7 @@ def _row(one: "Invitation") -> tuple[str, ...]:
         "has no badge": not one.has_badge,
         "needs approval": one.needs_approval and not one.has_enough,
         "other faces came with the badge": one.days_lost,
-        "the face of someone enrolled came with the badge": one.taken_for_others,
+        f"last time, {one.explanation}": one.setback,
     }
     until, days = (
         (local_day(one.ends_at), f"{one.days_seen} of {one.days_needed}") if one.ends_at else ("", "")

@@ -91,8 +91,8 @@ def doors(
 @simulate.command()
 def changes(
     head_model: HeadModelPath,
-    people: Annotated[int, typer.Option(min=1, help="For each kind of change.")] = 20,
-    steps: Annotated[int, typer.Option(min=2, help="Visits by each, and as many by their look-alike.")] = 12,
+    people: Annotated[int, typer.Option(min=1, help="For each kind of change.")] = 18,
+    steps: Annotated[int, typer.Option(min=2, help="Visits by each, and by each look-alike.")] = 10,
     seed: Seed = 2027,
 ) -> None:
     """Follow growing children, growing beards and a new camera, with and without learned looks."""

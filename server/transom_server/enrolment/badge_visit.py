@@ -27,6 +27,8 @@ class BadgeVisit:
     camera: str
     at: datetime
     crops: Sequence[Crop]
+    """Empty unless they show one head, and no picture."""
+    heads: int = 1
 
     def faces(self) -> list[Face]:
         faces = [face for face in map(admit, self.crops) if isinstance(face, Face)]
@@ -65,11 +67,11 @@ class RecentHeads:
             if self._seen.popleft() is self._last_face:
                 self._last_face = None
 
-    def crops_with(self, read_at: datetime, until: datetime) -> list[Crop]:
-        """The best, for a badge that was read then. None if they could be someone else's, or a picture."""
+    def visit(self, holder_id: str, camera: str, read_at: datetime, until: datetime) -> BadgeVisit:
         near = [one for one in self._seen if read_at - APPROACH <= one.at <= until]
         tracks = {one.track for one in near if one.at >= read_at - ALONE}
         theirs = [one for one in near if one.track in tracks]
         crops = [one.crop for one in sorted(theirs, key=lambda one: -one.quality) if one.crop]
         flat = sum(one.refusal is Reason.FLAT for one in theirs)
-        return crops[:BEST_CROPS] if len(tracks) == 1 and len(crops) >= max(LEAST_FACES, flat) else []
+        is_usable = len(tracks) == 1 and len(crops) >= flat
+        return BadgeVisit(holder_id, camera, read_at, crops[:BEST_CROPS] if is_usable else [], len(tracks))

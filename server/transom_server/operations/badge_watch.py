@@ -67,7 +67,7 @@ class BadgeWatch:
             except StorageError:
                 raise
             except TransomError:  # Its words may hold a name, which no log does.
-                log.info("a visit with the badge of person %s was not used", visit.holder_id)
+                log.debug("a visit with the badge of person %s was not used", visit.holder_id)
             except Exception:  # One face must not close every door.
                 log.exception("failed on a visit with the badge of person %s", visit.holder_id)
         at = self._clock()
@@ -82,10 +82,8 @@ class BadgeWatch:
             for event in self._badges.copy():
                 if (until := max(event.started_at + ALONE, event.decided_at)) <= at:
                     self._badges.remove(event)
-                    if crops := self._heads[event.camera].crops_with(event.started_at, until):
-                        visits.append(
-                            BadgeVisit(str(event.badge_holder_id), event.camera, event.started_at, crops)
-                        )
+                    holder_id, camera = str(event.badge_holder_id), event.camera
+                    visits.append(self._heads[camera].visit(holder_id, camera, event.started_at, until))
             for heads in self._heads.values():
                 heads.expire(at)
         return visits

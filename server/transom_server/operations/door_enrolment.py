@@ -6,7 +6,7 @@ to those needed: a face is enrolled only once it leads all others together by th
 
 from math import log
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, Update, delete, insert, select, update
 
 from transom_protocol.errors import InputError
 from transom_protocol.names import quoted
@@ -24,7 +24,7 @@ from transom_server.recognition.gate.face import Face
 from transom_server.storage.audit import Action
 from transom_server.storage.errors import Conflict
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.invitations import LEAST_VISITS, Invitation, InvitationState
+from transom_server.storage.invitations import LEAST_VISITS, Invitation, InvitationState, Setback
 from transom_server.storage.looks import edition_of, packed
 from transom_server.storage.people import EnrolledPerson
 from transom_server.storage.schema import invitations, invited_visits, new_id
@@ -32,32 +32,13 @@ from transom_server.storage.tokens import Role
 
 
 def add_visit(actor: Actor, visit: BadgeVisit, recogniser: Recogniser) -> None:
-    """Weigh one visit with an invited person's badge. InputError if that is all one can say of it."""
-    gallery, invitation = actor.gallery, invitation_of(actor, visit.holder_id)
-    prepared = PreparedLook.of(visit.faces())
-    shape = SHAPE.pool([one.shape for one in prepared.selection.kept])
-    needed = recogniser.narrowed_to(visit.holder_id).threshold
-    if SHAPE.sameness(shape, shape) < needed + LEAST_LEAD:
-        raise InputError("the face was not seen well enough to tell it from others")
-    if _other_in(FaceCheck(gallery, None).likeness(prepared.selection.kept, recogniser)):
-        with gallery.database.writing() as connection:
-            _count(connection, visit.holder_id, "taken_for_others", 1)
-        return
-    shapes = _kept_shapes(gallery)
-    own = shapes.pop(visit.holder_id, [])
-    agreement = SHAPE.sameness(SHAPE.pool(own), shape) if own else needed
-    rivals = _matching(shapes, SHAPE.pool([shape, *own]) if agreement >= needed else shape, needed)
-    with gallery.database.writing() as connection:
-        _hold(gallery, connection, invitation)
-        if rivals or agreement < 0:
-            _discard(actor, invitation, more_days=1)
-            for rival in filter(None, map(gallery.invitations.find, rivals)):
-                _discard(actor, rival)
-        if rivals or agreement < needed:
-            return
-        _keep(gallery, connection, invitation, visit, prepared, shape)
-    if (invitation := invitation_of(actor, visit.holder_id)).has_enough and not invitation.needs_approval:
-        _enrol(actor, invitation, recogniser, Action.ENROLLED_AT_DOOR)
+    """One with an invited person's badge. It may be the one that enrols them."""
+    setback = _weigh(actor, invitation_of(actor, visit.holder_id), visit, recogniser)
+    if (invitation := invitation_of(actor, visit.holder_id)).setback != setback:
+        with actor.gallery.database.writing() as connection:
+            connection.execute(_amend(visit.holder_id).values(setback=setback))
+    if not setback and invitation.has_enough and not invitation.needs_approval:
+        _enrol(actor, invitation_of(actor, visit.holder_id), recogniser, Action.ENROLLED_AT_DOOR)
 
 
 def approve(
@@ -75,6 +56,34 @@ def approve(
 
 def kept_faces(gallery: Gallery, visit_id: str) -> list[Face]:
     return [face for face in map(admit, gallery.invitations.crops(visit_id)) if isinstance(face, Face)]
+
+
+def _weigh(actor: Actor, invitation: Invitation, visit: BadgeVisit, recogniser: Recogniser) -> Setback | None:
+    gallery, needed = actor.gallery, recogniser.narrowed_to(visit.holder_id).threshold
+    try:
+        prepared = PreparedLook.of(visit.faces())
+    except InputError:
+        return Setback.NOT_ALONE if visit.heads > 1 else Setback.POOR_VIEW
+    shape = SHAPE.pool([one.shape for one in prepared.selection.kept])
+    if SHAPE.sameness(shape, shape) < needed + LEAST_LEAD:  # It could not tell this face from any other.
+        return Setback.POOR_VIEW
+    if _other_in(FaceCheck(gallery, None).likeness(prepared.selection.kept, recogniser)):
+        return Setback.ENROLLED_FACE
+    shapes = _kept_shapes(gallery)
+    own = shapes.pop(visit.holder_id, [])
+    agreement = SHAPE.sameness(SHAPE.pool(own), shape) if own else needed
+    rivals = _matching(shapes, SHAPE.pool([shape, *own]) if agreement >= needed else shape, needed)
+    with gallery.database.writing() as connection:
+        _hold(gallery, connection, invitation)
+        if rivals or agreement < 0:
+            _discard(actor, invitation, more_days=1)
+            for rival in filter(None, map(gallery.invitations.find, rivals)):
+                _discard(actor, rival)
+            return Setback.DISAGREED
+        if agreement < needed:
+            return Setback.UNSURE
+        _keep(gallery, connection, invitation, visit, prepared, shape)
+    return None
 
 
 def _enrol(actor: Actor, invitation: Invitation, recogniser: Recogniser, how: Action) -> EnrolledPerson:
@@ -138,13 +147,13 @@ def _keep(
 def _discard(actor: Actor, invitation: Invitation, more_days: int = 0) -> None:
     with actor.gallery.database.writing() as connection:
         delete_visits(connection, invitation.person_id)
-        _count(connection, invitation.person_id, "days_lost", invitation.days_seen + more_days)
+        lost = invitations.c.days_lost + invitation.days_seen + more_days
+        connection.execute(_amend(invitation.person_id).values(days_lost=lost, setback=Setback.DISAGREED))
         actor.note(Action.FACES_DISAGREED, invitation.person_id)
 
 
-def _count(connection: Connection, person_id: str, column: str, more: int) -> None:
-    theirs = update(invitations).where(invitations.c.person_id == person_id)
-    connection.execute(theirs.values({column: invitations.c[column] + more}))
+def _amend(person_id: str) -> Update:
+    return update(invitations).where(invitations.c.person_id == person_id)
 
 
 def _kept_shapes(gallery: Gallery) -> dict[str, list[Template]]:

@@ -23,7 +23,7 @@ from transom_server.storage.tokens import Role
 
 TERM, LONGEST_TERM = timedelta(days=30), timedelta(days=366)
 DAYS, MOST_DAYS = 3, 20
-NOT_INVITED = {"ends_at": None, "days": DAYS, "needs_approval": False, "days_lost": 0, "taken_for_others": 0}
+NOT_INVITED = {"ends_at": None, "days": DAYS, "needs_approval": False, "days_lost": 0, "setback": None}
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,13 @@
 """Refreshes a person's learned look from a visit that their badge and their face both confirm.
 
-A learned look may vouch for the next visit, which is how it follows a face. But every visit must also be
-likelier theirs than not by an enrolled look, which never changes. So no chain of small steps leads to
-someone else.
+The wide margin may come from a learned look, which is how that follows a face. But the visit must also be one
+that an enrolled look alone would admit. So no chain of small steps leads to someone else.
 """
 
 from dataclasses import replace
 from datetime import timedelta
 from itertools import count
-from math import isclose, log
+from math import exp, isclose, log
 
 from sqlalchemy import delete, select
 
@@ -40,6 +39,8 @@ SAME_KIND = 0.04
 
 def learn_from(actor: Actor, visit: BadgeVisit, recogniser: Recogniser) -> bool:
     """Whether a look was stored. Recognisers take it in at `announce_learned`, or at any change of a look."""
+    if not visit.crops:
+        return False
     gallery, focal_px = actor.gallery, visit.crops[0].intrinsics.fx
     person = gallery.people.get(visit.holder_id)
     if not person.learning or not person.consent or person.suspended:
@@ -78,7 +79,7 @@ def _is_beyond_doubt(
     ):
         return False
     enrolled = filter(None, FaceCheck(gallery, person).enrolled.values())
-    return any(same_person(look, seen.selection.faces) for look in enrolled)
+    return any(same_person(look, seen.selection.faces, odds=exp(theirs.threshold)) for look in enrolled)
 
 
 def _free_name(person: EnrolledPerson, camera: str) -> str:

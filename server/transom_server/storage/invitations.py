@@ -27,6 +27,25 @@ class InvitationState(StrEnum):
     AWAITS_APPROVAL = "awaits_approval"
 
 
+class Setback(StrEnum):
+    """Why a visit did not count."""
+
+    NOT_ALONE = "not_alone"
+    POOR_VIEW = "poor_view"
+    ENROLLED_FACE = "enrolled_face"
+    UNSURE = "unsure"
+    DISAGREED = "disagreed"
+
+
+EXPLANATIONS = {
+    Setback.NOT_ALONE: "a second head was in view",
+    Setback.POOR_VIEW: "no bare face was seen well enough",
+    Setback.ENROLLED_FACE: "the face was that of someone enrolled",
+    Setback.UNSURE: "the face was not clearly the one kept",
+    Setback.DISAGREED: "faces disagreed, and were deleted",
+}
+
+
 @dataclass(frozen=True)
 class KeptVisit:
     id: str
@@ -52,8 +71,10 @@ class Invitation:
     days_needed: int
     days_lost: int
     """Those of faces that disagreed and were deleted. They are among `days_needed`."""
-    taken_for_others: int
-    """How often the badge came with the face of someone who is enrolled."""
+    setback: Setback | None
+    """Of the last visit."""
+    explanation: str | None
+    """The same, in words."""
 
     @property
     def has_enough(self) -> bool:
@@ -134,7 +155,8 @@ class Invitations:
                     days_seen=seen,
                     days_needed=needed,
                     days_lost=row.days_lost,
-                    taken_for_others=row.taken_for_others,
+                    setback=row.setback and Setback(row.setback),
+                    explanation=EXPLANATIONS.get(row.setback),
                 )
             )
         return found

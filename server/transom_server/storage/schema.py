@@ -94,6 +94,8 @@ revision = Table(
     Column("only_person_id", Text),  # If the last of those concerned no one else.
 )
 
+_LEARNS = "learning IS NOT NULL"
+
 people = Table(
     "people",
     metadata,
@@ -113,6 +115,7 @@ people = Table(
     *days(),
     *days("pass_"),
     Column("learning", Text),  # How they agreed to learned looks, if they did.
+    Index("ix_people_learning", "id", sqlite_where=text(_LEARNS), postgresql_where=text(_LEARNS)),
     Index("ix_people_badge_only", "badge_only"),
     Index("ix_people_home_assistant", "home_assistant"),
     Index("ix_people_suspended", "expires_at", sqlite_where=_SUSPENDED, postgresql_where=_SUSPENDED),
@@ -195,7 +198,7 @@ invitations = Table(
     Column("days", Integer, nullable=False),
     flag("needs_approval"),
     Column("days_lost", Integer, nullable=False),
-    Column("taken_for_others", Integer, nullable=False),
+    Column("setback", Text),
     spacer(),
     Column("consent", Text, nullable=False),
 )

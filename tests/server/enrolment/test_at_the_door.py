@@ -97,7 +97,7 @@ def test_an_enrolled_borrower_counts_for_nothing_even_once_their_consent_has_end
     door.site.withdraw_consent("Bo", "by letter")
     door.days("Ada", posed("b"))
     invitation = door.invitation("Ada")
-    assert (invitation.days_seen, invitation.days_needed, invitation.taken_for_others) == (1, 3, 2)
+    assert (invitation.days_seen, invitation.days_needed, invitation.setback) == (1, 3, "enrolled_face")
 
 
 def test_a_face_that_comes_with_two_badges_is_kept_under_neither(door):
@@ -123,9 +123,10 @@ def test_no_face_is_kept_unless_it_alone_came_with_an_invited_badge_at_a_reader(
     door.site.access.add_person("Bo")
     door.site.invitations.record_consent("Bo", consent="form 8")
     door.badge("Bo", seen("b"))
+    for other in (seen("b")[0], Refusal(Reason.TURNED_AWAY)):
+        door.badge("Ada", seen("a"), beside=[other])
+    assert door.invitation("Ada").setback == "not_alone"
     for unusable in (
-        {"beside": seen("b")[:1]},
-        {"beside": [Refusal(Reason.TURNED_AWAY)]},
         {"replayed": True},
         {"badge": "api"},
         {"late": True},
@@ -135,9 +136,9 @@ def test_no_face_is_kept_unless_it_alone_came_with_an_invited_badge_at_a_reader(
     door.badge("Ada", seen("a")[:2])
     door.badge("Ada", [*seen("a"), *[Refusal(Reason.FLAT)] * 4])
     door.badge("Ada", [*posed("a"), *posed("b")])
-    assert kept(door) == 0
+    assert (kept(door), door.invitation("Ada").setback) == (0, "poor_view")
     door.badge("Ada", seen("a"), beside=[Refusal(Reason.TOO_FAR)], allowed=False, access="not_enrolled")
-    assert kept(door) == 1
+    assert (kept(door), door.invitation("Ada").setback) == (1, None)
 
 
 def test_approval_is_of_the_faces_that_were_shown(door):

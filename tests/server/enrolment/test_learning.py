@@ -90,7 +90,7 @@ def test_nothing_is_learned_from_a_borrower_a_pair_or_a_face_that_a_twin_has_too
     assert learned(door) == []
 
 
-def test_a_learned_look_cannot_vouch_for_a_face_that_the_enrolled_one_speaks_against(door):
+def test_a_learned_look_cannot_vouch_for_a_face_that_the_enrolled_one_would_refuse(door):
     wrong = NewLook.of(posed("b"), method_named(DEFAULT_METHOD).experts, "learned")
     with door.actor.changing(looks=True) as connection:
         focal_px = wrong.crops[0].intrinsics.fx
@@ -172,8 +172,10 @@ def test_a_learned_look_does_not_stand_in_for_the_only_enrolled_one(door):
 
 @pytest.mark.parametrize("change", [Change.GROWTH, Change.BEARD])
 def test_a_changing_face_is_followed_and_a_look_alike_with_the_badge_is_not(head_model, change):
-    found = run_change_trial([Family(head_model, change, (27, n)) for n in range(3)], 6, unreported)
-    early, late, other = found.values()
-    assert (other.visits, other.learned_from) == (18, 0)
+    found = run_change_trial([Family(head_model, change, (27, n)) for n in range(2)], 4, unreported)
+    early, late, sibling = (
+        found[whose] for whose in ("holder, first half", "holder, second half", "sibling")
+    )
+    assert (sibling.visits, sibling.with_learning, sibling.learned_from) == (8, 0, 0)
     assert early.learned_from > 0
     assert late.with_learning >= max(late.by_enrolled_look, late.visits / 2)

@@ -43,7 +43,7 @@ const progressOf = (one) =>
     one.ends_at && `${one.days_seen} of ${counted(one.days_needed, "day")}, until ${day(one.ends_at)}`,
     one.consent && !one.has_badge && "has no badge",
     one.days_lost > 0 && "other faces came with the badge",
-    one.taken_for_others > 0 && "the face of someone enrolled came with the badge",
+    one.setback && `last time, ${one.explanation}`,
   ]
     .filter(Boolean)
     .join(" · ");

@@ -19,6 +19,8 @@ def upgrade() -> None:
     is_sqlite = op.get_bind().dialect.name == "sqlite"
     zeros = sa.text("(zeroblob(4096))") if is_sqlite else None
     op.add_column("people", sa.Column("learning", sa.Text))
+    learns = sa.text("learning IS NOT NULL")
+    op.create_index("ix_people_learning", "people", ["id"], sqlite_where=learns, postgresql_where=learns)
     op.add_column("looks", sa.Column("focal_px", sa.Double))
     op.create_table(
         "invitations",
@@ -29,7 +31,7 @@ def upgrade() -> None:
         column("days", sa.Integer),
         column("needs_approval", sa.Boolean, server_default=sa.false()),
         column("days_lost", sa.Integer),
-        column("taken_for_others", sa.Integer),
+        sa.Column("setback", sa.Text),
         sa.Column("spacer", sa.LargeBinary, server_default=zeros),
         column("consent", sa.Text),
     )
