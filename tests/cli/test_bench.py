@@ -14,6 +14,8 @@ def test_a_small_benchmark_counts_its_visitors_and_gives_every_figure(head_model
     assert figures["3 busy doors: named, of 2 enrolled visitors"] == 2
     assert 0 <= figures.pop("named within 0.5 s of the first usable face") <= 100
     assert figures["Badge with the face in view: granted, of 6"] == 6
+    assert any(what.startswith("The same with 3 other doors busy: granted") for what in figures)
+    assert 0 <= figures.pop("granted within 0.15 s of the badge") <= 100
     assert figures["badge to grant, median"] <= figures["badge to grant, 95th percentile"]
     assert 2 < figures["A depth-only crop at 1 m on the wire, largest"] < 8
     assert "identify, from a file of frames to its answer" in figures

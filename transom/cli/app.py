@@ -35,6 +35,7 @@ COMMAND_MODULES = (
     "visits",
     "inspect",
     "doctor",
+    "commission",
     "backup",
     "tokens",
     "model",
@@ -43,7 +44,17 @@ COMMAND_MODULES = (
     "simulate",
     "train",
 )
-AGENT_COMMANDS = ("setup", "agent", "record", "replay", "pair", "pair-osdp", "doctor", "relay-off")
+AGENT_COMMANDS = (
+    "setup",
+    "agent",
+    "record",
+    "replay",
+    "pair",
+    "pair-osdp",
+    "doctor",
+    "commission",
+    "relay-off",
+)
 NEW_OBJECTS_PER_COLLECTION = 50_000
 
 app = typer.Typer(

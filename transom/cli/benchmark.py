@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,6 +30,7 @@ from transom_lab.bench.parts import Part
 from transom_lab.bench.search import search
 from transom_lab.usage import peak_until_exit_mb, usage_of
 from transom_protocol.errors import InputError
+from transom_protocol.keys import KeyPair
 from transom_server.operations.actor import Actor
 from transom_server.operations.looks import add_first_look
 from transom_server.recognition.pictures.weights import model_folder
@@ -105,8 +108,7 @@ class Benchmark:
         pcl_ms = self._near_features.peer_value
         with self._server() as (server, start_s):
             yield BenchFigure(f"Server start to ready, {self.cast.people:,} people", start_s, "s")
-            cameras = {name: server.data.with_name(name) for name in {visit.camera for visit in visits}}
-            keys = {name: camera_keys(server.pair(name, folder)) for name, folder in cameras.items()}
+            keys = _pair(server, visits)
             err.print(f"Running {self.doors} doors for {self.visits * load.VISIT_EVERY_S} s")
             before = usage_of(server.pid)
             began = load.play(visits, server.contact, keys)
@@ -117,9 +119,24 @@ class Benchmark:
         yield BenchFigure("  server's peak resident memory", after.peak_mb, "MB")
 
     def _badges(self) -> Iterator[BenchFigure]:
+        """On a quiet server, and then beside the busy doors, which are played from a process of their own."""
+        holders = progress([*self.cast.enrolled][: 2 * self.visits], "Filming badge holders")
+        standing = {name: self.cast.population.standing(number) for number, name in enumerate(holders)}
         with self._server() as (server, _), Gallery.open(server.data) as gallery:
-            holders = [*self.cast.enrolled][: 2 * self.visits]
-            yield from badge_to_grant(self.cast.population, holders, gallery, server.contact, progress)
+            yield from badge_to_grant(standing, gallery, server.contact, progress)
+        visits = load.visits_by(self.cast.visitors, self.doors, 1 + 2 * self.visits)
+        with (
+            self._server() as (server, _),
+            Gallery.open(server.data) as gallery,
+            ProcessPoolExecutor(1, get_context("spawn")) as others,
+        ):
+            playing = others.submit(load.play, visits, server.contact, _pair(server, visits))
+            server.wait_for(lambda: server.results or playing.done())
+            what = f"The same with {self.doors} other doors busy"
+            yield from badge_to_grant(
+                standing, gallery, server.contact, progress, what=what, goes_on=lambda: not playing.done()
+            )
+            playing.result()
 
     def _badges_during_bulk_work(self) -> Iterator[BenchFigure]:
         """The commands run in processes of their own, and one roster comes through the server's API."""
@@ -199,3 +216,8 @@ class Benchmark:
             started_s = time.monotonic()
             with ServerProcess(data) as server:
                 yield server, time.monotonic() - started_s
+
+
+def _pair(server: ServerProcess, visits: list[load.PlannedVisit]) -> dict[str, KeyPair]:
+    names = {visit.camera for visit in visits}
+    return {name: camera_keys(server.pair(name, server.data.with_name(name))) for name in names}

@@ -43,11 +43,11 @@ def doctor(
         if as_json:
             print_json(asdict(finding))
         else:
-            _print(finding)
+            print_finding(finding)
     raise typer.Exit(int(failed))
 
 
-def _print(finding: Finding) -> None:
+def print_finding(finding: Finding) -> None:
     out.print(f"{finding.status:6}", style=COLOURS[finding.status], end="")
     out.print(f"{finding.check:{CHECK_COLUMNS}}{finding.detail}")
     if finding.advice:

@@ -11,6 +11,7 @@ from transom.doctor.folder import check_folder
 from transom.host import is_agent_only
 from transom.host.pairing import CAMERA_KEY_FILE, SERVER_KEY_FILE
 from transom.host.settings import agent_settings
+from transom_agent.doctor.door import check_door
 from transom_agent.doctor.finding import Finding, Status
 from transom_agent.doctor.sensor import explain_absence, plugged_in
 from transom_agent.settings import AgentSettings
@@ -49,6 +50,8 @@ def examine(
     # An agent on the server's own folder pairs itself when it first runs.
     if not serves or is_paired(data, settings) or os.path.lexists(data / CAMERA_KEY_FILE):
         yield from check_pairing(data, settings)
+    if settings.door:
+        yield from check_door(settings.door, data)
 
     if source := source or plugged_in(devices):
         yield from check_source(source, options, settings, devices, seconds)

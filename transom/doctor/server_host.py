@@ -87,10 +87,12 @@ def _check_gallery(data: Path, database_url: str | None) -> Finding:
         return Finding("gallery", Status.WARN, "there is no gallery yet", "run `transom enroll`")
     try:
         with Gallery.open(data, database_url, create=False) as gallery:
-            people, label = len(gallery.people.names()), gallery.database.label
+            people, label = gallery.people.all(), gallery.database.label
     except TransomError as error:
         advice = "check `database_url` and that the database is up, or restore a backup"
         return Finding("gallery", Status.FAIL, str(error), advice)
     if not people:
         return Finding("gallery", Status.WARN, f"no one is enrolled in {label}", "run `transom enroll`")
-    return Finding("gallery", Status.OK, f"{people} enrolled in {label}")
+    faces = sum(bool(person.looks) for person in people)
+    others = f", and {len(people) - faces} more with no face" if faces < len(people) else ""
+    return Finding("gallery", Status.OK, f"{faces} enrolled with a face in {label}{others}")

@@ -83,6 +83,8 @@ class DoorController:
         self.is_served = False
         self.trouble: str | None = None
         self.state = DoorState()
+        self.wants_stranger_rate = False
+        self.stranger_rate: str | None = None
         self._served_s = steady_s()
         self._levels: dict[Line, bool] = {}
         self._last_read: tuple[Card | None, float] = (None, -inf)
@@ -111,6 +113,14 @@ class DoorController:
         """A badge waits for a face, so no crop may be spared."""
         return self._grants.attempt is not None
 
+    @property
+    def opens_alone(self) -> bool:
+        return self._policy.opens_alone(steady_s())
+
+    @property
+    def held_open_s(self) -> float:
+        return self._policy.of_door(steady_s()).settings.held_open_s
+
     def added_to(self, health: Health) -> Health:
         return replace(
             health,
@@ -119,6 +129,7 @@ class DoorController:
             door_trouble=self.trouble,
             door=self.state,
             policy=self._policy.revision,
+            wants_stranger_rate=self.wants_stranger_rate,
         )
 
     def note_sent(self, message: AgentMessage) -> None:
@@ -135,6 +146,7 @@ class DoorController:
             self._link.beat()
         if isinstance(reply, Alive) and reply.notice:
             self._policy.note(reply.notice, steady_s())
+            self.stranger_rate = reply.notice.stranger_rate
         self._inbox.put(lambda: self._act_on(reply, steady_s()))
 
     def _run(self) -> None:
@@ -316,6 +328,6 @@ class DoorController:
             return Signal.UNLOCKED
         if self.state.locked_down:
             return Signal.LOCKED_DOWN
-        if self.trouble or not (self.is_served or self._policy.opens_alone(now_s)):
+        if self.trouble or not (self.is_served or self.opens_alone):
             return Signal.OUT_OF_SERVICE
         return Signal.LOOK_HERE if self._grants.attempt else Signal.READY

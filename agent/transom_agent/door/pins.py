@@ -55,6 +55,12 @@ class InputPin:
         self._device.close()
 
 
+def check_pin(pin: int) -> None:
+    """That there is a driver, and that the board has it. It is not claimed."""
+    with _claiming(pin):
+        Device.pin_factory.board_info.to_gpio(pin)
+
+
 @contextmanager
 def _claiming(pin: int) -> Iterator[None]:
     try:

@@ -10,7 +10,6 @@ import numpy as np
 from transom_agent.frame import Frame
 from transom_lab.bench.cast import FPS, SEED
 from transom_lab.bench.figure import BenchFigure
-from transom_lab.population import Population
 from transom_lab.simulator.door import NOBODY, Answer, SimulatedDoor
 from transom_protocol.cards import card_for_panel
 from transom_protocol.keys import Contact, KeyPair
@@ -26,36 +25,43 @@ BADGES_EACH = 3
 BEFORE_A_BADGE_S = (0.3, 0.9)
 """By then the person has been named, and the agent sends only a few crops a second: the slowest case."""
 BETWEEN_PEOPLE_S = 1.1
+PROMPT_S = 0.15
 
 
 def badge_to_grant(
-    population: Population, names: Sequence[str], gallery: Gallery, server: Contact, progress: Progress
+    standing: Mapping[str, Sequence[Frame]],
+    gallery: Gallery,
+    server: Contact,
+    progress: Progress,
+    *,
+    what: str = "Badge with the face in view",
+    goes_on: Callable[[], bool] = lambda: True,
 ) -> Iterator[BenchFigure]:
-    """`names` are the first of the cast. Each stands at the door and presents their badges in turn.
+    """Each of these people stands at the door and presents their badges in turn, while the test `goes_on`.
 
     The time runs from the reader's handing over the card to the agent's opening the lock.
     """
-    rng = np.random.default_rng(SEED)
+    rng, names = np.random.default_rng(SEED), list(standing)
     badges = [[f"{1 + badge}:{number}" for badge in range(BADGES_EACH)] for number in range(len(names))]
     keys = _set_up(gallery, dict(zip(names, badges, strict=True)))
     answers: list[Answer] = []
     with SimulatedDoor(server, keys, FPS) as door:
         for person in progress(range(len(names)), "Presenting badges"):
-            frames = population.standing(person)
             time.sleep(BETWEEN_PEOPLE_S)
-            door.in_view = frames
+            door.in_view = standing[names[person]]
             for card in filter(None, map(card_for_panel, badges[person])):
                 time.sleep(rng.uniform(*BEFORE_A_BADGE_S))
-                answers.append(door.present(card))
+                answers += [door.present(card)] if goes_on() else []
             door.in_view = NOBODY
 
     opened = sum(answer.opened for answer in answers)
-    yield BenchFigure(f"Badge with the face in view: granted, of {len(answers)}", opened, "")
-    for what, share in (("median", 0.5), ("95th percentile", 0.95)):
-        waits_s = [answer.after_s for answer in answers]
-        yield BenchFigure(
-            f"  badge to grant, {what}", float(np.quantile(waits_s, share, method="inverted_cdf")), "s"
-        )
+    prompt = sum(answer.opened and answer.after_s <= PROMPT_S for answer in answers)
+    yield BenchFigure(f"{what}: granted, of {len(answers)}", opened, "")
+    if waits_s := [answer.after_s for answer in answers]:
+        yield BenchFigure(f"  granted within {PROMPT_S} s of the badge", 100 * prompt / len(answers), "%")
+        for name, share in (("median", 0.5), ("95th percentile", 0.95)):
+            wait_s = float(np.quantile(waits_s, share, method="inverted_cdf"))
+            yield BenchFigure(f"  badge to grant, {name}", wait_s, "s")
 
 
 def badges_during(
