@@ -14,6 +14,7 @@ from transom_protocol.clock import steady_s
 READER_KEY, PANEL_KEY, OTHER_KEY = (bytes(range(first, first + 16)).hex() for first in (1, 101, 201))
 RELAY, GREEN, RED, BUZZER = 17, 22, 23, 24
 INPUTS, LOCAL = osdp.StatusReportType.Input, osdp.StatusReportType.Local
+EXIT_BUTTON, FIRE = 5, 6
 CARD_PACKET_BYTES = 30
 """In the secure channel. The reply to an idle poll is half as long."""
 
@@ -26,6 +27,10 @@ class LoggedPin(MockPin):
     def output_with_state(self, state):
         super().output_with_state(state)
         self._log()
+
+    def _get_state(self):
+        is_grounded = os.path.exists(os.path.join(os.path.dirname(__file__), f"{self.info.name}.grounded"))
+        return super()._get_state() and not is_grounded
 
     def _change_state(self, value):
         if (changed := super()._change_state(value)) and self.function == "output":
@@ -58,6 +63,11 @@ class Pins:
 
     def is_high(self, pin):
         return self.levels(pin)[-1:] == [1]
+
+    def ground(self, pin, is_closed=True):
+        """A switch from an input to ground."""
+        file = self.folder / f"GPIO{pin}.grounded"
+        file.touch() if is_closed else file.unlink()
 
     def pulses(self, pin):
         return sum(self.levels(pin))
