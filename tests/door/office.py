@@ -1,4 +1,4 @@
-"""A door with every input: the contact at a libosdp reader, the exit button and the fire alarm on mock pins."""
+"""A door with every input: the contact at a libosdp reader, and the others on mock pins."""
 
 from contextlib import ExitStack, closing
 

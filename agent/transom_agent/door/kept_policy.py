@@ -125,8 +125,9 @@ class KeptPolicy:
         return True
 
     def note(self, notice: Notice, now_s: float) -> None:
+        """A server that has lost its database may know less than the last one did. It undoes nothing."""
         copy, stamp = self._kept
-        if notice.policy == self._offered.revision:
+        if notice.policy == self._offered.revision and notice.age_s <= stamp.at(now_s).age_s:
             copy = self._offered
             stamp = _Stamp(notice.policy, False, _boot(), now_s, notice.age_s, notice.date_s, is_dated=True)
         self._kept = copy, amended(stamp, locked_down=stamp.locked_down or notice.locked_down)

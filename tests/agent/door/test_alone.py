@@ -187,3 +187,10 @@ def test_a_lockdown_outlasts_reboots_expiry_and_revocation_until_the_server_lift
     kept.save()
     policy = KeptPolicy(tmp_path, SECRET).current(0)
     assert (policy.people, policy.settings.locked_down) == ({}, True)
+
+
+def test_a_server_with_older_news_neither_revives_a_badge_nor_lifts_a_lockdown():
+    kept, older = given(replace(BADGE_DOOR, people={}), locked_down=True), encode_policy(BADGE_DOOR)
+    kept.receive(PolicyPart(revision_of(older), 0, older))
+    kept.note(Notice(START.timestamp(), False, revision_of(older), age_s=60), 10)
+    assert (kept.current(10).people, kept.current(10).settings.locked_down) == ({}, True)
