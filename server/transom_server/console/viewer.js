@@ -20,7 +20,7 @@ export function viewer() {
   return {
     element,
     rest: (words) => present("resting", words, ""),
-    still: (portrait, words) => present("face", words, "", portrait),
+    still: (portrait) => present("face", "", "", portrait),
     show({ portrait, advice, distance_mm, replayed }) {
       const origin = replayed ? "Replay" : "Live";
       present(portrait ? "face" : "advice", advice ?? metres(distance_mm), origin, portrait);

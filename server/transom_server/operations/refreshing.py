@@ -26,8 +26,8 @@ from transom_server.storage.looks import LookSummary, NewLook, insert_look
 from transom_server.storage.people import EnrolledPerson
 from transom_server.storage.schema import looks, people
 
-WIDE_MARGIN = log(100)
-"""Over the threshold at which the door would open."""
+WIDE_MARGIN = log(10_000)
+"""Over the threshold at which the door would open. At 100, simulated near twins were often learned."""
 REFRESH_EVERY = timedelta(days=7)
 FACES_A_VISIT = KEPT_FACES // 3
 MOST_LEARNED = 3

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -16,8 +17,10 @@ from tests.served import serving
 from transom.cli.app import app
 from transom_lab.simulator.door import SimulatedDoor
 from transom_protocol.cards import card_for_panel
+from transom_protocol.door.policy import DoorMode
 from transom_protocol.keys import KeyPair
 from transom_server.operations.actor import Actor
+from transom_server.operations.doors import configure_door
 from transom_server.operations.tokens import create_token
 from transom_server.storage.tokens import Role
 
@@ -59,7 +62,7 @@ def test_the_docs_commands_invite_those_who_consented_and_a_later_no_ends_that(r
     assert states(run) == {}
 
 
-def test_a_badge_at_a_real_door_leads_to_an_approval_and_then_opens_it(tmp_path):
+def test_a_badge_at_a_real_door_leads_to_an_approval_and_then_the_door_can_ask_for_the_face(tmp_path):
     keys, numbers = KeyPair.generate(), [f"12:{card}" for card in range(1, 9)]
     cards = cycle(map(card_for_panel, numbers))  # An agent ignores a card that is repeated.
     with serving(tmp_path) as served:
@@ -70,12 +73,14 @@ def test_a_badge_at_a_real_door_leads_to_an_approval_and_then_opens_it(tmp_path)
         for number in numbers:
             site.access.issue_badge("Ada", number)
         site.allow("front", "Ada")
+        configure = partial(configure_door, Actor(served.gallery), site.gallery.doors.named("front").id)
+        configure(mode=DoorMode.BADGE_ALONE, cooldown_s=0)
         api.put(f"/api/invitations/{ada}/consent", json={"consent": "form 7"}).raise_for_status()
         terms = {"person_ids": None, "days": 1, "needs_approval": True}
         assert [one["name"] for one in api.post("/api/invitations", json=terms).json()] == ["Ada"]
 
         def awaits_approval():
-            assert not door.present(next(cards)).opened
+            door.present(next(cards))
             return api.get("/api/invitations").json()[0]["state"] == "awaits_approval"
 
         with SimulatedDoor(served.server.contact, keys, fps=8) as door:
@@ -85,6 +90,11 @@ def test_a_badge_at_a_real_door_leads_to_an_approval_and_then_opens_it(tmp_path)
             assert [face["portrait"][:15] for face in faces] == ["data:image/webp"] * 3
             approved = api.post(f"/api/invitations/{ada}/approval", json={"visit_id": faces[0]["visit_id"]})
             assert approved.json()["consent"]["text"] == "form 7"
-            eventually(lambda: door.present(next(cards)).opened)
+            configure(mode=DoorMode.BADGE_AND_FACE)
+            eventually(
+                lambda: (
+                    door.present(next(cards)).opened and api.get("/api/visits").text.count('"person":"Ada"')
+                )
+            )
         assert api.put(f"/api/people/{ada}/learning", json={"consent": "box 2"}).json()["learning"] == "box 2"
         assert api.delete(f"/api/people/{ada}/learning").json()["learning"] is None

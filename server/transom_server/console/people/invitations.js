@@ -97,8 +97,8 @@ async function review(one, reload) {
   const faces = await get(`invitations/${one.id}/faces`);
   const pane = ({ portrait, seen_at, camera }) => {
     const view = viewer();
-    view.still(portrait, when(seen_at));
-    return h("div", {}, view.element, h("small.muted", {}, named(camera)));
+    view.still(portrait);
+    return h("div", {}, view.element, h("small.muted", {}, `${when(seen_at)}, `, named(camera)));
   };
   const answer = (method, leaf, body) => async () => {
     await call(method, `invitations/${one.id}/${leaf}`, body);
@@ -109,7 +109,7 @@ async function review(one, reload) {
     ["Is this ", namedPerson(one), "?"],
     h(
       "div.told",
-      {},
+      { tabindex: -1, autofocus: true }, // Or else Enter would delete them.
       h("div.panes.stills", {}, faces.map(pane)),
       h("p.muted", {}, "If the shapes do not tell you, ask them whether they had their badge at these times."),
     ),
