@@ -9,6 +9,7 @@ import httpx
 from transom.demo.recordings import sample_crops
 from transom.enrolment import uploaded_faces
 from transom.host.pairing import advertised, camera_keys, remember_servers
+from transom.remote import answering
 from transom_protocol.keys import KeyPair
 from transom_server.api.listening import serving_api
 from transom_server.operations.actor import Actor
@@ -58,7 +59,7 @@ def serving(data, **settings):
     with Gallery.open(data) as gallery:
         server = unstarted(gallery, **settings)
         with (
-            serving_api(server, uploaded_faces) as api,
+            serving_api(server, uploaded_faces, answering(server)) as api,
             server,
             advertised(
                 data,

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from transom.enrolment import EnrolmentReport as EnrolmentReport
     from transom.frames import Frames as Frames
     from transom.identification import Identification as Identification
+    from transom.identification import Verification as Verification
     from transom.identification import VisitOutcome as VisitOutcome
+    from transom.remote import connect as connect
     from transom.site import Site as Site
     from transom.site import open as open
     from transom_agent import Frame as Frame
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from transom_protocol.errors import TransomError as TransomError
     from transom_protocol.errors import UsageError as UsageError
     from transom_server.recognition.evidence.decision import Outcome as Outcome
+    from transom_server.storage.errors import Forbidden as Forbidden
 
 _ON_ANY_INSTALL = {
     "Frame": "transom_agent",
@@ -43,9 +46,12 @@ _ON_ANY_INSTALL = {
 _MODULES = _ON_ANY_INSTALL | {
     "DetectedFace": "transom.detection",
     "EnrolmentReport": "transom.enrolment",
+    "Forbidden": "transom_server.storage.errors",
     "Identification": "transom.identification",
     "Site": "transom.site",
+    "Verification": "transom.identification",
     "VisitOutcome": "transom.identification",
+    "connect": "transom.remote",
     "detect": "transom.detection",
     "detect_each": "transom.detection",
     "open": "transom.site",

@@ -5,6 +5,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import TypeAlias
 
+from transom.calls import in_caller, on_server
 from transom_protocol.cards import normal_form
 from transom_protocol.door.hours import Hours
 from transom_protocol.door.policy import EVERY_DAY, Days, DoorMode, DoorSettings, Permission
@@ -33,6 +34,7 @@ class Access:
     def __init__(self, actor: Actor, progress: Progress) -> None:
         self._actor, self._gallery, self._progress = actor, actor.gallery, progress
 
+    @in_caller
     def import_roster(
         self,
         file: Path | str,
@@ -48,10 +50,25 @@ class Access:
         `columns` maps headings to roles, `words` statuses to `active` or `inactive`, and `dates` is
         `day-first` or `month-first`; all are kept. `renames` names those with a face who may be renamed.
         """
+        return self._import_roster(
+            sheet_bytes(Path(file)), str(file), columns, words, dates, renames, dry_run
+        )
+
+    @on_server
+    def _import_roster(
+        self,
+        sheet: bytes,
+        label: str,
+        columns: Mapping[str, str] | None,
+        words: Mapping[str, str] | None,
+        dates: str | None,
+        renames: Iterable[str],
+        dry_run: bool,
+    ) -> RosterReport:
         return import_roster(
             self._actor,
-            sheet_bytes(Path(file)),
-            str(file),
+            sheet,
+            label,
             mapping_from(columns or {}, words or {}, dates),
             renames=[renames] if isinstance(renames, str) else list(renames),
             dry_run=dry_run,
@@ -157,6 +174,7 @@ class Access:
         )
 
     def revoke_badge(self, number: str | int) -> Badge:
+        self._actor.require(Role.ENROLLER)  # Or the refusal would say which numbers are held.
         badge = self._gallery.badges.numbered(str(number))
         badges.revoke_badges(self._actor, badge.id)
         return badge

@@ -137,6 +137,11 @@ shared_detector = cache(Detector)
 """A detector holds only its network, which takes a while to load."""
 
 
+def nearest_heads(frames: Frames, options: ReadOptions) -> Iterator[Face | Refusal]:
+    """Of each frame that has one."""
+    return filter(None, shared_detector().read_nearest(frames, options))
+
+
 def nearest_of(answers: list[Face | Refusal]) -> Face | Refusal | None:
     return next((face for face in answers if isinstance(face, Face)), answers[0] if answers else None)
 

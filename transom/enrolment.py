@@ -3,7 +3,8 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from math import inf
 from pathlib import Path
@@ -66,6 +67,14 @@ def request_for(
     request = EnrolmentRequest(look, name, given, known.id if known else None)
     request.check(gallery)
     return request
+
+
+@contextmanager
+def with_ways_on() -> Iterator[None]:
+    try:
+        yield
+    except Objection as objection:
+        raise InputError(f"{objection}; {WAYS_ON[objection.doubt]}") from objection
 
 
 def clean_argument(text: str, what: str) -> str:
@@ -181,13 +190,15 @@ class FaceCollector:
     def enrol(
         self, actor: Actor, request: EnrolmentRequest, recogniser: Callable[[], Recogniser]
     ) -> EnrolmentReport:
-        try:
-            enrolment = enrol(actor, request, self.prepare(), recogniser)
-        except Objection as objection:
-            raise InputError(f"{objection}; {WAYS_ON[objection.doubt]}") from objection
+        with with_ways_on():
+            return self.report(
+                enrol(actor, request, self.prepare(), recogniser), is_new=not request.person_id
+            )
+
+    def report(self, enrolment: Enrolment, *, is_new: bool) -> EnrolmentReport:
         return EnrolmentReport(
             **vars(enrolment),
-            is_new=not request.person_id,
+            is_new=is_new,
             frames=self.frames,
             usable_frames=self.usable.seen,
         )

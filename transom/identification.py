@@ -1,13 +1,10 @@
 """Who is in some frames, by the gallery as it is at that moment."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from transom.detection import shared_detector
+from transom.detection import nearest_heads
 from transom.frames import Frames
-from transom.watching import decide_visits
-from transom_agent.settings import AgentSettings
 from transom_agent.sources.options import DEFAULT_OPTIONS, ReadOptions
 from transom_protocol.progress import Progress, unreported
 from transom_server.recognition.evidence.decision import Decision, Outcome
@@ -36,6 +33,14 @@ class VisitOutcome(Identification):
     """Of the last frame that the outcome rests on."""
 
 
+@dataclass(frozen=True)
+class Verification(Identification):
+    """True only if the face is that person's."""
+
+    def __bool__(self) -> bool:
+        return self.outcome is Outcome.RECOGNIZED
+
+
 class Identifier:
     """Follows the gallery: each answer heeds every enrolment, erasure and expiry so far, by any process."""
 
@@ -55,26 +60,22 @@ class Identifier:
 
     def identify(self, frames: Frames, options: ReadOptions = DEFAULT_OPTIONS) -> Identification:
         """The frames are one visit by one person, whose face is the nearest in each."""
-        nearest = shared_detector().read_nearest(frames, options)
-        return self._named(judge_stills(filter(None, nearest), self.recogniser()))
-
-    def watch(self, frames: Frames, options: ReadOptions, settings: AgentSettings) -> Iterator[VisitOutcome]:
-        for decision, time_s in decide_visits(frames, options, settings, self.recogniser):
-            yield VisitOutcome(**vars(self._named(decision)), time_s=time_s)
+        return named(self._gallery, judge_stills(nearest_heads(frames, options), self.recogniser()))
 
     def recogniser(self) -> Recogniser:
         """With every change so far."""
         self._recognisers.refresh(self._progress)
         return self._recognisers.recogniser
 
-    def _named(self, decision: Decision) -> Identification:
-        """Names are looked up last, since a long recording leaves time for an erasure."""
-        names = self._gallery.people.names([each.person for each in decision.candidates])
-        candidates = tuple(
-            (names[each.person], each.score) for each in decision.candidates if each.person in names
-        )
-        if decision.person and decision.person not in names:
-            return Identification(Outcome.UNKNOWN, None, "no_match", candidates)
-        return Identification(
-            decision.outcome, decision.person and names[decision.person], decision.reason, candidates
-        )
+
+def named(gallery: Gallery, decision: Decision) -> Identification:
+    """Names are looked up last, since a long recording leaves time for an erasure."""
+    names = gallery.people.names([each.person for each in decision.candidates])
+    candidates = tuple(
+        (names[each.person], each.score) for each in decision.candidates if each.person in names
+    )
+    if decision.person and decision.person not in names:
+        return Identification(Outcome.UNKNOWN, None, "no_match", candidates)
+    return Identification(
+        decision.outcome, decision.person and names[decision.person], decision.reason, candidates
+    )

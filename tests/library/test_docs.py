@@ -1,12 +1,23 @@
-"""The examples of docs/python.md do what the page says, and every link in the docs leads somewhere."""
+"""The docs' Python examples do what they say, on a folder and on a server. Every link leads somewhere."""
 
 import re
 import subprocess
 import sys
+from datetime import datetime
 from pathlib import Path
 
+import pytest
+
+import transom
+from tests.recorded import enrolment_frames, walk_frames
+from tests.served import serving
+
 ROOT = Path(__file__).parents[2]
-BLOCKS = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/python.md").read_text())
+PAGES = {
+    page.name: re.findall(r"(?s)```python\n(.*?)```", page.read_text())
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+}
+BLOCKS = PAGES["python.md"]
 FILE_NAME = re.compile(r"# (\w+\.py)\n")
 
 
@@ -16,12 +27,41 @@ def python(*arguments, folder):
     return run.stdout
 
 
-def test_the_examples_print_what_their_comments_say(tmp_path):
+@pytest.fixture(params=["a folder", "a server"])
+def site(request, tmp_path, monkeypatch):
+    """From here on, `transom.open` gives this kind."""
+    monkeypatch.chdir(tmp_path)
+    with serving(tmp_path / "data") as served, transom.open("data") as site:
+        token = site.tokens.create("examples", admin=True)
+        monkeypatch.setenv("TRANSOM_URL", served.url)
+        monkeypatch.setenv("TRANSOM_TOKEN", token)
+        if request.param == "a server":
+            monkeypatch.setattr(transom, "open", lambda *_, **__: transom.connect(served.url, token))
+        yield site
+        assert any(entry.actor for entry in site.audit()) is (request.param == "a server")
+
+
+def promised(program):
+    return re.findall(r"(?m)^(?: *print\(.*\)  )?# (.*)", program)
+
+
+def test_the_examples_print_what_their_comments_say(site, capsys):
     program = "\n".join(block for block in BLOCKS if not FILE_NAME.match(block))
-    (tmp_path / "examples.py").write_text(program)
-    promised = re.findall(r"(?m)^(?: *print\(.*\)  )?# (.*)", program)
-    assert len(promised) > 10
-    assert python("-X", "utf8", "examples.py", folder=tmp_path).splitlines() == promised
+    exec(program, {})
+    assert len(promised(program)) > 10
+    assert capsys.readouterr().out.splitlines() == promised(program)
+
+
+def test_the_other_pages_examples_of_a_site_do_too(site, capsys):
+    site.access.add_door("front door")
+    given = {"transom": transom, "datetime": datetime}
+    given |= {"frames": enrolment_frames("sim-a"), "camera_frames": walk_frames("sim-a")}
+    others = [(page, block) for page in PAGES.keys() - {"python.md"} for block in PAGES[page]]
+    examples = sorted((page, block) for page, block in others if "transom.open(" in block)
+    assert {"README.md", "access.md"} <= {page for page, _ in examples}
+    for page, program in examples:
+        exec(program, dict(given))
+        assert capsys.readouterr().out.splitlines() == promised(program), page
 
 
 def test_the_fixtures_example_passes_in_a_project_of_its_own(tmp_path):

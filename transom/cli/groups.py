@@ -34,11 +34,14 @@ def create(group: str, names: Names = None, data: Data = DEFAULT_DATA) -> None:
 
 
 @groups.command()
-def show(group: str, data: Data = DEFAULT_DATA) -> None:
+def show(group: str, as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
     """List a group's members."""
     with open_site(data) as site:
         for name in site.access.members(group):
-            out.print(name)
+            if as_json:
+                print_json({"person": name})
+            else:
+                out.print(name)
 
 
 @groups.command()

@@ -201,21 +201,21 @@ def export(
 
 
 @people.command()
-def allow(door: str, names: Names = None, data: Data = DEFAULT_DATA) -> None:
+def allow(door: str, names: Names = None, as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
     """Put people on a door's list, and show the list. With no list, no one is allowed."""
     with open_site(data) as site:
         if names:
             site.allow(door, *names)
-        _print_allowed(site.gallery, door)
+        _print_allowed(site.gallery, door, as_json)
 
 
 @people.command()
-def disallow(door: str, names: list[str], data: Data = DEFAULT_DATA) -> None:
+def disallow(door: str, names: list[str], as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
     """Take people off a door's list."""
     with open_site(data) as site:
         site.disallow(door, *names)
         warn_of_groups(site, door, names)
-        _print_allowed(site.gallery, door)
+        _print_allowed(site.gallery, door, as_json)
 
 
 @people.command()
@@ -242,7 +242,7 @@ def audit(
                     print(AUDIT_LINE.format(at, entry.action, *shown, "; ".join(changes)).rstrip())
 
 
-def _print_allowed(gallery: "Gallery", name: str) -> None:
+def _print_allowed(gallery: "Gallery", name: str, as_json: bool) -> None:
     door = gallery.doors.named(name)
     allowed = [
         rule.name
@@ -251,7 +251,10 @@ def _print_allowed(gallery: "Gallery", name: str) -> None:
     ]
     err.print(f"Allowed at {door.name}:" + ("" if allowed else " no one"))
     for person in allowed:
-        out.print(person)
+        if as_json:
+            print_json({"person": person})
+        else:
+            out.print(person)
 
 
 def _row(person: "EnrolledPerson") -> tuple[str, ...]:

@@ -34,6 +34,7 @@ def serve(
     from transom.enrolment import uploaded_faces
     from transom.host.pairing import advertised, server_keys
     from transom.host.settings import server_settings
+    from transom.remote import answering
     from transom_server.api.listening import serving_api
     from transom_server.operations.actor import Actor
     from transom_server.operations.tokens import create_first_token
@@ -47,7 +48,7 @@ def serve(
         err.print("warming up; the first start compiles, which can take a minute")
         with (
             printing_events(server),
-            serving_api(server, uploaded_faces) as api_address,
+            serving_api(server, uploaded_faces, answering(server)) as api_address,
             server,
             advertised(
                 data,

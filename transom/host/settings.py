@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Settings = TypeVar("Settings", bound=BaseModel)
 
 
-def agent_settings(data: Path, file: Path | None = None, **options: object) -> AgentSettings:
+def agent_settings(data: Path | None, file: Path | None = None, **options: object) -> AgentSettings:
     return _load(AgentSettings, "agent", data, file, options)
 
 
@@ -41,13 +41,13 @@ def open_gallery(data: Path, *, create: bool = False) -> "Gallery":
 
 
 def _load(
-    model: type[Settings], role: str, data: Path, file: Path | None, options: dict[str, object]
+    model: type[Settings], role: str, data: Path | None, file: Path | None, options: dict[str, object]
 ) -> Settings:
     prefix = f"TRANSOM_{role.upper()}_"
     variables = {name: text for name, text in os.environ.items() if name.startswith(prefix) and text}
     named = variables.pop(f"{prefix}CONFIG", None)
-    path = Path(file or named or data / f"{role}.toml")
-    values = read_toml(path) if file or named or os.path.lexists(path) else {}
+    path = Path(file or named or Path(data or "", f"{role}.toml"))
+    values = read_toml(path) if file or named or (data and os.path.lexists(path)) else {}
     origins: dict[tuple[str, ...], str] = {}
     for name, text in variables.items():
         keys = tuple(name.removeprefix(prefix).lower().split("__"))

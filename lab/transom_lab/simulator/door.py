@@ -37,6 +37,7 @@ class SimulatedDoor:
     def __init__(self, server: Contact, keys: KeyPair, fps: float) -> None:
         self.in_view: Sequence[Frame] = NOBODY
         self._fps = fps
+        self._pin: str | None = None
         self._answers: SimpleQueue[tuple[bool, float]] = SimpleQueue()
         self._serving, self._stopping = threading.Event(), threading.Event()
         self.devices = simulated.SimulatedDoor(0.5, self._note)
@@ -52,10 +53,14 @@ class SimulatedDoor:
         self._stopping.set()
         self._thread.join()
 
-    def present(self, card: Card) -> Answer:
+    def wait_for_server(self) -> None:
         if not self._serving.wait(PATIENCE_S):
             raise TransomError("the simulated door found no server")
-        presented_s = steady_s()
+
+    def present(self, card: Card | str, pin: str | None = None) -> Answer:
+        """The PIN is typed if the door asks for one."""
+        self.wait_for_server()
+        presented_s, self._pin, self._answers = steady_s(), pin, SimpleQueue()
         self.devices.present(card)
         try:
             opened, answered_s = self._answers.get(timeout=PATIENCE_S)
@@ -66,6 +71,8 @@ class SimulatedDoor:
     def _note(self, signal: Signal) -> None:
         if signal in (Signal.GRANTED, Signal.REFUSED):
             self._answers.put((signal is Signal.GRANTED, steady_s()))
+        if signal is Signal.ENTER_PIN and self._pin:
+            self.devices.type_pin(self._pin)
         if signal is not Signal.OUT_OF_SERVICE:
             self._serving.set()
 

@@ -9,20 +9,18 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from transom_protocol.errors import TransomError
-from transom_server.api import cameras, enrolments, invitations, people, tokens, uploads, visits
+from transom_server.api import calls, cameras, enrolments, invitations, people, tokens, uploads, visits
 from transom_server.api.access import audit, badges, calendar, doors, groups, roster
 from transom_server.api.authentication import HEALTH, PRIVATE, Authentication, admin_by_default, bearer
-from transom_server.api.context import ApiContext, Context
+from transom_server.api.context import STATUS_OF, ApiContext, Context
 from transom_server.enrolment.likeness import Objection
 from transom_server.ingest.connections import CappedListener
 from transom_server.pipeline.stranger_rates import StrangerRate
 from transom_server.storage.audit import Action
-from transom_server.storage.errors import Conflict, Forbidden, NotFound, StorageError
 from transom_server.storage.tokens import Role
 
 CONSOLE = Path(__file__).parents[1] / "console"
 MAX_BODY_BYTES = 64 * 1024
-STATUS_OF: dict[type[Exception], int] = {Forbidden: 403, NotFound: 404, Conflict: 409, StorageError: 503}
 
 probes = APIRouter(tags=["server"])
 about = APIRouter(tags=["server"])
@@ -116,7 +114,9 @@ def build_app(context: ApiContext, listener: CappedListener) -> FastAPI:
     app.add_middleware(Authentication, context=context, listener=listener)
     app.include_router(probes)
     access = (part.router for part in (doors, roster, groups, badges, calendar, audit))
-    rest = (part.router for part in (people, uploads, enrolments, invitations, cameras, visits, tokens))
+    rest = (
+        part.router for part in (people, uploads, enrolments, invitations, cameras, visits, tokens, calls)
+    )
     for router in (about, *access, *rest):
         app.include_router(
             router,

@@ -23,6 +23,8 @@ from transom_server.storage.tokens import Role, Token, Tokens
 
 PRIVATE = "/api"
 HEALTH = f"{PRIVATE}/health"
+CALLS = f"{PRIVATE}/calls"
+"""A call is a POST even if it only reads."""
 
 READING = "GET", "HEAD"
 WRONG_TOKEN_EVERY_S = 1.0
@@ -64,7 +66,8 @@ class Authentication:
             request.state.token = await verified_token(request, self._context.gallery.tokens)
             self._listener.identify((host, port), f"the token {request.state.token.id}")
             request.state.actor = Actor(self._context.gallery, request.state.token)
-            if request.method not in READING and request.state.token.role is Role.READ_ONLY:
+            may_only_read = request.method in READING or scope["path"].startswith(f"{CALLS}/")
+            if not may_only_read and request.state.token.role is Role.READ_ONLY:
                 raise HTTPException(403, "this token is read-only")
         except HTTPException as refusal:
             if refusal.status_code == 401 and await bearer(request):
@@ -97,11 +100,12 @@ class _Needs:
     role: Role
 
     async def __call__(self, actor: Acting) -> None:
-        actor.require(self.role)
+        if self.role is not Role.READ_ONLY:
+            actor.require(self.role)
 
 
-ADMIN_ONLY, ENROLLERS, OPERATORS = (
-    [Depends(_Needs(role))] for role in (Role.ADMIN, Role.ENROLLER, Role.OPERATOR)
+ADMIN_ONLY, ENROLLERS, OPERATORS, READERS = (
+    [Depends(_Needs(role))] for role in (Role.ADMIN, Role.ENROLLER, Role.OPERATOR, Role.READ_ONLY)
 )
 
 

@@ -14,10 +14,16 @@ from transom_server.operations.actor import Actor
 from transom_server.operations.sessions import EnrolmentSessions
 from transom_server.recognition.gate.face import Face
 from transom_server.service import Server
+from transom_server.storage.errors import Conflict, Forbidden, NotFound, StorageError
 from transom_server.storage.gallery import Gallery
 
 FaceReader: TypeAlias = Callable[[Path], Sequence[Face]]
 """The nearest face in each frame in a folder, or InputError. Reading frames is the agent's craft."""
+
+Library: TypeAlias = Callable[[Actor, str, bytes], bytes]
+"""Runs the Python library's method of that name on a request's arguments, and gives its result."""
+
+STATUS_OF: dict[type[Exception], int] = {Forbidden: 403, NotFound: 404, Conflict: 409, StorageError: 503}
 
 Id: TypeAlias = Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z_-]{1,64}$")]
 Timestamp: TypeAlias = Annotated[
@@ -40,6 +46,7 @@ class ApiContext:
     server: Server
     sessions: EnrolmentSessions
     read_faces: FaceReader
+    library: Library
     closing: threading.Event = field(default_factory=threading.Event)
 
     @property

@@ -11,7 +11,7 @@ import uvicorn
 from transom_protocol.errors import UsageError
 from transom_protocol.keys import Address
 from transom_server.api.app import build_app
-from transom_server.api.context import ApiContext, FaceReader
+from transom_server.api.context import ApiContext, FaceReader, Library
 from transom_server.ingest.connections import CappedListener
 from transom_server.operations.sessions import EnrolmentSessions
 from transom_server.service import Server
@@ -35,10 +35,10 @@ HEADERS = {
 
 
 @contextmanager
-def serving_api(server: Server, read_faces: FaceReader) -> Iterator[Address]:
+def serving_api(server: Server, read_faces: FaceReader, library: Library) -> Iterator[Address]:
     """Enter this before the server, so that /healthz answers while it warms up. Gives the address bound."""
     sessions = EnrolmentSessions(server.gallery, server.cameras, server.admissions, server.recogniser)
-    context = ApiContext(server, sessions, read_faces)
+    context = ApiContext(server, sessions, read_faces, library)
     address = Address.parse(server.settings.api, DEFAULT_API_PORT)
     with CappedListener(address, "the API", MAX_CONNECTIONS, server.refusal_log.shed) as listener:
         http = uvicorn.Server(_configured(context, listener))

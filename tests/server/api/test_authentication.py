@@ -13,6 +13,7 @@ from tests.galleries import add, library
 from tests.served import PATIENCE_S, serving, unstarted
 from transom.enrolment import uploaded_faces
 from transom.host.local_api import local_api, server_health
+from transom.remote import answering
 from transom_protocol.errors import UsageError
 from transom_server.api import authentication, streams
 from transom_server.api.listening import serving_api
@@ -108,7 +109,7 @@ def test_it_is_alive_before_it_is_ready_and_an_open_stream_does_not_hold_up_its_
     with Gallery.open(tmp_path) as gallery, httpx.Client(trust_env=False, timeout=PATIENCE_S) as client:
         server = unstarted(gallery)
         client.headers["Authorization"] = f"Bearer {create_first_token(Actor(gallery))}"
-        with serving_api(server, uploaded_faces) as address:
+        with serving_api(server, uploaded_faces, answering(server)) as address:
             client.base_url, paths = f"http://{address}", ("/healthz", "/readyz", "/api/server")
             assert [client.get(path).status_code for path in paths] == [200, 503, 503]
             with server:
@@ -123,7 +124,7 @@ def test_it_listens_on_loopback_unless_told_and_names_an_address_that_is_taken(s
     taken = served.url.removeprefix("http://")
     with (
         pytest.raises(UsageError, match=f"cannot serve the API on {taken}"),
-        serving_api(unstarted(served.gallery, api=taken), uploaded_faces),
+        serving_api(server := unstarted(served.gallery, api=taken), uploaded_faces, answering(server)),
     ):
         pass
 

@@ -15,7 +15,6 @@ from transom.host.pairing import camera_keys
 from transom_agent.sources.paths import read_frames
 from transom_lab.demo_recordings import FPS
 from transom_lab.simulator.door import NOBODY, SimulatedDoor
-from transom_protocol.cards import card_for_panel
 from transom_protocol.errors import InputError, UsageError
 
 MARK_FILE = "simulated"
@@ -28,7 +27,6 @@ def set_up_simulated(data: Path, wishes: Wishes, dialogue: Dialogue) -> None:
     if data.exists() and not (data / MARK_FILE).exists() and not (data.is_dir() and not any(data.iterdir())):
         raise UsageError(f"{data}: is in use; give the simulated door a new folder with --data")
     wishes = replace(wishes, name=wishes.name or OWNER, consent="a simulated person", badge=BADGE)
-    (card,) = filter(None, [card_for_panel(BADGE)])
 
     def pose() -> None:
         door.in_view = [*read_frames(RECORDINGS / "enrol" / f"{OWNER}.mcap")]
@@ -37,7 +35,7 @@ def set_up_simulated(data: Path, wishes: Wishes, dialogue: Dialogue) -> None:
         door.in_view = NOBODY
         time.sleep(BETWEEN_PEOPLE_S)
         door.in_view = standing(OWNER)
-        if not door.present(card).opened:
+        if not door.present(BADGE).opened:
             raise InputError(f"the simulated lock stayed shut; see `transom visits {option}`")
 
     option = f"--data {shlex.quote(str(data))}"
