@@ -174,6 +174,19 @@ def test_a_camera_for_a_server_elsewhere_gets_no_server_and_keeps_its_pairing(sy
     assert [*map(str, paired_servers(system.host.agent_data))] == [ELSEWHERE]
 
 
+def test_an_agent_only_install_can_set_itself_up(tmp_path):
+    (tmp_path / "own.py").write_text("from transom_agent import Sensor\ncamera = Sensor('camera', list)")
+    code = "import sys; sys.modules.update(numba=None, sqlalchemy=None, httpx=None)\n"
+    code += "from transom.cli.app import main; main()"
+    command = [sys.executable, "-c", code, "setup", "--source", "own:camera", "--data", "data"]
+    refused, done = (
+        subprocess.run(command + more, cwd=tmp_path, input="", capture_output=True, text=True)
+        for more in ([], ["--server", ELSEWHERE])
+    )
+    assert "name its server" in refused.stderr
+    assert (done.returncode, done.stdout.split()[:3]) == (0, ["transom", "cameras", "add"]), done.stderr
+
+
 @pytest.mark.parametrize("changed", ["settings", "unit", "server"])
 def test_nothing_is_replaced_without_a_yes(changed, system, monkeypatch):
     system.set_up(server=ELSEWHERE)

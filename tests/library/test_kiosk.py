@@ -86,6 +86,14 @@ def test_uploaded_frames_reach_no_lock_and_no_automation(kiosk, served, site, do
         kiosk.attempt(door, BADGE, ADA)
 
 
+def test_an_attempt_survives_a_restore(site, door, tmp_path):
+    event = site.attempt(door, BADGE, ADA)
+    site.back_up(tmp_path / "backup")
+    with transom.open(tmp_path / "data") as restored:
+        restored.restore(tmp_path / "backup")
+        assert [visit.event for visit in restored.visits(door=door)] == [event]
+
+
 def test_a_kiosks_token_is_for_its_own_door(kiosk, site):
     site.access.add_door("another")
     with pytest.raises(transom.Forbidden, match="this door"):

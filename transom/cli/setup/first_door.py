@@ -18,7 +18,7 @@ from transom.host.pairing import running_server
 from transom.site import Site
 from transom.site import open as open_site
 from transom_agent.door_settings import HardwareSettings
-from transom_protocol.door.policy import DoorMode
+from transom_protocol.door.policy import DoorMode, Factor
 from transom_protocol.errors import InputError, UsageError
 from transom_protocol.keys import Contact
 from transom_server.events.event import VisitEvent
@@ -86,10 +86,11 @@ class FirstDoor:
             ):
                 err.print("To enrol someone and open the door, run this again with --name and --consent.")
                 return
+            camera = self._paired(site, camera_key)  # With its door's mode as it is now.
             self.on_posing()
             name = self._enrolled(site, camera, name)
             self._give_door(site, camera, name)
-            self._await_visit(site, self._paired(site, camera_key), name)
+            self._await_visit(site, camera, name)
 
     def _paired(self, site: Site, key: str) -> Camera:
         known = [camera for camera in site.cameras.all() if camera.public_key == key]
@@ -133,10 +134,11 @@ class FirstDoor:
 
     def _give_door(self, site: Site, camera: Camera, name: str) -> None:
         door, number = camera.door, self.wishes.badge
+        takes_badges = self.has_reader and Factor.BADGE in door.settings.mode.factors
         if not any(standing.door == door.name for standing in site.access.of_person(name)):
             site.allow(door.name, name)
             out.print(f"Allowed {name} at {door.name}.")
-        if not number and self.has_reader and not site.access.badges(name):
+        if not number and takes_badges and not site.access.badges(name):
             err.print(f"Hold {name}'s badge to the reader. It is refused this once.")
             with local_api(site.gallery) as call:
                 number = call("POST", "badges/readings", {"door_id": door.id})["number"]
@@ -145,8 +147,9 @@ class FirstDoor:
 
     def _await_visit(self, site: Site, camera: Camera, name: str) -> None:
         mode = camera.door.settings.mode
-        needs_badge = self.has_reader and mode is DoorMode.BADGE_AND_FACE
-        can_open = needs_badge or (self.has_lock and mode is DoorMode.FACE_ALONE)
+        can_open = self.has_lock and (self.has_reader or mode is DoorMode.FACE_ALONE)
+        can_open &= mode is not DoorMode.REPORT_ONLY
+        needs_badge = can_open and Factor.BADGE in mode.factors
         theirs = VisitFilter(camera.first_name, site.gallery.people.named(name).id, since=datetime.now(UTC))
         told: set[str] = set()
 
@@ -169,10 +172,8 @@ class FirstDoor:
         elif can_open:
             out.print(f"The door opened for {name}.")
         else:
-            why = (
-                "It needs a reader, or --face-alone, to open." if self.has_lock else "This door has no lock."
-            )
-            out.print(f"Recognised {name}. {why}")
+            why = "is set to report only" if self.has_reader else "needs a reader, or --face-alone, to open"
+            out.print(f"Recognised {name}. The door {why if self.has_lock else 'has no lock'}.")
 
     def _wait(self, condition: Callable[[], T], patience_s: float) -> T:
         due_s = time.monotonic() + patience_s
