@@ -1,5 +1,6 @@
 """Who may pass, by name: the roster, groups, badges, doors, rules and the calendar."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 from pathlib import Path
@@ -8,21 +9,25 @@ from typing import TypeAlias
 from transom.calls import in_caller, on_server
 from transom_protocol.cards import normal_form
 from transom_protocol.door.hours import Hours
-from transom_protocol.door.policy import EVERY_DAY, Days, DoorMode, DoorSettings, Permission
+from transom_protocol.door.policy import EVERY_DAY, Days, DoorMode, DoorSettings, Permission, TimedMode
 from transom_protocol.errors import InputError, UsageError
 from transom_protocol.progress import Progress
 from transom_server.enrolment.sheet import sheet_bytes
-from transom_server.operations import badges, calendar, doors, groups, people, suspension
+from transom_server.events.door_event import DoorEvent, LiveState
+from transom_server.operations import badges, calendar, commands, doors, groups, people, pins, suspension
 from transom_server.operations.actor import Actor
-from transom_server.operations.doors import Standing
+from transom_server.operations.doors import Standing, Unready
+from transom_server.operations.holidays import HolidayReport, import_holidays
 from transom_server.operations.roster import RosterReport, import_roster
 from transom_server.operations.roster_mapping import mapping_from
 from transom_server.storage.badges import Badge
-from transom_server.storage.calendar import ClosedDay
+from transom_server.storage.calendar import ClosedDay, zone_warning
 from transom_server.storage.doors import Door
 from transom_server.storage.people import EnrolledPerson
 from transom_server.storage.rules import Kind, Rule
 from transom_server.storage.tokens import Role
+
+log = logging.getLogger(__name__)
 
 Day: TypeAlias = date | str | None
 """A first or last day. None leaves it as it is, and an empty text removes it."""
@@ -121,7 +126,7 @@ class Access:
         return suspension.resume(self._actor, self._gallery.people.named(name).id)
 
     def remove_all(self, name: str) -> EnrolledPerson:
-        """Take away their rules, groups, badges and pass, and suspend them."""
+        """Take away their rules, groups, badges, PIN and pass, and suspend them."""
         return suspension.remove_all_access(self._actor, self._gallery.people.named(name).id)
 
     def groups(self) -> dict[str, int]:
@@ -178,6 +183,13 @@ class Access:
         badge = self._gallery.badges.numbered(str(number))
         badges.revoke_badges(self._actor, badge.id)
         return badge
+
+    def set_pin(self, name: str, pin: str) -> EnrolledPerson:
+        """4 to 12 digits. Only a salted hash is kept."""
+        return pins.set_pin(self._actor, self._gallery.people.named(name).id, pin)
+
+    def clear_pin(self, name: str) -> EnrolledPerson:
+        return pins.clear_pin(self._actor, self._gallery.people.named(name).id)
 
     def doors(self) -> list[Door]:
         """In order of name, with those that have no camera."""
@@ -239,45 +251,113 @@ class Access:
         """Each door where they have a rule, and whether they may pass now or at another moment."""
         return doors.access_of_person(self._gallery, self._gallery.people.named(name).id, at)
 
+    def left_to_enrol(self, door: str, mode: str = DoorMode.BADGE_AND_FACE) -> list[Unready]:
+        """Who has a rule there, and lacks a badge, a face or a PIN that this mode would ask for."""
+        return doors.left_to_enrol(self._gallery, self._door_id(door), _mode(mode))
+
     def configure(
         self,
         door: str,
         *,
         mode: str | None = None,
+        timed_modes: Mapping[str, str] | None = None,
+        takes_passes: bool | None = None,
+        unlock_hours: str | None = None,
+        first_person_in: bool | None = None,
+        offline_mode: str | None = None,
+        offline_hours: float | None = None,
+        held_open_s: float | None = None,
         cooldown_s: float | None = None,
         alert_picture: bool | None = None,
+        mqtt_commands: bool | None = None,
     ) -> DoorSettings:
-        """Change what is given, and return the door's settings."""
-        if mode not in (None, *DoorMode):
-            raise UsageError(f"the mode must be one of {', '.join(DoorMode)}; not {mode!r}")
-        return doors.configure_door(
-            self._actor,
-            self._door_id(door),
-            mode=DoorMode(mode) if mode else None,
-            cooldown_s=cooldown_s,
-            alert_picture=alert_picture,
-        ).settings
+        """Change what is given, and return the door's settings.
+
+        `timed_modes` has hours by mode, and replaces them all. An empty text removes a setting.
+        """
+        given = {
+            "mode": None if mode is None else _mode(mode),
+            "timed_modes": None
+            if timed_modes is None
+            else [TimedMode(_mode(one), Hours.parse(hours)) for one, hours in timed_modes.items()],
+            "takes_passes": takes_passes,
+            "unlock_hours": unlock_hours,
+            "first_person_in": first_person_in,
+            "offline_mode": offline_mode and _mode(offline_mode),
+            "offline_hours": offline_hours,
+            "held_open_s": held_open_s,
+            "cooldown_s": cooldown_s,
+            "alert_picture": alert_picture,
+            "mqtt_commands": mqtt_commands,
+        }
+        changes = {key: None if value == "" else value for key, value in given.items() if value is not None}
+        return doors.configure_door(self._actor, self._door_id(door), **changes).settings
+
+    def unlock(self, door: str) -> None:
+        """Once, through whichever server has the door's agent. Raises Conflict if it stays shut."""
+        commands.unlock(self._actor, self._door_id(door))
+
+    def hold_open(self, door: str, until: datetime) -> DoorSettings:
+        """For up to 24 hours. A time with no zone is in the site's."""
+        return commands.hold_open(self._actor, self._door_id(door), until).settings
+
+    def end_hold(self, door: str) -> DoorSettings:
+        return commands.end_hold(self._actor, self._door_id(door)).settings
+
+    def lock_down(self, *doors: str) -> list[Door]:
+        """These doors, or with none named every one. Nothing then opens them from outside."""
+        return commands.lock_down(self._actor, [*map(self._door_id, doors)] or None)
+
+    def lift_lockdown(self, *doors: str) -> list[Door]:
+        """At these doors, or with none named at every one."""
+        return commands.lift_lockdown(self._actor, [*map(self._door_id, doors)] or None)
+
+    def states(self) -> dict[str, LiveState | None]:
+        """By door. None unless an agent with a lock reports to a server."""
+        known = self._gallery.cameras.door_states()
+        return {door.name: known.get(door.id) for door in self.doors()}
+
+    def door_events(
+        self, door: str | None = None, *, alerts: bool = False, limit: int = 100
+    ) -> list[DoorEvent]:
+        """Newest first: at one door or at all, and only the alerts if asked."""
+        door_id = None if door is None else self._door_id(door)
+        return self._gallery.door_events.page(door_id=door_id, alert=alerts or None, limit=max(limit, 0))
 
     def time_zone(self) -> str | None:
         zone = self._gallery.calendar.time_zone()
         return zone.key if zone else None
 
     def set_time_zone(self, name: str) -> None:
+        """It logs a warning if the zone, like `EST`, has no summer time."""
         calendar.set_time_zone(self._actor, name)
+        if warning := zone_warning(self._gallery.calendar.time_zone()):
+            log.warning("warning: %s", warning)
 
     def closed_days(self) -> list[ClosedDay]:
         return self._gallery.calendar.closed_days()
 
     def close_on(self, *days: date | str, door: str | None = None) -> None:
-        """Rules with hours do not hold on these days, at one door or at all."""
-        calendar.close_days(
-            self._actor, [_day(day) for day in days], None if door is None else self._door_id(door)
-        )
+        """Rules with hours do not hold on these days, at one door or at all. `FIRST..LAST` is a range."""
+        calendar.close_days(self._actor, _each_day(days), None if door is None else self._door_id(door))
 
     def reopen_on(self, *days: date | str, door: str | None = None) -> None:
-        calendar.reopen_days(
-            self._actor, [_day(day) for day in days], None if door is None else self._door_id(door)
-        )
+        calendar.reopen_days(self._actor, _each_day(days), None if door is None else self._door_id(door))
+
+    @in_caller
+    def import_holidays(
+        self, file: Path | str, *, door: str | None = None, skip: Iterable[str] = (), dry_run: bool = False
+    ) -> HolidayReport:
+        """Close the days of an .ics file's all-day events from today on, but for those named in `skip`."""
+        names = [skip] if isinstance(skip, str) else list(skip)
+        return self._import_holidays(sheet_bytes(Path(file)), str(file), door, names, dry_run)
+
+    @on_server
+    def _import_holidays(
+        self, content: bytes, label: str, door: str | None, skip: list[str], dry_run: bool
+    ) -> HolidayReport:
+        door_id = None if door is None else self._door_id(door)
+        return import_holidays(self._actor, content, label, door_id, skip=skip, dry_run=dry_run)
 
     def _door_id(self, name: str) -> str:
         return self._gallery.doors.named(name).id
@@ -305,3 +385,18 @@ def _day(day: date | str) -> date:
         return date.fromisoformat(str(day).strip())
     except ValueError:
         raise InputError(f"{str(day)!r} is not a day: write it as YYYY-MM-DD") from None
+
+
+def _each_day(days: Iterable[date | str]) -> list[date]:
+    ranges = (str(one).partition("..") for one in days)
+    return [
+        day
+        for first, dots, last in ranges
+        for day in calendar.days_from(_day(first), _day(last if dots else first))
+    ]
+
+
+def _mode(name: str) -> DoorMode:
+    if name not in [*DoorMode]:
+        raise UsageError(f"the mode must be one of {', '.join(DoorMode)}; not {name!r}")
+    return DoorMode(name)

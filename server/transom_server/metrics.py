@@ -10,6 +10,7 @@ from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, make_wsgi_app
 
+from transom_protocol.door.state import DoorEventKind
 from transom_server.recognition.evidence.decision import Outcome
 from transom_server.recognition.gate.face import Reason
 
@@ -27,6 +28,7 @@ class Metrics:
         self.refused_messages = self._counter("messages_refused", "Unusable messages.", "camera", "reason")
         self.refused_connections = self._counter("connections_refused", "Refused or cut off.", "reason")
         self.visits = self._counter("visits", "Visits, by how they ended.", "camera", "outcome")
+        self.door_events = self._counter("door_events", "What happened to doors.", "camera", "kind")
         self.unstored_visits = self._counter("visits_unstored", "Visits printed but not stored.", "camera")
         self.waiting_visits = self._gauge("visits_waiting", "Outcomes that wait for the database.")
         self.unprinted_events = self._counter("events_unprinted", "Events that stdout did not take.")
@@ -50,6 +52,8 @@ class Metrics:
         self.crops.labels(camera)
         for outcome in Outcome:
             self.visits.labels(camera, outcome)
+        for kind in filter(lambda kind: kind.is_alert, DoorEventKind):
+            self.door_events.labels(camera, kind)
         for reason in Reason:
             self.gate_refusals.labels(camera, reason)
 

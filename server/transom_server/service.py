@@ -30,10 +30,12 @@ from transom_server.ingest.track_router import TrackRouter
 from transom_server.metrics import Metrics, serving_metrics
 from transom_server.operations.actor import Actor
 from transom_server.operations.badge_watch import BadgeWatch
+from transom_server.operations.broker_commands import obey_broker
 from transom_server.operations.housekeeping import HOUSEKEEPING_EVERY_S, keep_house
 from transom_server.outputs.outputs import Outputs
 from transom_server.pipeline.agent_reports import AgentReports
 from transom_server.pipeline.conclusion import conclude
+from transom_server.pipeline.door_control import StateWatch, take_commands
 from transom_server.pipeline.judging import Pipeline
 from transom_server.pipeline.locked_doors import LockedDoors
 from transom_server.pipeline.policy_copies import PolicyCopies
@@ -57,6 +59,7 @@ from transom_server.storage.rescue import Rescue
 log = logging.getLogger(__name__)
 
 POLL_EVERY_S = 0.2
+DOORS_EVERY_S = 0.1
 LAST_SEEN_EVERY_S = 60.0
 MAX_METRICS_CONNECTIONS = 32
 
@@ -99,7 +102,10 @@ class Server:
             self.freshness,
             self.metrics,
             lambda camera: self.cameras.status(camera).health,
+            partial(obey_broker, gallery),
+            keeps_log=keep,
         )
+        self.door_states = StateWatch(gallery, self.cameras)
         record = partial(conclude, gallery, self._tailgating, self.outputs, keep=keep)
         self._recorder = VisitRecorder(record, self.events, self.metrics, self.freshness)
         self._job_queue = JobQueue()
@@ -118,7 +124,7 @@ class Server:
             self._reporter,
             self._job_queue,
             PolicyCopies(gallery, self.cameras),
-            AgentReports(self.cameras, self._recorder, lambda _, at, kind, *__: log.info("%r: %s", at, kind)),
+            AgentReports(self.cameras, self._recorder, self.outputs.record_door_event),
             self.stranger_rates,
         )
         self._started = False
@@ -209,6 +215,11 @@ class Server:
         self._spawn(stack, "badges", partial(doors.run, self._stopping), self._stopping.set)
         self._repeat(stack, "cameras", self.cameras.refresh, POLL_EVERY_S)
         self._repeat(stack, "policies", doors.copies.refresh, POLL_EVERY_S)
+        stack.callback(self._forget_door_states)
+        self._repeat(stack, "door states", self.door_states.refresh, DOORS_EVERY_S)
+        self._repeat(
+            stack, "commands", partial(take_commands, self.gallery, cameras, doors.unlock), DOORS_EVERY_S
+        )
         self._repeat(stack, "last seen", self._store_last_seen, LAST_SEEN_EVERY_S)
         stack.callback(self._store_last_seen)
         self._repeat(stack, "people", self._recognisers.refresh, POLL_EVERY_S)
@@ -241,12 +252,18 @@ class Server:
             with suppress(StorageError):
                 self.gallery.cameras.note_seen(seen)
 
+    def _forget_door_states(self) -> None:
+        if self._can_store():
+            with suppress(StorageError):
+                self.door_states.refresh(is_stopping=True)
+
     def _can_store(self) -> bool:
         return max(self.cameras.unrefreshed_s, self._recorder.stalled_s) < QUIET_AFTER_S
 
     def _serve_metrics(self, stack: ExitStack) -> None:
         self.metrics.registry.register(CameraGauges(self.cameras))
         self.metrics.registry.register(self.stranger_rates)
+        self.metrics.registry.register(self.door_states)
         self.metrics.people.set_function(lambda: self._recognisers.people)
         self.metrics.gallery_current.set_function(lambda: self.cameras.is_current)
         address = Address.parse(self.settings.metrics, DEFAULT_METRICS_PORT)

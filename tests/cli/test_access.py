@@ -98,6 +98,30 @@ def test_a_door_is_added_and_renamed_and_a_camera_is_paired_at_it_and_moved(run)
     assert found == {"dock": ["front door", "outside"], "front door": []}
 
 
+def test_a_door_is_given_factors_and_hours_and_is_held_and_locked_down(run):
+    def settings():
+        return lines(run("doors --json"))[0]
+
+    for line in ("calendar time-zone UTC", "people add Bo", "doors allow 'front door' Bo"):
+        run(line)
+    timed = "--timed-mode 'badge_alone=mon 9-12' --timed-mode 'badge_alone=tue 9-12'"
+    changed = run(f"doors set 'front door' --mode badge_and_pin {timed} --unlock-hours 'sat 9-10'")
+    assert "1 with a rule here may lack" in changed.stderr
+    assert settings()["timed_modes"] == [{"mode": "badge_alone", "hours": "mon-tue 09:00-12:00"}]
+    run("doors set 'front door' --timed-mode '' --unlock-hours ''")
+    assert (settings()["timed_modes"], settings()["unlock_hours"]) == ([], None)
+    typed = CliRunner().invoke(app, ["pins", "set", "bo", "--data", "data"], input="4817\n")
+    assert (typed.output, lines(run("pins --json"))[0]["person"]) == ("Bo has a new PIN.\n", "Bo")
+    assert lines(run("doors left-to-enrol 'front door' --mode badge_and_pin --json"))[0]["lacks"] == ["badge"]
+    run("doors hold 'front door' --minutes 5")
+    assert settings()["hold_until"]
+    assert "has not heard" in run("doors lock-down --all").stderr
+    assert (settings()["hold_until"], "locked down" in run("doors state").stdout) == (None, True)
+    run("doors lift-lockdown 'front door'")
+    assert not settings()["locked_down"]
+    assert "locked_down: True -> False" in run("people audit").stdout
+
+
 def test_a_mistake_is_named_and_grants_nothing(run):
     run("people add Ada")
     for line, cause in [
@@ -107,6 +131,9 @@ def test_a_mistake_is_named_and_grants_nothing(run):
         ("doors allow 'front door'", "name people"),
         ("doors set 'front door' --mode open", "must be one of"),
         ("doors set 'front door' --cooldown nan", "from 0 to"),
+        ("doors set 'front door' --offline-mode face_alone", "can fall back on"),
+        ("doors hold 'front door' --until 17:00", "calendar time-zone"),
+        ("doors lock-down", "name the doors"),
         ("calendar time-zone ../../etc", "not a time zone"),
         ("people renew Ada --consent form", "no face"),
         ("enroll Ada nowhere", "without consent"),

@@ -12,7 +12,7 @@ import transom
 from transom.cli.app import app
 from transom_protocol.keys import KeyPair
 
-NOT_LISTS = "demo", "doors set", "people set", "simulate ", "train "
+NOT_LISTS = "calendar import", "demo", "doors set", "people set", "simulate ", "train "
 """Their tables report on what they have just done."""
 ARGUMENTS = {"door": "front", "group": "Staff", "name": "Ada"}
 

@@ -5,7 +5,7 @@ import re
 import threading
 from contextlib import ExitStack
 from dataclasses import fields, is_dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import repeat
 from pathlib import Path
@@ -17,6 +17,7 @@ from pydantic import BaseModel
 import transom
 from tests.recorded import enrolment_frames, walk_frames
 from tests.served import serving
+from tests.server.operations.test_holidays import calendar, day
 from transom import faces
 from transom.calls import MAX_HEADS, call_of, travelling
 from transom.remote import parts_of
@@ -30,6 +31,7 @@ ADA, ADA_TOO, BO = (
 )
 KEY = KeyPair.generate().public.hex()
 NOON = datetime(2030, 12, 24, 12)  # noqa: DTZ001 - in the site's zone
+SOON = datetime.now(UTC) + timedelta(hours=12)
 FOLDER_ONLY = {"site.back_up", "site.restore", "site.enroll_collected"}
 
 STORY = """
@@ -60,6 +62,13 @@ STORY = """
     admin     site.access.delete_door("yard")
     admin     site.access.configure("kiosk", cooldown_s=0.0)
     admin     site.access.configure("kiosk", mode="ajar")
+    admin     site.access.configure("kiosk", timed_modes={"badge_alone": "sun 1-2"}, unlock_hours="sun 1-2")
+    operator  site.access.hold_open("kiosk", SOON)
+    operator  site.access.end_hold("kiosk")
+    operator  site.access.lock_down("kiosk")
+    operator  site.access.unlock("kiosk")
+    operator  site.access.lift_lockdown("kiosk")
+    read      site.access.states()
     read      site.access.doors()
     enroller  site.access.add_person("Cy", external_id="E-1", first_day=date(2020, 1, 1))
     admin     site.access.amend_person("Cy", last_day="2140-01-01")
@@ -74,7 +83,11 @@ STORY = """
     admin     site.access.allow("kiosk", "Cy", groups=(name for name in ["Crew"]), hours="tue 10-13")
     admin     site.access.close_on(date(2030, 12, 25), "2030-12-26")
     admin     site.access.reopen_on("2030-12-26")
+    admin     site.access.import_holidays(folder / "holidays.ics", dry_run=True)
     read      site.access.closed_days()
+    enroller  site.access.set_pin("Cy", "4817")
+    enroller  site.access.clear_pin("Cy")
+    read      site.access.left_to_enrol("kiosk", "badge_and_pin")
     read      site.access.rules("kiosk")
     read      site.access.check("kiosk", "Ada", NOON)
     read      site.access.at_door("kiosk", NOON.replace(tzinfo=UTC))
@@ -89,6 +102,7 @@ STORY = """
     operator  site.attempt("kiosk", 99)
     read      site.visits(person="Ada", outcome="recognized", since=datetime(2020, 1, 1))
     read      site.visits(limit=0)
+    read      site.access.door_events("kiosk", alerts=True)
     read      site.attendance(date(2030, 1, 1))
     admin     site.mark_misnamed(site.visits(person="Ada")[0].event.id)
     enroller  site.access.revoke_badge("12:34567")
@@ -169,6 +183,7 @@ def test_each_call_gives_what_it_gives_on_a_folder_and_no_lesser_role_may_make_i
     for folder in (here := tmp_path / "here", there := tmp_path / "there"):
         folder.mkdir()
         (folder / "staff.csv").write_text("Name,Badge\nDee,12:1\n")
+        (folder / "holidays.ics").write_text(calendar(f"New Year{day(20200101)}\nRRULE:FREQ=YEARLY"))
     with transom.open(tmp_path / "data") as local:
         local.access.add_door("kiosk")
         for role, line in STEPS:

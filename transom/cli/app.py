@@ -30,6 +30,7 @@ COMMAND_MODULES = (
     "forget",
     "groups",
     "badges",
+    "pins",
     "doors",
     "calendar",
     "visits",

@@ -1,11 +1,12 @@
 """`transom calendar`: the site's time zone and its closed days."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from transom.cli.options import DEFAULT_DATA, Data, Json, has_sub_command, open_site
-from transom.cli.terminal import out, print_json, print_table
+from transom.cli.terminal import err, out, print_json, print_table
 from transom_protocol.errors import UsageError
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 commands, calendar = typer.Typer(), typer.Typer()
 commands.add_typer(calendar, name="calendar")
 
-Days = Annotated[list[str], typer.Argument(metavar="YYYY-MM-DD...")]
+Days = Annotated[list[str], typer.Argument(metavar="YYYY-MM-DD...", help="Or a range, as FIRST..LAST.")]
 OneDoor = Annotated[str | None, typer.Option("--door", metavar="DOOR", help="This door alone.")]
 
 
@@ -59,6 +60,32 @@ def reopen(days: Days, door: OneDoor = None, data: Data = DEFAULT_DATA) -> None:
     with open_site(data) as site:
         site.access.reopen_on(*days, door=door)
     out.print(f"No longer closed on {', '.join(days)}.")
+
+
+@calendar.command("import")
+def import_holidays(
+    file: Annotated[Path, typer.Argument(help="An .ics file, as Google, Outlook or Apple exports one.")],
+    door: OneDoor = None,
+    skip: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="An event that closes no day. May be repeated.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the days.")] = False,
+    as_json: Json = False,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Close the days of a calendar's all-day events, for the next three years."""
+    with open_site(data) as site:
+        need_time_zone(site)
+        report = site.access.import_holidays(file, door=door, skip=skip or (), dry_run=dry_run)
+    rows = [(str(one.first), str(one.last), one.name) for one in report.holidays]
+    if as_json:
+        for row in rows:
+            print_json(dict(zip(("first", "last", "name"), row, strict=True)))
+    else:
+        print_table(("Would close" if dry_run else "Closed from", "To", "For"), rows)
+    for line in report.left_out:
+        err.print(f"left out: {line}")
+    err.print(f"Days after {report.until} were not read.")
 
 
 def need_time_zone(site: "transom.Site") -> None:

@@ -6,7 +6,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from transom.cli.calendar import need_time_zone
-from transom.cli.options import DEFAULT_DATA, Data, FirstDay, Json, LastDay, Names, has_sub_command, open_site
+from transom.cli.door_control import control
+from transom.cli.options import (
+    DEFAULT_DATA,
+    MOMENTS,
+    Data,
+    Door,
+    FirstDay,
+    Json,
+    LastDay,
+    Names,
+    has_sub_command,
+    open_site,
+)
 from transom.cli.terminal import err, out, print_json, print_table
 from transom_protocol.errors import InputError, UsageError
 
@@ -18,11 +30,11 @@ if TYPE_CHECKING:
 
 commands, doors = typer.Typer(), typer.Typer()
 commands.add_typer(doors, name="doors")
+doors.add_typer(control)
 
 SETTINGS = ("Door", "Mode", "Cooldown", "Alert picture")
-MOMENTS = ["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M%z", "%Y-%m-%dT%H:%M:%S%z"]
+MODES = "badge_and_face, face_alone, badge_alone, badge_and_pin, face_and_pin or report_only."
 
-Door = Annotated[str, typer.Argument(help="As `transom doors` lists it.")]
 At = Annotated[
     datetime | None,
     typer.Option(formats=MOMENTS, metavar="YYYY-MM-DDTHH:MM", help="In the site's time zone; else now."),
@@ -32,16 +44,23 @@ Groups = Annotated[list[str] | None, typer.Option("--group", metavar="GROUP", he
 
 @doors.callback(invoke_without_command=True)
 def list_doors(context: typer.Context, as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
-    """List the doors; or add, rename or set one, or say who may pass and when."""
+    """List the doors; or set one up, say who may pass and when, unlock it or lock it down."""
     if has_sub_command(context):
         return
+    from transom_server.storage.doors import plain_settings
+
     with open_site(data) as site:
         found, paired = site.access.doors(), [each for each in site.cameras.all() if not each.revoked]
     cameras = {door.name: [each.name for each in paired if each.door.id == door.id] for door in found}
     if as_json:
         for door in found:
             print_json(
-                {"door": door.name, "id": door.id, **vars(door.settings), "cameras": cameras[door.name]}
+                {
+                    "door": door.name,
+                    "id": door.id,
+                    **plain_settings(door.settings),
+                    "cameras": cameras[door.name],
+                }
             )
     else:
         rows = ((door.name, *_cells(door.settings), ", ".join(cameras[door.name])) for door in found)
@@ -73,17 +92,87 @@ def delete(door: Door, data: Data = DEFAULT_DATA) -> None:
 @doors.command("set")
 def configure(
     door: Door,
-    mode: Annotated[str | None, typer.Option(help="report_only, badge_and_face or face_alone.")] = None,
+    mode: Annotated[str | None, typer.Option(help=MODES)] = None,
+    timed_modes: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--timed-mode",
+            metavar="MODE=HOURS",
+            help="A mode for given hours. May be repeated; '' removes all.",
+        ),
+    ] = None,
+    passes: Annotated[bool | None, typer.Option(help="Take a badge-only pass in place of a face.")] = None,
+    unlock_hours: Annotated[
+        str | None, typer.Option(metavar="HOURS", help="When it stays unlocked; '' for never.")
+    ] = None,
+    first_person_in: Annotated[
+        bool | None, typer.Option(help="Unlock in those hours only once someone has been let in.")
+    ] = None,
+    offline_mode: Annotated[
+        str | None,
+        typer.Option(
+            help="badge_alone or badge_and_pin, in place of a face with the server away; '' for none."
+        ),
+    ] = None,
+    offline_hours: Annotated[
+        float | None, typer.Option(metavar="HOURS", help="How long it goes on without the server.")
+    ] = None,
+    held_open: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Standing open for longer is an alert; 0 for never."),
+    ] = None,
     cooldown: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Between two grants to one person.")
     ] = None,
     alert_picture: Annotated[bool | None, typer.Option(help="Send a picture with each alert.")] = None,
+    mqtt_commands: Annotated[
+        bool | None, typer.Option(help="Let whoever can publish to the broker unlock it, and lock it down.")
+    ] = None,
     data: Data = DEFAULT_DATA,
 ) -> None:
-    """Change a door's settings."""
+    """Change a door's settings, and show them all."""
     with open_site(data) as site:
-        settings = site.access.configure(door, mode=mode, cooldown_s=cooldown, alert_picture=alert_picture)
-    print_table(SETTINGS, [(door, *_cells(settings))])
+        if unlock_hours or any(timed_modes or ()):
+            need_time_zone(site)
+        settings = site.access.configure(
+            door,
+            mode=mode,
+            timed_modes=_hours_by_mode(timed_modes) if timed_modes else None,
+            takes_passes=passes,
+            unlock_hours=unlock_hours,
+            first_person_in=first_person_in,
+            offline_mode=offline_mode,
+            offline_hours=offline_hours,
+            held_open_s=held_open,
+            cooldown_s=cooldown,
+            alert_picture=alert_picture,
+            mqtt_commands=mqtt_commands,
+        )
+        print_table(("Setting", door), ((key, _written(value)) for key, value in vars(settings).items()))
+        if mode not in (None, "report_only") and (unready := site.access.left_to_enrol(door, settings.mode)):
+            err.print(
+                f"warning: {len(unready)} with a rule here may lack what it asks for: "
+                f"see `transom doors left-to-enrol --mode {settings.mode}`"
+            )
+
+
+@doors.command()
+def left_to_enrol(
+    door: Door,
+    mode: Annotated[str, typer.Option(help="The one that the door is to have.")] = "badge_and_face",
+    as_json: Json = False,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """List who has a rule at a door, and lacks a badge, a face or a PIN that a mode would ask for."""
+    with open_site(data) as site:
+        found = site.access.left_to_enrol(door, mode)
+    if as_json:
+        for one in found:
+            print_json(vars(one))
+    elif found:
+        print_table(("Name", "Lacks"), ((one.person, ", ".join(one.lacks)) for one in found))
+    else:
+        err.print(f"Everyone with a rule there is ready for {mode}.")
 
 
 @doors.command()
@@ -226,3 +315,20 @@ def _when(rule: "Rule") -> str:
 
 def _cells(settings: "DoorSettings") -> tuple[str, ...]:
     return settings.mode, f"{settings.cooldown_s:g} s", "yes" if settings.alert_picture else "no"
+
+
+def _written(value: object) -> str:
+    if isinstance(value, tuple):
+        return "; ".join(f"{timed.mode}={timed.hours}" for timed in value) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:g}" if isinstance(value, float) else str(value or "none")
+
+
+def _hours_by_mode(typed: list[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for mode, equals, hours in (one.partition("=") for one in typed if one):
+        if not equals:
+            raise UsageError(f"{mode!r} lacks its hours: write it like 'badge_alone=mon-fri 08:00-18:00'")
+        found[mode.strip()] = ", ".join(filter(None, (found.get(mode.strip()), hours)))
+    return found

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 DEFAULT_DATA = Path(typer.get_app_dir("transom"))
 NAME_HELP = "As `transom people` lists it; case does not matter."
 
+MOMENTS = ["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M%z", "%Y-%m-%dT%H:%M:%S%z"]
 CONSENT_HELP = "How consent was given, such as the reference of a signed form."
 
 Data = Annotated[
@@ -23,6 +24,7 @@ Config = Annotated[
     Path | None, typer.Option("--config", help="The TOML file of settings, if not the data folder's.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+Door = Annotated[str, typer.Argument(help="As `transom doors` lists it.")]
 Names = Annotated[list[str] | None, typer.Argument(show_default=False)]
 MethodName = Annotated[
     str | None,

@@ -7,6 +7,8 @@ from datetime import datetime
 from itertools import groupby
 from typing import Self
 
+from pydantic_core import CoreSchema, core_schema
+
 from transom_protocol import names
 from transom_protocol.errors import InputError
 from transom_protocol.names import quoted
@@ -84,6 +86,16 @@ class Hours:
             if times:
                 parts.append(" ".join(["-".join([first, *rest[-1:]]), *times]))
         return ", ".join(parts)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> CoreSchema:
+        """In the API and in the database, they are their text."""
+        from_text = core_schema.no_info_after_validator_function(cls.parse, core_schema.str_schema())
+        return core_schema.no_info_before_validator_function(
+            lambda given: str(given) if isinstance(given, cls) else given,
+            from_text,
+            serialization=core_schema.to_string_ser_schema(),
+        )
 
 
 def _days(first: str, last: str | None) -> list[int]:

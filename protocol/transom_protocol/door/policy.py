@@ -83,6 +83,8 @@ class DoorSettings:
     hold_until: datetime | None = None
     """It stays unlocked until then."""
     locked_down: bool = False
+    mqtt_commands: bool = False
+    """Whether whoever can publish to the broker may unlock it, and lock it down."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.cooldown_s <= MAX_COOLDOWN_S:

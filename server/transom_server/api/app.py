@@ -9,7 +9,17 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from transom_protocol.errors import TransomError
-from transom_server.api import calls, cameras, enrolments, invitations, people, tokens, uploads, visits
+from transom_server.api import (
+    calls,
+    cameras,
+    control,
+    enrolments,
+    invitations,
+    people,
+    tokens,
+    uploads,
+    visits,
+)
 from transom_server.api.access import audit, badges, calendar, doors, groups, roster
 from transom_server.api.authentication import HEALTH, PRIVATE, Authentication, admin_by_default, bearer
 from transom_server.api.context import STATUS_OF, ApiContext, Context
@@ -115,7 +125,8 @@ def build_app(context: ApiContext, listener: CappedListener) -> FastAPI:
     app.include_router(probes)
     access = (part.router for part in (doors, roster, groups, badges, calendar, audit))
     rest = (
-        part.router for part in (people, uploads, enrolments, invitations, cameras, visits, tokens, calls)
+        part.router
+        for part in (people, uploads, enrolments, invitations, cameras, control, visits, tokens, calls)
     )
     for router in (about, *access, *rest):
         app.include_router(

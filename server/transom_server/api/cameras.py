@@ -14,9 +14,11 @@ from transom_server.api.authentication import OPERATORS
 from transom_server.api.context import Acting, ApiContext, Context, Id, Renaming, Strict
 from transom_server.api.streams import Stream
 from transom_server.enrolment.preview import Preview, preview
+from transom_server.events.door_event import LiveState
 from transom_server.events.event import VisitEvent
 from transom_server.operations import cameras, visits
 from transom_server.outputs.topics import visit_topic
+from transom_server.pipeline.door_control import state_of
 from transom_server.pipeline.stranger_rates import StrangerRate
 from transom_server.recognition.gate.face import Admission, Face
 from transom_server.storage.cameras import Camera
@@ -44,6 +46,7 @@ class CameraDetail(BaseModel):
     door: str
     door_id: str
     settings: DoorSettings = Field(description="Its door's.")
+    door_state: LiveState | None = Field(description="While its agent, with a lock, reports to this server.")
     topic: str = Field(description="Where MQTT carries its visits.")
     connected: bool = Field(description="To this server.")
     last_seen_at: datetime | None = Field(description="By any server. It outlasts a restart.")
@@ -149,6 +152,7 @@ def _shown(context: ApiContext, camera: Camera) -> CameraDetail:
         "door_id": door.id,
         "settings": door.settings,
         "topic": visit_topic(context.server.settings.integrations, door),
+        "door_state": None if camera.revoked else state_of(status),
         "connected": False,
         "health": None,
         "experts": status.experts,

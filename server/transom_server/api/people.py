@@ -4,12 +4,12 @@ from datetime import datetime
 from typing import Self
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, SecretStr
 
 from transom_protocol.door.policy import Days
 from transom_server.api.authentication import ADMIN_ONLY, ENROLLERS
 from transom_server.api.context import Acting, Context, Id, Strict, Timestamp
-from transom_server.operations import backup, enrolment, erasure, learning, looks, people, suspension
+from transom_server.operations import backup, enrolment, erasure, learning, looks, people, pins, suspension
 from transom_server.storage.consent import Consent
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.looks import LookSummary
@@ -37,6 +37,7 @@ class PersonDetail(BaseModel):
     external_id: str | None
     groups: tuple[str, ...] = Field(description="By name.")
     badge_only: bool = Field(description="Their badge is enough, with no face.")
+    has_pin: bool
     needs_enrolling: bool = Field(description="They have neither a face nor a badge-only pass.")
     home_assistant: bool = Field(description="They have opted in to a sensor of their own.")
     learning: str | None = Field(description="How they agreed that visits may refresh a look, if they did.")
@@ -78,6 +79,10 @@ class Learning(Strict):
     consent: str = Field(description="How they agreed that visits may refresh a look.")
 
 
+class NewPin(Strict):
+    pin: SecretStr = Field(description="4 to 12 digits. It cannot be read back.")
+
+
 class Merging(Strict):
     person_id: Id = Field(description="Their other record, which is erased.")
 
@@ -111,9 +116,19 @@ def resume_person(person_id: Id, actor: Acting) -> PersonDetail:
     return PersonDetail.of(suspension.resume(actor, person_id), actor.gallery)
 
 
+@router.put("/{person_id}/pin", dependencies=ENROLLERS)
+def set_pin(person_id: Id, new: NewPin, actor: Acting) -> PersonDetail:
+    return PersonDetail.of(pins.set_pin(actor, person_id, new.pin.get_secret_value()), actor.gallery)
+
+
+@router.delete("/{person_id}/pin", dependencies=ENROLLERS)
+def clear_pin(person_id: Id, actor: Acting) -> PersonDetail:
+    return PersonDetail.of(pins.clear_pin(actor, person_id), actor.gallery)
+
+
 @router.delete("/{person_id}/access")
 def remove_all_access(person_id: Id, actor: Acting) -> PersonDetail:
-    """Takes away their rules, groups, badges and pass, and suspends them."""
+    """Takes away their rules, groups, badges, PIN and pass, and suspends them."""
     return PersonDetail.of(suspension.remove_all_access(actor, person_id), actor.gallery)
 
 

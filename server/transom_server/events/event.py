@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from datetime import datetime
 from math import inf, isfinite
 from typing import Literal, Self
 
@@ -50,6 +51,10 @@ class VisitEvent(BaseModel):
     replayed: bool = Field(default=False, description="From a recording, not a live camera.")
     late: bool = Field(default=False, description="Not known to be fresh: history, not someone at the door.")
 
+    @property
+    def happened_at(self) -> datetime:
+        return self.decided_at
+
     def as_late(self) -> Self:
         access = AccessReason.LATE if self.allowed else self.access
         return self.model_copy(update={"late": True, "allowed": False, "access": access})
@@ -72,6 +77,11 @@ class Freshness:
             while self._until_s and next(iter(self._until_s.values())) < steady_s():
                 self._until_s.popitem(last=False)
             self._until_s[event_id] = captured_s + self._fresh_s
+
+    def share(self, event_id: str, cause_id: str) -> None:
+        """It is fresh for as long as its cause is."""
+        with self._lock:
+            self._until_s[event_id] = self._until_s.get(cause_id, -inf)
 
     def left_s(self, event_id: str) -> float:
         """Zero once the event is late."""

@@ -1,7 +1,7 @@
 """The site's time zone and its closed days."""
 
 from collections.abc import Collection
-from datetime import date
+from datetime import date, timedelta
 
 from sqlalchemy import delete, insert, select
 
@@ -16,6 +16,8 @@ from transom_server.storage.gallery import Gallery
 from transom_server.storage.restrictions import Restricted
 from transom_server.storage.schema import closed_days, new_id, site
 
+MAX_DAYS_AT_ONCE = 1000
+
 
 def set_time_zone(actor: Actor, name: str) -> None:
     key = zone_named(name).key
@@ -25,6 +27,13 @@ def set_time_zone(actor: Actor, name: str) -> None:
             connection.execute(insert(site), {"time_zone": key})
             actor.note(Action.TIME_ZONE_SET, old={"time_zone": old}, new={"time_zone": key})
             actor.restrict(Restricted.TIME_ZONE, [None], value=key)
+
+
+def days_from(first: date, last: date) -> list[date]:
+    """Both count."""
+    if not 0 <= (last - first).days < MAX_DAYS_AT_ONCE:
+        raise InputError(f"from {first} to {last} must be 1 to {MAX_DAYS_AT_ONCE} days")
+    return [first + timedelta(days=step) for step in range((last - first).days + 1)]
 
 
 def close_days(actor: Actor, days: Collection[date], door_id: str | None = None) -> None:

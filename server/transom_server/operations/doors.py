@@ -1,20 +1,31 @@
 """Doors, their settings and their rules."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
-from typing import Any
+from functools import reduce
+from operator import or_
 
 from sqlalchemy import delete, insert, select, update
 
 from transom_protocol import names
 from transom_protocol.door.hours import Hours
 from transom_protocol.door.machine import admission
-from transom_protocol.door.policy import EVERY_DAY, Days, DoorMode, Permission
+from transom_protocol.door.policy import (
+    EVERY_DAY,
+    Days,
+    DoorMode,
+    DoorSettings,
+    Factor,
+    Permission,
+    Person,
+    Policy,
+)
 from transom_protocol.door.reason import AccessReason
 from transom_protocol.names import quoted
 from transom_server.operations.actor import Actor
 from transom_server.operations.calendar import day_columns, require_time_zone
+from transom_server.operations.door_settings import change_settings
 from transom_server.storage.audit import Action
 from transom_server.storage.database import batches
 from transom_server.storage.doors import Door
@@ -23,6 +34,18 @@ from transom_server.storage.gallery import Gallery
 from transom_server.storage.restrictions import Restricted
 from transom_server.storage.rules import SUBJECT, TERMS, Kind
 from transom_server.storage.schema import doors, new_id, now
+
+CONFIGURABLE = {field.name for field in fields(DoorSettings)} - {"hold_until", "locked_down"}
+
+
+@dataclass(frozen=True)
+class Unready:
+    """Someone whom a door would turn away in another mode."""
+
+    person: str
+    person_id: str
+    lacks: tuple[str, ...]
+    """Any of `badge`, `face` and `pin`."""
 
 
 @dataclass(frozen=True)
@@ -73,26 +96,10 @@ def delete_door(actor: Actor, door_id: str) -> None:
         actor.withdraw([door_id])
 
 
-def configure_door(
-    actor: Actor,
-    door_id: str,
-    *,
-    mode: DoorMode | None = None,
-    cooldown_s: float | None = None,
-    alert_picture: bool | None = None,
-) -> Door:
-    """Change those of its settings that are given."""
-    given: dict[str, Any] = {"mode": mode, "cooldown_s": cooldown_s, "alert_picture": alert_picture}
-    with actor.changing() as connection:
-        door = actor.gallery.doors.get(door_id)
-        settings = replace(door.settings, **{key: new for key, new in given.items() if new is not None})
-        if settings != door.settings:
-            row = {key: getattr(settings, key) for key in given} | {"mode": settings.mode.value}
-            connection.execute(update(doors).where(doors.c.id == door_id), row)
-            actor.note(Action.DOOR_CONFIGURED, door_id)
-        if settings.mode is not door.settings.mode:
-            actor.restrict(Restricted.MODE, [door_id], value=settings.mode.value)
-        return replace(door, settings=settings)
+def configure_door(actor: Actor, door_id: str, **changes: object) -> Door:
+    """Change those of its settings that are given. A hold and a lockdown are commands."""
+    assert changes.keys() <= CONFIGURABLE
+    return change_settings(actor, door_id, Action.DOOR_CONFIGURED, changes)
 
 
 def allow(
@@ -151,14 +158,15 @@ def disallow(actor: Actor, door_id: str, kind: Kind, ids: Collection[str]) -> No
 def check_access(gallery: Gallery, door_id: str, person_id: str, at: datetime | None = None) -> Permission:
     """What today's rules say, now or at another moment. One with no zone is in the site's."""
     gallery.people.require([person_id])
-    return _check(gallery, gallery.doors.get(door_id), person_id, at)
+    at = _moment(gallery, at)
+    return _check(_as_of(gallery.policies.at(gallery.doors.get(door_id), person_id), at), person_id, at)
 
 
 def access_at_door(gallery: Gallery, door_id: str, at: datetime | None = None) -> list[Standing]:
     """For everyone with a rule there, their own or a group's, in order of name."""
     with gallery.database.reading():
         door, found = gallery.doors.get(door_id), gallery.rules.people_at(door_id)
-        return [_standing(gallery, door, *person, at) for person in found.items()]
+        return [*_standings(door, gallery.policies.whole(door), found, _moment(gallery, at))]
 
 
 def access_of_person(gallery: Gallery, person_id: str, at: datetime | None = None) -> list[Standing]:
@@ -166,7 +174,25 @@ def access_of_person(gallery: Gallery, person_id: str, at: datetime | None = Non
     with gallery.database.reading():
         name, theirs = gallery.people.get(person_id).name, gallery.rules.of_person(person_id)
         found = map(gallery.doors.get, dict.fromkeys(rule.door_id for rule in theirs))
-        return [_standing(gallery, door, person_id, name, at) for door in found]
+        whom, at = {person_id: name}, _moment(gallery, at)
+        return [
+            one for door in found for one in _standings(door, gallery.policies.at(door, person_id), whom, at)
+        ]
+
+
+def left_to_enrol(gallery: Gallery, door_id: str, mode: DoorMode) -> list[Unready]:
+    """Those with a rule there who lack something that the mode asks for. Leavers do not count."""
+    with gallery.database.reading():
+        policy = gallery.policies.whole(gallery.doors.get(door_id)).as_of(at := now())
+        named = gallery.rules.people_at(door_id)
+    today = at.astimezone(policy.zone).date()
+    return [
+        Unready(name, person_id, tuple(str(factor.name).lower() for factor in lacking))
+        for person_id, name in named.items()
+        if not (person := policy.people[person_id]).suspended
+        and (person.days.last or today) >= today
+        and (lacking := _lacking(person, mode.factors))
+    ]
 
 
 def unused_first_name(name: str, taken: Iterable[str]) -> str:
@@ -174,22 +200,41 @@ def unused_first_name(name: str, taken: Iterable[str]) -> str:
     return f"{name} {new_id()}" if name in taken else name
 
 
-def _check(gallery: Gallery, door: Door, person_id: str, at: datetime | None) -> Permission:
-    at = at or now()
-    if not at.tzinfo:
-        at = at.replace(tzinfo=gallery.calendar.time_zone())
-    policy = gallery.policies.at(door, person_id).as_of(at)
-    permission = admission(policy, person_id, at, withholds_badge=False)
-    if not permission.allowed or (person := policy.people[person_id]).has_face:
+def _moment(gallery: Gallery, at: datetime | None) -> datetime:
+    return at.replace(tzinfo=at.tzinfo or gallery.calendar.time_zone()) if at else now()
+
+
+def _as_of(policy: Policy, at: datetime) -> Policy:
+    """A consent that holds today is taken to have been renewed by then."""
+    people = {key: replace(person, expires_at=None) for key, person in policy.people.items()}
+    return replace(policy, people=people).as_of(at)
+
+
+def _check(policy: Policy, person_id: str, at: datetime) -> Permission:
+    """The policy is as of that moment. Where a face is asked for, it is enough for a door with no lock."""
+    permission, factors = admission(policy, person_id, at, withholds_badge=False), policy.factors(at)
+    if not permission.allowed:
         return permission
-    if not person.badge_only:
+    lacking = _lacking(person := policy.people[person_id], factors)
+    if Factor.FACE in lacking:
         return Permission(AccessReason.NOT_ENROLLED)
-    return permission if person.badges else Permission(AccessReason.BADGE_NEEDED)
+    if Factor.BADGE in lacking and not (Factor.FACE in factors and person.has_face):
+        return Permission(AccessReason.BADGE_NEEDED)
+    return Permission(AccessReason.PIN_NEEDED) if Factor.PIN in lacking else permission
 
 
-def _standing(gallery: Gallery, door: Door, person_id: str, name: str, at: datetime | None) -> Standing:
-    found = _check(gallery, door, person_id, at)
-    return Standing(door.name, door.id, name, person_id, found.allowed, found.reason, found.group)
+def _lacking(person: Person, asked: Factor) -> Factor:
+    if Factor.FACE in asked and person.badge_only and not person.has_face:
+        asked = asked & ~Factor.FACE | Factor.BADGE
+    has = {Factor.BADGE: person.badges, Factor.FACE: person.has_face, Factor.PIN: person.pin_hash}
+    return reduce(or_, (factor for factor in asked if not has[factor]), Factor(0))
+
+
+def _standings(door: Door, policy: Policy, people: Mapping[str, str], at: datetime) -> Iterator[Standing]:
+    policy = _as_of(policy, at)
+    for person_id, name in people.items():
+        found = _check(policy, person_id, at)
+        yield Standing(door.name, door.id, name, person_id, found.allowed, found.reason, found.group)
 
 
 def _free_name(actor: Actor, name: str, door_id: str) -> str:

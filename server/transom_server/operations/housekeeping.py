@@ -37,9 +37,9 @@ def keep_house(actor: Actor, privacy: PrivacySettings) -> None:
     _note_suspensions(actor, clock.running_s)
     for person_id in erase_expired(actor, clock.running_s - GRACE.total_seconds()).person_ids:
         log.warning("erased person %s, whose consent had expired", person_id)
-    gallery.visits.expire(
-        clock.settled - timedelta(days=privacy.visit_days) if privacy.keeps_visits else END_OF_TIME
-    )
+    oldest = clock.settled - timedelta(days=privacy.visit_days) if privacy.keeps_visits else END_OF_TIME
+    gallery.visits.expire(oldest)
+    gallery.door_events.expire(oldest)
     if abandoned := gallery.outbox.expire(clock.settled - OUTBOX_TERM):
         log.warning("gave up on %d events that could not be delivered for a day", abandoned)
     for copy in copies_before_upgrades(gallery.folder):

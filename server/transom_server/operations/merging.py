@@ -124,7 +124,7 @@ def _move_looks(connection: Connection, kept: EnrolledPerson, other: EnrolledPer
 
 
 def _move_access(actor: Actor, connection: Connection, kept: EnrolledPerson, other: EnrolledPerson) -> None:
-    """At a door where both have a rule, that of `kept` stays."""
+    """At a door where both have a rule, that of `kept` stays. So does their PIN."""
     own = select(person_rules.c.door_id).where(person_rules.c.person_id == kept.id)
     gained = update(person_rules).where(
         person_rules.c.person_id == other.id, person_rules.c.door_id.not_in(connection.scalars(own).all())
@@ -138,6 +138,11 @@ def _move_access(actor: Actor, connection: Connection, kept: EnrolledPerson, oth
     ).all():
         actor.restrict(Restricted.RULE, [other.id], door_id)
     actor.restrict(Restricted.PASS, [other.id] * other.badge_only)
+    if kept.has_pin:
+        actor.restrict(Restricted.PIN, [other.id] * other.has_pin)
+    elif hashed := connection.scalar(select(people.c.pin_hash).where(people.c.id == other.id)):
+        connection.execute(update(people).where(people.c.id == kept.id), {"pin_hash": hashed})
+        actor.note(Action.PIN_SET, kept.id)
     for group in other.groups:
         add_members(actor, actor.gallery.groups.named(group).id, [kept.id])
     actor.note_each(Action.BADGE_ISSUED, [badge.id for badge in actor.gallery.badges.all(other.id)], kept.id)

@@ -17,6 +17,7 @@ from transom_protocol.errors import InputError
 from transom_protocol.names import folded, quoted
 from transom_protocol.progress import Progress, unreported
 from transom_server.operations.actor import Actor
+from transom_server.operations.door_settings import restricted_settings
 from transom_server.operations.erasure import erase_all
 from transom_server.operations.withdrawals import apply_withdrawals
 from transom_server.settings import PrivacySettings
@@ -26,7 +27,7 @@ from transom_server.storage.backup import KEY_FILES, keys, opened_backup
 from transom_server.storage.database import batches
 from transom_server.storage.errors import Conflict
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.restrictions import Restricted
+from transom_server.storage.restrictions import Restricted, Restriction
 from transom_server.storage.schema import audit, badges, cameras, doors, groups, now, people, tokens, visits
 from transom_server.storage.tokens import Role
 
@@ -66,6 +67,8 @@ TAKEN_AWAY: dict[str, str] = {
     Restricted.INVITATION: "{subject} is not invited",
     Restricted.LEARNING: "the looks of {subject} are not learned",
     Restricted.MODE: "{subject} is in the mode {value}",
+    Restricted.SETTINGS: "{subject} is {value}",
+    Restricted.PIN: "{subject} needs a new PIN",
     Restricted.CAMERA: "the camera {subject} was moved, and has to be paired again",
     Restricted.CLOSED_DAY: "{value} is a closed day",
     Restricted.TIME_ZONE: "the time zone is {value}",
@@ -107,7 +110,8 @@ def restore(
         new = {table: _new_records(backup, gallery, table) for table in UNIQUE}
         _describe(backup, gallery, new, restored)
         restored.keys_differing = _restore_keys(backup, gallery.folder, dry_run=dry_run)
-        recent = visits.c.decided_at >= now() - timedelta(days=privacy.visit_days)
+        oldest = now() - timedelta(days=privacy.visit_days)
+        recent = visits.c.decided_at >= oldest
         lost_visits = _absent(backup, gallery, visits, recent, order=visits.c.number.desc())
         if dry_run:
             restored.visits = sum(map(len, lost_visits))
@@ -120,6 +124,10 @@ def restore(
             partial(_add_people, actor, backup), progress(batches(new[people], PEOPLE_AT_ONCE), "Restoring")
         )
         in_turns(partial(_add_visits, actor, restored), lost_visits)
+        events = schema.door_events
+        in_turns(
+            partial(_add, actor, events), _absent(backup, gallery, events, events.c.happened_at >= oldest)
+        )
     actor.note(Action.RESTORED)
     return restored
 
@@ -161,12 +169,20 @@ def _bring_up_to_date(backup: Gallery, gallery: Gallery) -> Restored:
     has_calendar, unchanged = gallery.calendar.time_zone(), here | gone
     lines = (
         TAKEN_AWAY[one.kind].format(
-            subject=names.get(one.subject), target=names.get(one.target), value=one.value
+            subject=names.get(one.subject), target=names.get(one.target), value=_in_words(one)
         )
         for one in repeated
         if one.subject not in unchanged and (one.subject in names or not has_calendar)
     )
     return Restored(people_withheld=len(gone), taken_away=list(dict.fromkeys(lines)))
+
+
+def _in_words(one: Restriction) -> str | None:
+    if one.kind != Restricted.SETTINGS:
+        return one.value
+    settings = {key: value for key, value in restricted_settings(one).items() if value != []}
+    words = {"mode": "in the mode {}", "locked_down": "locked down"}
+    return ", ".join(words.get(key, f"set to {key} = {{}}").format(value) for key, value in settings.items())
 
 
 def _new_records(backup: Gallery, gallery: Gallery, table: Table) -> list[Row]:

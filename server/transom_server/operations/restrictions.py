@@ -8,8 +8,9 @@ from operator import gt, lt
 
 from sqlalchemy import Connection, Table, UpdateBase, delete, insert, select, update
 
-from transom_protocol.door.policy import Days, DoorMode
+from transom_protocol.door.policy import Days
 from transom_server.operations.actor import Actor
+from transom_server.operations.door_settings import repeat_settings
 from transom_server.operations.invitations import NOT_INVITED
 from transom_server.operations.people import record_consents
 from transom_server.storage.audit import Action
@@ -31,8 +32,6 @@ from transom_server.storage.schema import (
 )
 
 SUSPENSION = "suspended later than this copy of the gallery was made"
-MODES = list(DoorMode)
-"""The strictest is first."""
 OF_THE_SITE = Restricted.TIME_ZONE, Restricted.CLOSED_DAY
 
 
@@ -99,9 +98,11 @@ def _repeat(actor: Actor, connection: Connection, one: Restriction) -> bool:
             changes = [*_shortened(people, "", one), *_shortened(badges, "", one)]
         case Restricted.PASS_DAYS:
             changes = _shortened(people, "pass_", one)
-        case Restricted.MODE:
-            laxer = MODES[MODES.index(DoorMode(value)) + 1 :]
-            changes = [update(doors).where(doors.c.id == subject, doors.c.mode.in_(laxer)).values(mode=value)]
+        case Restricted.PIN:
+            changes = [person.where(people.c.pin_hash.is_not(None)).values(pin_hash=None)]
+        case Restricted.MODE | Restricted.SETTINGS:
+            found = (door for door in actor.gallery.doors.all() if door.id == subject)
+            return any(repeat_settings(connection, door, one) for door in found)
         case Restricted.CAMERA:
             elsewhere = cameras.c.id == subject, cameras.c.door_id != target, cameras.c.revoked_at.is_(None)
             changes = [update(cameras).where(*elsewhere).values(revoked_at=now())]

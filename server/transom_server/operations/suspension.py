@@ -10,6 +10,7 @@ from transom_server.operations.badges import revoke_badges
 from transom_server.operations.doors import disallow
 from transom_server.operations.groups import remove_members
 from transom_server.operations.people import amend_person
+from transom_server.operations.pins import clear_pin
 from transom_server.storage.audit import Action
 from transom_server.storage.people import EnrolledPerson
 from transom_server.storage.restrictions import Restricted
@@ -30,7 +31,7 @@ def resume(actor: Actor, person_id: str) -> EnrolledPerson:
 
 
 def remove_all_access(actor: Actor, person_id: str) -> EnrolledPerson:
-    """Their rules, groups, badges and pass. They are suspended too, or a roster could give a group back."""
+    """Their rules, groups, badges, PIN and pass. They are suspended, or a roster could give a group back."""
     gallery = actor.gallery
     with actor.changing():
         person = amend_person(actor, person_id, badge_only=False)
@@ -39,6 +40,7 @@ def remove_all_access(actor: Actor, person_id: str) -> EnrolledPerson:
         for rule in gallery.rules.of_person(person_id):
             disallow(actor, rule.door_id, "person", [person_id])
         revoke_badges(actor, *(badge.id for badge in gallery.badges.all(person_id)))
+        clear_pin(actor, person_id)
         return suspend(actor, person_id, ALL_REMOVED)
 
 

@@ -5,7 +5,7 @@ It never reconnects: paho would then send its unacknowledged messages again, how
 
 import socket
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import cast
 
@@ -14,6 +14,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from transom_server.outputs.delivery import SOCKET_OPTIONS, TIMEOUT_S, Unreachable
 from transom_server.settings import MqttSettings
@@ -67,6 +68,16 @@ class BrokerSession:
         self._client.loop_start()
         self._await(None)
         self._client.subscribe([(topic, 0) for topic in watched])
+
+    def follow(self, topic: str, hear: Callable[[str, bytes], None]) -> None:
+        """Each message as it comes, on paho's thread. None that was sent to be retained is heard."""
+
+        def on_message(_client: Client, _data: object, message: MQTTMessage) -> None:
+            if not message.retain:
+                hear(message.topic, bytes(message.payload))
+
+        self._client.message_callback_add(topic, on_message)
+        self._client.subscribe(topic, options=SubscribeOptions(retainAsPublished=True))
 
     def ping(self) -> None:
         """paho has no call for MQTT's own. Leaving a topic that was never joined is answered just as well."""

@@ -11,6 +11,7 @@ from typing import Protocol
 
 from transom_protocol.clock import steady_s
 from transom_protocol.log_once import LogOnce
+from transom_server.events.door_event import Event
 from transom_server.events.event import Freshness, VisitEvent
 from transom_server.metrics import Metrics
 from transom_server.storage.errors import StorageError
@@ -46,7 +47,7 @@ class Destination(Protocol):
     def prepare(self) -> None:
         """Called before each event and while idle. Raises Unreachable if there is no use in sending."""
 
-    def send(self, event: VisitEvent, freshness: Freshness) -> None:
+    def send(self, event: Event, freshness: Freshness) -> None:
         """Returns once the other side has acknowledged, or raises Unreachable."""
 
     def close(self) -> None: ...
@@ -59,7 +60,7 @@ def event_type(event: VisitEvent) -> str:
 
 @dataclass
 class _Reserved:
-    event: VisitEvent
+    event: Event
     due_s: float = 0.0
 
 
@@ -90,7 +91,7 @@ class DeliveryWorker:
     def start(self) -> None:
         self._thread.start()
 
-    def add(self, event: VisitEvent) -> None:
+    def add(self, event: Event) -> None:
         """This server has just put the event in the outbox."""
         self._reserved[event.id] = _Reserved(event)
         self._woken.set()

@@ -32,6 +32,10 @@ class DoorStates:
             ON if any(steady_s() - self._seen_s.get(one, -inf) < VACANT_AFTER_S for one in cameras) else OFF
         )
 
+    def of_lock(self, cameras: Collection[str]) -> Health | None:
+        """The last report of the agent that drives the door."""
+        return next((one for one in map(self._health_of, cameras) if one and one.has_lock), None)
+
     def health(self, door: str, cameras: Collection[str]) -> str:
         """The worst camera's; empty until one is heard. Trouble and a new version show at once."""
         heard = filter(None, map(self._health_of, cameras))

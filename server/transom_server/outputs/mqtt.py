@@ -6,30 +6,36 @@ erasure leaves nothing on the broker even when no server is running to clear it.
 
 import json
 import logging
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
 
+import msgspec
+
 from transom_protocol.clock import steady_s
 from transom_protocol.log_once import LogOnce
+from transom_server.events.door_event import DoorEvent, Event, LiveState
 from transom_server.events.event import Freshness, VisitEvent
 from transom_server.events.pictures import AlertPictures
 from transom_server.outputs.broker import BrokerSession, RefusedByBroker
 from transom_server.outputs.delivery import Unreachable, event_type
-from transom_server.outputs.discovery import NO_STATE, consent_config, door_configs
+from transom_server.outputs.discovery import NO_STATE, consent_config, door_configs, lock_configs
 from transom_server.outputs.door_states import DoorStates
 from transom_server.outputs.person_sensors import PersonSensors
 from transom_server.outputs.topics import OFFLINE, ONLINE, Topics, slug
 from transom_server.settings import MqttSettings
 from transom_server.storage.cameras import Camera
+from transom_server.storage.doors import Door
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.outbox import OUTBOX_TERM
 
 log = logging.getLogger(__name__)
 
 CONSENTS_EVERY_S = 60
-RETAINED_LEAVES = ("availability", "occupancy", "health", "server")
+RETAINED_LEAVES = ("availability", "occupancy", "health", "state", "server")
+COMMANDS_AT_ONCE = 32
 
 
 class Mqtt:
@@ -43,6 +49,7 @@ class Mqtt:
         online_cameras: Callable[[], Collection[str]],
         states: DoorStates,
         pictures: AlertPictures,
+        obey: Callable[[str, bytes], None],
     ) -> None:
         self.host = settings.host
         self.label = f"MQTT broker at {settings.host}"
@@ -50,6 +57,7 @@ class Mqtt:
         self._settings = settings
         self._gallery = gallery
         self._online_cameras, self._states, self._pictures = online_cameras, states, pictures
+        self._obey, self._obeying = obey, threading.Semaphore(COMMANDS_AT_ONCE)
         self._topics = Topics(settings.prefix, settings.discovery_prefix, slug(server))
         self._person_sensors = PersonSensors(gallery, self._topics)
         self._session: BrokerSession | None = None
@@ -80,8 +88,13 @@ class Mqtt:
                 self._offer(session, topic, payload, retain=True)
         self._published = wanted
 
-    def send(self, event: VisitEvent, freshness: Freshness) -> None:
+    def send(self, event: Event, freshness: Freshness) -> None:
         session, door = self._connected(), self._levels.get(event.door_id) or slug(event.camera)
+        if isinstance(event, DoorEvent):  # An alert is worth having however late it is.
+            fields = (event if freshness.left_s(event.id) else event.as_late()).model_dump(mode="json")
+            payload = json.dumps({"event_type": event.kind, **fields})
+            session.publish(self._topics.door(door, "event"), payload, expiry_s=OUTBOX_TERM.total_seconds())
+            return
         if fresh_for_s := freshness.left_s(event.id):
             self._send_picture(session, door, event, fresh_for_s)
             session.ping()  # A frozen broker would take the event for new whenever it came to read it.
@@ -102,6 +115,23 @@ class Mqtt:
             self._session.close()
             self._session = None
 
+    def _hear_command(self, topic: str, payload: bytes) -> None:
+        """Each on a thread of its own, since an unlock waits for its door. A flood is dropped."""
+
+        def obey(door_id: str) -> None:
+            try:
+                self._obey(door_id, payload)
+            finally:
+                self._obeying.release()
+
+        for door_id, level in self._levels.items():
+            if (
+                door_id
+                and topic == self._topics.door(level, "command")
+                and self._obeying.acquire(blocking=False)
+            ):
+                threading.Thread(target=obey, args=(door_id,), name="command", daemon=True).start()
+
     def _send_picture(self, session: BrokerSession, door: str, event: VisitEvent, expiry_s: float) -> None:
         """Before its alert, so that an automation finds it. Only once: a broker may hang up on its size."""
         if event.id != self._pictured_event and (jpeg := self._pictures.to_send_with(event)):
@@ -118,6 +148,7 @@ class Mqtt:
             session.open(
                 [topics.status, topics.birth, topics.door("+", "server"), topics.door("+", "availability")]
             )
+            session.follow(topics.door("+", "command"), self._hear_command)
             # By the time this is acknowledged, the broker has sent what it retains on those topics.
             session.publish(topics.status, ONLINE, retain=True)
         except Unreachable:
@@ -188,7 +219,11 @@ class Mqtt:
                 wanted |= self._retained(door, cameras, is_online)
         for revoked in servers:
             leaves = (topics.door(revoked, leaf) for leaf in RETAINED_LEAVES)
-            wanted |= dict.fromkeys([*door_configs(topics, revoked, revoked, has_picture=True), *leaves], "")
+            entities = (
+                *door_configs(topics, revoked, revoked, has_picture=True),
+                *lock_configs(topics, revoked, revoked),
+            )
+            wanted |= dict.fromkeys([*entities, *leaves], "")
         return wanted
 
     def _retained(self, door: str, cameras: list[Camera], is_online: bool) -> dict[str, str]:
@@ -199,8 +234,26 @@ class Mqtt:
             **door_configs(topics, door, stored.name, has_picture=stored.settings.alert_picture),
             topics.door(door, "occupancy"): self._states.occupancy(names),
             **({topics.door(door, "health"): health} if (health := self._states.health(door, names)) else {}),
+            **self._lock(door, stored, names),
             topics.door(door, "availability"): ONLINE if is_online else OFFLINE,
         }
+
+    def _lock(self, door: str, stored: Door, cameras: list[str]) -> dict[str, str]:
+        """Nothing until an agent with a lock is heard, so that its entities outlast a restart."""
+        if not (health := self._states.of_lock(cameras)):
+            return {}
+        state, takes_commands = LiveState.of(health), stored.settings.mqtt_commands
+        configs = lock_configs(
+            self._topics,
+            door,
+            stored.name,
+            has_relay=bool(state and state.is_locked is not None),
+            has_contact=bool(state and state.is_open is not None),
+            takes_commands=takes_commands,
+        )
+        settings = {key: getattr(stored.settings, key) for key in ("mode", "locked_down", "hold_until")}
+        payload = msgspec.json.encode((vars(state) if state else {}) | settings).decode()
+        return {**configs, self._topics.door(door, "state"): payload}
 
     def _consent_state(self) -> str:
         """Counts and a date, with no one's name or id."""

@@ -10,6 +10,7 @@ import time
 
 import httpx
 
+from transom_server.events.door_event import Event
 from transom_server.events.event import Freshness, VisitEvent
 from transom_server.events.pictures import AlertPictures
 from transom_server.outputs.delivery import SOCKET_OPTIONS, TIMEOUT_S, Unreachable, event_type
@@ -39,14 +40,14 @@ class Webhook:
     def prepare(self) -> None:
         pass
 
-    def send(self, event: VisitEvent, freshness: Freshness) -> None:
+    def send(self, event: Event, freshness: Freshness) -> None:
         self._runner.run(self._send(event, freshness))
 
     def close(self) -> None:
         with self._runner:
             self._runner.run(self._client.aclose())
 
-    async def _send(self, event: VisitEvent, freshness: Freshness) -> None:
+    async def _send(self, event: Event, freshness: Freshness) -> None:
         """A request that says that its event is fresh is given up when that stops being true."""
         fresh_for_s = freshness.left_s(event.id)
         try:
@@ -57,11 +58,14 @@ class Webhook:
         except httpx.HTTPError as error:
             raise Unreachable(str(error) or type(error).__name__) from error
 
-    async def _post(self, event: VisitEvent) -> None:
+    async def _post(self, event: Event) -> None:
         data = event.model_dump(mode="json")
-        message = {"type": f"visit.{event_type(event)}", "timestamp": data["decided_at"], "data": data}
-        if jpeg := self._pictures.to_send_with(event):
-            message["picture"] = base64.b64encode(jpeg).decode()
+        if isinstance(event, VisitEvent):
+            message = {"type": f"visit.{event_type(event)}", "timestamp": data["decided_at"], "data": data}
+            if jpeg := self._pictures.to_send_with(event):
+                message["picture"] = base64.b64encode(jpeg).decode()
+        else:
+            message = {"type": f"door.{event.kind}", "timestamp": data["happened_at"], "data": data}
         body, sent_s = json.dumps(message, ensure_ascii=False).encode(), int(time.time())
         headers = {
             "content-type": "application/json",

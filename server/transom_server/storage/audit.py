@@ -29,6 +29,9 @@ from transom_server.storage.schema import (
 )
 from transom_server.storage.withdrawn_file import WithdrawnFile
 
+MQTT = "mqtt"
+"""The actor of a command that came through the broker."""
+
 
 class Action(StrEnum):
     ADDED = "added"
@@ -76,6 +79,14 @@ class Action(StrEnum):
     DOOR_ADDED = "door_added"
     DOOR_DELETED = "door_deleted"
     DOOR_CONFIGURED = "door_configured"
+    UNLOCK_SENT = "unlock_sent"
+    """The door's own events say whether it then unlocked."""
+    HOLD_BEGUN = "hold_begun"
+    HOLD_ENDED = "hold_ended"
+    LOCKED_DOWN = "locked_down"
+    LOCKDOWN_LIFTED = "lockdown_lifted"
+    PIN_SET = "pin_set"
+    PIN_CLEARED = "pin_cleared"
     ALLOWED_CHANGED = "allowed_changed"
     """Written up to schema 2, which did not say for whom."""
     ACCESS_GAINED = "access_gained"
@@ -138,7 +149,7 @@ class Entry:
     subject: str | None
     """The id of a person, look, visit, group, badge, door, camera, token or closed day."""
     actor: str | None
-    """The id of the API token used. None for the command line and the server itself."""
+    """The id of the API token used, or `mqtt`. None for the command line and the server itself."""
     target: str | None
     """The id of the door concerned, the group joined or left, or the person whose it is or became."""
     id: str
@@ -248,7 +259,8 @@ class Audit:
             select(column.table.c.id, column).where(column.table.c.id.in_(some))
             for column, some in product((*columns, closed_days.c.day, badges.c.number), batches(ids))
         )
-        return {key: str(name) for query in queries for key, name in self._database.rows(query)}
+        found = {key: str(name) for query in queries for key, name in self._database.rows(query)}
+        return found | dict.fromkeys(ids & {MQTT}, "MQTT")
 
     def active_since(self, action: Action, since: datetime) -> set[str]:
         """Those who ever were this action's subject, and to whom anything has been done since then."""

@@ -53,7 +53,13 @@ def opened_backup(file: Path, data: Path) -> Iterator[Gallery]:
 def _fill(backup: Database, gallery: Gallery, progress: Progress) -> None:
     upgrade(backup)
     tables = {table.name: table for table in schema.metadata.sorted_tables}
-    del tables["revision"], tables["outbox"], tables["suspensions"], tables["clock_readings"]
+    del (
+        tables["revision"],
+        tables["outbox"],
+        tables["suspensions"],
+        tables["clock_readings"],
+        tables["commands"],
+    )
     del tables["invited_visits"]  # Any of them may yet prove to be a borrower's.
     with gallery.database.reading() as source, backup.writing() as target:
         for name in progress(list(tables), "Backing up"):

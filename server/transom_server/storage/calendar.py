@@ -1,5 +1,6 @@
 """The site's time zone, in which all hours and days are meant, and the days on which it is closed."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
@@ -38,6 +39,16 @@ def zone_named(name: str) -> ZoneInfo:
     if key := _zones().get("_".join(name.casefold().split())):
         return ZoneInfo(key)
     raise InputError(f"{quoted(name)} is not a time zone: give a name like Europe/Berlin")
+
+
+def zone_warning(zone: ZoneInfo | None) -> str | None:
+    """Such a name sounds like a place's time, and is right for only half of the year in most of them."""
+    if zone and re.fullmatch(r"(Etc/)?([EMH]ST|GMT.*|Greenwich)", zone.key):
+        return (
+            f"{zone.key} has no summer time, so hours may be an hour off for half of the year: "
+            "name a city, as in America/New_York or Europe/London"
+        )
+    return None
 
 
 @cache

@@ -2,18 +2,23 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Self
 
+import msgspec
 from sqlalchemy import Row, bindparam, func, select, update
 
 from transom_protocol.names import folded, quoted
+from transom_server.events.door_event import LiveState
 from transom_server.storage.database import Database
 from transom_server.storage.doors import Door
 from transom_server.storage.errors import NotFound
-from transom_server.storage.schema import cameras, doors
+from transom_server.storage.schema import cameras, doors, now
 
-_OWN = [column for column in cameras.c if column.name not in ("door_id", "stranger_scores")]
+STATE_HOLDS_FOR = timedelta(minutes=2)
+"""Without news of its camera. Only a server that died leaves a state behind."""
+
+_OWN = [column for column in cameras.c if column.name not in ("door_id", "stranger_scores", "door_state")]
 _ALL = select(*_OWN, doors).join_from(cameras, doors)
 _FIRST_NAMED = _ALL.where(cameras.c.first_name == bindparam("first_name"))
 
@@ -74,6 +79,26 @@ class Cameras:
             for name, at, version in seen:
                 news = update(cameras).where(cameras.c.name == name, known_at < at)
                 connection.execute(news, {"last_seen_at": at, "agent_version": version})
+
+    def door_states(self) -> dict[str, LiveState]:
+        """By door id, for those whose agent reports to any server."""
+        query = select(*cameras.c["door_id", "door_state"]).where(
+            cameras.c.door_state.is_not(None),
+            cameras.c.revoked_at.is_(None),
+            cameras.c.last_seen_at > now() - STATE_HOLDS_FOR,
+        )
+        return {key: msgspec.json.decode(state, type=LiveState) for key, state in self._database.rows(query)}
+
+    def with_door_state(self) -> list[str]:
+        return self._database.values(select(cameras.c.name).where(cameras.c.door_state.is_not(None)))
+
+    def keep_door_state(self, name: str, heard_at: datetime, state: LiveState | None) -> None:
+        """Unless another server has heard from the camera since."""
+        known_at = func.coalesce(cameras.c.last_seen_at, cameras.c.paired_at)
+        news = update(cameras).where(cameras.c.name == name, known_at < heard_at + timedelta(seconds=1))
+        stored = msgspec.json.encode(state).decode() if state else None
+        with self._database.writing() as connection:
+            connection.execute(news, {"last_seen_at": heard_at, "door_state": stored})
 
     def stranger_scores(self, to_change: Collection[str] = ()) -> dict[str, str | None]:
         """By first name: of every camera, or of those that this transaction is to change."""

@@ -11,7 +11,21 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Executable, create_engine, event, exc, make_url, update
+from sqlalchemy import (
+    URL,
+    Column,
+    ColumnElement,
+    Connection,
+    Engine,
+    Executable,
+    create_engine,
+    delete,
+    event,
+    exc,
+    make_url,
+    select,
+    update,
+)
 
 from transom_protocol.errors import UsageError
 from transom_server.storage import schema
@@ -191,6 +205,13 @@ class Database:
                     if time.monotonic() - began_s > TURN_S:
                         break
             rest_s = max(SHORTEST_REST_S, (time.monotonic() - began_s) / 2)
+
+    def delete_in_turns(self, key: Column[Any], which: ColumnElement[bool], at_once: int = BATCH) -> None:
+        def drop(keys: list[object]) -> None:
+            with self.writing() as connection:
+                connection.execute(delete(key.table).where(key.in_(keys)))
+
+        self.in_turns(drop, iter(lambda: self.values(select(key).where(which).limit(at_once)), []))
 
     def use_write_ahead_log(self) -> None:
         """Let SQLite's readers and its writer work at once. The file remembers."""

@@ -1,15 +1,33 @@
 """Doors. Their rules, settings, visits and audit stay with them while cameras come and go."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Row, select
 
-from transom_protocol.door.policy import DoorMode, DoorSettings
+from transom_protocol.door.policy import DoorSettings
+from transom_protocol.errors import InputError
 from transom_protocol.names import folded, quoted
 from transom_server.storage.database import Database
 from transom_server.storage.errors import NotFound
 from transom_server.storage.schema import doors
+
+_SETTINGS = TypeAdapter(DoorSettings)
+
+
+def plain_settings(settings: DoorSettings) -> dict[str, Any]:
+    """As JSON has them, and as they are stored."""
+    return dict(_SETTINGS.dump_python(settings, mode="json"))
+
+
+def settings_from(values: Mapping[str, object]) -> DoorSettings:
+    try:
+        return _SETTINGS.validate_python(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"{problem['loc'][0]}: {problem['msg']}") from None
 
 
 @dataclass(frozen=True)
@@ -23,8 +41,8 @@ class Door:
     @classmethod
     def of(cls, row: Row[Any]) -> Self:
         """The row ends with the table's columns."""
-        door_id, name, first_name, mode, *settings = row[-len(doors.c) :]
-        return cls(door_id, name, first_name, DoorSettings(DoorMode(mode), *settings))
+        values = dict(zip(doors.c.keys(), row[-len(doors.c) :], strict=True))
+        return cls(values["id"], values["name"], values["first_name"], settings_from(values))
 
 
 @dataclass

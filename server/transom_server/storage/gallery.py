@@ -10,7 +10,9 @@ from transom_server.storage.badges import Badges
 from transom_server.storage.calendar import Calendar
 from transom_server.storage.cameras import Cameras
 from transom_server.storage.clock import Clock
+from transom_server.storage.commands import Commands
 from transom_server.storage.database import Database
+from transom_server.storage.door_events import DoorEvents
 from transom_server.storage.doors import Doors
 from transom_server.storage.errors import StorageError
 from transom_server.storage.groups import Groups
@@ -48,6 +50,8 @@ class Gallery:
         self.doors = Doors(database)
         self.policies = Policies(database)
         self.visits = Visits(database)
+        self.door_events = DoorEvents(database)
+        self.commands = Commands(database)
         self.tokens = Tokens(database)
         self.outbox = EventOutbox(database)
         self.clock = Clock(database)

@@ -4,8 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
+from transom_server.events.door_event import Event
 from transom_server.events.event import VisitEvent
 from transom_server.storage.database import Database
 from transom_server.storage.people import consenting
@@ -16,22 +18,25 @@ LONGEST_WAIT = timedelta(minutes=15)
 """No lease, reservation or retry is this long. A row that is due later dates from a clock since put back."""
 
 
+_EVENT = TypeAdapter[Event](Event)
+_LINKS = {"person_id", "badge_holder_id"}
+
+
 @dataclass(frozen=True)
 class Delivery:
     number: int
-    event: VisitEvent
+    event: Event
     attempts: int
     """This one included."""
 
 
 def enqueue(
-    connection: Connection, event: VisitEvent, destinations: Collection[str], reserved_for: timedelta
+    connection: Connection, event: Event, destinations: Collection[str], reserved_for: timedelta
 ) -> None:
     """For that long, only `claim_reserved` finds the rows."""
     row = {
-        "person_id": event.person_id,
-        "badge_holder_id": event.badge_holder_id,
-        "happened_at": event.decided_at,
+        **event.model_dump(include=_LINKS),
+        "happened_at": event.happened_at,
         "due_at": now() + reserved_for,
         "attempts": 0,
         "event": event.model_dump_json(exclude={"person", "badge_holder"}),
@@ -50,11 +55,11 @@ class EventOutbox:
         due = self._claim(here & (due_at <= now()), lease)
         return due or self._claim(here & (due_at > now() + LONGEST_WAIT), lease)
 
-    def claim_reserved(self, destination: str, event: VisitEvent, lease: timedelta) -> Delivery | None:
+    def claim_reserved(self, destination: str, event: Event, lease: timedelta) -> Delivery | None:
         """This event, due or not, for the server that queued it."""
         return self._claim(_row_of(destination, event), lease)
 
-    def release(self, destination: str, event: VisitEvent) -> None:
+    def release(self, destination: str, event: Event) -> None:
         """Make it due now."""
         with self._database.writing() as connection:
             connection.execute(update(outbox).where(_row_of(destination, event)), {"due_at": now()})
@@ -81,8 +86,8 @@ class EventOutbox:
                 return None
             claimed = {"due_at": now() + lease, "attempts": row.attempts + 1}
             connection.execute(update(outbox).where(outbox.c.number == row.number), claimed)
-        named = {"person": row.person, "badge_holder": row.holder}
-        event = VisitEvent.model_validate_json(row.event).model_copy(update=named)
+        if isinstance(event := _EVENT.validate_json(row.event), VisitEvent):
+            event = event.model_copy(update={"person": row.person, "badge_holder": row.holder})
         return Delivery(row.number, event, row.attempts + 1)
 
     def done(self, delivery: Delivery) -> None:
@@ -106,6 +111,6 @@ def _may_be_told() -> ColumnElement[bool]:
     return outbox.c.person_id.is_(None) | consenting(outbox.c.person_id).is_not(None)
 
 
-def _row_of(destination: str, event: VisitEvent) -> ColumnElement[bool]:
-    same_moment = (outbox.c.destination == destination) & (outbox.c.happened_at == event.decided_at)
-    return same_moment & outbox.c.event.contains(event.id, autoescape=True)
+def _row_of(destination: str, event: Event) -> ColumnElement[bool]:
+    same_moment = (outbox.c.destination == destination) & (outbox.c.happened_at == event.happened_at)
+    return same_moment & outbox.c.event.contains(f'"id":"{event.id}"', autoescape=True)

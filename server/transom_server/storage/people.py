@@ -65,6 +65,7 @@ class EnrolledPerson:
     """Why an admin or a roster has suspended them. They are still recognised, and no door opens."""
     days: Days = EVERY_DAY
     pass_days: Days = EVERY_DAY
+    has_pin: bool = False
     learning: str | None = None
     """How they agreed that visits may refresh a look, if they did."""
 
@@ -191,6 +192,7 @@ def _read(connection: Connection, whom: ColumnElement[bool]) -> list[EnrolledPer
             row.suspension,
             Days(row.first_day, row.last_day),
             Days(row.pass_first_day, row.pass_last_day),
+            has_pin=bool(row.pin_hash),
             learning=row.learning,
         )
         for row in connection.execute(select(*stored_columns(people)).where(whom))

@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
@@ -23,9 +24,10 @@ from sqlalchemy import (
     TypeDecorator,
     false,
     text,
+    true,
 )
 
-VERSION = "0010"
+VERSION = "0011"
 
 NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 """The expiry of someone with no face, and so no consent."""
@@ -114,6 +116,7 @@ people = Table(
     Column("suspension", Text),  # Why an admin or a roster suspended them.
     *days(),
     *days("pass_"),
+    Column("pin_hash", Text),
     Column("learning", Text),  # How they agreed to learned looks, if they did.
     Index("ix_people_learning", "id", sqlite_where=text(_LEARNS), postgresql_where=text(_LEARNS)),
     Index("ix_people_badge_only", "badge_only"),
@@ -240,6 +243,16 @@ doors = Table(
     Column("mode", Text, nullable=False, server_default="badge_and_face"),
     Column("cooldown_s", Double, nullable=False, server_default="5"),
     flag("alert_picture"),
+    Column("takes_passes", Boolean, nullable=False, server_default=true()),
+    Column("timed_modes", JSON, nullable=False, server_default="[]"),
+    Column("unlock_hours", Text),
+    flag("first_person_in"),
+    Column("held_open_s", Double, nullable=False, server_default="30"),
+    Column("offline_mode", Text),
+    Column("offline_hours", Double, nullable=False, server_default="72"),
+    Column("hold_until", Text),
+    flag("locked_down"),
+    flag("mqtt_commands"),
 )
 
 cameras = Table(
@@ -255,6 +268,7 @@ cameras = Table(
     Column("last_seen_at", UtcDateTime),
     Column("agent_version", Text),
     Column("stranger_scores", Text),
+    Column("door_state", Text),
 )
 
 person_rules = Table(
@@ -338,6 +352,32 @@ visits = Table(
         for column in ("camera", "door_id", "person_id", "outcome", "allowed", "misnamed")
     ),
     sqlite_autoincrement=True,
+)
+
+door_events = Table(
+    "door_events",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("alert", Boolean, nullable=False),
+    Column("camera", Text, nullable=False),  # Its `first_name`.
+    Column("door_id", Text),
+    Column("happened_at", UtcDateTime, nullable=False),
+    Column("visit_id", Text),
+    Column("access", Text),
+    flag("late"),
+    Index("ix_door_events_in_order", "happened_at", "id"),
+    *(Index(f"ix_door_events_by_{column}", column, "happened_at", "id") for column in ("door_id", "alert")),
+)
+
+commands = Table(
+    "commands",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("door_id", Text, nullable=False),
+    Column("given_at", UtcDateTime, nullable=False, index=True),
+    Column("stage", Text, nullable=False),
+    Column("refusal", Text),
 )
 
 outbox = Table(

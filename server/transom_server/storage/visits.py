@@ -9,7 +9,6 @@ from typing import Any
 from sqlalchemy import (
     ColumnElement,
     bindparam,
-    delete,
     false,
     func,
     insert,
@@ -127,13 +126,7 @@ class Visits:
         )
 
     def expire(self, before: datetime) -> None:
-        older = select(visits.c.number).where(visits.c.decided_at < before).limit(EXPIRY_BATCH)
-
-        def drop(numbers: list[int]) -> None:
-            with self._database.writing() as connection:
-                connection.execute(delete(visits).where(visits.c.number.in_(numbers)))
-
-        self._database.in_turns(drop, iter(lambda: self._database.values(older), []))
+        self._database.delete_in_turns(visits.c.number, visits.c.decided_at < before, EXPIRY_BATCH)
 
     def _read(self, conditions: Sequence[ColumnElement[bool]], limit: int | None) -> list[StoredVisit]:
         query = select(

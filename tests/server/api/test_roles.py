@@ -1,12 +1,14 @@
 """Every role against every route, and against the operations themselves."""
 
+from datetime import timedelta
+
 import pytest
 
 from tests.daemons import eventually
 from tests.galleries import add, library
 from tests.served import crops, events_of
 from tests.server.api.test_authentication import PUBLIC, statuses
-from transom_server.operations import badges, doors, people
+from transom_server.operations import badges, commands, doors, people, pins
 from transom_server.operations.actor import Actor
 from transom_server.operations.enrolment import EnrolmentRequest, enrol
 from transom_server.operations.erasure import erase_person
@@ -16,7 +18,7 @@ from transom_server.recognition.gate.admission import admit
 from transom_server.recognition.gate.face import Admission
 from transom_server.storage.consent import Consent
 from transom_server.storage.errors import Forbidden
-from transom_server.storage.schema import new_id
+from transom_server.storage.schema import new_id, now
 from transom_server.storage.tokens import Role
 
 LEAST_ROLE = {
@@ -27,9 +29,12 @@ LEAST_ROLE = {
         GET doors, GET doors/{door_id}, GET doors/{door_id}/rules, GET doors/{door_id}/access,
         GET doors/{door_id}/access/{person_id}, GET cameras, GET cameras/{camera_id},
         GET visits, GET visits/days, GET visits/live, GET visits/{visit_id},
+        GET doors/{door_id}/left-to-enrol, GET door-events, GET door-events/live,
     """,
     Role.OPERATOR: """
-        GET cameras/live, POST cameras/{camera_id}/attempts,
+        GET cameras/live, POST cameras/{camera_id}/attempts, POST doors/{door_id}/unlock,
+        PUT doors/{door_id}/hold, DELETE doors/{door_id}/hold, PUT lockdown, DELETE lockdown,
+        PUT doors/{door_id}/lockdown, DELETE doors/{door_id}/lockdown,
     """,
     Role.ENROLLER: """
         POST people, POST people/{person_id}/looks, PUT people/{person_id}/consent, POST roster/people,
@@ -41,6 +46,7 @@ LEAST_ROLE = {
         POST enrolments, GET enrolments/{enrolment_id}, DELETE enrolments/{enrolment_id},
         POST enrolments/{enrolment_id}/confirm, POST enrolments/{enrolment_id}/finish,
         GET badges, POST badges, POST badges/readings, PATCH badges/{badge_id}, DELETE badges/{badge_id},
+        PUT people/{person_id}/pin, DELETE people/{person_id}/pin,
     """,
     Role.ADMIN: """
         PATCH people/{person_id}, DELETE people/{person_id}, GET people/{person_id}/export,
@@ -52,6 +58,7 @@ LEAST_ROLE = {
         POST doors, DELETE doors/{door_id}, PUT doors/{door_id}/name, PATCH doors/{door_id}/settings,
         PUT doors/{door_id}/rules/{kind}/{id}, DELETE doors/{door_id}/rules/{kind}/{id},
         PATCH calendar, PUT calendar/closed-days/{day}, DELETE calendar/closed-days/{day},
+        POST calendar/holidays,
         POST cameras, DELETE cameras/{camera_id}, PUT cameras/{camera_id}/name, PUT cameras/{camera_id}/door,
         GET visits/export, GET visits/days/export, GET visits/{visit_id}/picture,
         PUT visits/{visit_id}/misnamed, DELETE visits/{visit_id}/misnamed,
@@ -71,7 +78,8 @@ def token_of(served, role, *cameras):
 
 
 @pytest.mark.parametrize("role", Role)
-def test_each_role_gets_into_its_own_routes_and_no_other(served, role):
+def test_each_role_gets_into_its_own_routes_and_no_other(served, role, monkeypatch):
+    monkeypatch.setattr(commands, "TAKEN_WITHIN", timedelta())
     camera = served.pair(role)
     client = served.client(token_of(served, role, *[camera] * (role is Role.OPERATOR))[1])
     found = statuses(client, {"door_id": camera.door.id, "camera_id": camera.id})
@@ -106,9 +114,17 @@ def test_the_operations_refuse_by_themselves_so_that_no_role_raises_its_rights(s
         lambda actor: people.amend_person(actor, ada.id, badge_only=True),
         lambda actor: enrol(actor, EnrolmentRequest("mine", person_id=ada.id, vouch=True), [], None),
         lambda actor: note_presentation(actor, other.id, "12:1"),
+        lambda actor: doors.configure_door(actor, own.door.id, unlock_hours="daily 00:00-24:00"),
+        lambda actor: commands.unlock(actor, other.door.id),
+        lambda actor: commands.hold_open(actor, other.door.id, now() + timedelta(hours=1)),
+        lambda actor: commands.end_hold(actor, other.door.id),
+        lambda actor: commands.lock_down(actor, [own.door.id, other.door.id]),
+        lambda actor: commands.lift_lockdown(actor, [other.door.id]),
     )
     for_enrollers = (
         lambda actor: people.add_person(actor, "Bo"),
+        lambda actor: pins.set_pin(actor, ada.id, "4817"),
+        lambda actor: pins.clear_pin(actor, ada.id),
         lambda actor: badges.revoke_badges(actor, badges.issue_badge(actor, ada.id, "12:1").id),
         lambda actor: people.renew_consent(actor, ada.id, Consent.given("form 8")),
     )
@@ -123,6 +139,7 @@ def test_the_operations_refuse_by_themselves_so_that_no_role_raises_its_rights(s
     note_presentation(operator, own.id, "12:1")
     done = [(entry.action, entry.actor) for entry in gallery.audit.entries()[-2:]]
     assert done == [("consent_renewed", enroller.token.id), ("badge_presented", operator.token.id)]
+    assert [door.name for door in commands.lock_down(operator, None)] == ["own"]
 
 
 def test_an_enroller_enrols_a_face(served):

@@ -21,7 +21,12 @@ def test_a_badge_names_one_person_until_it_is_revoked(gallery):
         issue_badge(Actor(gallery), bo.id, "12:345")
     let_expire(gallery, ada)
     assert holder(gallery, "12:345") == Person(
-        ada.id, badges=("12:345",), has_face=True, badge_only=False, suspended=True
+        ada.id,
+        badges=("12:345",),
+        has_face=True,
+        badge_only=False,
+        suspended=True,
+        expires_at=gallery.people.get(ada.id).consent.expires_at,
     )
     revoke_badges(Actor(gallery), badge.id)
     assert holder(gallery, "12:345") is None
@@ -34,9 +39,15 @@ def test_enrolling_someone_on_the_roster_keeps_their_badge_and_ends_a_badge_only
     assert holder(gallery, "7") == Person(
         cy.id, badges=("7",), has_face=False, badge_only=True, suspended=False
     )
-    assert add(gallery, "cy").external_id == "E7"
+    cy = add(gallery, "cy")
+    assert cy.external_id == "E7"
     assert holder(gallery, "7") == Person(
-        cy.id, badges=("7",), has_face=True, badge_only=False, suspended=False
+        cy.id,
+        badges=("7",),
+        has_face=True,
+        badge_only=False,
+        suspended=False,
+        expires_at=cy.consent.expires_at,
     )
     with pytest.raises(Conflict):
         add(gallery, "Cy")

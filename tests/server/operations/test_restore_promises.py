@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 from itertools import product
 
 from tests.galleries import add, library
-from transom_protocol.door.machine import admission
-from transom_protocol.door.policy import DoorMode
+from transom_protocol.door import pin
+from transom_protocol.door.policy import DoorMode, Factor
 from transom_protocol.errors import InputError
 from transom_server.operations.actor import Actor
 from transom_server.operations.housekeeping import keep_house
@@ -24,17 +24,27 @@ MOMENTS = [datetime(2090, 1, 2, 12, tzinfo=UTC) + timedelta(hours=hours) for hou
 
 
 def openings(gallery):
-    """Each way to open a door: whose face, with which badge, by a pass or not, where and when."""
+    """Each way to open a door: who, showing what, where and when; or with no one, what else opens it."""
     found = set()
-    for person, door in product(gallery.people.all(), gallery.doors.all()):
-        stored = gallery.policies.at(door, person.id)
-        for at in MOMENTS:
-            holder = (policy := stored.as_of(at)).people[person.id]
-            ways = [(badge, "face") for badge in (None, *holder.badges) if holder.has_face]
-            ways += [(badge, "pass") for badge in holder.badges if holder.badge_only]
-            for badge, proof in ways:
-                if admission(policy, person.id, at, withholds_badge=not badge).allowed:
-                    found.add((person.id, door.id, at, badge, proof))
+    for door, at in product(gallery.doors.all(), MOMENTS):
+        policy, settings = gallery.policies.whole(door).as_of(at), door.settings
+        if settings.locked_down or settings.mode is DoorMode.REPORT_ONLY:
+            continue
+        others = {"schedule": policy.is_in_unlock_hours(at), "mqtt": settings.mqtt_commands}
+        found |= {(door.id, at, way) for way, opens in others.items() if opens}
+        for one in policy.people.values():
+            if not policy.permission(one.id, at).allowed:
+                continue
+            for badge, face, code in product(
+                (None, *one.badges), {False, one.has_face}, {None, one.pin_hash}
+            ):
+                shown = {
+                    Factor.BADGE: badge,
+                    Factor.FACE: face or (badge and one.badge_only),
+                    Factor.PIN: code,
+                }
+                if all(shown[factor] for factor in policy.factors(at)):
+                    found.add((one.id, door.id, at, badge, face, code))
     return found
 
 
@@ -51,11 +61,14 @@ class Run:
         for name, number in zip(NAMES, NUMBERS, strict=True):
             add(self.gallery, name)
             access.issue_badge(name, number)
+            access.set_pin(name, "4817")
         for group, door in zip(GROUPS, DOORS, strict=True):
             access.create_group(group, *self.random.sample(NAMES, 3))
             access.add_door(door)
             access.allow(door, self.random.choice(NAMES), groups=[group])
-            access.configure(door, mode="face_alone")
+            access.configure(
+                door, mode="face_alone", takes_passes=True, mqtt_commands=True, unlock_hours="daily 9-17"
+            )
         access.amend_person(self.random.choice(NAMES), badge_only=True)
 
     def change(self):
@@ -82,7 +95,13 @@ class Run:
             lambda: access.allow(door, groups=[group], hours=pick((None, "daily 9-17"))),
             lambda: access.disallow(door, name),
             lambda: access.disallow(door, groups=[group]),
-            lambda: access.configure(door, mode=pick(list(DoorMode)[:3])),
+            lambda: access.configure(door, mode=pick(list(DoorMode))),
+            lambda: access.configure(door, timed_modes=pick(({}, {pick(list(DoorMode)[1:]): "daily 9-17"}))),
+            lambda: access.configure(door, **{pick(("takes_passes", "mqtt_commands")): pick((True, False))}),
+            lambda: access.configure(door, unlock_hours=pick(("", "daily 18-23"))),
+            lambda: pick((access.lock_down, access.lift_lockdown))(door),
+            lambda: access.set_pin(name, "9052"),
+            lambda: access.clear_pin(name),
             lambda: access.close_on(pick(DAYS[1:]), door=pick((door, None))),
             lambda: access.set_time_zone(pick(("UTC", "Asia/Tokyo"))),
         )
@@ -128,7 +147,8 @@ class Run:
         self.gallery.close()
 
 
-def test_no_restore_widens_access_or_loses_a_face(tmp_path):
+def test_no_restore_widens_access_or_loses_a_face(tmp_path, monkeypatch):
+    monkeypatch.setattr(pin, "COST", 4)
     seen = Counter()
     for seed in range(SEEDS):
         (run := Run(seed, tmp_path / str(seed))).play()

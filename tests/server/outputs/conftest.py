@@ -10,6 +10,7 @@ from transom_protocol.clock import steady_s
 from transom_server.events.event import Freshness
 from transom_server.metrics import Metrics
 from transom_server.operations.actor import Actor
+from transom_server.operations.broker_commands import obey_broker
 from transom_server.operations.cameras import pair_camera
 from transom_server.operations.doors import allow
 from transom_server.outputs import delivery
@@ -62,6 +63,7 @@ def announce(gallery, monkeypatch):
                 Freshness(settings.fresh_s),
                 Metrics(),
                 lambda camera: dict(health).get(camera),
+                partial(obey_broker, gallery),
             )
             if started:
                 outputs.start()

@@ -6,9 +6,10 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from transom_protocol.door.hours import EXAMPLE, Hours
-from transom_protocol.door.policy import EVERY_DAY, Days, DoorMode, DoorSettings
+from transom_protocol.door.policy import EVERY_DAY, Days, DoorMode, DoorSettings, TimedMode
 from transom_protocol.door.reason import AccessReason
 from transom_server.api.context import Acting, ApiContext, Context, Id, Renaming, Strict, Timestamp
+from transom_server.events.door_event import LiveState
 from transom_server.operations import doors
 from transom_server.outputs.topics import visit_topic
 from transom_server.storage.doors import Door
@@ -22,10 +23,12 @@ class DoorDetail(BaseModel):
     name: str
     settings: DoorSettings
     topic: str = Field(description="Where MQTT carries its visits.")
+    state: LiveState | None = Field(description="While an agent with a lock reports to any server.")
 
     @classmethod
-    def of(cls, door: Door, context: ApiContext) -> Self:
-        return cls(**vars(door), topic=visit_topic(context.server.settings.integrations, door))
+    def of(cls, door: Door, context: ApiContext, states: dict[str, LiveState] | None = None) -> Self:
+        state = (context.gallery.cameras.door_states() if states is None else states).get(door.id)
+        return cls(**vars(door), topic=visit_topic(context.server.settings.integrations, door), state=state)
 
 
 class Terms(Strict):
@@ -56,12 +59,25 @@ class SettingsChange(Strict):
     mode: DoorMode | None = None
     cooldown_s: float | None = None
     alert_picture: bool | None = None
+    takes_passes: bool | None = None
+    timed_modes: list[TimedMode] | None = Field(default=None, description="Replaces them all.")
+    unlock_hours: Hours | None = Field(default=None, description="Null removes them.")
+    first_person_in: bool | None = None
+    held_open_s: float | None = None
+    offline_mode: DoorMode | None = Field(default=None, description="Null removes it.")
+    offline_hours: float | None = None
+    mqtt_commands: bool | None = None
+
+    def given(self) -> dict[str, object]:
+        removed = self.model_fields_set & {"unlock_hours", "offline_mode"}
+        return {key: value for key, value in self if value is not None or key in removed}
 
 
 @router.get("/doors")
 def list_doors(context: Context) -> list[DoorDetail]:
     """Those with no camera among them."""
-    return [DoorDetail.of(door, context) for door in context.gallery.doors.all()]
+    states = context.gallery.cameras.door_states()
+    return [DoorDetail.of(door, context, states) for door in context.gallery.doors.all()]
 
 
 @router.post("/doors", status_code=201)
@@ -88,7 +104,7 @@ def delete_door(door_id: Id, actor: Acting) -> None:
 
 @router.patch("/doors/{door_id}/settings")
 def configure_door(door_id: Id, change: SettingsChange, actor: Acting) -> DoorSettings:
-    return doors.configure_door(actor, door_id, **dict(change)).settings
+    return doors.configure_door(actor, door_id, **change.given()).settings
 
 
 @router.get("/doors/{door_id}/rules")
@@ -119,6 +135,14 @@ def check_access(door_id: Id, person_id: Id, context: Context, at: Timestamp | N
 def list_access_at_door(door_id: Id, context: Context, at: Timestamp | None = None) -> list[doors.Standing]:
     """Who may open this door: everyone with a rule there, and whether it lets them in at that moment."""
     return doors.access_at_door(context.gallery, door_id, at)
+
+
+@router.get("/doors/{door_id}/left-to-enrol")
+def list_left_to_enrol(
+    door_id: Id, context: Context, mode: DoorMode = DoorMode.BADGE_AND_FACE
+) -> list[doors.Unready]:
+    """Who has a rule there, and lacks a badge, a face or a PIN that this mode would ask for."""
+    return doors.left_to_enrol(context.gallery, door_id, mode)
 
 
 @router.get("/people/{person_id}/access")

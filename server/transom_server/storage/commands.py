@@ -1,0 +1,51 @@
+"""Commands to the doors. Their ids are kept to know a repeat, and an unlock waits here for its server."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum
+
+from sqlalchemy import delete, insert, select, update
+
+from transom_server.storage.database import Database
+from transom_server.storage.schema import commands, now
+
+REMEMBERED_FOR = timedelta(days=1)
+TAKEN_WITHIN = timedelta(seconds=4)
+"""Whoever gave it calls it off by then. This bounds the wait should they have died."""
+
+
+class Stage(StrEnum):
+    WAITING = "waiting"
+    TAKEN = "taken"
+    ENDED = "ended"
+
+
+@dataclass
+class Commands:
+    _database: Database
+
+    def has(self, command_id: str) -> bool:
+        return bool(self._database.rows(select(commands.c.id).where(commands.c.id == command_id)))
+
+    def add(self, command_id: str, door_id: str, stage: Stage) -> None:
+        row = {"id": command_id, "door_id": door_id, "given_at": now(), "stage": stage.value}
+        with self._database.writing() as connection:
+            connection.execute(delete(commands).where(commands.c.given_at < now() - REMEMBERED_FOR))
+            connection.execute(insert(commands), row)
+
+    def waiting(self) -> dict[str, str]:
+        """Their doors' ids, by their own."""
+        is_recent = commands.c.given_at.between(now() - TAKEN_WITHIN, now() + TAKEN_WITHIN)
+        query = select(*commands.c["id", "door_id"]).where(is_recent, commands.c.stage == Stage.WAITING.value)
+        return dict(self._database.rows(query))
+
+    def advance(self, command_id: str, start: Stage, stage: Stage, refusal: str | None = None) -> bool:
+        """False if it is no longer at `start`. So only one of those who try can take it, or call it off."""
+        step = update(commands).where(commands.c.id == command_id, commands.c.stage == start.value)
+        with self._database.writing() as connection:
+            return bool(connection.execute(step, {"stage": stage.value, "refusal": refusal}).rowcount)
+
+    def progress(self, command_id: str) -> tuple[Stage, str | None]:
+        """With why it was refused, if it was."""
+        (row,) = self._database.rows(select(commands).where(commands.c.id == command_id))
+        return Stage(row.stage), row.refusal
