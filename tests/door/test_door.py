@@ -16,6 +16,7 @@ from transom_server.operations.badges import issue_badge
 from transom_server.operations.calendar import set_time_zone
 from transom_server.operations.doors import allow, configure_door, disallow
 from transom_server.operations.people import add_person
+from transom_server.operations.pins import set_pin
 
 pytest.importorskip("osdp")
 
@@ -275,6 +276,17 @@ class TestWithARelay:
         assert Image.open(io.BytesIO(jpeg)).format == "JPEG"
         assert jpeg[-200:] not in all_bytes(gallery.folder)
         assert api.get(f"/visits/{door.events(person=OWNER)[-1]['id']}/picture").status_code == 404
+
+    def test_a_face_and_its_own_pin_open_where_that_was_chosen(self, door, gallery):
+        def typed(keys):
+            return answer(door.next_event(lambda: door.reader.press(keys), badge="reader"))
+
+        configure_door(Actor(gallery), door_id(gallery, door.name), mode=DoorMode.FACE_AND_PIN)
+        set_pin(Actor(gallery), gallery.people.named(OWNER).id, "7391")
+        with opening(door, 1):
+            assert answer(door.step_up(OWNER, "recognized")) == (False, "pin_needed", OWNER, None)
+            assert typed("7392#") == (False, "wrong_pin", OWNER, None)
+            assert typed("7391#") == (True, "always", OWNER, None)
 
     def test_a_match_that_waited_for_the_database_opens_nothing(self, door, gallery):
         def present():
