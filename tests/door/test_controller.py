@@ -12,7 +12,7 @@ import pytest
 pytest.importorskip("osdp")
 
 from tests.daemons import eventually
-from tests.door.doors import OUT_OF_SERVICE, READY, REFUSED, pause
+from tests.door.doors import GRANTED, OUT_OF_SERVICE, READY, REFUSED, pause
 from tests.door.office import OfficeDoor
 from tests.door.rig import EXIT_BUTTON, FIRE, LOCAL
 from tests.faults.sites import frozen
@@ -38,7 +38,7 @@ from transom_server.operations.pins import set_pin
 from transom_server.storage.gallery import Gallery
 
 NUMBERS, PIN = {"Adelheid": "7:1", "Bonifaz": "7:2", "Crispin": "7:3"}, "73910486"
-ENTER_PIN, UNLOCKED, LOCKED_DOWN = ("amber", 1, 4), ("green", 1, 0), ("red", 8, 2)
+ENTER_PIN, LOCKED_DOWN = ("amber", 1, 4), ("red", 8, 2)
 
 
 class Office(OfficeDoor):
@@ -84,7 +84,7 @@ class Office(OfficeDoor):
         self.set_open(True)
         pause(0.4)
         self.set_open(False)
-        eventually(lambda: not self.is_unlocked)
+        eventually(lambda: not self.is_unlocked and GRANTED not in self.reader.lamps[-1:])
         assert steady_s() - began_s < 25
 
     def press_exit(self):

@@ -17,11 +17,9 @@ from transom_agent.door.grants import Grants
 from transom_agent.door.hardware import Hardware
 from transom_agent.door.kept_policy import KeptPolicy
 from transom_agent.door.signals import Signal
-from transom_protocol.cards import printed_number
 from transom_protocol.clock import steady_s
 from transom_protocol.door.doorway import may_unlock
 from transom_protocol.door.machine import DoorMachine
-from transom_protocol.door.offline import without_faces
 from transom_protocol.door.policy import Policy
 from transom_protocol.door.reason import AccessReason
 from transom_protocol.door.state import DoorEventKind, DoorState, Line, Release
@@ -183,6 +181,8 @@ class DoorController:
         if (state := self._machine.doorway.state) != self.state:
             self.state = state
             self._link.beat()
+            if not state.release and self._display.answer_at(now_s) is Signal.GRANTED:
+                self._display.withdraw_answer()
         self._display.show(self._standing(now_s), now_s)
 
     def _step(self, given: Input, now_s: float, policy: Policy | None = None) -> None:
@@ -200,11 +200,7 @@ class DoorController:
                 self._act_on(action, now_s)
 
     def _policy_for(self, card: Card, now_s: float) -> tuple[str, Policy]:
-        """With the card's number there."""
-        policy = self._policy.current(now_s)
-        number, holder = self._policy.holder(card, policy) or (printed_number(card), None)
-        at = self._policy.now(now_s).date
-        return number, without_faces(policy, holder, at, may_fall_back=self._is_cut_off(now_s))
+        return self._policy.for_card(card, now_s, may_fall_back=self._is_cut_off(now_s))
 
     def _report(self, badge: Badge, ruling: Ruling) -> None:
         what = Missed.BADGE_GRANTED if isinstance(ruling.answer, Grant) else Missed.BADGE_REFUSED

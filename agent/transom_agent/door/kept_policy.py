@@ -17,10 +17,10 @@ import msgspec
 from msgspec.structs import replace as amended
 
 from transom_agent.private_file import replace_file
-from transom_protocol.cards import numbers_on
+from transom_protocol.cards import numbers_on, printed_number
 from transom_protocol.clock import steady_s
-from transom_protocol.door.offline import decode_policy, encode_policy, revision_of, undated
-from transom_protocol.door.policy import DoorSettings, Factor, Person, Policy
+from transom_protocol.door.offline import decode_policy, encode_policy, revision_of, undated, without_faces
+from transom_protocol.door.policy import DoorSettings, Factor, Policy
 from transom_protocol.door.steps import Now
 from transom_protocol.log_once import LogOnce
 from transom_protocol.messages import Card, Notice, PolicyPart
@@ -106,11 +106,12 @@ class KeptPolicy:
         needs_face = Factor.FACE in policy.factors(self.now(now_s).date)
         return bool(policy.people and (policy.settings.offline_mode or not needs_face))
 
-    def holder(self, card: Card, policy: Policy) -> tuple[str, Person] | None:
-        """With the number under which they hold it."""
-        ids = self._kept[0].holder_ids
-        found = ((number, policy.people.get(ids.get(number, ""))) for number in numbers_on(card))
-        return next(((number, person) for number, person in found if person), None)
+    def for_card(self, card: Card, now_s: float, *, may_fall_back: bool) -> tuple[str, Policy]:
+        """The number under which it is held, and the policy by which to decide on it with no server."""
+        policy, ids = self.current(now_s), self._kept[0].holder_ids
+        number = next((one for one in numbers_on(card) if one in ids), printed_number(card))
+        holder = policy.people.get(ids.get(number, ""))
+        return number, without_faces(policy, holder, self.now(now_s).date, may_fall_back=may_fall_back)
 
     def receive(self, part: PolicyPart) -> bool:
         """Whether it completes a copy. That counts from the first notice that names it."""

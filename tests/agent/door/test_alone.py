@@ -16,7 +16,7 @@ from transom_agent.door.kept_policy import POLICY_FILE, STAMP_FILE, KeptPolicy
 from transom_protocol.cards import card_for_panel
 from transom_protocol.door.hours import Hours
 from transom_protocol.door.machine import DoorMachine
-from transom_protocol.door.offline import encode_policy, for_agent, revision_of, without_faces
+from transom_protocol.door.offline import encode_policy, for_agent, revision_of
 from transom_protocol.door.policy import Days, DoorMode, DoorSettings, Person, Policy, Terms, TimedMode
 from transom_protocol.door.steps import Badge, Compared, Face, Finding, Now
 from transom_protocol.messages import Grant, Notice, PolicyPart
@@ -58,9 +58,8 @@ def grants(policy, at, name, pin=None, *, shows_face=False):
 
 
 def grants_alone(kept, now_s, name="ada", pin=None):
-    policy, at = kept.current(now_s), kept.now(now_s).date
-    _, holder = kept.holder(card_for_panel(NUMBERS[name]), policy) or (None, None)
-    return grants(without_faces(policy, holder, at, may_fall_back=True), at, name, pin)
+    _, policy = kept.for_card(card_for_panel(NUMBERS[name]), now_s, may_fall_back=True)
+    return grants(policy, kept.now(now_s).date, name, pin)
 
 
 def any_policy(pick):
