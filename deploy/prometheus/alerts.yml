@@ -53,6 +53,15 @@ groups:
         annotations:
           summary: "The reader, the panel or the relay at {{ $labels.camera }} has a fault."
 
+      - alert: TransomDoorAlarm
+        # The counter too, since a door may be forced and shut again between two scrapes.
+        expr: |
+          max by (job, camera) (transom_camera_door_state{state=~"forced_open|held_open|fire|tamper"}) == 1
+          or sum by (job, camera) (increase(transom_door_events_total{kind=~"forced_open|tamper"}[5m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "The door at {{ $labels.camera }} is forced, held open or tampered with, or its fire alarm is on."
+
       - alert: TransomGateRefusingEverything
         # Several visits, since one person may well stand with their back to the camera.
         expr: |

@@ -165,3 +165,19 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: a, reason: wrong_token}
             exp_annotations: {summary: Wrong or revoked tokens keep coming to a; its log says from where.}
+
+  - name: a door that stands open or was briefly forced, not one in ordinary use
+    interval: 1m
+    input_series:
+      - {series: 'transom_camera_door_state{camera="yard", state="held_open"}', values: "0 0 1"}
+      - {series: 'transom_camera_door_state{camera="hall", state="open"}', values: "0 0 1"}
+      - {series: 'transom_door_events_total{camera="vault", kind="forced_open"}', values: "0 1 1"}
+      - {series: 'transom_door_events_total{camera="hall", kind="badge_refused"}', values: "0 1 2"}
+    alert_rule_test:
+      - alertname: TransomDoorAlarm
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, camera: yard}
+            exp_annotations: {summary: "The door at yard is forced, held open or tampered with, or its fire alarm is on."}
+          - exp_labels: {severity: critical, camera: vault}
+            exp_annotations: {summary: "The door at vault is forced, held open or tampered with, or its fire alarm is on."}

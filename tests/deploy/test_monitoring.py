@@ -74,6 +74,8 @@ def test_rules_and_panels_use_only_metrics_and_labels_that_the_server_exports(ru
     labels = {sample.name: set(sample.labels) for sample in samples} | {"up": set()}
     labels.setdefault("transom_crops_dropped_total", {"camera", "reason"})  # No crop has been dropped.
     assert "# TYPE transom_crops_dropped_total counter" in scrape
+    labels.setdefault("transom_camera_door_state", {"camera", "state"})  # No door has a lock.
+    assert "# TYPE transom_camera_door_state gauge" in scrape
     for query in [rule["expr"] for rule in rules] + panel_queries:
         names = re.findall(r"\b(?:(?:transom|process)_\w+|up)\b", query)
         groups = {label for each in re.findall(r"by \((.*?)\)", query) for label in each.split(", ")}

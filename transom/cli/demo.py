@@ -1,13 +1,19 @@
 """`transom demo`."""
 
+import signal
+import sys
 import threading
 import webbrowser
-from typing import Annotated
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from transom.cli.running import until_stopped
 from transom.cli.terminal import err, out, print_table
+
+if TYPE_CHECKING:
+    from transom.demo.lock import Act
 
 commands = typer.Typer()
 
@@ -15,7 +21,10 @@ commands = typer.Typer()
 @commands.command()
 def demo(
     console: Annotated[
-        bool, typer.Option("--console", help="Stay up with the doors replaying, and open the console.")
+        bool,
+        typer.Option(
+            "--console", help="Stay up with the doors replaying and a lock to try, and open the console."
+        ),
     ] = False,
 ) -> None:
     """Enrol simulated people, start a server and cameras, and show who comes and who gets in."""
@@ -27,15 +36,32 @@ def demo(
 
 def _stay_up() -> None:
     from transom.demo.doors import console_demo
+    from transom.demo.lock import workable_door
 
-    with until_stopped(), console_demo(err.print) as server:
+    with until_stopped(), console_demo(err.print) as server, workable_door(server) as acts:
         address = f"{server.api_url}/#token={server.token('demo')}"
         err.print("Simulated people. Someone waits at reception to be enrolled. Ctrl-C ends it all.")
+        err.print("Unlock the lab door in the console, or lock it down. To work the door itself, type here:")
+        for word, act in acts.items():
+            err.print(f"  {word:8}{act.meaning}")
         out.print(address)
+        signal.signal(signal.SIGTTIN, signal.SIG_IGN)  # Or reading would stop a demo in the background.
+        threading.Thread(target=_obey, args=(acts,), name="keyboard", daemon=True).start()
         if out.is_terminal:
             webbrowser.open(address)
         server.wait(threading.TIMEOUT_MAX)
         server.finish()  # It has ended by itself; this says why.
+
+
+def _obey(acts: "dict[str, Act]") -> None:
+    """Past stdin's buffer, whose lock this thread would hold when Python exits."""
+    with suppress(OSError), open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as keyboard:
+        for line in keyboard:
+            if act := acts.get(line.decode(errors="replace").strip().casefold()):
+                act.do()
+                err.print(f"{act.meaning}.")
+            else:
+                err.print(f"Type one of: {', '.join(acts)}")
 
 
 def _play_once() -> None:

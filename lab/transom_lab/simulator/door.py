@@ -34,13 +34,13 @@ class Answer(NamedTuple):
 class SimulatedDoor:
     """The camera shows the frames that are `in_view`, round and round."""
 
-    def __init__(self, server: Contact, keys: KeyPair, fps: float) -> None:
+    def __init__(self, server: Contact, keys: KeyPair, fps: float, unlock_s: float = 0.5) -> None:
         self.in_view: Sequence[Frame] = NOBODY
         self._fps = fps
         self._pin: str | None = None
         self._answers: SimpleQueue[tuple[bool, float]] = SimpleQueue()
         self._serving, self._stopping = threading.Event(), threading.Event()
-        self.devices = simulated.SimulatedDoor(0.5, self._note)
+        self.devices = simulated.SimulatedDoor(unlock_s, self._note)
         hardware = self.devices.hardware
         self._agent = Agent(AgentSettings(), [server], keys, mode=Mode.LIVE, patient=True, hardware=hardware)
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)

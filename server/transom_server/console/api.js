@@ -21,6 +21,11 @@ export function dropToken() {
   for (const storage of [sessionStorage, localStorage]) storage.removeItem(TOKEN);
 }
 
+let serverAheadMs = 0;
+
+/** By the server's clock, to about a second. The browser's may be wrong. */
+export const serverTime = (laterMs = 0) => new Date(Date.now() + serverAheadMs + laterMs).toISOString();
+
 /** A request, and what `read` makes of its response, within a time limit. */
 async function send(method, path, body, read, { token, signal, patienceMs, keepalive } = {}) {
   const limit = patienceMs ?? PATIENCE_MS[method === "GET" ? "read" : "change"];
@@ -38,6 +43,7 @@ async function send(method, path, body, read, { token, signal, patienceMs, keepa
     signal: AbortSignal.any(signals),
     keepalive,
   }).catch(lost);
+  if (response.headers.has("Date")) serverAheadMs = Date.parse(response.headers.get("Date")) - Date.now();
   if (response.ok) return read(response).catch(lost);
   if (response.status === 401 && !token) dispatchEvent(new Event("refused"));
   const { status } = response;

@@ -7,6 +7,7 @@ import { icon } from "./icons.js";
 import { access } from "./pages/access.js";
 import { doors } from "./pages/doors.js";
 import { enrol } from "./pages/enrol.js";
+import { events } from "./pages/events.js";
 import { people } from "./pages/people.js";
 import { signIn } from "./pages/sign-in.js";
 import { tokens } from "./pages/tokens.js";
@@ -21,6 +22,7 @@ const PAGES = {
   doors: ["Doors", doors],
   enrol: ["Enrol", enrol, "enrols"],
   visits: ["Visits", visits],
+  events: ["Events", events],
   people: ["People", people],
   access: ["Access", access],
   tokens: ["Tokens", tokens, "admin"],

@@ -12,7 +12,26 @@ export const OUTCOMES = {
 export const MODES = {
   badge_and_face: "Badge and face",
   face_alone: "Face alone",
+  badge_alone: "Badge alone",
+  badge_and_pin: "Badge and PIN",
+  face_and_pin: "Face and PIN",
   report_only: "Nothing: only report",
+};
+
+export const DOOR_EVENTS = {
+  opened: "Opened",
+  closed: "Closed",
+  forced_open: "Forced open",
+  held_open: "Held open",
+  not_opened: "Unlocked, but not opened",
+  exit_button: "Exit button pressed",
+  unlocked: "Unlocked",
+  locked: "Locked again",
+  fire: "Fire alarm",
+  fire_ended: "Fire alarm ended",
+  tamper: "Tamper",
+  tamper_ended: "Tamper ended",
+  badge_refused: "Badge or PIN refused",
 };
 
 const REASONS = {
@@ -45,7 +64,7 @@ const ACCESS = {
   camera_revoked: "The camera had been revoked.",
   late: "The rules allowed them, but the news came too late to act on.",
   unknown_badge: "The badge is no one's.",
-  not_enrolled: "The badge's holder has neither an enrolled face nor a badge-only pass.",
+  not_enrolled: "The badge's holder has neither an enrolled face nor a badge-only pass that this door takes.",
   wrong_face: "The face did not match the badge's holder.",
   no_face: "No usable face came with the badge.",
   spoof: "The badge came with a picture of a face.",

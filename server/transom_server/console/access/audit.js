@@ -7,7 +7,7 @@ import { choice, field } from "../parts/controls.js";
 import { time } from "../parts/display.js";
 import { card, row } from "../parts/lists.js";
 import { matching, searchBox } from "../search.js";
-import { daysAfter, instant, zoneNote } from "../times.js";
+import { daysAfter, instant, when, zoneNote } from "../times.js";
 import { listing } from "../visits/listing.js";
 
 const MOST_NAMES = 100;
@@ -29,6 +29,13 @@ const SENTENCES = {
     " was presented from afar at ",
     door,
   ],
+  unlock_sent: (door) => ["An unlock was sent to ", door],
+  hold_begun: (door) => [door, " was held open"],
+  hold_ended: (door) => [door, " is no longer held open"],
+  locked_down: (door) => [door, " was locked down"],
+  lockdown_lifted: (door) => ["The lockdown of ", door, " was lifted"],
+  pin_set: (person) => [person, " got a new PIN"],
+  pin_cleared: (person) => [person, " had their PIN cleared"],
   access_suspended: (person) => [person, " was suspended"],
   access_resumed: (person) => [person, " is no longer suspended"],
   day_closed: (day, door) => [day, " became a closed day at ", door ?? "every door"],
@@ -98,7 +105,12 @@ export async function auditTab({ options, signal }) {
 const namesIn = (entry, names) =>
   ["subject", "target", "actor"].map((key) => entry[key] && (names[entry[key]] ?? "(since removed)"));
 
-const written = (value) => (typeof value === "boolean" ? (value ? "yes" : "no") : String(value ?? "none"));
+function written(value) {
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (Array.isArray(value)) return value.map(written).join("; ") || "none";
+  if (value instanceof Object) return Object.values(value).join(" ");
+  return /^\d{4}-\d\d-\d\dT[\d:.]+Z$/.test(value) && Date.parse(value) ? when(value) : String(value ?? "none");
+}
 
 function changeLine([key, { old, new: now }]) {
   const values = old === null ? [now] : [old, now];

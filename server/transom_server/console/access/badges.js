@@ -1,4 +1,4 @@
-// One person's badges, with those that were revoked.
+// One person's badges, with those that were revoked, and their PIN.
 
 import { call, get } from "../api.js";
 import { offered } from "../cameras.js";
@@ -75,4 +75,27 @@ function reading(doors, number) {
     say(status, "");
   }
   return [field("Or read it at", door), h("div.actions", {}, button("Read a card", read), status), problem];
+}
+
+export function pinCard(person, reload) {
+  const path = `people/${person.id}/pin`;
+  const digits = { type: "password", inputmode: "numeric", pattern: "[0-9]{4,12}", autocomplete: "off", required: true };
+  const fields = () => [
+    field("New PIN", h("input", { name: "pin", ...digits }), "4 to 12 digits. Let them type it: no one can read it back."),
+    field("Once more", h("input", { name: "again", ...digits })),
+  ];
+  const set = () =>
+    ask(["A PIN for ", namedPerson(person)], fields(), "Save", async ({ pin, again }) => {
+      if (pin !== again) throw new Error("The two differ.");
+      await call("PUT", path, { pin }).then(reload);
+    });
+  const clear = () =>
+    askToConfirm(["Clear the PIN of ", namedPerson(person), "?"], h("p", {}, "It stops working at once."), "Clear", () =>
+      call("DELETE", path).then(reload),
+    );
+  return card(
+    "PIN",
+    [button(person.has_pin ? "Change the PIN" : "Set a PIN", set), person.has_pin && button("Clear", clear, ".cautious")],
+    h("p.muted", {}, person.has_pin ? "They have one." : "None. Only a door that asks for one needs it."),
+  );
 }

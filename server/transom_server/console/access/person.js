@@ -7,7 +7,7 @@ import { notify } from "../parts/display.js";
 import { card, row, rows } from "../parts/lists.js";
 import { removeAllAccess, suspensionButton, whyShutOut } from "../people/suspension.js";
 import { whenOf } from "../words.js";
-import { badgesCard } from "./badges.js";
+import { badgesCard, pinCard } from "./badges.js";
 import { dayFields, withDays } from "./days.js";
 import { standingBadge } from "./standing.js";
 
@@ -70,7 +70,7 @@ export async function onePerson(id, { admin, enrols }, reload) {
       settingsForm(fields, admin, save),
     ),
     card("Doors", null, rows(doors, drawDoor, "No rule lets them pass anywhere.")),
-    enrols && (await badgesCard(person, reload)),
+    enrols && [await badgesCard(person, reload), pinCard(person, reload)],
     groups.length > 0 && card("Groups", null, h("div.ticks", {}, groups.map(membership))),
   ];
 }

@@ -1,17 +1,18 @@
-// One door's rules and settings.
+// One door's rules.
 
 import { link } from "../address.js";
 import { call, get } from "../api.js";
 import { offered } from "../cameras.js";
 import { h, named, namedPerson } from "../dom.js";
 import { icon } from "../icons.js";
-import { button, choice, field, nameInput, settingsForm, tick } from "../parts/controls.js";
+import { button, choice, field, nameInput, tick } from "../parts/controls.js";
 import { ask, askToConfirm, askToRename } from "../parts/dialogs.js";
-import { badge, command, empty, notify } from "../parts/display.js";
+import { badge, empty } from "../parts/display.js";
 import { card, chosenFrom, picker, row, rows } from "../parts/lists.js";
-import { MODES, whenOf } from "../words.js";
+import { whenOf } from "../words.js";
 import { dayFields, withDays } from "./days.js";
-import { showWhoMayOpen } from "./standing.js";
+import { settingsCard } from "./settings.js";
+import { showLeftToEnrol, showWhoMayOpen } from "./standing.js";
 
 export async function rulesTab({ admin, options, reload }) {
   const [doors, calendar] = await Promise.all([get("doors"), get("calendar")]);
@@ -87,6 +88,7 @@ export async function rulesTab({ admin, options, reload }) {
       "div.actions",
       {},
       button("Who may open it now?", () => showWhoMayOpen(door)),
+      admin && button("Who is left to enrol?", () => showLeftToEnrol(door)),
       admin && [button("Rename this door", rename), button("Delete this door", deleteDoor, ".cautious"), addDoor],
     ),
     card(
@@ -94,7 +96,7 @@ export async function rulesTab({ admin, options, reload }) {
       admin && button([icon("plus"), "Add a rule"], add, ".primary"),
       rows(rules, draw, "No one may pass yet.", { textOf: ({ name }) => name }),
     ),
-    settings(door, admin, reload),
+    settingsCard(door, admin, reload),
   ];
 }
 
@@ -115,35 +117,4 @@ function terms({ time_zone }, { hours, on_closed_days, days }) {
     tick("These hours hold on closed days too", { name: "on_closed_days", checked: on_closed_days }),
     dayFields(days),
   ];
-}
-
-function settings({ id, settings: { mode, cooldown_s, alert_picture }, topic }, admin, reload) {
-  const seconds = { type: "number", min: 0, max: 3600, step: "any", required: true };
-  const fields = [
-    field(
-      "What opens the lock",
-      choice("mode", Object.entries(MODES), mode),
-      "A door with no lock or panel asks for no badge. At one that only reports, no one is allowed.",
-    ),
-    field(
-      "Cooldown in seconds",
-      h("input", { name: "cooldown_s", value: cooldown_s, ...seconds }),
-      "After a grant, the same person gets no other for this long.",
-    ),
-    tick("Send a picture with each alert. Transom never stores it.", {
-      name: "alert_picture",
-      checked: alert_picture,
-    }),
-  ];
-  async function save(edited) {
-    await call("PATCH", `doors/${id}/settings`, edited);
-    await reload();
-    notify("The door's settings are saved.");
-  }
-  return card(
-    "Settings",
-    null,
-    settingsForm(fields, admin, save),
-    h("div", {}, h("small.muted", {}, "MQTT topic of this door's visits"), command(topic)),
-  );
 }

@@ -2,11 +2,13 @@
 
 import { link } from "../address.js";
 import { get } from "../api.js";
-import { h, named, namedPerson } from "../dom.js";
+import { h, named, namedPerson, show } from "../dom.js";
+import { choice, field } from "../parts/controls.js";
 import { tell } from "../parts/dialogs.js";
-import { badge } from "../parts/display.js";
+import { badge, notify } from "../parts/display.js";
 import { row, rows } from "../parts/lists.js";
 import { clock } from "../times.js";
+import { MODES } from "../words.js";
 
 const REFUSALS = {
   suspended: "Suspended",
@@ -16,6 +18,8 @@ const REFUSALS = {
   closed_day: "Closed today",
   not_enrolled: "No face or pass",
   badge_needed: "No valid badge",
+  pin_needed: "No PIN",
+  lockdown: "Locked down",
   report_only: "The door only reports",
 };
 
@@ -36,4 +40,30 @@ export async function showWhoMayOpen(door) {
     h("p", {}, `At ${clock(Date.now())}: ${may.length} of the ${all.length} with a rule here.`),
     rows([...may, ...others], draw, "No one has a rule here.", { textOf: ({ person }) => person }),
   );
+}
+
+const LACKS = { badge: "No badge", face: "No face", pin: "No PIN" };
+
+/** Whom the door would turn away, were it given another mode. */
+export async function showLeftToEnrol(door) {
+  const mode = choice(
+    "mode",
+    Object.entries(MODES).filter(([one]) => one !== "report_only"),
+  );
+  const list = h("div");
+  const draw = ({ person: name, person_id: id, lacks }) =>
+    row(
+      h("a", { href: link("access", { tab: "roster", person: id }) }, namedPerson({ id, name })),
+      null,
+      lacks.map((one) => badge(LACKS[one], "warn")),
+    );
+  async function fill() {
+    const asked = mode.value;
+    const left = await get(`doors/${door.id}/left-to-enrol?mode=${asked}`);
+    if (asked === mode.value)
+      show(list, rows(left, draw, "Everyone with a rule here is ready.", { textOf: ({ person }) => person }));
+  }
+  mode.onchange = () => fill().catch((error) => notify(error.message));
+  await fill();
+  tell(["Left to enrol at ", named(door.name)], field("Before it asks for", mode), list);
 }

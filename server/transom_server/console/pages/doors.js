@@ -1,15 +1,16 @@
-// Each camera's health, what it sees now, and who came last to its door.
+// Each camera's health, what it sees now, how its lock stands, and who came last to its door.
 
 import { link, query } from "../address.js";
 import { get, listen, persist, repeat } from "../api.js";
 import { manageCamera, pairCamera, pairedCameras, startingAdvice } from "../cameras.js";
 import { h, named, say, show } from "../dom.js";
 import { icon } from "../icons.js";
-import { lockRow } from "../lock.js";
+import { isAlarmed, liftLockdown, lockDown, lockPanel } from "../lock.js";
 import { button } from "../parts/controls.js";
 import { badge, empty, facts, heading, outcomeBadge, time } from "../parts/display.js";
 import { viewer } from "../viewer.js";
 import { who } from "../words.js";
+import { latestAlerts } from "./events.js";
 
 const HEALTH_EVERY_MS = 2000;
 const GONE_AFTER_MS = 1500;
@@ -20,25 +21,47 @@ export async function doors({ server, admin, enrols, operates, signal, reload })
     admin && button([icon("plus"), "Pair a camera"], () => pairCamera(server, reload), kind);
   const cameras = await pairedCameras(signal);
   const rightsAt = ({ door_id }) => ({ admin, enrols, operator: operates(door_id) });
-  const cards = new Map(cameras.map((camera) => [camera.name, door(camera, rightsAt(camera), signal, reload)]));
+  const card = (camera) => door(camera, rightsAt(camera), signal, { reload, refresh });
+  const [cards, alerts] = [new Map(cameras.map((camera) => [camera.name, card(camera)])), latestAlerts(signal)];
+  const lockAll = button("Lock down all", () => lockDown("every door", "lockdown", refresh), ".cautious");
+  const liftAll = button("Lift all lockdowns", () => liftLockdown("every door", "lockdown", refresh));
   const ids = (list) => list.map((camera) => [camera.id, camera.name, camera.door]).join();
+
+  function offerLockdown(now) {
+    const operated = now.filter(({ door_id }) => operates(door_id));
+    const hasLocks = operated.some(({ health }) => health?.has_lock);
+    lockAll.hidden = !hasLocks || operated.every(({ settings }) => settings.locked_down);
+    liftAll.hidden = !operated.some(({ settings }) => settings.locked_down);
+  }
+  offerLockdown(cameras);
 
   async function refresh() {
     const now = await pairedCameras(signal);
+    offerLockdown(now);
     if (ids(now) === ids(cameras)) for (const camera of now) cards.get(camera.name).showHealth(camera);
     else if (!signal.aborted && !document.querySelector("dialog")) reload();
   }
   repeat(refresh, HEALTH_EVERY_MS, signal);
   addEventListener("unreachable", () => cards.forEach((card) => card.showHealth(null)), { signal });
-  const catchUp = () => cards.forEach((card) => card.loadVisits(server.visit_days > 0).catch(console.warn));
-  listen("visits/live", (visit) => cards.forEach((card) => card.addVisit(visit)), signal, catchUp);
+
+  function catchUp() {
+    cards.forEach((one) => one.loadVisits(server.visit_days > 0).catch(console.warn));
+    alerts.load().catch(console.warn);
+  }
+  function onNews({ camera, event, visit, state }) {
+    if (visit) cards.forEach((one) => one.addVisit(visit));
+    else if (!event) cards.get(camera)?.showState(state);
+    else if (event.alert) alerts.add(event);
+  }
+  listen("door-events/live", onNews, signal, catchUp);
   if (cameras.some(({ door_id }) => operates(door_id)))
     listen("cameras/live", (preview) => cards.get(preview.camera)?.showPreview(preview), signal);
 
   const advice =
     "Pair one, or run “transom agent orbbec” (or your sensor) on the server's own host, which pairs itself.";
   return [
-    heading("Doors", "What each camera sees now. Faces are shown, never stored.", cards.size > 0 && pair()),
+    heading("Doors", "What each camera sees now. Faces are shown, never stored.", liftAll, lockAll, cards.size > 0 && pair()),
+    alerts.element,
     cards.size
       ? h(
           "div.grid",
@@ -49,12 +72,13 @@ export async function doors({ server, admin, enrols, operates, signal, reload })
   ];
 }
 
-function door(first, { admin, enrols, operator }, signal, reload) {
+function door(first, { admin, enrols, operator }, signal, { reload, refresh }) {
   const [view, state, health] = [viewer(), h("span"), h("div")];
   const list = h("ul.recent", {}, h("li.muted", {}, "Loading visits…"));
   const trouble = h("p.problem", { role: "alert" });
   const start = h("div", {}, startingAdvice());
-  const lock = lockRow(first, operator);
+  const lock = lockPanel(first, operator, refresh);
+  const element = h("section.card.door", { "aria-label": first.name });
   let camera, gone;
   let recent = [];
 
@@ -73,6 +97,7 @@ function door(first, { admin, enrols, operator }, signal, reload) {
     show(state, healthBadge(camera));
     say(trouble, [reported?.trouble, reported?.door_trouble].filter(Boolean).join("; "));
     lock.update(camera);
+    element.classList.toggle("alarmed", isAlarmed(camera?.door_state));
     start.hidden = !admin || !camera || camera.last_seen_at !== null;
     const experts = camera?.experts.length > 0 && `Experts at work: ${camera.experts.join(", ")}`;
     const strangers = camera?.strangers && h("small.strangers.muted", {}, camera.strangers.summary);
@@ -117,16 +142,16 @@ function door(first, { admin, enrols, operator }, signal, reload) {
   ];
   return {
     showHealth,
+    showState: (door_state) => camera && showHealth({ ...camera, door_state }),
     showPreview,
     loadVisits,
     addVisit: (visit) =>
       visit.door_id === first.door_id && showVisits([visit, ...recent.filter((old) => old.id !== visit.id)]),
-    element: h(
-      "section.card.door",
-      { "aria-label": first.name },
+    element: show(
+      element,
       h("header", {}, h("h2.grow", {}, named(first.door)), state),
       first.name !== first.door && h("small.muted", {}, "Camera: ", named(first.name)),
-      [view.element, trouble, start, health, lock.element, list],
+      [view.element, lock.element, trouble, start, health, list],
       enrols && h("div.actions", {}, actions),
     ),
   };

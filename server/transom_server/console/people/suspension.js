@@ -40,7 +40,7 @@ export function suspensionButton(person, reload) {
 
 export function removeAllAccess(person, reload) {
   const warning =
-    "They lose their rules, groups, badges and pass, and are suspended. Their face and visits stay.";
+    "They lose their rules, groups, badges, PIN and pass, and are suspended. Their face and visits stay.";
   askToConfirm(
     ["Remove all access of ", namedPerson(person), "?"],
     h("p", {}, warning),
