@@ -1,4 +1,4 @@
-"""Commands and door events between a real server, a real agent with simulated hardware, a broker and a webhook."""
+"""Commands and door events between a server, an agent with simulated hardware, a broker and a webhook."""
 
 import json
 from datetime import timedelta
@@ -10,7 +10,7 @@ from jinja2 import Template
 
 from tests.daemons import Mosquitto, eventually
 from tests.galleries import library
-from tests.receivers import RECEIVER
+from tests.receivers import receiving
 from tests.served import events_of, serving
 from tests.server.outputs.home import DOOR, listening
 from tests.server.outputs.test_home_assistant import config, state
@@ -22,8 +22,12 @@ from transom_server.storage.schema import now
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
     folder, keys = tmp_path_factory.mktemp("running"), KeyPair.generate()
-    with Mosquitto(folder) as broker, listening(broker) as home, HOOK as hook:
-        outputs = {"mqtt": {"host": "127.0.0.1", "port": broker.port}, "webhooks": [SETTINGS], "fresh_s": 300}
+    with Mosquitto(folder) as broker, listening(broker) as home, receiving() as hook:
+        outputs = {
+            "mqtt": {"host": "127.0.0.1", "port": broker.port},
+            "webhooks": [hook.settings],
+            "fresh_s": 300,
+        }
         with serving(folder / "data", integrations=outputs) as served:
             site = library(served.gallery)
             door_id = site.cameras.pair("front", keys.public.hex()).door.id
@@ -36,7 +40,9 @@ def running(tmp_path_factory):
 
 def unlocks(running):
     """How many the audit has, by who sent them."""
-    return [one.actor for one in running.served.gallery.audit.entries(running.id) if one.action == "unlock_sent"]
+    return [
+        one.actor for one in running.served.gallery.audit.entries(running.id) if one.action == "unlock_sent"
+    ]
 
 
 def kinds(running):
@@ -68,14 +74,17 @@ def test_a_forced_door_and_a_refused_badge_reach_the_log_the_stream_and_every_ou
     assert served.gallery.visits.get(refused["visit_id"]).event.access == refused["access"] == "unknown_badge"
     sent = {one.pop("event_type"): one for one in home.events(f"{DOOR}/event", 3)}
     assert (sent["forced_open"], sent["badge_refused"]) == (forced, refused)
-    eventually(lambda: len(BODIES) >= 4)
-    posted = {body["type"]: body["data"] for body in BODIES}
+    posted = {body["type"]: body["data"] for body in running.hook.messages(4)}
     assert posted.keys() == {"door.forced_open", "door.closed", "door.badge_refused", "visit.no_face"}
     assert posted["door.badge_refused"] == refused
 
 
 def test_the_api_unlocks_once_for_each_command_and_not_for_a_late_one(running):
-    api, path, before = running.served.admin, f"/api/doors/{running.id}/unlock", kinds(running).count("unlocked")
+    api, path, before = (
+        running.served.admin,
+        f"/api/doors/{running.id}/unlock",
+        kinds(running).count("unlocked"),
+    )
     times = [sent := now(), sent, sent - timedelta(minutes=1)]
     assert [api.post(path, params={"sent_at": at.isoformat()}).status_code for at in times] == [204, 409, 409]
     eventually(lambda: kinds(running)[0] == "not_opened")

@@ -5,7 +5,7 @@ from datetime import UTC
 
 import pytest
 
-from tests.galleries import STRANGER, add, decided, door_id, let_expire, library, recognised, record
+from tests.galleries import STRANGER, add, decided, door_id, let_expire, library, recognised, record, visit
 from transom_protocol.cards import card_for_panel
 from transom_protocol.clock import steady_s
 from transom_protocol.door.machine import GRACE_S
@@ -151,6 +151,13 @@ def test_a_persons_visits_take_in_those_of_their_badge_once_each(gallery, ada):
     found = first + gallery.visits.page(hers, before=first[-1].number)
     assert [one.event.access for one in found] == ["always", "badge_needed", "wrong_face", "always"]
     assert [one.event.access for one in gallery.visits.page(replace(hers, allowed=False))] == ["wrong_face"]
+
+
+def test_a_face_is_allowed_with_a_lock_as_without_though_the_lock_asks_for_more(gallery, ada):
+    visit(gallery, recognised(ada))
+    ask(gallery, recognised(ada), number=None)
+    found = [(one.event.allowed, one.event.granted, one.event.access) for one in gallery.visits.page()]
+    assert found == [(True, False, "badge_needed"), (True, False, "always")]
 
 
 def test_no_one_is_allowed_at_a_door_that_only_reports_with_a_lock_or_without(gallery, ada):
