@@ -55,4 +55,4 @@ class AccessReason(StrEnum):
     @property
     def is_within_rules(self) -> bool:
         """They are identified and their rule holds, whether or not the lock asks more of them."""
-        return self.allows or self in ("badge_needed", "pin_needed", "cooldown", "no_card")
+        return self.allows or self in ("badge_needed", "pin_needed", "cooldown", "no_card", "someone_nearer")

@@ -36,7 +36,7 @@ class DoorEvent(BaseModel):
 
     @classmethod
     def of_refusal(cls, visit: VisitEvent) -> Self | None:
-        if not visit.badge or visit.granted or visit.access in NO_REFUSALS:
+        if not visit.badge or visit.granted or visit.replayed or visit.access in NO_REFUSALS:
             return None
         return cls(
             id=sha256(f"refusal {visit.id}".encode()).hexdigest()[:24],

@@ -34,7 +34,7 @@ def change_settings(actor: Actor, door_id: str, action: Action, changes: Mapping
             connection.execute(update(doors).where(doors.c.id == door_id), new)
             actor.note(action, door_id, old=old, new=new)
         if keys := {key for key in old if narrowed[key] != old[key]}:
-            kept = {key: new[key] for key in new if key in (keys | MODES if keys & MODES else keys)}
+            kept = {key: narrowed[key] for key in new if key in (keys | MODES if keys & MODES else keys)}
             actor.restrict(Restricted.SETTINGS, [door_id], value=quote(json.dumps(kept)))
         return replace(door, settings=settings)
 

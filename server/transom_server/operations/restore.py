@@ -182,7 +182,10 @@ def _in_words(one: Restriction) -> str | None:
         return one.value
     settings = {key: value for key, value in restricted_settings(one).items() if value != []}
     words = {"mode": "in the mode {}", "locked_down": "locked down"}
-    return ", ".join(words.get(key, f"set to {key} = {{}}").format(value) for key, value in settings.items())
+    return ", ".join(
+        (words.get(key, f"set to {key} = {{}}") if value else f"without {key}").format(value)
+        for key, value in settings.items()
+    )
 
 
 def _new_records(backup: Gallery, gallery: Gallery, table: Table) -> list[Row]:

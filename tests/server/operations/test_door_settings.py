@@ -107,8 +107,11 @@ def test_a_restore_lifts_no_lockdown_and_revives_no_hold_pin_or_fallback(sqlite,
         told = library(anew).restore(tmp_path / "backup").taken_away
         assert (anew.doors.named("front").settings, pin_hash(anew, site.ada)) == (last, None)
     assert (last.locked_down, last.hold_until, last.offline_mode) == (True, None, None)
-    assert "Ada needs a new PIN" in told
-    assert any("locked down" in line for line in told)
+    assert told == [
+        "Ada needs a new PIN",
+        "front is without offline_mode",
+        "front is without hold_until, locked down",
+    ]
 
 
 def test_a_late_or_repeated_command_opens_nothing(site):
