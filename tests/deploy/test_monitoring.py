@@ -72,10 +72,13 @@ def test_the_dashboards_queries_are_valid(promtool, panel_queries, tmp_path):
 def test_rules_and_panels_use_only_metrics_and_labels_that_the_server_exports(rules, panel_queries, scrape):
     samples = [sample for family in text_string_to_metric_families(scrape) for sample in family.samples]
     labels = {sample.name: set(sample.labels) for sample in samples} | {"up": set()}
-    labels.setdefault("transom_crops_dropped_total", {"camera", "reason"})  # No crop has been dropped.
-    assert "# TYPE transom_crops_dropped_total counter" in scrape
-    labels.setdefault("transom_camera_door_state", {"camera", "state"})  # No door has a lock.
-    assert "# TYPE transom_camera_door_state gauge" in scrape
+    without_samples = {  # No crop has been dropped, and no door has a lock.
+        "transom_crops_dropped_total": {"camera", "reason"},
+        "transom_camera_door_state": {"camera", "state"},
+        "transom_door_events_total": {"camera", "kind"},
+    }
+    assert all(f"# TYPE {name} " in scrape for name in without_samples)
+    labels = without_samples | labels
     for query in [rule["expr"] for rule in rules] + panel_queries:
         names = re.findall(r"\b(?:(?:transom|process)_\w+|up)\b", query)
         groups = {label for each in re.findall(r"by \((.*?)\)", query) for label in each.split(", ")}
