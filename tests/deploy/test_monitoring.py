@@ -79,7 +79,7 @@ def test_rules_and_panels_use_only_metrics_and_labels_that_the_server_exports(ru
     }
     assert all(f"# TYPE {name} " in scrape for name in without_samples)
     labels = without_samples | labels
-    for query in [rule["expr"] for rule in rules] + panel_queries:
+    for query in [part for rule in rules for part in rule["expr"].split("\nor ")] + panel_queries:
         names = re.findall(r"\b(?:(?:transom|process)_\w+|up)\b", query)
         groups = {label for each in re.findall(r"by \((.*?)\)", query) for label in each.split(", ")}
         matched = set(re.findall(r'(\w+)=~?"', query))
