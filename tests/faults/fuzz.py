@@ -14,9 +14,11 @@ import time
 import traceback
 import warnings
 from collections import Counter
+from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
+from zlib import crc32
 
 import atheris
 import typer
@@ -25,6 +27,8 @@ from transom_protocol.errors import TransomError
 
 SPARE_MEMORY_BYTES = 2**30
 SLOWEST_CPU_S = 2
+ROUND_CPU_S = 30
+LONGEST_HANG_S = 120
 ACCEPTED, REFUSED = "accepted", "refused"
 
 
@@ -47,45 +51,55 @@ def fuzz(
         for name in names or known:
             for good in known[name].seeds:
                 known[name].parse(good)
-            # libFuzzer never returns, and a crash must not end the run.
-            arguments = (known[name], folder / name, cpu_seconds, seed)
-            child = multiprocessing.get_context("fork").Process(target=_explore, args=arguments)
-            child.start()
-            child.join()
-            if child.exitcode:
-                print(f"{name}: see {folder / name}")
-                failed = True
+            failed |= not _withstands(known[name], folder / name, cpu_seconds, seed)
     raise typer.Exit(int(failed))
 
 
-def _explore(parser, folder, cpu_seconds, seed):
-    (corpus := folder / "corpus").mkdir(parents=True, exist_ok=True)
+def _withstands(parser, folder, cpu_seconds, seed):
+    """Each round is a process of its own: atheris leaks and never returns, and a parser may crash."""
+    (folder / "corpus").mkdir(parents=True, exist_ok=True)
     for number, good in enumerate(parser.seeds):
-        (corpus / f"seed-{number}").write_bytes(good)
-    os.dup2(os.open(folder / "log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 2)
+        (folder / f"corpus/seed-{number}").write_bytes(good)
+    forking, results, rounds = multiprocessing.get_context("fork"), Counter(), ceil(cpu_seconds / ROUND_CPU_S)
+    reports, started_s = forking.SimpleQueue(), _childrens_cpu_s()
+    for number in range(rounds):
+        arguments = (parser, folder, cpu_seconds / rounds, seed + number, results, reports)
+        child = forking.Process(target=_explore, args=arguments)
+        child.start()
+        child.join()
+        results = results + Counter(["crash"]) if child.exitcode else reports.get()
+    findings = results.keys() - {ACCEPTED, REFUSED}
+    counts = f"{results.total()} inputs, {results[ACCEPTED]} accepted, {len(findings)} findings"
+    print(f"{folder.name}: {counts}, {_childrens_cpu_s() - started_s:.0f} CPU seconds", flush=True)
+    return not findings
+
+
+def _childrens_cpu_s():
+    return os.times().children_user + os.times().children_system
+
+
+def _explore(parser, folder, cpu_seconds, seed, results, reports):
+    os.dup2(os.open(folder / "log", os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
     warnings.simplefilter("error")
     mapped_bytes = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     resource.setrlimit(resource.RLIMIT_AS, (mapped_bytes + SPARE_MEMORY_BYTES, resource.RLIM_INFINITY))
-    results = Counter()
 
     def attempt(data):
         kind, details = _result(parser, data)
         results[kind] += 1
-        findings = results.keys() - {ACCEPTED, REFUSED}
-        if kind in findings and results[kind] == 1:
-            (file := folder / f"finding-{len(findings)}").write_bytes(data)
+        if kind not in (ACCEPTED, REFUSED) and results[kind] == 1:
+            (file := folder / f"finding-{crc32(data):08x}").write_bytes(data)
             print(f"{file}: {kind}: {details}", flush=True)
-        if time.process_time() > cpu_seconds:
-            counts = f"{results.total()} inputs, {results[ACCEPTED]} accepted, {len(findings)} findings"
-            print(f"{folder.name}: {counts}", flush=True)
-            os._exit(bool(findings))
+        if time.process_time() + _childrens_cpu_s() > cpu_seconds:
+            reports.put(results)
+            os._exit(0)
 
     def mutate(data, longest, choice):
         """Coverage cannot see into compiled code, and would leave only tiny inputs that fail at once."""
         return atheris.Mutate(parser.seeds[choice // 2 % len(parser.seeds)] if choice % 2 else data, longest)
 
-    options = [f"-seed={seed}", "-timeout=120", "-len_control=0", f"-artifact_prefix={folder}/"]
-    atheris.Setup(["fuzz", str(corpus), *options], attempt, custom_mutator=mutate)
+    options = [f"-seed={seed}", f"-timeout={LONGEST_HANG_S}", "-len_control=0", f"-artifact_prefix={folder}/"]
+    atheris.Setup(["fuzz", str(folder / "corpus"), *options], attempt, custom_mutator=mutate)
     atheris.Fuzz()
 
 
