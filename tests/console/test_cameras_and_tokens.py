@@ -67,6 +67,7 @@ def test_a_door_is_set_up_before_its_camera_and_keeps_all_it_has_through_a_move_
     press(page, "Add a door")
     page.get_by_role("textbox", name="Name").fill(name := f"Wing {device}")
     press(dialog, "Add")
+    page.wait_for_url("**/access?door=*")  # The door that was on show has no rules either.
     expect(page.get_by_text("No one may pass yet.")).to_be_visible()
     library(gallery).allow(name, "Ada Ash")
     wing = door_id(gallery, name)
