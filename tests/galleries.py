@@ -3,7 +3,9 @@
 import subprocess
 from collections import Counter
 from datetime import timedelta
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 import numpy as np
@@ -22,6 +24,7 @@ from transom_server.recognition.evidence.decision import Candidate, Decision, Ou
 from transom_server.settings import ServerSettings, TailgatingSettings
 from transom_server.storage import schema
 from transom_server.storage.consent import Consent
+from transom_server.storage.gallery import FILE, Gallery
 from transom_server.storage.looks import NewLook, edition_of
 from transom_server.storage.outbox import enqueue
 from transom_server.storage.schema import now
@@ -54,6 +57,21 @@ def noise_crop(seed, side=24):
 def noise_look(seed=0, name="default", side=24):
     template = np.random.default_rng(seed).random((2, 16), np.float32)
     return NewLook(name, [noise_crop(seed, side)], {MEAN: template})
+
+
+def empty_gallery(folder):
+    """On SQLite. A copy of a new one, since the migrations take longer than most tests do."""
+    folder.mkdir(0o700)
+    (folder / FILE).touch(0o600)
+    (folder / FILE).write_bytes(_new_gallery_file())
+    return Gallery.open(folder)
+
+
+@cache
+def _new_gallery_file():
+    with TemporaryDirectory() as folder:
+        Gallery.open(Path(folder)).close()
+        return Path(folder, FILE).read_bytes()
 
 
 def library(gallery):

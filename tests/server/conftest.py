@@ -1,11 +1,13 @@
 import pytest
 
+from tests.galleries import empty_gallery
 from transom_server.storage.gallery import Gallery
 
 
 @pytest.fixture
 def gallery(tmp_path, database_url):
-    with Gallery.open(tmp_path / "data", database_url) as opened:
+    folder = tmp_path / "data"
+    with Gallery.open(folder, database_url) if database_url else empty_gallery(folder) as opened:
         yield opened
 
 
@@ -18,5 +20,5 @@ def other(gallery, database_url):
 
 @pytest.fixture
 def sqlite(tmp_path):
-    with Gallery.open(tmp_path / "sqlite") as opened:
+    with empty_gallery(tmp_path / "sqlite") as opened:
         yield opened
