@@ -10,23 +10,32 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 QUICK = (
-    *(
-        "agent/link/",
-        "protocol/",
-        "released/test_f77b8bb",
-        "server/api/",
-        "server/enrolment/",
-        "server/pipeline/",
-    ),
+    "agent/link/",
+    "lab/test_simulator",
+    "protocol/",
+    "released/test_f77b8bb",
+    *(f"server/{name}" for name in ("api/", "enrolment/", "pipeline/", "storage/test_visit", "test_alerts")),
     *(f"server/operations/test_{name}" for name in ("badges", "doors", "merging", "roster", "rules")),
-    *("server/storage/test_visit", "server/test_alerts"),
 )
+
+
+def _is_listed(file):
+    return file.relative_to(Path(__file__).parent).as_posix().startswith(QUICK)
+
+
+def pytest_ignore_collect(collection_path, config):
+    """The other files take long to import, and some need an extra for that."""
+    if config.option.markexpr == "quick" and collection_path.is_file() and not _is_listed(collection_path):
+        return True
+    return None
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """CI runs the quick tests only as a newcomer would, so none may need more than a newcomer has."""
     for item in items:
-        if item.nodeid.removeprefix("tests/").startswith(QUICK) and "postgresql" not in item.name:
+        needs_more = "postgresql" in item.name or {"postgres", "shared"} & {*item.fixturenames}
+        if _is_listed(item.path) and not needs_more:
             item.add_marker("quick")
 
 

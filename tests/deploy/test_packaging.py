@@ -128,7 +128,13 @@ def test_the_wheel_holds_every_file_of_the_packages_and_the_sdist_what_deploys_t
 
 
 def test_the_demo_runs_from_a_plain_install_in_another_folder(install, dist, tmp_path):
-    rows = run(install(*dist.glob("*.whl")), "demo", cwd=tmp_path).stdout.splitlines()
+    transom = install(*dist.glob("*.whl"))
+    (site_packages,) = transom.parents[1].glob("lib/*/site-packages")
+    # These save half a minute. CI compiles them in an install without extras, and numba checks their sources.
+    for kernels in (ROOT / "server").rglob("*.nb[ic]"):
+        (copy := site_packages / kernels.relative_to(ROOT / "server")).parent.mkdir(exist_ok=True)
+        copy.write_bytes(kernels.read_bytes())
+    rows = run(transom, "demo", cwd=tmp_path).stdout.splitlines()
     assert ["front", "door", "recognized", "sim-a"] in [row.split()[:4] for row in rows]
 
 
