@@ -6,6 +6,7 @@ from functools import cache
 
 import httpx
 
+from tests.daemons import eventually
 from transom.demo.recordings import sample_crops
 from transom.enrolment import uploaded_faces
 from transom.host.pairing import advertised, camera_keys, remember_servers
@@ -71,6 +72,15 @@ def serving(data, **settings):
             ) as running,
         ):
             yield Served(server, running.api_url)
+
+
+@contextmanager
+def following(client, path, feed):
+    """The stream's events, once it has subscribed to the feed: its headers may come a moment before that."""
+    others = [*feed._subscribers]
+    with client.stream("GET", path) as stream:
+        eventually(lambda: any(one not in others for one in feed._subscribers))
+        yield events_of(stream)
 
 
 def events_of(stream):

@@ -11,7 +11,7 @@ from jinja2 import Template
 from tests.daemons import Mosquitto, eventually
 from tests.galleries import library
 from tests.receivers import receiving
-from tests.served import events_of, serving
+from tests.served import following, serving
 from tests.server.outputs.home import DOOR, listening
 from tests.server.outputs.test_home_assistant import config, state
 from transom_lab.simulator.door import SimulatedDoor
@@ -52,10 +52,9 @@ def kinds(running):
 def test_a_forced_door_and_a_refused_badge_reach_the_log_the_stream_and_every_output(running):
     served, devices, home = running.served, running.door.devices, running.home
     sensor = config(home, "binary_sensor/transom_front/open")
-    with served.reader().stream("GET", "/api/door-events/live") as stream:
-        eventually(lambda: served.server.events._subscribers)
+    with following(served.reader(), "/api/door-events/live", served.server.events) as events:
         devices.open()
-        forced = next(news["event"] for news in events_of(stream) if news["event"])
+        forced = next(news["event"] for news in events if news["event"])
     assert (forced["kind"], forced["alert"], forced["door"]) == ("forced_open", True, "front")
     eventually(lambda: served.admin.get(f"/api/doors/{running.id}").json()["state"]["forced_open"])
     eventually(lambda: state(home, sensor) == "ON")

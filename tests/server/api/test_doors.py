@@ -9,9 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.daemons import eventually
 from tests.galleries import STRANGER, add, library, recognised, visit
-from tests.served import crops, events_of, serving
+from tests.served import crops, following, serving
 from transom_protocol.clock import steady_s
 from transom_protocol.keys import KeyPair
 from transom_protocol.messages import Health
@@ -27,11 +26,10 @@ from transom_server.storage.gallery import Gallery
 from transom_server.storage.schema import now
 
 
-def first_of(stream, feed, news):
-    """The stream's headers may come a moment before its subscription."""
-    eventually(lambda: feed._subscribers)
-    feed.publish(news)
-    return next(events_of(stream))
+def first_of(client, path, feed, news):
+    with following(client, path, feed) as events:
+        feed.publish(news)
+        return next(events)
 
 
 def test_a_camera_is_paired_reports_its_health_and_is_revoked(served):
@@ -89,9 +87,8 @@ def test_a_key_that_cannot_be_a_cameras_is_refused(served):
 
 def test_the_live_view_has_a_grey_face_or_the_gates_advice(served):
     def shown(admitted):
-        eventually(lambda: not served.server.admissions._subscribers)
-        with served.admin.stream("GET", "/api/cameras/live") as stream:
-            return first_of(stream, served.server.admissions, Admission("front", 1, admitted, False))
+        news = Admission("front", 1, admitted, False)
+        return first_of(served.admin, "/api/cameras/live", served.server.admissions, news)
 
     assert shown(Refusal(Reason.TOO_FAR))["advice"] == "Step closer"
     assert set(ADVICE) == set(Reason)
@@ -136,8 +133,8 @@ def test_a_filter_that_makes_no_sense_is_refused_not_ignored(served, query):
 def test_a_read_only_token_follows_visits_as_they_happen_and_is_told_which_are_late(served, late):
     event = visit(served.gallery, recognised(add(served.gallery, f"Ada {late}")))
     served.server.freshness.start(event.id, steady_s() + (-600 if late else 600))
-    with served.reader().stream("GET", "/api/visits/live") as stream:
-        assert first_of(stream, served.server.events, event) == event.model_dump(mode="json") | {"late": late}
+    first = first_of(served.reader(), "/api/visits/live", served.server.events, event)
+    assert first == event.model_dump(mode="json") | {"late": late}
 
 
 def test_the_csv_has_every_visit_and_no_name_in_it_is_a_formula(served, monkeypatch):

@@ -4,9 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from tests.daemons import eventually
 from tests.galleries import add, library
-from tests.served import crops, events_of
+from tests.served import crops, following
 from tests.server.api.test_authentication import PUBLIC, statuses
 from transom_server.operations import badges, commands, doors, people, pins
 from transom_server.operations.actor import Actor
@@ -153,11 +152,10 @@ def test_an_operator_sees_faces_at_their_own_doors_alone(served):
     served.pair("vault")
     served.pair("lobby")
     secret = library(served.gallery).tokens.create("desk", role="operator", doors=["lobby"])
-    with served.client(secret).stream("GET", "/api/cameras/live") as stream:
-        eventually(lambda: served.server.admissions._subscribers)
+    with following(served.client(secret), "/api/cameras/live", served.server.admissions) as events:
         for camera in ("vault", "lobby"):
             served.server.admissions.publish(Admission(camera, 1, admit(crops()[0]), replayed=False))
-        assert next(events_of(stream))["camera"] == "lobby"
+        assert next(events)["camera"] == "lobby"
 
 
 def test_only_an_operator_has_doors_and_needs_one(served):
