@@ -34,7 +34,9 @@ def pytest_ignore_collect(collection_path, config):
 def pytest_collection_modifyitems(items):
     """CI runs the quick tests only as a newcomer would, so none may need more than a newcomer has."""
     for item in items:
-        needs_more = "postgresql" in item.name or {"postgres", "shared"} & {*item.fixturenames}
+        # The simulator's own tests try the stand-in head model. The others should get ICT's.
+        lacking = {"postgres", "shared"} | (set() if item.path.stem == "test_simulator" else {"head_model"})
+        needs_more = "postgresql" in item.name or lacking & {*item.fixturenames}
         if _is_listed(item.path) and not needs_more:
             item.add_marker("quick")
 

@@ -171,7 +171,9 @@ def test_a_learned_look_does_not_stand_in_for_the_only_enrolled_one(door):
 
 
 @pytest.mark.parametrize("change", [Change.GROWTH, Change.BEARD])
-def test_a_changing_face_is_followed_and_a_look_alike_with_the_badge_is_not(head_model, change):
+def test_a_changing_face_is_followed_and_a_look_alike_with_the_badge_is_not(head_model, change, request):
+    if change is Change.GROWTH:  # The stand-in's children are so alike that an enrolled look admits siblings.
+        request.getfixturevalue("ict_heads")
     found = run_change_trial([Family(head_model, change, (27, n)) for n in range(2)], 4, unreported)
     early, late, sibling = (
         found[whose] for whose in ("holder, first half", "holder, second half", "sibling")
