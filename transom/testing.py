@@ -28,7 +28,7 @@ from transom_agent.sources.files.recording import write_recording
 from transom_agent.sources.options import DEFAULT_OPTIONS
 
 if TYPE_CHECKING:
-    from transom_lab.simulator.door import SimulatedDoor as LiveDoor
+    from transom_lab.simulator.door import SimulatedAgent
 
 CAMERA = "test door"
 LOCK_CAMERA = "test lock"
@@ -88,13 +88,13 @@ class PairedServer:
             live.in_view, self._left_s = NOBODY, time.monotonic()
 
     @cached_property
-    def _live(self) -> "LiveDoor":
+    def _live(self) -> "SimulatedAgent":
         """A second agent at the door, since a replay may open no lock."""
-        from transom_lab.simulator.door import SimulatedDoor as LiveDoor
+        from transom_lab.simulator.door import SimulatedAgent
 
         keys = camera_keys(self.camera_data / "lock")
         self.site.cameras.pair(LOCK_CAMERA, keys.public.hex(), door=CAMERA)
-        live = self._started.enter_context(LiveDoor(self.process.contact, keys, FPS))
+        live = self._started.enter_context(SimulatedAgent(self.process.contact, keys, FPS))
         live.wait_for_server()
         return live
 

@@ -54,9 +54,6 @@ conditions:
     value_template: >-
       {% set visit = trigger.payload_json %}
       {{ visit.event_type == 'recognized' and visit.allowed and not visit.replayed }}
-  - alias: A lock that Transom drives there has not held them back
-    condition: template
-    value_template: "{{ trigger.payload_json.access in ['always', 'in_hours'] }}"
   - alias: It is one of these people
     condition: template
     value_template: >-

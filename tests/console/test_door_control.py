@@ -4,7 +4,7 @@ from tests.console.actions import ON_A_DESKTOP, ON_A_PHONE, choose, expect, go_t
 from tests.console.large_site import ZONE
 from tests.galleries import library
 from tests.server.operations.test_holidays import calendar, day
-from transom_lab.simulator.door import SimulatedDoor
+from transom_lab.simulator.door import SimulatedAgent
 from transom_protocol.door.state import DoorEventKind
 from transom_protocol.keys import KeyPair
 
@@ -76,7 +76,7 @@ def test_each_role_is_offered_only_what_it_may_do(blank_page, site):
         page.get_by_role("main").get_by_role("button"),
         page.get_by_role("navigation").get_by_role("link"),
     )
-    with SimulatedDoor(site.server.contact, keys, fps=2):
+    with SimulatedAgent(site.server.contact, keys, fps=2):
         page.goto(f"{site.url}/#token={library_site.tokens.create('desk', role='operator', doors='Wicket')}")
         expect(buttons).to_have_text(["Lock down all", "Unlock", "Hold open", "Present a badge", "Lock down"])
         expect(links).to_have_text(["Doors", "Visits", "Events", "People", "Access"])

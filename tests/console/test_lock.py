@@ -3,7 +3,7 @@
 from tests.console.actions import expect, press
 from tests.daemons import eventually
 from tests.galleries import add, door_id, let_expire, library
-from transom_lab.simulator.door import SimulatedDoor
+from transom_lab.simulator.door import SimulatedAgent
 from transom_protocol.cards import card_for_panel
 from transom_protocol.door.reason import AccessReason
 from transom_protocol.keys import KeyPair
@@ -23,7 +23,7 @@ def test_a_door_shows_its_mode_takes_a_badge_and_tells_of_a_fault(page, site, de
     allow(Actor(gallery), door_id(gallery, name), "person", [grace.id])
     issue_badge(Actor(gallery), (olaf := add(gallery, "Olaf")).id, "12:3")
     card = page.get_by_role("region", name=name)
-    with SimulatedDoor(site.server.contact, keys, fps=2) as door:
+    with SimulatedAgent(site.server.contact, keys, fps=2) as door:
         page.visit("doors")
         expect(card.get_by_text("Badge and face")).to_be_visible()
         for number, answer in (("12:2", "Refused. The badge is no one's."), ("12:1", "Granted. A rule")):

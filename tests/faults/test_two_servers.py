@@ -10,8 +10,11 @@ from tests.daemons import eventually, running_postgres
 from tests.faults.cameras import ADA, BO, LiveCamera, faces, send_visit
 from tests.faults.relay import Relay
 from tests.faults.sites import Site, frozen
+from tests.galleries import door_id, library
 from transom_agent.link.connection import Connection
+from transom_lab.simulator.door import SimulatedAgent
 from transom_protocol.codec import encode_crop
+from transom_protocol.door.pin import FREE_TRIES
 from transom_protocol.keys import Address
 from transom_protocol.messages import Mode, Sighting, TrackClosed, TrackEnd, Verdict
 
@@ -76,6 +79,33 @@ def test_an_enrolment_an_erasure_and_a_revocation_on_one_take_effect_on_the_othe
     visits = one.api("GET", "/api/visits", params={"camera": "shared"}).text
     assert all(event["id"] in visits for event in two.events("shared"))
     assert BO not in visits
+
+
+def test_a_door_at_one_server_is_run_from_the_other_and_wrong_pins_count_at_both(sites):
+    def kinds():
+        return [event["kind"] for event in one.api("GET", "/api/door-events").json()["events"]]
+
+    (one, two), access = sites, library(sites[0].gallery).access
+    keys, path = one.pair("locked"), f"/api/doors/{door_id(one.gallery, 'locked')}"
+    access.configure("locked", mode="badge_and_pin", cooldown_s=0)
+    for number in ("12:1", "12:2", "12:3"):  # A reader takes one card for the same reading for a second.
+        access.issue_badge(ADA, number)
+    access.set_pin(ADA, "7391")
+    access.allow("locked", ADA)
+    with SimulatedAgent(two.contact, keys, fps=2) as door:
+        eventually(lambda: one.api("GET", path).json()["state"])
+        door.devices.open()
+        door.devices.close()
+        assert door.present("12:1", "7391").opened
+        one.api("POST", f"{path}/unlock").raise_for_status()
+        eventually(lambda: {"forced_open", "closed", "unlocked"} <= set(kinds()))
+        for method, locked_down in (("PUT", True), ("DELETE", False)):
+            one.api(method, "/api/lockdown").raise_for_status()
+            eventually(lambda is_down=locked_down: access.states()["locked"].locked_down == is_down)
+        assert not any(door.present(f"12:{1 + (turn + 1) % 3}", "0").opened for turn in range(FREE_TRIES))
+    with SimulatedAgent(one.contact, keys, fps=2) as door:
+        assert not door.present("12:1", "7391").opened
+    assert [event["access"] for event in one.events("locked", 1)] == ["pin_blocked"]
 
 
 def test_an_agent_moves_to_the_other_server_when_its_own_goes_quiet(sites):

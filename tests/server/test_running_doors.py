@@ -14,7 +14,7 @@ from tests.receivers import receiving
 from tests.served import following, serving
 from tests.server.outputs.home import DOOR, listening
 from tests.server.outputs.test_home_assistant import config, state
-from transom_lab.simulator.door import SimulatedDoor
+from transom_lab.simulator.door import SimulatedAgent
 from transom_protocol.keys import KeyPair
 from transom_server.storage.schema import now
 
@@ -31,7 +31,7 @@ def running(tmp_path_factory):
         with serving(folder / "data", integrations=outputs) as served:
             site = library(served.gallery)
             door_id = site.cameras.pair("front", keys.public.hex()).door.id
-            with SimulatedDoor(served.server.contact, keys, fps=2) as door:
+            with SimulatedAgent(served.server.contact, keys, fps=2) as door:
                 eventually(lambda: site.access.states()["front"])
                 yield SimpleNamespace(
                     served=served, access=site.access, id=door_id, door=door, home=home, hook=hook

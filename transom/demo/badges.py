@@ -12,7 +12,7 @@ from transom.site import open as open_site
 from transom_agent.frame import Frame
 from transom_agent.sources.paths import read_frames
 from transom_lab.demo_recordings import DOORS, FPS
-from transom_lab.simulator.door import NOBODY, SimulatedDoor
+from transom_lab.simulator.door import NOBODY, SimulatedAgent
 from transom_protocol.cards import card_for_panel
 
 DOOR, OWNER, BADGE = "lab door", "sim-a", "12:34567"
@@ -37,7 +37,7 @@ def present_badges(server: ServerProcess) -> list[tuple[str, bool, dict[str, Any
     (card,) = filter(None, [card_for_panel(BADGE)])
 
     visitors, opened = (OWNER, "stranger"), list[bool]()
-    with SimulatedDoor(server.contact, keys, FPS) as door:
+    with SimulatedAgent(server.contact, keys, FPS) as door:
         for visitor in visitors:
             time.sleep(BETWEEN_PEOPLE_S if opened else 0)
             door.in_view = standing(visitor)

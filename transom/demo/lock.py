@@ -10,7 +10,7 @@ from transom.host.pairing import camera_keys
 from transom.processes import ServerProcess
 from transom.site import open as open_site
 from transom_lab.demo_recordings import FPS
-from transom_lab.simulator.door import NOBODY, SimulatedDoor
+from transom_lab.simulator.door import NOBODY, SimulatedAgent
 
 UNLOCK_S = 5
 
@@ -28,7 +28,7 @@ def workable_door(server: ServerProcess) -> Iterator[dict[str, Act]]:
         site.access.issue_badge(OWNER, BADGE)
         site.allow(DOOR, OWNER)
         site.access.configure(DOOR, held_open_s=10, cooldown_s=0)
-    with SimulatedDoor(server.contact, keys, FPS, UNLOCK_S) as door:
+    with SimulatedAgent(server.contact, keys, FPS, UNLOCK_S) as door:
         devices = door.devices
 
         def present(visitor: str) -> None:

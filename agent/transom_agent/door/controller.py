@@ -1,14 +1,12 @@
 """The door's loop. Badges go to the server, or else to the machine here; grants and inputs work the lock."""
 
 import logging
-import secrets
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from math import inf
 from queue import Empty, SimpleQueue
-from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -16,14 +14,12 @@ from transom_agent.door.display import Display
 from transom_agent.door.grants import Grants
 from transom_agent.door.hardware import Hardware
 from transom_agent.door.kept_policy import KeptPolicy
+from transom_agent.door.own_machine import Link, OwnMachine
 from transom_agent.door.signals import Signal
 from transom_protocol.clock import steady_s
 from transom_protocol.door.doorway import may_unlock
-from transom_protocol.door.machine import DoorMachine
-from transom_protocol.door.policy import Policy
-from transom_protocol.door.reason import AccessReason
-from transom_protocol.door.state import DoorEventKind, DoorState, Line, Release
-from transom_protocol.door.steps import Admitted, Badge, Claim, Heartbeat, Input, Ruling, Sensed, Stored, Tick
+from transom_protocol.door.state import DoorState, Line, Release
+from transom_protocol.door.steps import Admitted, Heartbeat, Input, Sensed, Tick
 from transom_protocol.limits import ATTEMPT_S, GRANT_S, MAX_TEXT_CHARACTERS, QUIET_AFTER_S
 from transom_protocol.messages import (
     AgentMessage,
@@ -33,15 +29,12 @@ from transom_protocol.messages import (
     Card,
     Cue,
     Denial,
-    DoorReport,
     Grant,
     Health,
     Missed,
-    MissedVisit,
     PinRequest,
     PolicyPart,
     Receipt,
-    Report,
     ServerMessage,
     Sighting,
     TrackEnd,
@@ -58,24 +51,13 @@ LEASE_S = 2.0
 """The lock is released for no longer than this at a time, so it locks by itself if this loop stops."""
 
 
-class Link(Protocol):
-    """What a door needs of the way to its server."""
-
-    def send(self, message: Attempt) -> None: ...
-
-    def beat(self) -> None:
-        """Send a heartbeat now."""
-
-    def report(self, report: Report, *, durably: bool = False) -> None:
-        """`durably` waits until it is on disk."""
-
-
 class DoorController:
     """Its own thread does everything, in the order in which other threads tell it of things."""
 
     def __init__(self, hardware: Hardware, link: Link, policy: KeptPolicy) -> None:
         self._hardware, self._link, self._policy = hardware, link, policy
-        self._machine = DoorMachine(hardware.lock.unlock_s if hardware.lock else None)
+        unlock_s = hardware.lock.unlock_s if hardware.lock else None
+        self._machine = OwnMachine(unlock_s, link, policy, self._is_cut_off)
         self._grants, self._display = Grants(), Display(hardware.indicators)
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self.is_served = False
@@ -185,40 +167,9 @@ class DoorController:
                 self._display.withdraw_answer()
         self._display.show(self._standing(now_s), now_s)
 
-    def _step(self, given: Input, now_s: float, policy: Policy | None = None) -> None:
-        """Only a step that concerns a badge is given anyone's rules, and then only its holder's."""
-        now = self._policy.now(now_s)
-        for action in self._machine.step(given, policy or self._policy.of_door(now_s), now):
-            if isinstance(action, DoorEventKind):
-                self._link.report(DoorReport(secrets.randbits(52), action, now_s))
-            elif isinstance(action, Claim) and action.badge:
-                self._step(action, steady_s(), self._policy_for(action.badge.detail, now_s)[1])
-            elif isinstance(action, Ruling) and action.claim.badge:
-                self._report(action.claim.badge, action)
-                self._step(Stored(action), steady_s(), policy)
-            elif isinstance(action, Grant | Denial | PinRequest):
-                self._act_on(action, now_s)
-
-    def _policy_for(self, card: Card, now_s: float) -> tuple[str, Policy]:
-        return self._policy.for_card(card, now_s, may_fall_back=self._is_cut_off(now_s))
-
-    def _report(self, badge: Badge, ruling: Ruling) -> None:
-        what = Missed.BADGE_GRANTED if isinstance(ruling.answer, Grant) else Missed.BADGE_REFUSED
-        is_known = ruling.permission.reason is not AccessReason.UNKNOWN_BADGE  # The copy has not everyone.
-        access = ruling.permission.reason if is_known else None
-        self._report_badge(what, badge.read_s, badge.detail, ruling.person_id, access)
-
-    def _report_badge(
-        self,
-        what: Missed,
-        at_s: float,
-        card: Card,
-        holder: str | None = None,
-        why: AccessReason | None = None,
-    ) -> None:
-        """No door opens that the disk does not know of."""
-        report = MissedVisit(secrets.randbits(52), what, at_s, at_s, card, holder, why)
-        self._link.report(report, durably=what is Missed.BADGE_GRANTED)
+    def _step(self, given: Input, now_s: float) -> None:
+        for answer in self._machine.step(given, now_s):
+            self._act_on(answer, steady_s())
 
     def _is_cut_off(self, now_s: float) -> bool:
         """Not at once, or each start and each change of server would let a badge through by itself."""
@@ -231,7 +182,7 @@ class DoorController:
             return
         passes = self._hardware.passes_badges_when_away and self._is_cut_off(now_s)
         if panel and passes and not self.state.locked_down and panel.offer(card, now_s + GRANT_S):
-            self._report_badge(Missed.BADGE_PASSED_ON, now_s, card)
+            self._machine.report_badge(Missed.BADGE_PASSED_ON, now_s, card)
         else:
             self._begin(self._grants.begin(now_s, card=card))
 
@@ -252,9 +203,8 @@ class DoorController:
         if not self._is_local:
             self._link.send(attempt)
         elif card := attempt.card:
-            number, policy = self._policy_for(card, attempt.read_s)
-            badge = Badge(attempt.attempt, number, "reader", attempt.read_s, card, attempt.pin)
-            self._step(badge, attempt.read_s, policy)
+            for answer in self._machine.decide(attempt, card):
+                self._act_on(answer, steady_s())
 
     def _act_on(self, reply: ServerMessage | None, now_s: float) -> None:
         match reply:
@@ -310,7 +260,7 @@ class DoorController:
         if attempt := self._grants.attempt:
             self._grants.end(attempt.attempt)
             if attempt.card and not self._is_local:
-                self._report_badge(Missed.BADGE_REFUSED, attempt.read_s, attempt.card)
+                self._machine.report_badge(Missed.BADGE_REFUSED, attempt.read_s, attempt.card)
             self._refuse(now_s)
 
     def _refuse(self, now_s: float) -> None:

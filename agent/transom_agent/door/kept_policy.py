@@ -11,6 +11,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from math import inf
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
@@ -20,6 +21,7 @@ from transom_agent.private_file import replace_file
 from transom_protocol.cards import numbers_on, printed_number
 from transom_protocol.clock import steady_s
 from transom_protocol.door.offline import decode_policy, encode_policy, revision_of, undated, without_faces
+from transom_protocol.door.pin import WrongPins
 from transom_protocol.door.policy import DoorSettings, Factor, Policy
 from transom_protocol.door.steps import Now
 from transom_protocol.log_once import LogOnce
@@ -44,6 +46,8 @@ class _Stamp(msgspec.Struct, frozen=True):
     date_s: float = 0.0
     is_dated: bool = False
     """Once the host has restarted, no one knows how long it was off."""
+    wrong_pins: dict[str, WrongPins] = {}
+    """Only on disk."""
 
     def at(self, now_s: float) -> "_Stamp":
         passed_s = now_s - self.steady_s
@@ -68,10 +72,12 @@ class KeptPolicy:
         """`secret` authenticates the files, so that none but this agent's own are used."""
         self._folder, self._secret = folder, secret
         self._kept = _Copy(encode_policy(Policy())), _Stamp()
+        self._wrong_pins: dict[str, WrongPins] = {}
+        """By person, as they were counted here with no server."""
         if folder:
             self._load(folder)
         self._offered, self._parts = self._kept[0], b""
-        self._saved, self._saved_s = self._kept[1], -inf
+        self._saved, self._saved_s = self._stamp(), -inf
         self._outage = LogOnce(log)
 
     @property
@@ -81,8 +87,8 @@ class KeptPolicy:
     @property
     def has_changed(self) -> bool:
         """In a way that may not wait for the next regular save."""
-        stamp, saved = self._kept[1], self._saved
-        return (stamp.revision, stamp.locked_down) != (saved.revision, saved.locked_down)
+        urgent = attrgetter("revision", "locked_down", "wrong_pins")
+        return urgent(self._stamp()) != urgent(self._saved)
 
     def now(self, now_s: float) -> Now:
         return Now(now_s, datetime.fromtimestamp(self._kept[1].at(now_s).date_s, UTC))
@@ -111,7 +117,12 @@ class KeptPolicy:
         policy, ids = self.current(now_s), self._kept[0].holder_ids
         number = next((one for one in numbers_on(card) if one in ids), printed_number(card))
         holder = policy.people.get(ids.get(number, ""))
+        if holder and (own := self._wrong_pins.get(holder.id)):
+            holder = replace(holder, wrong_pins=max(holder.wrong_pins, own, key=attrgetter("changed_at")))
         return number, without_faces(policy, holder, self.now(now_s).date, may_fall_back=may_fall_back)
+
+    def keep_wrong_pins(self, person_id: str, wrong: WrongPins) -> None:
+        self._wrong_pins = self._wrong_pins | {person_id: wrong}
 
     def receive(self, part: PolicyPart) -> bool:
         """Whether it completes a copy. That counts from the first notice that names it."""
@@ -143,6 +154,7 @@ class KeptPolicy:
         (copy, stamp), now_s = self._kept, steady_s()
         if not self._folder or not (self.has_changed or now_s - self._saved_s >= SAVE_EVERY_S):
             return
+        stamp = amended(stamp, wrong_pins=self._stamp().wrong_pins)
         body = msgspec.msgpack.encode(stamp.at(now_s))
         try:
             if stamp.revision != self._saved.revision:
@@ -154,6 +166,11 @@ class KeptPolicy:
         else:
             self._outage.end()
             self._saved, self._saved_s = stamp, now_s
+
+    def _stamp(self) -> _Stamp:
+        """As it is saved: with nothing of anyone whom the copy lacks."""
+        (copy, stamp), counted = self._kept, self._wrong_pins
+        return amended(stamp, wrong_pins={key: counted[key] for key in counted if key in copy.dated.people})
 
     def _forget_files(self, folder: Path) -> None:
         """What is on a full disk must not come back in place of what is newer."""
@@ -170,6 +187,7 @@ class KeptPolicy:
                 raise ValueError("it is damaged, or another agent's")
             stamp = msgspec.msgpack.decode(signed[MAC_BYTES:], type=_Stamp)
             self._kept = self._kept[0], _Stamp(locked_down=stamp.locked_down)
+            self._wrong_pins = stamp.wrong_pins
             if revision_of(data := (folder / POLICY_FILE).read_bytes()) == stamp.revision:
                 self._kept = _Copy(data), stamp if stamp.boot == _boot() else _after_restart(stamp)
         except FileNotFoundError:

@@ -10,7 +10,7 @@ import numpy as np
 from transom_agent.frame import Frame
 from transom_lab.bench.cast import FPS, SEED
 from transom_lab.bench.figure import BenchFigure
-from transom_lab.simulator.door import NOBODY, Answer, SimulatedDoor
+from transom_lab.simulator.door import NOBODY, Answer, SimulatedAgent
 from transom_protocol.cards import card_for_panel
 from transom_protocol.keys import Contact, KeyPair
 from transom_protocol.progress import Progress
@@ -45,7 +45,7 @@ def badge_to_grant(
     badges = [[f"{1 + badge}:{number}" for badge in range(BADGES_EACH)] for number in range(len(names))]
     keys = _set_up(gallery, dict(zip(names, badges, strict=True)))
     answers: list[Answer] = []
-    with SimulatedDoor(server, keys, FPS) as door:
+    with SimulatedAgent(server, keys, FPS) as door:
         for person in progress(range(len(names)), "Presenting badges"):
             time.sleep(BETWEEN_PEOPLE_S)
             door.in_view = standing[names[person]]
@@ -76,7 +76,7 @@ def badges_during(
     numbers = [f"1:{badge}" for badge in range(BADGES_EACH)]  # An agent ignores a repeated card.
     rng, keys = np.random.default_rng(SEED), _set_up(gallery, {name: numbers})
     cards = cycle(filter(None, map(card_for_panel, numbers)))
-    with SimulatedDoor(server, keys, FPS) as door, ThreadPoolExecutor(1) as pool:
+    with SimulatedAgent(server, keys, FPS) as door, ThreadPoolExecutor(1) as pool:
         door.in_view = standing
         door.present(next(cards))  # It waits until the agent is connected.
         for what in progress(list(jobs), "Presenting badges during bulk work"):

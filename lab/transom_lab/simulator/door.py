@@ -12,8 +12,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from transom_agent.agent import Agent
-from transom_agent.door import simulated
 from transom_agent.door.signals import Signal
+from transom_agent.door.simulated import SimulatedDoor
 from transom_agent.frame import Frame
 from transom_agent.settings import AgentSettings
 from transom_protocol.camera import Intrinsics
@@ -31,7 +31,7 @@ class Answer(NamedTuple):
     after_s: float
 
 
-class SimulatedDoor:
+class SimulatedAgent:
     """The camera shows the frames that are `in_view`, round and round."""
 
     def __init__(self, server: Contact, keys: KeyPair, fps: float, unlock_s: float = 0.5) -> None:
@@ -40,7 +40,7 @@ class SimulatedDoor:
         self._pin: str | None = None
         self._answers: SimpleQueue[tuple[bool, float]] = SimpleQueue()
         self._serving, self._stopping = threading.Event(), threading.Event()
-        self.devices = simulated.SimulatedDoor(unlock_s, self._note)
+        self.devices = SimulatedDoor(unlock_s, self._note)
         hardware = self.devices.hardware
         self._agent = Agent(AgentSettings(), [server], keys, mode=Mode.LIVE, patient=True, hardware=hardware)
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)

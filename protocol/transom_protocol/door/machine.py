@@ -18,7 +18,7 @@ from weakref import WeakSet
 
 from transom_protocol.cards import card_for_panel
 from transom_protocol.door.doorway import Doorway, may_unlock
-from transom_protocol.door.pin import WrongPins, pin_matches
+from transom_protocol.door.pin import WrongPins
 from transom_protocol.door.policy import DoorMode, Factor, Permission, Person, Policy
 from transom_protocol.door.reason import AccessReason
 from transom_protocol.door.steps import (
@@ -84,7 +84,6 @@ class DoorMachine:
         self._unanswered = WeakSet[Claim]()
         self._ruling: Ruling | None = None
         self._commands = WeakSet[Command]()
-        self._wrong_pins = WrongPins()
 
     @property
     def awaits_a_face(self) -> bool:
@@ -210,10 +209,10 @@ class DoorMachine:
         person_id = person.id if person else None
         denial = Denial(badge.attempt if badge else None)
         is_answered = badge or (face.crop and factors == Factor.FACE and not policy.is_revoked)
-        tried_hash = None
+        wrong_pins = None
 
         def ruled(permission: Permission, answer: Answer | None) -> Ruling:
-            return Ruling(claim, permission, person_id, answer, tried_hash)
+            return Ruling(claim, permission, person_id, answer, wrong_pins)
 
         def refused(reason: AccessReason, *, silently: bool = False) -> Ruling:
             return ruled(Permission(reason), denial if is_answered and not silently else None)
@@ -221,10 +220,12 @@ class DoorMachine:
         if badge and (doubt := _doubt(person, badge, face, policy, factors)):
             return refused(doubt)
         if badge and person and Factor.PIN in factors:
-            if self._wrong_pins.blocks(person.pin_hash or "", now.steady_s):
+            if person.wrong_pins.block(now.date):
                 return refused(AccessReason.PIN_BLOCKED)
-            if not ((tried_hash := person.pin_hash) and pin_matches(badge.pin or "", tried_hash)):
+            if not badge.has_pin(person.pin_hash):
+                wrong_pins = WrongPins(person.wrong_pins.count + 1, now.date) if person.pin_hash else None
                 return refused(AccessReason.WRONG_PIN)
+            wrong_pins = WrongPins(0, now.date) if person.wrong_pins.count else None
         permission = admission(policy, person_id, now.date, withholds_badge=not badge)
         if permission.reason is AccessReason.PIN_NEEDED and face.crop:
             return ruled(permission, PinRequest(None))
@@ -252,9 +253,6 @@ class DoorMachine:
         if ruling is not self._ruling or claim not in self._unanswered:
             return []
         self._unanswered.remove(claim)
-        if ruling.pin_hash:
-            was_right = ruling.permission.reason is not AccessReason.WRONG_PIN
-            self._wrong_pins.note(ruling.pin_hash, now_s, was_right=was_right)
         if isinstance(ruling.answer, Grant) and ruling.person_id:
             self._grants = {
                 who: last for who, last in self._grants.items() if now_s - last.seen_s < last.cooldown_s

@@ -4,8 +4,9 @@ import hashlib
 import hmac
 import re
 import secrets
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import pairwise
-from math import inf
 
 from transom_protocol.errors import InputError
 
@@ -16,21 +17,17 @@ FREE_TRIES = 5
 FIRST_BLOCK_S, LONGEST_BLOCK_S = 60.0, 3600.0
 
 
+@dataclass(frozen=True)
 class WrongPins:
-    """After a few in a row, each one blocks that PIN for twice as long. A new PIN starts afresh."""
+    """One person's, in a row. After a few, each one blocks their PIN for twice as long."""
 
-    def __init__(self) -> None:
-        self._by_hash: dict[str, tuple[int, float]] = {}
+    count: int = 0
+    changed_at: datetime = datetime(1970, 1, 1, tzinfo=UTC)
 
-    def blocks(self, stored: str, now_s: float) -> bool:
-        count, last_s = self._by_hash.get(stored, (0, -inf))
-        block_s: float = min(FIRST_BLOCK_S * 2 ** min(count - FREE_TRIES, 16), LONGEST_BLOCK_S)
-        return count >= FREE_TRIES and now_s < last_s + block_s
-
-    def note(self, stored: str, now_s: float, *, was_right: bool) -> None:
-        count, _ = self._by_hash.pop(stored, (0, -inf))
-        if not was_right:
-            self._by_hash[stored] = count + 1, now_s
+    def block(self, at: datetime) -> bool:
+        """A clock that is put back far gives one more try, and the count goes on."""
+        block_s: float = min(FIRST_BLOCK_S * 2 ** min(self.count - FREE_TRIES, 16), LONGEST_BLOCK_S)
+        return self.count >= FREE_TRIES and abs(at - self.changed_at).total_seconds() < block_s
 
 
 def hash_pin(pin: str) -> str:

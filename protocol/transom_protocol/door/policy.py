@@ -9,6 +9,7 @@ from operator import or_
 from typing import Self
 
 from transom_protocol.door.hours import Hours
+from transom_protocol.door.pin import WrongPins
 from transom_protocol.door.reason import AccessReason
 from transom_protocol.errors import InputError
 
@@ -163,6 +164,7 @@ class Person:
     badge_days: Mapping[str, Days] = field(default_factory=dict)
     """By number, for the badges that have a first or a last day."""
     pin_hash: str | None = field(default=None, repr=False)
+    wrong_pins: WrongPins = field(default_factory=WrongPins)
     expires_at: datetime | None = None
     """When they will be suspended, since their consent ends."""
 

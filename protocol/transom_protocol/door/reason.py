@@ -51,8 +51,3 @@ class AccessReason(StrEnum):
     @property
     def allows(self) -> bool:
         return self in (AccessReason.ALWAYS, AccessReason.IN_HOURS)
-
-    @property
-    def is_within_rules(self) -> bool:
-        """They are identified and their rule holds, whether or not the lock asks more of them."""
-        return self.allows or self in ("badge_needed", "pin_needed", "cooldown", "no_card", "someone_nearer")

@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from transom_protocol.door.pin import WrongPins, pin_matches
 from transom_protocol.door.policy import Permission
 from transom_protocol.door.state import DoorEventKind, Line, Release
 from transom_protocol.messages import Denial, Grant, PinRequest
@@ -61,6 +62,13 @@ class Badge:
     detail: Any = None
     """The caller's own, handed back unread."""
     pin: str | None = field(default=None, repr=False)
+    _matches: dict[str, bool] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def has_pin(self, stored: str | None) -> bool:
+        """Slow the first time for each hash, so a caller can ask ahead of the ruling's transaction."""
+        if stored and stored not in self._matches:
+            self._matches[stored] = pin_matches(self.pin or "", stored)
+        return bool(stored and self._matches[stored])
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,8 +151,8 @@ class Ruling:
     person_id: str | None
     """The badge's holder, or with no badge whoever was named."""
     answer: "Answer | None"
-    pin_hash: str | None = field(default=None, repr=False)
-    """The one against which a PIN was tried."""
+    wrong_pins: WrongPins | None = None
+    """That person's from now on, if this changes them. They belong in the policy of their next claim."""
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ const ACCESS = {
   badge_needed: "The rules allow them, but this door opens only with their badge too.",
   pin_needed: "The rules allow them, but this door opens only with their PIN too.",
   wrong_pin: "The PIN was wrong, or they have none.",
-  pin_blocked: "Too many wrong PINs were typed for them here, so theirs is blocked for a while.",
+  pin_blocked: "Too many wrong PINs were typed for them, so theirs is blocked for a while.",
   lockdown: "The door was locked down.",
   someone_nearer: "Someone else stood nearer the door, and would have gone through first.",
   report_only: "The rules allow them, but this door is set to report only.",

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from sqlalchemy import update
 
-from transom_protocol.door.pin import hash_pin
+from transom_protocol.door.pin import WrongPins, hash_pin
 from transom_server.operations.actor import Actor
 from transom_server.storage.audit import Action
 from transom_server.storage.people import EnrolledPerson
 from transom_server.storage.restrictions import Restricted
-from transom_server.storage.schema import people
+from transom_server.storage.schema import now, people
 from transom_server.storage.tokens import Role
 
 
@@ -26,6 +26,7 @@ def _store(actor: Actor, person_id: str, hashed: str | None) -> EnrolledPerson:
     with actor.changing() as connection:
         if (person := actor.gallery.people.get(person_id)).has_pin or hashed:
             connection.execute(update(people).where(people.c.id == person_id), {"pin_hash": hashed})
+            actor.gallery.policies.keep_wrong_pins(person_id, WrongPins(0, now()))
             actor.note(Action.PIN_SET if hashed else Action.PIN_CLEARED, person_id)
             actor.restrict(Restricted.PIN, [person_id] * person.has_pin)
         return replace(person, has_pin=bool(hashed))

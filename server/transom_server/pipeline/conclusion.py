@@ -37,12 +37,10 @@ def conclude(
             permission = admission(policy, visit.decision.person, visit.decided_at, withholds_badge=False)
             holder_id, granted = None, False
         holder = gallery.people.held_name(holder_id)
-        # A badge alone identifies no one at a door that asks for a PIN with it.
-        is_identified = not (badge and permission.reason is AccessReason.PIN_NEEDED)
         event = visit.event(
             **{"camera": camera.name, "door": camera.door.name, "door_id": camera.door.id} if camera else {},
             person=name,
-            allowed=permission.reason.is_within_rules and is_identified and not visit.missed,
+            allowed=permission.allowed and not visit.missed,
             access=permission.reason,
             group=permission.group,
             granted=granted,
@@ -53,6 +51,8 @@ def conclude(
         if not gallery.visits.has(event.id):
             if keep:
                 gallery.visits.add(event, visit.decision, visit.camera_first_name)
+            if ruling and ruling.person_id and ruling.wrong_pins:
+                gallery.policies.keep_wrong_pins(ruling.person_id, ruling.wrong_pins)
             outputs.enqueue(connection, event)
     if request and ruling:  # No door opens that the log does not know of.
         request.answer(ruling, policy)

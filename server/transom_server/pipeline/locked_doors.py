@@ -4,7 +4,7 @@ import logging
 import secrets
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from queue import Empty, SimpleQueue
@@ -15,7 +15,7 @@ from transom_protocol.cards import normal_form, numbers_on, printed_number
 from transom_protocol.clock import steady_s
 from transom_protocol.door.doorway import may_unlock
 from transom_protocol.door.policy import Policy
-from transom_protocol.door.steps import Badge, Command, Heartbeat, Tick
+from transom_protocol.door.steps import Badge, Claim, Command, Heartbeat, Tick
 from transom_protocol.limits import ATTEMPT_S, GRANT_S
 from transom_protocol.messages import Attempt, BadgeRequest, Card, Denial, Grant, Health, Notice, PinRequest
 from transom_protocol.messages import Report as AgentReport
@@ -69,6 +69,7 @@ class LockedDoors:
     """Each waits for the attempt that its agent begins for it."""
     _readings: dict[str, Future[str]] = field(default_factory=dict)
     """By door id, whoever waits for a card there."""
+    _pins: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1, "pins"))
 
     def at(self, camera: str) -> LockedDoor | None:
         """None unless an agent with a lock is connected."""
@@ -153,6 +154,7 @@ class LockedDoors:
                 self._hand_over(*self._badges.get(timeout=TICK_S), look_up=not is_last)
             for door in self._doors.copy().values():
                 door.step(Tick(is_last), NO_ONE)
+        self._pins.shutdown()
 
     def _connected(self, camera: str) -> LockedDoor:
         if door := self.at(camera):
@@ -161,13 +163,30 @@ class LockedDoors:
 
     def _hear(self, camera: str, health: Health, reply: Reply) -> Notice | None:
         if not (door := self._doors.get(first_name := self.cameras.first_name(camera))):
-            door = self._doors[first_name] = LockedDoor(self.reporter.record_claim)
+            door = self._doors[first_name] = LockedDoor(self._record)
         door.send, door.has_keypad = reply, health.door is not None
         door.step(Heartbeat(health.has_panel), self.cameras.policy(camera))
         if health.door is None:
             return None
         rate = self.stranger_rates.of(camera).summary if health.wants_stranger_rate else None
         return msgspec.structs.replace(self.copies.notice(camera, health.policy, reply), stranger_rate=rate)
+
+    def _record(self, door: LockedDoor, claim: Claim) -> None:
+        if claim.badge and claim.badge.pin is not None:
+            self._pins.submit(self._try_pin_first, door, claim, claim.badge)
+        else:
+            self.reporter.record_claim(door, claim)
+
+    def _try_pin_first(self, door: LockedDoor, claim: Claim, badge: Badge) -> None:
+        """The hash is slow on purpose, and neither the database nor another door's badge may wait for it."""
+        try:
+            for person in self.gallery.policies.at(
+                None, claim.face.person_id, badge=badge.number
+            ).people.values():
+                if not person.wrong_pins.block(now()):
+                    badge.has_pin(person.pin_hash)
+        finally:
+            self.reporter.record_claim(door, claim)
 
     def _hand_over(self, door: LockedDoor, badge: Badge, card: Card | None, *, look_up: bool) -> None:
         visit, policy = badge.detail.visit, NO_ONE

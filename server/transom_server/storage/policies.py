@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Executable, bindparam, null, select
+from sqlalchemy import Executable, bindparam, null, select, update
 
 from transom_protocol import names
 from transom_protocol.cards import MAX_LENGTH
 from transom_protocol.door.hours import Hours
+from transom_protocol.door.pin import WrongPins
 from transom_protocol.door.policy import Days, Person, Policy, Terms
 from transom_server.storage.calendar import Calendar
 from transom_server.storage.database import Database
@@ -33,7 +34,8 @@ _IS_HELD = badges.c.revoked_at.is_(None)
 _HOLDER = select(badges.c.person_id).where(_IS_HELD, badges.c.digest == bindparam("digest"))
 _PEOPLE = (
     select(
-        *people.c["id", "expires_at", "badge_only", "consent", "suspension", "pin_hash"],
+        *people.c["id", "expires_at", "badge_only", "consent", "suspension"],
+        *people.c["pin_hash", "wrong_pins", "wrong_pins_at"],
         *people.c["first_day", "last_day", "pass_first_day", "pass_last_day"],
         *badges.c["number", "first_day", "last_day"],
     )
@@ -88,6 +90,11 @@ class Policies:
         with self._database.reading():
             return self._with_calendar(door, self._people(*_EVERYONE, door=door.id))
 
+    def keep_wrong_pins(self, person_id: str, wrong: WrongPins) -> None:
+        with self._database.writing() as connection:
+            row = {"wrong_pins": wrong.count, "wrong_pins_at": wrong.changed_at}
+            connection.execute(update(people).where(people.c.id == person_id), row)
+
     def _with_calendar(self, door: Door, found: dict[str, Person]) -> Policy:
         closed = frozenset(self._database.values(_CLOSED, door=door.id))
         return Policy(door.settings, found, Calendar(self._database).time_zone(), closed)
@@ -115,6 +122,7 @@ def _person(rows: list[Any], rules: list[Terms]) -> Person:
         pass_days=Days(own.pass_first_day, own.pass_last_day),
         badge_days={row.number: days for row in rows if (days := Days(*row[-2:]))},
         pin_hash=own.pin_hash,
+        wrong_pins=WrongPins(own.wrong_pins, own.wrong_pins_at) if own.wrong_pins_at else WrongPins(),
         expires_at=own.expires_at if own.consent else None,
     )
 

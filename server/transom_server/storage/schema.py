@@ -27,7 +27,7 @@ from sqlalchemy import (
     true,
 )
 
-VERSION = "0011"
+VERSION = "0012"
 
 NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 """The expiry of someone with no face, and so no consent."""
@@ -118,6 +118,8 @@ people = Table(
     *days("pass_"),
     Column("pin_hash", Text),
     Column("learning", Text),  # How they agreed to learned looks, if they did.
+    Column("wrong_pins", Integer, nullable=False, server_default="0"),
+    Column("wrong_pins_at", UtcDateTime),
     Index("ix_people_learning", "id", sqlite_where=text(_LEARNS), postgresql_where=text(_LEARNS)),
     Index("ix_people_badge_only", "badge_only"),
     Index("ix_people_home_assistant", "home_assistant"),

@@ -11,15 +11,17 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from tests.protocol.door.pins import HASHES, PINS
-from transom_agent.door import kept_policy
+from transom_agent.door import kept_policy, own_machine
 from transom_agent.door.kept_policy import POLICY_FILE, STAMP_FILE, KeptPolicy
+from transom_agent.door.own_machine import OwnMachine
 from transom_protocol.cards import card_for_panel
 from transom_protocol.door.hours import Hours
 from transom_protocol.door.machine import DoorMachine
 from transom_protocol.door.offline import encode_policy, for_agent, revision_of
+from transom_protocol.door.pin import WrongPins
 from transom_protocol.door.policy import Days, DoorMode, DoorSettings, Person, Policy, Terms, TimedMode
 from transom_protocol.door.steps import Badge, Compared, Face, Finding, Now
-from transom_protocol.messages import Grant, Notice, PolicyPart
+from transom_protocol.messages import Attempt, Grant, Notice, PolicyPart
 
 START, HOUR_S, SECRET = datetime(2030, 1, 7, 12, tzinfo=UTC), 3600, b"secret"
 NUMBERS = {name: f"1:{number}" for number, name in enumerate(PINS, 1)}
@@ -153,6 +155,22 @@ def test_reboots_with_a_clock_that_stands_still_do_not_make_it_younger(host, tmp
         works.append(grants_alone(kept, host.steady_s))
         kept.save()
     assert works == [True, True, True, False]
+
+
+def test_wrong_pins_count_across_restarts_until_the_server_has_a_new_pin(tmp_path, monkeypatch):
+    def typing(pin):
+        kept, card = KeptPolicy(tmp_path, SECRET), card_for_panel(NUMBERS["ada"])
+        answers = OwnMachine(3, Mock(), kept, lambda _: True).decide(Attempt(1, 0, card, pin=pin), card)
+        kept.save()
+        return answers == [Grant(1, None)]
+
+    monkeypatch.setattr(own_machine, "steady_s", lambda: 0.0)
+    given(policy := replace(BADGE_DOOR, settings=DoorSettings(DoorMode.BADGE_AND_PIN)), tmp_path)
+    assert [*map(typing, ["0"] * 4 + [PINS["ada"]])] == [False] * 4 + [True]
+    assert not any(map(typing, ["0"] * 5 + [PINS["ada"]]))
+    renewed = replace(ADA, pin_hash=HASHES["bo"], wrong_pins=WrongPins(0, START + timedelta(seconds=1)))
+    given(replace(policy, people={"ada": renewed}), tmp_path)
+    assert typing(PINS["bo"])
 
 
 def test_after_a_reboot_no_schedule_or_hold_unlocks(host, tmp_path):

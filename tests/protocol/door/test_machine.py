@@ -1,5 +1,5 @@
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -23,6 +23,7 @@ from transom_protocol.door.steps import (
 from transom_protocol.limits import ATTEMPT_S
 from transom_protocol.messages import Grant, PinRequest
 
+START = datetime(2030, 1, 1, tzinfo=UTC)
 PEOPLE = {
     name: Person(
         name, (Terms(),), (name,), has_face=not badge_only, badge_only=badge_only, pin_hash=HASHES.get(name)
@@ -37,7 +38,7 @@ class Door:
         self.policy = Policy(DoorSettings(**{"takes_passes": True} | settings), PEOPLE, has_pass_holders=True)
 
     def step(self, given, now_s):
-        return self.machine.step(given, self.policy, Now(now_s, datetime(2030, 1, 1, tzinfo=UTC)))
+        return self.machine.step(given, self.policy, Now(now_s, START + timedelta(seconds=now_s)))
 
     def waiting(self, number="ada", read_s=100):
         self.step(Heartbeat(), read_s)
@@ -53,6 +54,9 @@ class Door:
 
     def answer(self, claims, at_s):
         (ruling,) = self.step(*claims, at_s)
+        if ruling.wrong_pins:
+            counted = replace(self.policy.people[ruling.person_id], wrong_pins=ruling.wrong_pins)
+            self.policy = replace(self.policy, people=self.policy.people | {counted.id: counted})
         self.step(Stored(ruling), at_s)
         return ruling
 

@@ -14,6 +14,7 @@ import pytest
 from tests.protocol.door.pins import HASHES, PINS
 from transom_protocol.door.hours import Hours
 from transom_protocol.door.machine import DoorMachine
+from transom_protocol.door.pin import WrongPins
 from transom_protocol.door.policy import Days, DoorMode, DoorSettings, Person, Policy, Terms
 from transom_protocol.door.reason import AccessReason
 from transom_protocol.door.steps import (
@@ -58,6 +59,7 @@ class Run:
         self.has_panel = seed % 3 == 0
         self.badges, self.claims, self.unstored, self.rulings = [], [], [], []
         self.answers, self.granted_s, self.kinds, self.faces = Counter(), {}, Counter(), {}
+        self.wrong_pins = dict.fromkeys(NAMES, WrongPins())
         self.step(Heartbeat(self.has_panel))
 
     def step(self, given):
@@ -73,6 +75,7 @@ class Run:
                 pass_days=ENDED if f"pass of {name}" in self.ended else Days(),
                 badge_days={one: ENDED for one in self.ended if self.holders.get(one) == name},
                 pin_hash=HASHES[name],
+                wrong_pins=self.wrong_pins[name],
             )
             for name in NAMES
         }
@@ -163,6 +166,8 @@ class Run:
     def conclude(self, claim):
         (ruling,) = self.step(claim)
         self.rulings.append(ruling)
+        if ruling.wrong_pins:
+            self.wrong_pins[ruling.person_id] = ruling.wrong_pins
         self.check(ruling, self.step(Stored(ruling)))
 
     def change(self):

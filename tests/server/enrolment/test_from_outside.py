@@ -15,7 +15,7 @@ from tests.galleries import library
 from tests.recorded import walk_frames
 from tests.served import serving
 from transom.cli.app import app
-from transom_lab.simulator.door import SimulatedDoor
+from transom_lab.simulator.door import SimulatedAgent
 from transom_protocol.cards import card_for_panel
 from transom_protocol.door.policy import DoorMode
 from transom_protocol.keys import KeyPair
@@ -83,7 +83,7 @@ def test_a_badge_at_a_real_door_leads_to_an_approval_and_then_the_door_can_ask_f
             door.present(next(cards))
             return api.get("/api/invitations").json()[0]["state"] == "awaits_approval"
 
-        with SimulatedDoor(served.server.contact, keys, fps=8) as door:
+        with SimulatedAgent(served.server.contact, keys, fps=8) as door:
             door.in_view = walk_frames("sim-a")[-4:]
             eventually(awaits_approval)
             faces = api.get(f"/api/invitations/{ada}/faces").json()

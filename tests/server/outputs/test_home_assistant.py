@@ -165,5 +165,4 @@ def test_the_blueprints_unlock_only_with_every_condition_and_tell_of_a_tailgater
     assert unlocks("away", badge_holder_id=ada.id)
     assert not any([unlocks("away"), unlocks(people=["Bo"]), unlocks(people=f"{ada.name}m")])
     assert not any([unlocks(allowed=False), unlocks(replayed=True), unlocks(event_type="late")])
-    assert not unlocks(access="badge_needed", face_alone=True)
     assert not unlocks(decided_at=(now() - timedelta(seconds=11)).isoformat())

@@ -5,7 +5,7 @@ from datetime import UTC
 
 import pytest
 
-from tests.galleries import STRANGER, add, decided, door_id, let_expire, library, recognised, record, visit
+from tests.galleries import STRANGER, add, decided, door_id, let_expire, library, recognised, record
 from transom_protocol.cards import card_for_panel
 from transom_protocol.clock import steady_s
 from transom_protocol.door.machine import GRACE_S
@@ -19,6 +19,7 @@ from transom_server.operations.cameras import pair_camera
 from transom_server.operations.doors import allow, configure_door, disallow
 from transom_server.operations.erasure import erase_person
 from transom_server.operations.people import add_person, amend_person
+from transom_server.operations.pins import set_pin
 from transom_server.pipeline.decided_visit import DoorRequest
 from transom_server.pipeline.locked_door import LockedDoor
 from transom_server.pipeline.reporting import face_of
@@ -150,14 +151,33 @@ def test_a_persons_visits_take_in_those_of_their_badge_once_each(gallery, ada):
     first = gallery.visits.page(hers, limit=2)
     found = first + gallery.visits.page(hers, before=first[-1].number)
     assert [one.event.access for one in found] == ["always", "badge_needed", "wrong_face", "always"]
-    assert [one.event.access for one in gallery.visits.page(replace(hers, allowed=False))] == ["wrong_face"]
+    assert [one.event.access for one in gallery.visits.page(replace(hers, allowed=False))] == [
+        "badge_needed",
+        "wrong_face",
+    ]
 
 
-def test_a_face_is_allowed_with_a_lock_as_without_though_the_lock_asks_for_more(gallery, ada):
-    visit(gallery, recognised(ada))
-    ask(gallery, recognised(ada), number=None)
+def test_no_one_is_allowed_whom_the_lock_holds_back(gallery, ada):
+    door = locked()
+    ask(gallery, recognised(ada), door, number=None)
+    for _ in range(2):
+        ask(gallery, recognised(ada), door)
     found = [(one.event.allowed, one.event.granted, one.event.access) for one in gallery.visits.page()]
-    assert found == [(True, False, "badge_needed"), (True, False, "always")]
+    assert found == [(False, False, "cooldown"), (True, True, "always"), (False, False, "badge_needed")]
+
+
+def test_wrong_pins_count_across_restarts_until_a_new_pin_is_set(gallery, ada):
+    def typing(pin):
+        door = locked()
+        (claim,) = door.step(Badge(1, NUMBER, "reader", steady_s() + 60, pin=pin), Policy())
+        request = DoorRequest(door, claim, lambda _: None)
+        return record(gallery, replace(decided(STRANGER), request=request)).access
+
+    configure_door(Actor(gallery), door_id(gallery, "front"), mode=DoorMode.BADGE_AND_PIN)
+    set_pin(Actor(gallery), ada.id, "7391")
+    assert [*map(typing, ["0"] * 5 + ["7391"])] == ["wrong_pin"] * 5 + ["pin_blocked"]
+    set_pin(Actor(gallery), ada.id, "7392")
+    assert typing("7392") == "always"
 
 
 def test_no_one_is_allowed_at_a_door_that_only_reports_with_a_lock_or_without(gallery, ada):

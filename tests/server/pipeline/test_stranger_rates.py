@@ -9,7 +9,7 @@ from tests.galleries import library
 from tests.recorded import enrolment_frames, walk_frames
 from tests.served import serving
 from transom_lab.demo_recordings import ENROLLED
-from transom_lab.simulator.door import NOBODY, SimulatedDoor
+from transom_lab.simulator.door import NOBODY, SimulatedAgent
 from transom_protocol.keys import KeyPair
 from transom_server.operations.actor import Actor
 from transom_server.operations.cameras import pair_camera
@@ -50,7 +50,7 @@ def test_a_recognised_visit_counts_once_as_a_stranger_to_each_of_the_others(tmp_
         pair_camera(Actor(served.gallery), "front", keys.public.hex())
         server.cameras.refresh()
         server.recogniser()
-        with server.events.subscription(events.append), SimulatedDoor(server.contact, keys, fps=10) as door:
+        with server.events.subscription(events.append), SimulatedAgent(server.contact, keys, fps=10) as door:
             for name in ("stranger", "sim-a"):
                 events.clear()
                 door.in_view = walk_frames(name)[-4:]

@@ -14,7 +14,7 @@ from transom.demo.recordings import RECORDINGS
 from transom.host.pairing import camera_keys
 from transom_agent.sources.paths import read_frames
 from transom_lab.demo_recordings import FPS
-from transom_lab.simulator.door import NOBODY, SimulatedDoor
+from transom_lab.simulator.door import NOBODY, SimulatedAgent
 from transom_protocol.errors import InputError, UsageError
 
 MARK_FILE = "simulated"
@@ -45,6 +45,6 @@ def set_up_simulated(data: Path, wishes: Wishes, dialogue: Dialogue) -> None:
         err.print("The camera, the reader, the lock and the person are simulated.")
         first_door = FirstDoor(host, wishes, dialogue, True, True, on_posing=pose, on_walking=walk_up)
         server = first_door.start_server(keys.public.hex(), afresh=False)
-        with SimulatedDoor(server, keys, FPS) as door:
+        with SimulatedAgent(server, keys, FPS) as door:
             first_door.lead(keys.public.hex())
     err.print(f"See what was recorded with `transom visits {option}`.")
