@@ -2,7 +2,7 @@
 
 import ssl
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property, partial, wraps
 from ipaddress import ip_address
 from pathlib import Path
@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
 import httpx
 
 from transom.calls import call_of, in_caller, travelling
+from transom.host.local_api import REFUSALS, Call, calls_through
 from transom.host.settings import agent_settings
 from transom.site import Site
 from transom_agent.settings import AgentSettings
-from transom_protocol.errors import InputError, TransomError, UsageError
+from transom_protocol.errors import TransomError, UsageError
 from transom_server.operations.actor import Actor
 from transom_server.settings import ServerSettings
-from transom_server.storage.errors import Forbidden
 from transom_server.storage.gallery import Gallery
 
 if TYPE_CHECKING:
@@ -30,7 +30,6 @@ PATIENCE = httpx.Timeout(600, connect=10)
 """A large roster takes minutes."""
 IDLE_S = 2
 """Well before the server closes an idle connection, so that no call is lost to that."""
-REFUSALS: dict[int, type[TransomError]] = {401: Forbidden, 403: Forbidden, 413: InputError}
 
 
 def connect(url: str, token: str, *, ca_file: Path | str | None = None, plain_http: bool = False) -> Site:
@@ -86,6 +85,9 @@ class RemoteSite(Site):
     @cached_property
     def _faces(self) -> "Faces":
         return self._forward("faces", super()._faces)
+
+    def _api(self) -> AbstractContextManager[Call]:
+        return nullcontext(calls_through(self._client))
 
     def _agent_settings(self, **options: object) -> AgentSettings:
         return agent_settings(None, None, **options)

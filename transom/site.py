@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from transom.frames import Frames
 from transom.history import History
 from transom.host.settings import agent_settings, server_settings
 from transom.invitations import SiteInvitations
+from transom.live import Live
 from transom.pairings import SiteCameras, SiteTokens
 from transom_agent.settings import AgentSettings
 from transom_agent.sources.options import DEFAULT_OPTIONS, ReadOptions
@@ -36,6 +38,7 @@ from transom_server.storage.people import EnrolledPerson
 if TYPE_CHECKING:  # Recognition takes a second to import, which listing or erasing people does not need.
     from transom.enrolment import EnrolmentReport, FaceCollector
     from transom.faces import Faces, Memory
+    from transom.host.local_api import Call
     from transom.identification import Identification, Identifier, Verification, VisitOutcome
     from transom_server.operations.enrolment import EnrolmentRequest
     from transom_server.recognition.evidence.recogniser import Recogniser
@@ -77,6 +80,7 @@ class Site(History):
         self.access = Access(self._actor, progress)
         self.cameras = SiteCameras(self._actor, settings.integrations.tailgating)
         self.invitations = SiteInvitations(self._actor, memory.recogniser if memory else self._recogniser)
+        self.live = Live(self._actor, self._api)
         self.tokens = SiteTokens(self._actor)
         self._loading = threading.Lock()
         self._loaded: Identifier | None = None
@@ -265,6 +269,11 @@ class Site(History):
                 self.gallery, chosen.method, chosen.stranger_rate, self._progress, chosen.colour_model
             )
         return self._loaded.recogniser()
+
+    def _api(self) -> AbstractContextManager["Call"]:
+        from transom.host.local_api import local_api
+
+        return local_api(self.gallery)
 
     def _agent_settings(self, **options: object) -> AgentSettings:
         return agent_settings(self.gallery.folder, None, **options)

@@ -33,6 +33,8 @@ KEY = KeyPair.generate().public.hex()
 NOON = datetime(2030, 12, 24, 12)  # noqa: DTZ001 - in the site's zone
 SOON = datetime.now(UTC) + timedelta(hours=12)
 FOLDER_ONLY = {"site.back_up", "site.restore", "site.enroll_collected"}
+LIVE = {f"site.live.{name}" for name in ("cameras", "enroll", "present", "read_badge")}
+"""These need an agent; see test_live.py."""
 
 STORY = """
     read      site.access.time_zone()
@@ -212,7 +214,7 @@ def test_the_story_has_every_public_method_and_each_that_travels_can(tmp_path):
         for name, _ in inspect.getmembers(part, inspect.ismethod)
         if not name.startswith("_")
     }
-    assert public - set(re.findall(r"(site[\w.]+)\(", STORY)) == FOLDER_ONLY | {"site.close"}
+    assert public - set(re.findall(r"(site[\w.]+)\(", STORY)) == FOLDER_ONLY | LIVE | {"site.close"}
 
 
 def test_what_needs_the_folder_says_so_and_the_server_runs_nothing_else(sites, served, tmp_path):

@@ -65,12 +65,7 @@ def issue(
     with open_site(data) as site:
         name = site.gallery.people.named(name).name
         if at is not None:
-            from transom.host.local_api import local_api
-
-            with local_api(site.gallery) as call:
-                door = site.gallery.doors.named(at)
-                err.print(f"Hold the card to the reader at {door.name}.")
-                number = call("POST", "badges/readings", {"door_id": door.id})["number"]
+            number = site.live.read_badge(at, prompt=err.print)
         badge = site.access.issue_badge(
             name, str(number), first_day=first_day, last_day=last_day, api_only=api_only
         )

@@ -20,7 +20,7 @@ from transom.cli.options import (
     open_site,
 )
 from transom.cli.terminal import err, out, print_json, print_table
-from transom_protocol.errors import InputError, UsageError
+from transom_protocol.errors import UsageError
 
 if TYPE_CHECKING:
     import transom
@@ -266,18 +266,12 @@ def present(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Present a badge as if at the door's reader. The door opens if the face in view is its holder's."""
-    from transom.host.local_api import local_api
-
-    with open_site(data) as site, local_api(site.gallery) as call:
-        door_id = site.gallery.doors.named(door).id
-        here = (each for each in call("GET", "cameras") if each["door_id"] == door_id and each["connected"])
-        if not (camera := next((each for each in here if each["health"]["has_lock"]), None)):
-            raise InputError(f"no agent with a relay or a panel is connected at {door!r}")
-        event = call("POST", f"cameras/{camera['id']}/attempts", {"badge": badge})
+    with open_site(data) as site:
+        event = site.live.present(door, badge)
     if as_json:
-        print_json(event)
+        print_json(event.model_dump(mode="json"))
     else:
-        out.print(f"{'granted' if event['granted'] else 'refused'}: {event['access']}")
+        out.print(f"{'granted' if event.granted else 'refused'}: {event.access}")
 
 
 def print_standings(standings: "list[Standing]", as_json: bool) -> None:

@@ -1,6 +1,6 @@
 """`transom enroll`."""
 
-from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -74,14 +74,23 @@ def enroll(
             print_report(report)
             is_new, others = report.is_new, report.same_face_as
         else:
-            from transom.cli.posing import pose_at
-            from transom.enrolment import request_for
+            from transom.cli.posing import confirmed
 
-            request = request_for(site.gallery, name, look, consent, expires)
-            enrolled = pose_at(str(camera), replace(request, vouch=vouch, twin=twin), site.gallery)
+            known = site.gallery.people.find(name)
+            enrolled = site.live.enroll(
+                name,
+                str(camera),
+                partial(confirmed, name),
+                consent=consent,
+                expires=expires,
+                look=look,
+                vouch=vouch,
+                twin=twin,
+                prompt=err.print,
+            )
             person, kept = enrolled.person, enrolled.look
             _print_summary(person.name, person.consent, kept, f"{kept.frames} frames kept")
-            is_new, others = not request.person_id, tuple(enrolled.same_face_as)
+            is_new, others = not (known and known.consent), tuple(enrolled.same_face_as)
     for other in others:
         twins = f"{quoted(name)} has the same face as {quoted(other)}"
         err.print(f"warning: {twins}; a visit that matches both gets no name")

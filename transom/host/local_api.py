@@ -11,19 +11,21 @@ from typing import Any, Protocol
 import httpx
 
 from transom.host.pairing import Running, running_server
-from transom_protocol.errors import InputError, UsageError
+from transom_protocol.errors import InputError, TransomError, UsageError
 from transom_server.operations.actor import Actor
 from transom_server.operations.tokens import create_token, revoke_token
+from transom_server.storage.errors import Forbidden
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.tokens import Role
 
 PATIENCE_S = 120
 HEALTH_PATIENCE_S = 5
+REFUSALS: dict[int, type[TransomError]] = {401: Forbidden, 403: Forbidden, 413: InputError}
 
 
 class Call(Protocol):
     def __call__(self, method: str, path: str, body: object = None) -> Any:
-        """The answer's JSON. A refusal raises InputError."""
+        """The answer's JSON. A refusal raises InputError or Forbidden."""
 
 
 @contextmanager
@@ -38,6 +40,19 @@ def local_api(gallery: Gallery) -> Iterator[Call]:
         revoke_token(actor, token.id)
 
 
+def calls_through(client: httpx.Client) -> Call:
+    def call(method: str, path: str, body: object = None) -> Any:
+        try:
+            response = client.request(method, f"api/{path}", json=body)
+            if not response.is_success:
+                raise REFUSALS.get(response.status_code, InputError)(response.json()["detail"])
+            return response.json() if response.content else None
+        except (httpx.HTTPError, JSONDecodeError, LookupError) as error:
+            raise InputError(f"the server at {client.base_url} does not answer: {error}") from error
+
+    return call
+
+
 def server_health(data: Path) -> dict[str, dict[str, dict[str, float]]]:
     """The gauges of `cameras` and of `destinations`. It writes nothing, and works without the database."""
     running = _running(data)
@@ -47,27 +62,22 @@ def server_health(data: Path) -> dict[str, dict[str, dict[str, float]]]:
 
 def is_serving(data: Path) -> bool:
     """A server that was killed leaves its addresses behind, so this asks it."""
-    with suppress(InputError, UsageError):
+    with suppress(TransomError):
         return bool(server_health(data))
     return False
 
 
 @contextmanager
 def _calling(running: Running, token: str, patience_s: float) -> Iterator[Call]:
-    def call(method: str, path: str, body: object = None) -> Any:
-        response = client.request(method, f"{running.api_url}/api/{path}", json=body)
-        if response.is_error:
-            raise InputError(response.json()["detail"])
-        return response.json() if response.content else None
-
     headers = {"Authorization": f"Bearer {token}"}
     try:
-        with httpx.Client(
-            headers=headers, verify=_trust(running), trust_env=False, timeout=patience_s
-        ) as client:
-            yield call
-    except (httpx.HTTPError, OSError, JSONDecodeError) as error:
-        raise InputError(f"the server at {running.api_url} does not answer: {error}") from error
+        trust = _trust(running)
+    except OSError as error:
+        raise InputError(f"the certificate of the server at {running.api_url}: {error}") from error
+    with httpx.Client(
+        base_url=running.api_url, headers=headers, verify=trust, trust_env=False, timeout=patience_s
+    ) as client:
+        yield calls_through(client)
 
 
 def _running(data: Path) -> Running:

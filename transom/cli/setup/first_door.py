@@ -4,16 +4,17 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Self, TypeVar
 
-from transom.cli.posing import pose_at
+from transom.cli.posing import alone, confirmed
 from transom.cli.serve import FIRST_TOKEN_FILE, hand_over
 from transom.cli.setup.dialogue import Dialogue, Wishes
 from transom.cli.setup.hosts import Host
 from transom.cli.terminal import err, out
 from transom.consent import consent_from
-from transom.enrolment import clean_argument, request_for
-from transom.host.local_api import is_serving, local_api, server_health
+from transom.enrolment import clean_argument
+from transom.host.local_api import is_serving, server_health
 from transom.host.pairing import running_server
 from transom.site import Site
 from transom.site import open as open_site
@@ -109,9 +110,8 @@ class FirstDoor:
 
         err.print("Waiting for the camera.")
         if not self._wait(has_frames, CAMERA_PATIENCE_S):
-            with local_api(site.gallery) as call:
-                health = call("GET", f"cameras/{camera.id}")["health"]
-            cause = (health and health["trouble"]) or "its agent has not connected"
+            health = next((one.health for one in site.live.cameras() if one.id == camera.id), None)
+            cause = (health and health.trouble) or "its agent has not connected"
             raise InputError(f"the camera gives no frames: {cause}; {self.host.where_to_look()}")
 
     def _wants_face_alone(self, camera: Camera) -> bool:
@@ -126,9 +126,9 @@ class FirstDoor:
             err.print(f"{known.name} is enrolled already.")
             return known.name
         consent = self.wishes.consent or self.dialogue.ask(f"How did {name} consent? Such as 'form 7'")
-        request = request_for(site.gallery, name, "default", consent or None, None)
+        choose = partial(confirmed, name) if self.dialogue.is_heard else alone
         err.print(f"{name}: stand alone, about 0.8 m from the camera.")
-        person = pose_at(camera.name, request, site.gallery, asks=self.dialogue.is_heard).person
+        person = site.live.enroll(name, camera.name, choose, consent=consent or None, prompt=err.print).person
         out.print(f"Enrolled {person.name}.")
         return person.name
 
@@ -139,9 +139,8 @@ class FirstDoor:
             site.allow(door.name, name)
             out.print(f"Allowed {name} at {door.name}.")
         if not number and takes_badges and not site.access.badges(name):
-            err.print(f"Hold {name}'s badge to the reader. It is refused this once.")
-            with local_api(site.gallery) as call:
-                number = call("POST", "badges/readings", {"door_id": door.id})["number"]
+            words = f"Hold {name}'s badge to the reader. It is refused this once."
+            number = site.live.read_badge(door.name, prompt=lambda _: err.print(words))
         if number:
             out.print(f"{name} holds the badge {site.access.issue_badge(name, number).number}.")
 
