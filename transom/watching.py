@@ -17,6 +17,7 @@ from transom_agent.sources.options import ReadOptions
 from transom_agent.sources.paths import read_frames
 from transom_protocol.codec import decode_crop
 from transom_protocol.errors import InputError, TransomError
+from transom_protocol.limits import SLOW_CROP_EVERY_S
 from transom_protocol.messages import AgentMessage, Mode, Sighting, TrackEnd
 from transom_server.recognition.gate.admission import admit
 
@@ -31,7 +32,9 @@ def decide_visits(
 ) -> Iterator[T]:
     """Each outcome as soon as it is known. `follow` is `Faces.follow`, here or on a server."""
     seen_s, decided = dict[int, float](), dict[int, bool]()
-    pipeline = FramePipeline(settings, Mode.LOSSLESS, lambda track: decided.get(track, False))
+    pipeline = FramePipeline(
+        settings, Mode.LOSSLESS, lambda track: SLOW_CROP_EVERY_S * decided.get(track, False)
+    )
     try:
         for message in _messages(pipeline, _readings(frames, options, settings)):
             if isinstance(message, Sighting):

@@ -63,7 +63,7 @@ class Agent:
             save=policy.save,
         )
         self.door: DoorController | None = DoorController(hardware, self._link, policy) if hardware else None
-        self._pipeline = FramePipeline(settings, mode, self._is_slowed)
+        self._pipeline = FramePipeline(settings, mode, self._pace_s)
 
     def __enter__(self) -> Self:
         self._link.start()
@@ -113,8 +113,8 @@ class Agent:
                 self.door.note_sent(timed)
             self._link.send(timed)
 
-    def _is_slowed(self, track: int) -> bool:
-        return self._link.is_slowed(track) and not (self.door and self.door.wants_faces)
+    def _pace_s(self, track: int) -> float:
+        return 0.0 if self.door and self.door.wants_faces else self._link.pace_s(track)
 
     def _health(self, dropped_crops: int, now_s: float) -> Health:
         health = self._monitor.report(dropped_crops, now_s)

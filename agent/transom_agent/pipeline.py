@@ -18,10 +18,10 @@ from transom_protocol.messages import AgentMessage, Mode, Sighting, TrackEnd, Tr
 
 
 class FramePipeline:
-    """Turns frames into messages. `is_slowed` says of a track whether the server has heard enough."""
+    """Turns frames into messages. `pace_s` gives the time that the server wants between a track's crops."""
 
-    def __init__(self, settings: AgentSettings, mode: Mode, is_slowed: Callable[[int], bool]) -> None:
-        self._mounting, self._mode, self._is_slowed = settings.mounting, mode, is_slowed
+    def __init__(self, settings: AgentSettings, mode: Mode, pace_s: Callable[[int], float]) -> None:
+        self._mounting, self._mode, self._pace_s = settings.mounting, mode, pace_s
         self._colour = settings.sends_colour(live=mode is Mode.LIVE)
         self._infrared = settings.sends_infrared(live=mode is Mode.LIVE)
         self._finder = HeadFinder()
@@ -71,9 +71,8 @@ class FramePipeline:
 
     def _wants_crop(self, track: int, head: Head, time_s: float) -> bool:
         """A few crops are enough to say why no face shows, or to notice that the face has changed."""
-        if head.shows_face and not self._is_slowed(track):
-            return True
-        return time_s - self._cropped_s.get(track, -inf) >= SLOW_CROP_EVERY_S
+        pace_s = self._pace_s(track) if head.shows_face else SLOW_CROP_EVERY_S
+        return not pace_s or time_s - self._cropped_s.get(track, -inf) >= pace_s
 
 
 def still_crops(frame: Frame, finder: HeadFinder) -> list[Crop]:

@@ -75,7 +75,7 @@ class Population:
 
 
 def crops_in(frames: Iterable[Frame]) -> list[bytes]:
-    pipeline = FramePipeline(AgentSettings(), Mode.LIVE, lambda _: False)
+    pipeline = FramePipeline(AgentSettings(), Mode.LIVE, lambda _: 0)
     return [sent.crop for frame in frames for sent in pipeline.see(frame) if isinstance(sent, Sighting)]
 
 

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 
 from transom_protocol.door.reason import AccessReason
 from transom_protocol.door.state import DoorEventKind, DoorState
-from transom_protocol.limits import MAX_TEXT_CHARACTERS
+from transom_protocol.limits import MAX_TEXT_CHARACTERS, SLOW_CROP_EVERY_S
 
 TrackId = Annotated[int, Meta(ge=0, le=2**53)]
 RandomId = TrackId
@@ -188,6 +188,13 @@ class Receipt(Message, frozen=True):
     cue: Cue | None = None
     missed: bool = False
     """It had waited through an outage, so the server knows of no visit from it."""
+    apart_s: Annotated[float, Meta(ge=0, le=60)] = 0.0
+    """The least time that the server wants between this track's crops. `slow_down` may ask for more."""
+
+    @property
+    def pace_s(self) -> float:
+        """What the two ask for together."""
+        return SLOW_CROP_EVERY_S if self.slow_down else self.apart_s
 
 
 class Verdict(Message, frozen=True):

@@ -38,6 +38,7 @@ class Metrics:
         self.outbox_events = self._gauge("outbox_events", "Events not yet delivered.", "destination", "host")
         self.people = self._gauge("people", "People who can be recognised.")
         self.gallery_current = self._gauge("gallery_current", "Whether the database answered lately.")
+        self.overloaded = self._gauge("overloaded", "Whether many live crops come late to a worker.")
         self.stage_seconds = self._histogram(
             "stage_seconds", "A crop's time in each stage.", STAGE_BUCKETS_S, "camera", "stage"
         )

@@ -25,6 +25,7 @@ from transom_server.ingest.cameras import CameraGauges, ConnectedCameras
 from transom_server.ingest.connections import CappedListener, raise_descriptor_limit
 from transom_server.ingest.job_queue import JobQueue
 from transom_server.ingest.listener import Authenticator, Listener
+from transom_server.ingest.overload import CHECK_EVERY_S, Overload
 from transom_server.ingest.refusal_log import RefusalLog
 from transom_server.ingest.track_router import TrackRouter
 from transom_server.metrics import Metrics, serving_metrics
@@ -86,6 +87,7 @@ class Server:
         self.admissions: Feed[Admission] = Feed()
         self.metrics = Metrics()
         self.refusal_log = RefusalLog(self.metrics)
+        self.overload = Overload()
         self.freshness = Freshness(settings.integrations.fresh_s)
         self._keys, self.settings, self._sample_crops = keys, settings, sample_crops
         self.health_token = secrets.token_urlsafe()
@@ -171,7 +173,16 @@ class Server:
     def _start(self, stack: ExitStack) -> None:
         job_queue, refusal_log, recorder = self._job_queue, self.refusal_log, self._recorder
         cameras, doors, metrics = self.cameras, self.locked_doors, self.metrics
-        track_router = TrackRouter(job_queue, cameras, refusal_log, metrics, self._can_store, doors.receive)
+        track_router = TrackRouter(
+            job_queue,
+            cameras,
+            refusal_log,
+            metrics,
+            self.overload,
+            self._can_store,
+            doors.receive,
+            doors.awaits_a_face,
+        )
         pipeline = Pipeline(
             job_queue,
             self._recognisers,
@@ -182,6 +193,7 @@ class Server:
             self.admissions,
             refusal_log,
             metrics,
+            self.overload,
         )
         address = Address.parse(self.settings.listen)
 
@@ -211,6 +223,7 @@ class Server:
         cores = usable_cores()
         for _ in range(self.settings.workers or cores):
             self._spawn(stack, "worker", pipeline.work, job_queue.close)
+        self._repeat(stack, "overload", self.overload.check, CHECK_EVERY_S)
         self._spawn(stack, "replays", pipeline.prepare_replays, job_queue.close)
         self._spawn(stack, "badges", partial(doors.run, self._stopping), self._stopping.set)
         self._repeat(stack, "cameras", self.cameras.refresh, POLL_EVERY_S)
@@ -265,6 +278,7 @@ class Server:
         self.metrics.registry.register(self.stranger_rates)
         self.metrics.registry.register(self.door_states)
         self.metrics.people.set_function(lambda: self._recognisers.people)
+        self.metrics.overloaded.set_function(lambda: self.overload.is_overloaded)
         self.metrics.gallery_current.set_function(lambda: self.cameras.is_current)
         address = Address.parse(self.settings.metrics, DEFAULT_METRICS_PORT)
         listener = CappedListener(address, "metrics", MAX_METRICS_CONNECTIONS, self.refusal_log.shed)

@@ -22,7 +22,7 @@ def walk():
 
 
 def messages(frames, mode=Mode.LIVE, slowed=False, **settings):
-    pipeline = FramePipeline(AgentSettings(**settings), mode, lambda _: slowed)
+    pipeline = FramePipeline(AgentSettings(**settings), mode, lambda _: SLOW_CROP_EVERY_S * slowed)
     return [*(message for frame in frames for message in pipeline.see(frame)), *pipeline.finish()]
 
 

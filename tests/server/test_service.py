@@ -11,6 +11,7 @@ from transom.demo.recordings import sample_crops
 from transom_agent.link.connection import Connection
 from transom_protocol.codec import encode_crop
 from transom_protocol.keys import KeyPair
+from transom_protocol.limits import SLOW_CROP_EVERY_S
 from transom_protocol.messages import Mode, Receipt, Sighting, TrackClosed, TrackEnd, TrackStart, Verdict
 from transom_server.ingest import cameras, job_queue
 from transom_server.operations.actor import Actor
@@ -88,19 +89,14 @@ def test_a_name_comes_before_the_track_ends_once_and_then_the_camera_may_slow_do
     assert site.outcomes == [("recognized", "Ada")]
 
 
-def test_a_server_that_is_behind_skips_crops_unless_the_camera_is_wanted_at_full_rate(site, monkeypatch):
-    def skipped():
-        labels = {"camera": "door", "reason": "overload"}
-        return site.server.metrics.registry.get_sample_value("transom_crops_dropped_total", labels)
-
-    site.enrol("Ada")
-    monkeypatch.setattr(judging, "BEHIND_AFTER_S", -1)
+def test_a_server_that_is_behind_asks_for_fewer_crops_unless_the_camera_is_wanted_at_full_rate(
+    site, monkeypatch
+):
+    monkeypatch.setattr(judging, "APART_PER_WAIT", 1e9)
     with site.server.cameras.at_full_rate("door"):
-        site.visit(1)
-    assert not skipped()
-    site.visit(2)
-    assert skipped()
-    assert site.outcomes == [("recognized", "Ada")] * 2
+        assert {receipt.pace_s for receipt in site.show_face(1)} == {0}
+    assert {receipt.pace_s for receipt in site.show_face(2)} == {SLOW_CROP_EVERY_S}
+    assert site.show_face(3, Mode.LOSSLESS)[0].pace_s == 0
 
 
 def test_only_a_replay_learns_the_name_and_its_event_says_replayed(site):

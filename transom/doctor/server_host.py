@@ -31,6 +31,9 @@ def check_server(data: Path) -> Iterator[Finding]:
         yield Finding("serving", Status.FAIL, str(error), START)
         return
     yield Finding("serving", Status.OK, "a server is running on this folder")
+    if health.get("overloaded"):
+        detail = "the server is overloaded: badges go first, and names come late"
+        yield Finding("load", Status.WARN, detail, "give it more cores, or add a server")
     yield from check_cameras(health["cameras"])
     for camera, experts in health["experts"].items():
         yield Finding("experts", Status.OK, f"at work at {camera!r}: {', '.join(experts)}")

@@ -82,7 +82,7 @@ class Uplink:
         self._servers, self._keys, self._health, self._patient = servers, keys, health, patient
         self._changed = threading.Condition()
         self._outbox = Outbox(lossless=mode is Mode.LOSSLESS)
-        self._slowed: set[int] = set()
+        self._paces_s: dict[int, float] = {}
         self._verdicts: list[Verdict] = []
         self._connected = False
         self._server_is_ready = True
@@ -127,8 +127,9 @@ class Uplink:
         self._beat_due_s = -inf
         self._ring()
 
-    def is_slowed(self, track: int) -> bool:
-        return track in self._slowed
+    def pace_s(self, track: int) -> float:
+        """The time that the server wants between this track's crops."""
+        return self._paces_s.get(track, 0.0)
 
     def take_verdicts(self) -> list[Verdict]:
         """Those received since the last call, in an order that does not depend on the server's threads."""
@@ -247,10 +248,10 @@ class Uplink:
             match reply:
                 case Alive():
                     self._hear_alive(reply, server)
-                case Receipt(track, slow_down=True):
-                    self._slowed.add(track)
+                case Receipt(track) if reply.pace_s:
+                    self._paces_s[track] = reply.pace_s
                 case Receipt(track) | TrackClosed(track):
-                    self._slowed.discard(track)
+                    self._paces_s.pop(track, None)
                 case Stored():
                     self._reports.note_stored(reply.id)
                 case Verdict():
@@ -280,7 +281,7 @@ class Uplink:
             else:
                 self._warnings.warning(str(error), "%s", error)
             self._connected, self._server_is_ready, self._server_clock = False, True, ServerClock()
-            self._slowed.clear()
+            self._paces_s.clear()
             self._outbox.expect_nothing()
             self._reports.expect_nothing()
             self._missed.lose_link()

@@ -17,7 +17,7 @@ from transom_lab.bench.cast import FPS, Visitor
 from transom_lab.bench.figure import BenchFigure
 from transom_protocol.codec import decode_crop, decode_from_server, encode_message
 from transom_protocol.keys import Contact, KeyPair
-from transom_protocol.limits import HEARTBEAT_EVERY_S, SLOW_CROP_EVERY_S
+from transom_protocol.limits import HEARTBEAT_EVERY_S
 from transom_protocol.messages import Health, Mode, Receipt, Sighting, TrackEnd
 from transom_server.recognition.gate.admission import admit
 from transom_server.recognition.gate.face import Face
@@ -109,15 +109,15 @@ def outcomes(
 
 
 def _visit(socket: zmq.SyncSocket, track: int, visit: PlannedVisit) -> Iterator[float]:
-    """Sends ready-made crops, and as few as an agent would once it is told to slow down."""
-    sent_s, is_slowed = -inf, False
+    """Sends ready-made crops, and as few as an agent would."""
+    sent_s, pace_s = -inf, 0.0
     for number, crop in enumerate(visit.visitor.walk):
         yield visit.start_s + (time_s := number / FPS)
         while int(socket.get(zmq.EVENTS)) & READABLE:
             reply = decode_from_server(socket.recv())
             if isinstance(reply, Receipt) and reply.track == track:
-                is_slowed = reply.slow_down
-        if not is_slowed or time_s - sent_s >= SLOW_CROP_EVERY_S:
+                pace_s = reply.pace_s
+        if time_s - sent_s >= pace_s:
             socket.send(encode_message(Sighting(track, Mode.LIVE, time_s, crop)))
             sent_s = time_s
     socket.send(encode_message(TrackEnd(track)))

@@ -62,6 +62,7 @@ class ServerHealth(BaseModel):
     cameras: dict[str, dict[str, float]] = Field(description="By name, each paired camera's gauges.")
     experts: dict[str, tuple[str, ...]] = Field(description="By camera, those at work in its last visits.")
     strangers: dict[str, StrangerRate]
+    overloaded: bool = Field(description="Whether many live crops come late to a worker.")
     destinations: dict[str, dict[str, float]] = Field(description="Those of the broker and of each webhook.")
 
 
@@ -86,6 +87,7 @@ async def report_health(context: Context) -> ServerHealth:
         cameras={each.camera: each.gauges() for each in statuses},
         experts={each.camera: each.experts for each in statuses if each.experts},
         strangers={each.camera: context.server.stranger_rates.of(each.camera) for each in statuses},
+        overloaded=context.server.overload.is_overloaded,
         destinations={
             f"{each.destination.key} at {each.destination.host}": each.gauges() for each in workers
         },

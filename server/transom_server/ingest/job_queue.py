@@ -1,4 +1,4 @@
-"""The work that waits for a worker: each camera in turn, and each track in order."""
+"""The work that waits for a worker: the most urgent first, each camera in turn, and each track in order."""
 
 import threading
 import time
@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import IntEnum
+from itertools import cycle
 from math import inf
 from typing import TypeAlias
 
@@ -14,8 +16,23 @@ from transom_protocol.messages import Mode, ServerMessage, Sighting
 from transom_server.storage.schema import now
 
 MAX_CROPS_PER_CAMERA = 32
+MAX_LIVE_CROPS_PER_TRACK = 3
+"""The newest tell the most, and so many can name someone."""
 
 Reply: TypeAlias = Callable[[ServerMessage], None]
+
+
+class Urgency(IntEnum):
+    BADGE = 0
+    """A badge waits at this door for a face."""
+    NAME = 1
+    """A name may be near, or someone is being enrolled."""
+    WATCH = 2
+    """A visit that is decided or far from a name, or a replay."""
+
+
+TURNS = (Urgency.BADGE, Urgency.BADGE, Urgency.NAME, Urgency.WATCH)
+"""Which goes first, so that none is starved. Then the others follow in order."""
 
 
 @dataclass(eq=False)
@@ -27,6 +44,7 @@ class Track:
     """To the connection that spoke of the track last."""
     heard_s: float
     started_at: datetime = field(default_factory=now)
+    urgency: Urgency = Urgency.NAME
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +53,7 @@ class Job:
     sighting: Sighting | None
     """None for the track's end."""
     arrived_s: float
+    urgency: Urgency = Urgency.WATCH
 
     @property
     def captured_s(self) -> float:
@@ -50,25 +69,25 @@ class JobQueue:
         lock = threading.RLock()
         self._changed, self._pausing = threading.Condition(lock), threading.Condition(lock)
         self._queues: dict[str, deque[Job]] = {}
+        self._lines: dict[Urgency, dict[str, None]] = {urgency: {} for urgency in Urgency}
+        """The cameras that have jobs, each in the line of its most urgent."""
+        self._turns = cycle(TURNS)
         self._busy: set[Track] = set()
         self._paused: set[Track] = set()
         self._held_until_s: dict[str, float] = {}
         self._closed = False
 
     def put(self, job: Job) -> Job | None:
-        """Returns the camera's oldest crop if that had to make room. A track's end is never shed."""
+        """Returns an older crop if that had to make room. A track's end is never shed."""
         with self._changed:
             queue = self._queues.setdefault(job.track.camera, deque())
             queue.append(job)
+            if shed := _surplus(queue, job.track):
+                queue.remove(shed)
+            self._line_up(job.track.camera)
             if job.track not in self._busy:  # Its worker will be back, and no other may take it.
                 self._changed.notify()
-            if len(queue) <= MAX_CROPS_PER_CAMERA:
-                return None
-            crops = [each for each in queue if each.sighting]
-            if len(crops) <= MAX_CROPS_PER_CAMERA:
-                return None
-            queue.remove(crops[0])
-            return crops[0]
+            return shed
 
     def ending(self, camera: str) -> int:
         """How many of the camera's tracks have ended and wait to be closed."""
@@ -119,26 +138,41 @@ class JobQueue:
 
     def _take(self) -> Job | None:
         with self._changed:
-            while True:
-                holds_s = self._holds_s()
-                waiting = (
-                    job for camera in self._queues if camera not in holds_s for job in self._queues[camera]
-                )
-                taken = self._busy if self._closed else self._busy | self._paused
-                if job := next((job for job in waiting if job.track not in taken), None):
-                    break
+            while not (job := self._next(now_s := time.monotonic())):
                 if self._closed:  # Whatever is left belongs to busy tracks, whose workers will be back.
                     return None
-                self._changed.wait(min(holds_s.values(), default=None))
-            queue = self._queues.pop(job.track.camera)
-            queue.remove(job)
-            if queue:
-                self._queues[job.track.camera] = queue  # To the back of the line.
+                holds_s = (self._held_until_s.get(camera, -inf) - now_s for camera in self._queues)
+                self._changed.wait(min((hold_s for hold_s in holds_s if hold_s > 0), default=None))
+            self._queues[job.track.camera].remove(job)
+            self._line_up(job.track.camera, at_the_back=True)
             self._busy.add(job.track)
             return job
 
-    def _holds_s(self) -> dict[str, float]:
-        """How much longer each held camera that has jobs must wait."""
-        now_s = inf if self._closed else time.monotonic()
-        holds_s = ((camera, self._held_until_s.get(camera, -inf) - now_s) for camera in self._queues)
-        return {camera: hold_s for camera, hold_s in holds_s if hold_s > 0}
+    def _next(self, now_s: float) -> Job | None:
+        for urgency in dict.fromkeys((next(self._turns), *Urgency)):
+            for camera in self._lines[urgency]:
+                if self._closed or self._held_until_s.get(camera, -inf) <= now_s:
+                    for job in self._queues[camera]:
+                        if job.track not in self._busy and (self._closed or job.track not in self._paused):
+                            return job
+        return None
+
+    def _line_up(self, camera: str, *, at_the_back: bool = False) -> None:
+        most = min((job.urgency for job in self._queues[camera]), default=None)
+        for urgency, line in self._lines.items():
+            if at_the_back or urgency is not most:
+                line.pop(camera, None)
+        if most is None:
+            del self._queues[camera]
+        else:
+            self._lines[most][camera] = None
+
+
+def _surplus(queue: Collection[Job], track: Track) -> Job | None:
+    """The oldest crop of this track, or else of the camera, if there are too many."""
+    crops = [job for job in queue if job.sighting]
+    if track.mode is Mode.LIVE:
+        own = [job for job in crops if job.track is track]
+        if len(own) > MAX_LIVE_CROPS_PER_TRACK:
+            return own[0]
+    return crops[0] if len(crops) > MAX_CROPS_PER_CAMERA else None

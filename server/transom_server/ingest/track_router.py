@@ -2,9 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from math import inf
 
 from transom_protocol.codec import DecodeError, decode_from_agent
-from transom_protocol.limits import LOSSLESS_QUIET_AFTER_S, MAX_TRACKS_PER_CAMERA, QUIET_AFTER_S
+from transom_protocol.limits import (
+    LOSSLESS_QUIET_AFTER_S,
+    MAX_TRACKS_PER_CAMERA,
+    QUIET_AFTER_S,
+    SLOW_CROP_EVERY_S,
+)
 from transom_protocol.messages import (
     Alive,
     Attempt,
@@ -22,7 +28,8 @@ from transom_protocol.messages import (
     TrackStart,
 )
 from transom_server.ingest.cameras import ConnectedCameras
-from transom_server.ingest.job_queue import Job, JobQueue, Reply, Track
+from transom_server.ingest.job_queue import Job, JobQueue, Reply, Track, Urgency
+from transom_server.ingest.overload import Overload
 from transom_server.ingest.peers import Silence
 from transom_server.ingest.refusal_log import RefusalLog
 from transom_server.metrics import Metrics
@@ -37,11 +44,14 @@ class TrackRouter:
         cameras: ConnectedCameras,
         refusal_log: RefusalLog,
         metrics: Metrics,
+        overload: Overload,
         can_store: Callable[[], bool],
         to_door: Callable[[str, Health | Attempt | Report, Reply], Notice | None],
+        awaits_a_face: Callable[[str], bool],
     ) -> None:
         self._job_queue, self._cameras, self._refusal_log = job_queue, cameras, refusal_log
         self._metrics, self._can_store, self._to_door = metrics, can_store, to_door
+        self._overload, self._awaits_a_face = overload, awaits_a_face
         self._tracks: defaultdict[str, dict[int, Track]] = defaultdict(dict)
         self._own_freeze = Silence()
 
@@ -113,14 +123,23 @@ class TrackRouter:
             self._drop(camera, sighting.track, "stale", reply, missed=True)
         elif not (track := self._track(camera, sighting, reply, now_s)):
             self._drop(camera, sighting.track, "too_many_tracks", reply)
-        elif shed := self._job_queue.put(Job(track, sighting, now_s)):
+        elif shed := self._job_queue.put(Job(track, sighting, now_s, self._urgency(track))):
             if shed.track.mode is Mode.LOSSLESS:
                 shed.track.reply(Refused("overload", "too many replays share this camera's key"))
+            elif shed.track.mode is Mode.LIVE:
+                self._overload.note(inf)
             self._drop(camera, shed.track.id, "overload", shed.track.reply)
+
+    def _urgency(self, track: Track) -> Urgency:
+        if track.mode is not Mode.LIVE:
+            return Urgency.WATCH
+        return Urgency.BADGE if self._awaits_a_face(track.camera) else track.urgency
 
     def _drop(self, camera: str, track: int, reason: str, reply: Reply, *, missed: bool = False) -> None:
         self._metrics.drops.labels(camera, reason).inc()
-        reply(Receipt(track, slow_down=False, missed=missed))
+        reply(
+            Receipt(track, slow_down=False, missed=missed, apart_s=SLOW_CROP_EVERY_S * (reason == "overload"))
+        )
 
 
 def _patience_s(track: Track) -> float:

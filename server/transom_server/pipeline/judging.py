@@ -14,7 +14,8 @@ from transom_protocol.limits import MAX_PIXELS_PER_CAMERA, QUIET_AFTER_S, SLOW_C
 from transom_protocol.messages import Cue, Mode, Receipt, Refused, Sighting
 from transom_server.events.feed import Feed
 from transom_server.ingest.cameras import ConnectedCameras
-from transom_server.ingest.job_queue import Job, JobQueue, Track
+from transom_server.ingest.job_queue import Job, JobQueue, Track, Urgency
+from transom_server.ingest.overload import Overload
 from transom_server.ingest.refusal_log import RefusalLog
 from transom_server.metrics import Metrics
 from transom_server.pipeline.locked_door import LockedDoor
@@ -24,7 +25,7 @@ from transom_server.pipeline.stranger_rates import StrangerRates
 from transom_server.recognition.evidence.decision import Decision, Outcome
 from transom_server.recognition.evidence.recogniser import Recogniser
 from transom_server.recognition.evidence.recogniser_cache import RecogniserCache
-from transom_server.recognition.evidence.visit import Visit
+from transom_server.recognition.evidence.visit import FAR_APART_S, Visit
 from transom_server.recognition.gate.admission import admit
 from transom_server.recognition.gate.face import Admission, Face, Reason, Refusal
 from transom_server.storage.errors import StorageError
@@ -33,10 +34,8 @@ log = logging.getLogger(__name__)
 
 CROP_STALE_AFTER_S = 2.0
 """In the job queue."""
-BEHIND_AFTER_S = 0.015
-"""A server that is behind says "slow down" late. Judging what came meanwhile would put it further behind."""
-APART_WHEN_BEHIND_S = 0.05
-"""Of an open visit, it then judges every second frame. Neighbouring frames say much the same."""
+APART_PER_WAIT = 2
+"""A track's crops are asked to come further apart by twice their wait, so the queue cannot run away."""
 RETRY_S = 0.2
 CUES = dict.fromkeys(Reason, Cue.LOOK_HERE) | {Reason.TOO_FAR: Cue.COME_CLOSER}
 
@@ -64,6 +63,7 @@ class Pipeline:
     admissions: Feed[Admission]
     refusal_log: RefusalLog
     metrics: Metrics
+    overload: Overload
     _open: defaultdict[Track, _TrackState] = field(default_factory=lambda: defaultdict(_TrackState))
     _making_room: threading.Lock = field(default_factory=threading.Lock)
 
@@ -117,15 +117,11 @@ class Pipeline:
         state.history.door, waited_s = self._door_before(track), steady_s() - job.arrived_s
         self.metrics.stage(track.camera, "queue").observe(waited_s)
         is_stale = waited_s > CROP_STALE_AFTER_S or steady_s() - job.captured_s > QUIET_AFTER_S
+        if track.mode is Mode.LIVE:
+            self.overload.note(waited_s)
         try:
             if track.mode is Mode.LIVE and is_stale:
                 self.metrics.drops.labels(track.camera, "stale").inc()
-            elif (
-                track.mode is Mode.LIVE
-                and waited_s > BEHIND_AFTER_S
-                and self._is_spare(track, sighting, state)
-            ):
-                self.metrics.drops.labels(track.camera, "overload").inc()
             else:
                 self.judge(job, sighting, state)
         except DecodeError as error:
@@ -134,17 +130,17 @@ class Pipeline:
             log.exception("failed on a crop from camera %r", track.camera)
             self.metrics.drops.labels(track.camera, "error").inc()
             track.reply(Refused("server_error", "the server's log has the cause"))
-        is_wanted = track.mode is not Mode.LOSSLESS and self.cameras.is_at_full_rate(track.camera)
-        track.reply(Receipt(track.id, slow_down=state.visit.decided and not is_wanted, cue=state.cue))
+        self._answer(track, state, waited_s)
 
-    def _is_spare(self, track: Track, sighting: Sighting, state: _TrackState) -> bool:
-        """Whether a server that is behind can do without this crop, since it has just judged one like it."""
-        door = state.history.door
-        is_wanted = (door and door.machine.awaits_a_face) or self.cameras.is_at_full_rate(track.camera)
-        apart_s = SLOW_CROP_EVERY_S if state.visit.decided else APART_WHEN_BEHIND_S
-        return (
-            state.most_pixels > 0 and 0 < sighting.time_s - state.history.time_s < apart_s and not is_wanted
-        )
+    def _answer(self, track: Track, state: _TrackState, waited_s: float) -> None:
+        """Sets the track's pace, and its place in the queue. Only `slow_down` thins a replay."""
+        visit = state.visit
+        is_wanted = track.mode is not Mode.LOSSLESS and self.cameras.is_at_full_rate(track.camera)
+        is_watched = visit.decided or visit.apart_s >= FAR_APART_S
+        track.urgency = Urgency.WATCH if is_watched and not is_wanted else Urgency.NAME
+        apart_s = min(visit.apart_s + APART_PER_WAIT * waited_s, SLOW_CROP_EVERY_S)
+        is_paced = track.mode is Mode.LIVE and not is_wanted
+        track.reply(Receipt(track.id, visit.decided and not is_wanted, state.cue, apart_s=apart_s * is_paced))
 
     def _close(self, track: Track) -> None:
         state = self._open.pop(track, _TrackState())

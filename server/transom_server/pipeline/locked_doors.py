@@ -76,6 +76,9 @@ class LockedDoors:
         door = self._doors.get(self.cameras.first_name(camera))
         return door if door and door.machine.is_connected(steady_s()) else None
 
+    def awaits_a_face(self, camera: str) -> bool:
+        return bool((door := self.at(camera)) and door.machine.awaits_a_face)
+
     def receive(self, camera: str, message: Health | Attempt | AgentReport, reply: Reply) -> Notice | None:
         """For one thread."""
         match message:

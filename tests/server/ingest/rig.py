@@ -11,6 +11,7 @@ from transom_protocol.messages import Health, Mode, Sighting
 from transom_server.ingest.cameras import CameraGauges, ConnectedCameras
 from transom_server.ingest.job_queue import JobQueue
 from transom_server.ingest.listener import Authenticator, Listener
+from transom_server.ingest.overload import Overload
 from transom_server.ingest.refusal_log import RefusalLog
 from transom_server.ingest.track_router import TrackRouter
 from transom_server.metrics import Metrics
@@ -43,9 +44,9 @@ class Rig:
         self.metrics = Metrics()
         self.metrics.registry.register(CameraGauges(self.cameras))
         self.refusal_log = RefusalLog(self.metrics)
-        self.track_router = TrackRouter(
-            self.job_queue, self.cameras, self.refusal_log, self.metrics, lambda: True, lambda *_: None
-        )
+        self.overload, self.with_badges = Overload(), set()
+        parts = self.job_queue, self.cameras, self.refusal_log, self.metrics, self.overload
+        self.track_router = TrackRouter(*parts, lambda: True, lambda *_: None, self.with_badges.__contains__)
 
     @contextmanager
     def listening(self, port=0):

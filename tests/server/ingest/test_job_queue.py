@@ -2,15 +2,41 @@ from tests.server.ingest.rig import sighting
 from transom_protocol.limits import VISITS_IN_A_RUSH
 from transom_protocol.messages import Mode
 from transom_server.ingest import job_queue as job_queue_module
-from transom_server.ingest.job_queue import MAX_CROPS_PER_CAMERA, Job, JobQueue, Track
+from transom_server.ingest.job_queue import MAX_CROPS_PER_CAMERA, Job, JobQueue, Track, Urgency
 
 
-def track_at(camera):
-    return Track(camera, 1, Mode.LIVE, print, 0)
+def track_at(camera, mode=Mode.REPLAY):
+    return Track(camera, 1, mode, print, 0)
 
 
-def crops(track, count):
-    return [Job(track, sighting(), 0) for _ in range(count)]
+def crops(track, count, urgency=Urgency.WATCH):
+    return [Job(track, sighting(), 0, urgency) for _ in range(count)]
+
+
+def taken(jobs):
+    job_queue = JobQueue()
+    for job in jobs:
+        job_queue.put(job)
+    job_queue.close()
+    return list(job_queue.jobs())
+
+
+def test_a_live_track_that_has_to_wait_keeps_its_newest_crops():
+    jobs = crops(track_at("door", Mode.LIVE), 10)
+    assert taken(jobs) == jobs[-3:]
+
+
+def test_the_urgent_go_first_but_starve_no_one():
+    jobs = [job for urgency in reversed(Urgency) for job in crops(track_at(urgency.name), 20, urgency)]
+    cameras = [job.track.camera for job in taken(jobs)]
+    assert cameras[:8] == ["BADGE", "BADGE", "NAME", "WATCH"] * 2
+    assert cameras[-1] == "WATCH"
+
+
+def test_a_badge_takes_its_doors_earlier_crops_to_the_front_in_order():
+    others, track = crops(track_at("other"), 1, Urgency.NAME), track_at("lock")
+    own = crops(track, 1) + crops(track, 1, Urgency.BADGE)
+    assert taken(others + own) == own + others
 
 
 def test_a_flooding_camera_loses_its_own_oldest_crops_and_takes_only_its_turn():

@@ -168,8 +168,8 @@ def test_the_server_can_slow_a_track_down_and_speed_it_up_again(rig):
     with rig.listening(), linked([rig.contact], rig.pair("door")) as link:
         link.wait_until_connected()
         jobs = rig.job_queue.jobs()
-        for slow_down in (True, False):
+        for slow_down, apart_s, pace_s in ((True, 0.1, 0.3), (False, 0.1, 0.1), (False, 0, 0)):
             link.send(sighting(7))
-            next(jobs).track.reply(Receipt(7, slow_down))
+            next(jobs).track.reply(Receipt(7, slow_down, apart_s=apart_s))
             link.wait_until_settled()
-            assert link.is_slowed(7) is slow_down
+            assert link.pace_s(7) == pace_s

@@ -1,8 +1,8 @@
 from tests.server.ingest.rig import HEALTH, sighting
 from transom_protocol.codec import encode_message
-from transom_protocol.limits import MAX_TRACKS_PER_CAMERA, QUIET_AFTER_S
+from transom_protocol.limits import MAX_TRACKS_PER_CAMERA, QUIET_AFTER_S, SLOW_CROP_EVERY_S
 from transom_protocol.messages import Health, Mode, Receipt, TrackClosed, TrackEnd, TrackStart
-from transom_server.ingest.job_queue import MAX_CROPS_PER_CAMERA
+from transom_server.ingest.job_queue import MAX_CROPS_PER_CAMERA, MAX_LIVE_CROPS_PER_TRACK
 
 
 def send(rig, *messages, camera="door", now_s=0.0):
@@ -42,8 +42,28 @@ def test_tracks_are_bounded_for_each_camera_even_if_it_ends_them_at_once(rig):
 
 
 def test_a_shed_crop_gets_its_receipt_and_is_counted(rig):
-    assert send(rig, *[sighting()] * (MAX_CROPS_PER_CAMERA + 2)) == [Receipt(1, slow_down=False)] * 2
+    shed = Receipt(1, slow_down=False, apart_s=SLOW_CROP_EVERY_S)
+    assert send(rig, *[sighting()] * (MAX_LIVE_CROPS_PER_TRACK + 2)) == [shed] * 2
     assert rig.metric("crops_dropped_total", camera="door", reason="overload") == 2
+
+
+def test_a_door_where_a_badge_waits_goes_first_and_a_replay_last(rig):
+    rig.with_badges.add("lock")
+    send(rig, sighting(mode=Mode.REPLAY), camera="replay")
+    for camera in ("door", "lock"):
+        send(rig, sighting(), camera=camera)
+    assert [camera for camera, *_ in jobs(rig)] == ["lock", "door", "replay"]
+
+
+def test_an_overload_is_logged_once_and_so_is_its_end(rig, caplog):
+    caplog.set_level("INFO")
+    states = []
+    for crops in (10, 100, 100, 0, 0):
+        send(rig, *[sighting()] * crops)
+        rig.overload.check()
+        states.append(rig.overload.is_overloaded)
+    assert states == [False, True, True, False, False]
+    assert (caplog.text.count("overloaded:"), caplog.text.count("no longer overloaded")) == (1, 1)
 
 
 def test_a_lossless_replay_is_told_if_it_lost_a_crop(rig):

@@ -16,6 +16,9 @@ SETTLED_FACES = 45
 """Evidence has saturated by then, so a few crops a second are enough to notice a better view."""
 IN_VIEW_S = 1.5
 """A verification needs `LEAST_FACES` within this long. Three crops a second are enough for that."""
+NEAR_A_NAME, NATS_PER_S, FAR_APART_S = 4.0, 100.0, 0.15
+"""Further short of the threshold than the first, crops may come a second further apart for so many nats, up
+to the last. Evidence grows mainly as a face comes closer, and neighbouring frames say much the same."""
 
 
 class Visit:
@@ -52,6 +55,14 @@ class Visit:
         has_enough = evidence and (self._vote.announced or evidence.faces >= SETTLED_FACES)
         settled = bool(evidence and has_enough and not evidence.is_learning)
         return (bool(self.person) or settled) and not self._held.frames
+
+    @property
+    def apart_s(self) -> float:
+        """How far apart crops may come without delaying a name. A new or doubtful face needs every one."""
+        evidence = self._vote.evidence
+        if not evidence or evidence.faces < LEAST_FACES or self._held.frames:
+            return 0.0
+        return min(max(self._vote.shortfall - NEAR_A_NAME, 0) / NATS_PER_S, FAR_APART_S)
 
     def observe(
         self, admitted: Face | Observation | Refusal, time_s: float, recogniser: Recogniser

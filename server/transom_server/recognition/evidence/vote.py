@@ -23,6 +23,8 @@ class Vote:
     refusals: Counter[Reason] = field(default_factory=Counter)
     started_s: float | None = None
     announced: Decision | None = None
+    shortfall: float = 0.0
+    """How far the last count's evidence was under the threshold, in nats."""
     _first_face_s: float | None = None
     _trail: list[Step] = field(default_factory=list)
 
@@ -39,6 +41,7 @@ class Vote:
         if is_unknown:  # The slower experts have their say first.
             decision = self.decide(recogniser)
         if decision.evidence:
+            self.shortfall = recogniser.threshold - sum(decision.evidence.values())
             self._trail[LONGEST_TRAIL - 1 :] = [Step(time_s - self.started_s, decision.evidence)]
         if not (decision.person or is_unknown):
             return None

@@ -129,6 +129,16 @@ def test_a_settled_visit_asks_for_every_crop_again_when_the_face_comes_closer():
     assert decided[-1]
 
 
+def test_someone_far_from_a_name_needs_fewer_crops_but_not_at_first_nor_once_the_face_is_in_doubt():
+    visit, apart_s = Visit(), []
+    for face in (*walk_faces("stranger")[-6:], walk_faces("sim-a")[-1]):
+        visit.observe(face, 0, recogniser("shape"))
+        apart_s.append(visit.apart_s)
+    assert apart_s[: LEAST_FACES - 1] == [0, 0]
+    assert 0.1 < apart_s[-2] < 0.3
+    assert apart_s[-1] == 0
+
+
 def test_a_stranger_who_has_been_announced_needs_few_crops_until_they_come_closer():
     walk, visit = [*map(Observation.of, walk_faces("stranger"))], Visit()
     for number, crop in enumerate(islice(cycle(walk[:4]), SETTLED_FACES - 2)):
