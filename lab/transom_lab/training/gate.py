@@ -15,9 +15,9 @@ from transom_protocol.pose import transformed
 from transom_server.recognition.gate.admission import FURTHEST_MM, NEAREST_MM
 from transom_server.recognition.gate.clusters import solid_points
 from transom_server.recognition.gate.cover import cover_features
-from transom_server.recognition.gate.first_fit import NO_FLAW, first_fit
-from transom_server.recognition.gate.generic_face import generic_face
-from transom_server.recognition.gate.perceptron import Perceptron, perceptron
+from transom_server.recognition.gate.face import Refusal
+from transom_server.recognition.gate.first_fit import first_fit, sampled
+from transom_server.recognition.gate.perceptron import Perceptron
 from transom_server.recognition.gate.size import size_features
 
 VIEWS = 3
@@ -28,16 +28,13 @@ SIZE_UNIT = 0.1
 def cover_examples(model: HeadModel, rng: np.random.Generator) -> list[dict[str, Floats]]:
     """One person, bare-faced and covered."""
     bare = DressCode.draw(rng).on(Person.draw(model, rng, anyone(model, rng)).dress(rng), rng)
-    examples, generic = [], generic_face()
+    examples = []
     for covered, figure in enumerate((bare, bare.masked(rng))):
         for _ in range(VIEWS - covered):
             crop = random_view(figure, rng)
-            points_mm, T_camera_face = solid_points(crop), crop.pose.T_camera_face
-            flaw, T_face_camera, _ = first_fit(
-                points_mm, T_camera_face, bool(crop.score), generic.surface, perceptron("size")
-            )
-            if flaw == NO_FLAW and NEAREST_MM <= crop.pose.nose_mm[2] <= FURTHEST_MM:
-                features = cover_features(transformed(T_face_camera, points_mm), generic.radius_mm)
+            T_face_camera = first_fit(crop, points_mm := solid_points(crop), sampled(points_mm))
+            if not isinstance(T_face_camera, Refusal) and NEAREST_MM <= crop.pose.nose_mm[2] <= FURTHEST_MM:
+                features = cover_features(transformed(T_face_camera, points_mm))
                 examples.append({"features": features, "covered": np.array(covered, np.float32)})
     return examples
 

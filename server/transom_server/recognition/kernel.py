@@ -9,10 +9,13 @@ from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 import numba
-from numba.extending import is_jitted
+from numba.extending import is_jitted, register_jitable
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+_OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"}, "error_model": "numpy"}
+_INNER: set[object] = set()
 
 
 @cache
@@ -23,8 +26,12 @@ def _sources_digest(module: str) -> str:
         digest.update(Path(inspect.getfile(sys.modules[name])).read_bytes())
         for value in [*vars(sys.modules[name]).values()]:
             members = [*vars(value).values()] if _is_beside(value, module) else [value]
-            reached += sorted({each.__module__ for each in members if is_jitted(each)} - {*reached})
+            reached += sorted({each.__module__ for each in members if _is_compiled(each)} - {*reached})
     return digest.hexdigest()
+
+
+def _is_compiled(value: object) -> bool:
+    return is_jitted(value) or (inspect.isfunction(value) and value in _INNER)
 
 
 def _is_beside(value: object, module: str) -> bool:
@@ -41,6 +48,12 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     return _compiled(function, nogil=True)
 
 
+def inner(function: Callable[P, R]) -> Callable[P, R]:
+    """One that only kernels call. With no entry from Python and no cache of its own, it compiles sooner."""
+    _INNER.add(register_jitable(forceinline=True, **_OPTIONS)(function))
+    return function
+
+
 def brief_kernel(function: Callable[P, R]) -> Callable[P, R]:
     """One that takes only microseconds, and keeps the GIL: getting it back would take longer."""
     return _compiled(function, nogil=False)
@@ -50,8 +63,5 @@ def _compiled(function: Callable[P, R], *, nogil: bool) -> Callable[P, R]:
     # numba's cache notices changes to a kernel's own file alone, but a kernel holds copies of those that it
     # calls. The cache goes by the function's name, so that says which sources it was compiled from.
     function.__qualname__ += f"_{_sources_digest(function.__module__)[:8]}"
-    reorder = {"reassoc", "contract", "arcp", "nsz", "afn"}
-    compiled: Callable[P, R] = numba.njit(nogil=nogil, fastmath=reorder, error_model="numpy", cache=True)(
-        function
-    )
+    compiled: Callable[P, R] = numba.njit(nogil=nogil, cache=True, **_OPTIONS)(function)
     return compiled

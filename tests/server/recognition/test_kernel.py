@@ -1,12 +1,14 @@
 import subprocess
 import sys
 
-INNER = """
-from transom_server.recognition.kernel import kernel
+import pytest
 
-@kernel
+INNER = """
+from transom_server.recognition.kernel import {decorator}
+
+@{decorator}
 def step():
-    return {}
+    return {value}
 """
 OUTER = """
 from inner import step
@@ -20,9 +22,10 @@ print(doubled(), bool(doubled.stats.cache_misses))
 """
 
 
-def test_a_kernel_is_not_compiled_again_until_one_that_it_calls_changes(tmp_path):
+@pytest.mark.parametrize("decorator", ["kernel", "inner"])
+def test_a_kernel_is_not_compiled_again_until_one_that_it_calls_changes(tmp_path, decorator):
     def run(step):
-        (tmp_path / "inner.py").write_text(INNER.format(step))
+        (tmp_path / "inner.py").write_text(INNER.format(decorator=decorator, value=step))
         return subprocess.check_output([sys.executable, "-B", tmp_path / "outer.py"], text=True).split()
 
     (tmp_path / "outer.py").write_text(OUTER)

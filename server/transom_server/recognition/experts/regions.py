@@ -9,7 +9,6 @@ from functools import cached_property
 from hashlib import sha256
 from importlib.resources import files
 from io import BytesIO
-from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +17,8 @@ from transom_protocol.arrays import Floats
 from transom_server.recognition.experts.interface import Template
 from transom_server.recognition.experts.matchers import DepartureExpert
 from transom_server.recognition.experts.traits import frame_template
-from transom_server.recognition.features.eigen import dot
-from transom_server.recognition.features.shot import SHOT_RADIUS_MM, shots_of
-from transom_server.recognition.features.surface import NORMAL_RADIUS_MM, surface_fields
+from transom_server.recognition.features.shot import shot_descriptors
+from transom_server.recognition.features.surface import surface_of
 from transom_server.recognition.gate import chart
 from transom_server.recognition.gate.face import Face
 from transom_server.recognition.gate.generic_face import RADII, generic_face
@@ -65,26 +63,12 @@ class RegionExperts(DepartureExpert):
 
 def site_descriptors(face: Face) -> Floats:
     """SHOT's square root at each site, or zeros where the camera did not see it."""
-    generic = generic_face().surface
-    return _descriptors(face.points_mm, face.T_face_camera, generic.points_mm, generic.normals)
-
-
-@kernel
-def _descriptors(points_mm: Floats, T_face_camera: Floats, generic_mm: Floats, normals: Floats) -> Floats:
-    camera_mm = T_face_camera[0, 3], T_face_camera[1, 3], T_face_camera[2, 3]
-    sites_mm, axes = np.empty((len(SITES), 3), np.float32), np.zeros((3, 3), np.float32)
-    axes[0, 0] = axes[1, 1] = axes[2, 2] = 1
-    for site, cell in enumerate(SITES):
-        facing = dot((normals[cell, 0], normals[cell, 1], normals[cell, 2]), camera_mm)
-        is_seen = facing > LEAST_FACING * sqrt(dot(camera_mm, camera_mm))
-        for k in range(3):
-            sites_mm[site, k] = generic_mm[cell, k] if is_seen else np.nan  # SHOT finds nothing there.
-    surface = surface_fields(_on_face(points_mm), camera_mm, NORMAL_RADIUS_MM)
-    descriptors = shots_of(surface[:6], sites_mm, SHOT_RADIUS_MM, axes, False)
-    for descriptor in descriptors:
-        for k in range(len(descriptor)):
-            descriptor[k] = np.sqrt(descriptor[k])
-    return descriptors
+    generic, camera_mm = generic_face().surface, face.T_face_camera[:3, 3]
+    is_seen = generic.normals.take(SITES, axis=0).dot(face.towards_camera) > LEAST_FACING
+    sites_mm = np.where(is_seen[:, None], generic.points_mm.take(SITES, axis=0), np.nan)  # Nothing is there.
+    return np.sqrt(
+        shot_descriptors(surface_of(_on_face(face.points_mm), camera_mm), sites_mm, axes=np.eye(3))
+    )
 
 
 @kernel

@@ -3,7 +3,7 @@
 from math import sqrt
 from typing import TypeAlias
 
-from transom_server.recognition.kernel import kernel
+from transom_server.recognition.kernel import inner
 
 Vector: TypeAlias = tuple[float, float, float]
 
@@ -11,22 +11,22 @@ Covariance: TypeAlias = tuple[float, float, float, float, float, float]
 """xx, xy, xz, yy, yz, zz."""
 
 
-@kernel
+@inner
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@kernel
+@inner
 def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@kernel
+@inner
 def scaled(a: Vector, factor: float) -> Vector:
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
-@kernel
+@inner
 def extreme_eigenvalues(covariance: Covariance) -> tuple[float, float]:
     """The smallest and the largest, by the trigonometric solution of the characteristic cubic."""
     xx, xy, xz, yy, yz, zz = covariance
@@ -37,7 +37,7 @@ def extreme_eigenvalues(covariance: Covariance) -> tuple[float, float]:
     return mean - 2 * spread * _trisected(-cosine), mean + 2 * spread * _trisected(cosine)
 
 
-@kernel
+@inner
 def _trisected(cosine: float) -> float:
     """The cosine of a third of the angle, to rounding, in a form that vectorises.
 
@@ -50,7 +50,7 @@ def _trisected(cosine: float) -> float:
     return u * u - 1
 
 
-@kernel
+@inner
 def eigenvector(covariance: Covariance, eigenvalue: float) -> Vector:
     """Of unit length and either sign; zero if the eigenvalue is repeated, which leaves it undefined."""
     xx, xy, xz, yy, yz, zz = covariance
@@ -60,6 +60,6 @@ def eigenvector(covariance: Covariance, eigenvalue: float) -> Vector:
     return scaled(longest, 1 / length if length > 1e-6 * trace * trace else 0.0)
 
 
-@kernel
+@inner
 def _longer(a: Vector, b: Vector) -> Vector:
     return b if dot(b, b) > dot(a, a) else a

@@ -4,15 +4,16 @@ A face is a relief, so the grid spans x and y only. Neighbours are copied side b
 can weigh a whole vector register of them at a time; that beats a tree's tighter bounds.
 """
 
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from transom_protocol.arrays import Floats, Indices
-from transom_server.recognition.kernel import kernel
+from transom_server.recognition.kernel import inner, kernel
 
-REACH = 2
-"""Cells to a search radius."""
+CELL_POINTS, MOST_REACH = 6, 4
+"""Smaller cells offer fewer needless neighbours, but a cell's points share the cost of gathering them."""
 
 MAX_SIDE = 255
 """Cells grow rather than exceed this many to a side, so that a stray point cannot make the grid huge."""
@@ -31,66 +32,65 @@ class Grid(NamedTuple):
     corner_mm: tuple[float, float]
     cell_mm: float
     side: int
+    reach: int
+    """Cells to a search radius."""
 
 
-@kernel
 def grid_of(fields: Floats, radius_mm: float) -> Grid:
     """Sort at least one finite point, as float32 rows of x, y, z and more, for searches of this radius."""
-    x, y = fields[0], fields[1]
-    left, right, top, bottom = x[0], x[0], y[0], y[0]
-    for i in range(len(x)):
-        left, right, top, bottom = min(left, x[i]), max(right, x[i]), min(top, y[i]), max(bottom, y[i])
-    extent_mm = max(np.float64(right) - left, np.float64(bottom) - top)
-    cell_mm = max(radius_mm / REACH, extent_mm / MAX_SIDE)
-    side = int(extent_mm / cell_mm) + 1
-    grid = Grid(
-        np.empty_like(fields),
-        np.zeros(side * side + 1, np.int64),
-        (np.float64(left), np.float64(top)),
-        cell_mm,
-        side,
-    )
-
-    cells = np.empty(len(x), np.uint32)
-    for i in range(len(x)):
-        cells[i] = cell_at(grid, x[i], y[i])
-        grid.starts[cells[i]] += 1
-    for cell in range(side * side):
-        grid.starts[cell + 1] += grid.starts[cell]
-    for i in range(len(x) - 1, -1, -1):
-        grid.starts[cells[i]] -= 1
-        for field in range(len(fields)):
-            grid.fields[field, grid.starts[cells[i]]] = fields[field, i]
+    (left, top), (right, bottom) = fields[:2].min(axis=1).tolist(), fields[:2].max(axis=1).tolist()
+    width_mm, height_mm = right - left, bottom - top
+    best_mm = sqrt(CELL_POINTS * width_mm * height_mm / fields.shape[1])
+    reach = int(radius_mm / max(best_mm, radius_mm / MOST_REACH)) or 1
+    cell_mm = max(radius_mm / reach, width_mm / MAX_SIDE, height_mm / MAX_SIDE)
+    side = int(max(width_mm, height_mm) / cell_mm) + 1
+    grid = Grid(np.empty_like(fields), np.zeros(side * side + 1, np.int64), (left, top), cell_mm, side, reach)
+    _sort(fields, np.empty(fields.shape[1], np.uint32), grid)
     return grid
 
 
 @kernel
+def _sort(fields: Floats, places: Indices, grid: Grid) -> None:
+    starts, ordered = grid.starts, grid.fields
+    for i in range(len(places)):  # Kept apart from the counting, this vectorises.
+        places[i] = cell_at(grid, fields[0, i], fields[1, i])
+    for cell in places:
+        starts[cell] += 1
+    for cell in range(len(starts) - 1):
+        starts[cell + 1] += starts[cell]
+    for i in range(len(places) - 1, -1, -1):
+        place = starts[places[i]] - 1
+        starts[places[i]], places[i] = place, place
+    for field in range(len(fields)):
+        for i in range(len(places)):
+            ordered[field, places[i]] = fields[field, i]
+
+
 def room_for(grid: Grid, rows: int) -> Floats:
     """For `gather` to fill: every point, and the padding."""
     return np.empty((rows, grid.fields.shape[1] + LANES), np.float32)
 
 
-@kernel
+@inner
 def cell_at(grid: Grid, x_mm: float, y_mm: float) -> int:
     """The cell that holds a position, or the nearest one."""
     last = grid.side - 1.0
     column = min(max((x_mm - grid.corner_mm[0]) / grid.cell_mm, 0.0), last)
     row = min(max((y_mm - grid.corner_mm[1]) / grid.cell_mm, 0.0), last)
-    return int(row) * grid.side + int(column)
+    return int(np.int32(np.floor(row) * grid.side + np.floor(column)))
 
 
-@kernel
+@inner
 def gather(grid: Grid, cell: int, near: Floats) -> int:
     """Copy into `near` every point that may be within the radius of a cell, then padding, and count all."""
     row, column = cell // grid.side, cell % grid.side
-    left, right = max(column - REACH, 0), min(column + REACH + 1, grid.side)
-    count = 0
-    for strip in range(max(row - REACH, 0), min(row + REACH + 1, grid.side)):
+    left, right = max(column - grid.reach, 0), min(column + grid.reach + 1, grid.side)
+    count, fields = 0, grid.fields
+    for strip in range(max(row - grid.reach, 0), min(row + grid.reach + 1, grid.side)):
         first, end = grid.starts[strip * grid.side + left], grid.starts[strip * grid.side + right]
         for field in range(len(near)):
-            source, target = grid.fields[field, first:end], near[field, count:]
             for j in range(end - first):
-                target[j] = source[j]
+                near[field, np.uint64(count + j)] = fields[field, np.uint64(first + j)]
         count += end - first
     padded = (count + LANES - 1) // LANES * LANES
     for field in range(len(near)):

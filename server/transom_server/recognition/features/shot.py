@@ -12,7 +12,7 @@ from transom_protocol.arrays import Floats
 from transom_server.recognition.features.eigen import Vector, cross, eigenvector, extreme_eigenvalues, scaled
 from transom_server.recognition.features.grid import Grid, cell_at, gather, grid_of, room_for
 from transom_server.recognition.features.surface import Surface
-from transom_server.recognition.kernel import kernel
+from transom_server.recognition.kernel import inner, kernel
 
 SHOT_RADIUS_MM = 30.0
 SHOT_LENGTH = 352
@@ -27,32 +27,39 @@ def shot_descriptors(
     Each centre finds its own reference frame, unless `axes` gives one for all as rows of x, y and z:
     `np.eye(3)` is the frame that the points are in.
     """
-    fields = np.ascontiguousarray(np.vstack([surface.points_mm.T, surface.normals.T]), np.float32)
-    frame = np.array(np.eye(3) if axes is None else axes, np.float32, order="C")
-    return shots_of(
-        fields, np.array(centres_mm, np.float32, order="C"), float(radius_mm), frame, axes is None
-    )
-
-
-@kernel
-def shots_of(fields: Floats, centres_mm: Floats, radius_mm: float, frame: Floats, own_frames: bool) -> Floats:
-    """`shot_descriptors`, for other kernels, from rows of position and normal. It may overwrite `frame`."""
-    descriptors, radius = np.zeros((len(centres_mm), SHOT_LENGTH), np.float32), np.float32(radius_mm)
-    if not fields.size:
-        return descriptors
-    grid = grid_of(fields, radius_mm)
-    near, bins = room_for(grid, len(fields)), room_for(grid, 4)
-    for i in range(len(centres_mm)):
-        count = _support(grid, centres_mm[i], radius, near)
-        if count < MIN_NEIGHBOURS or (own_frames and not _find_frame(near, count, radius, frame)):
-            continue
-        _locate(near, count, radius, frame, bins)
-        _vote(bins, count, descriptors[i])
-        _normalise(descriptors[i])
+    descriptors = np.zeros((len(centres_mm), SHOT_LENGTH), np.float32)
+    if len(surface.points_mm):
+        fields = np.empty((6, len(surface.points_mm)), np.float32)
+        fields[:3], fields[3:] = surface.points_mm.T, surface.normals.T
+        grid, centres_mm = grid_of(fields, radius_mm), np.array(centres_mm, np.float32, order="C")
+        frame = None if axes is None else np.array(axes, np.float32, order="C")
+        _describe(grid, centres_mm, np.float32(radius_mm), frame, room_for(grid, 6), descriptors)
     return descriptors
 
 
 @kernel
+def _describe(
+    grid: Grid,
+    centres_mm: Floats,
+    radius_mm: np.float32,
+    axes: Floats | None,
+    near: Floats,
+    descriptors: Floats,
+) -> None:
+    bins = np.empty((4, near.shape[1]), np.float32)
+    frame = np.empty((3, 3), np.float32) if axes is None else axes
+    for i in range(len(centres_mm)):
+        count = _support(grid, centres_mm[i], radius_mm, near)
+        if count < MIN_NEIGHBOURS:
+            continue
+        if axes is None and not _find_frame(near, count, radius_mm, frame):
+            continue
+        _locate(near, count, radius_mm, frame, bins)
+        _vote(bins, count, descriptors[i])
+        _normalise(descriptors[i])
+
+
+@inner
 def _normalise(histogram: Floats) -> None:
     squares = np.float32(0)
     for k in range(len(histogram)):
@@ -62,7 +69,7 @@ def _normalise(histogram: Floats) -> None:
         histogram[k] /= length
 
 
-@kernel
+@inner
 def _support(grid: Grid, centre_mm: Floats, radius_mm: np.float32, near: Floats) -> int:
     """Fill `near` with the offsets and normals of the points around a centre, and count them."""
     cx, cy, cz = centre_mm[0], centre_mm[1], centre_mm[2]
@@ -78,16 +85,23 @@ def _support(grid: Grid, centre_mm: Floats, radius_mm: np.float32, near: Floats)
     return count
 
 
-@kernel
+@inner
 def _find_frame(near: Floats, count: int, radius_mm: np.float32, frame: Floats) -> bool:
     """Fill `frame` with the principal axes of the offsets, close ones weighing most, if they have any."""
-    xx = xy = xz = yy = yz = zz = 0.0
+    xx = xy = xz = yy = yz = zz = np.float32(0)
     for j in range(count):
         x, y, z = near[0, j], near[1, j], near[2, j]
         w = radius_mm - np.sqrt(x * x + y * y + z * z)
         xx, xy, xz = xx + w * x * x, xy + w * x * y, xz + w * x * z
         yy, yz, zz = yy + w * y * y, yz + w * y * z, zz + w * z * z
-    covariance = xx, xy, xz, yy, yz, zz
+    covariance = (
+        np.float64(xx),
+        np.float64(xy),
+        np.float64(xz),
+        np.float64(yy),
+        np.float64(yz),
+        np.float64(zz),
+    )
     smallest, largest = extreme_eigenvalues(covariance)
     x_axis = _towards_most(near, count, eigenvector(covariance, largest))
     z_axis = _towards_most(near, count, eigenvector(covariance, smallest))
@@ -97,17 +111,18 @@ def _find_frame(near: Floats, count: int, radius_mm: np.float32, frame: Floats) 
     return y_axis[0] != 0 or y_axis[1] != 0 or y_axis[2] != 0
 
 
-@kernel
+@inner
 def _towards_most(near: Floats, count: int, axis: Vector) -> Vector:
     """The axis or its opposite, whichever has more points ahead of it; on a tie, the farther ones."""
-    majority, total_mm = 0, 0.0
+    f = np.float32
+    majority = total_mm = f(0)
     for j in range(count):
-        ahead_mm = near[0, j] * axis[0] + near[1, j] * axis[1] + near[2, j] * axis[2]
-        majority, total_mm = majority + (1 if ahead_mm >= 0 else -1), total_mm + ahead_mm
+        ahead_mm = near[0, j] * f(axis[0]) + near[1, j] * f(axis[1]) + near[2, j] * f(axis[2])
+        majority, total_mm = majority + (f(1) if ahead_mm >= 0 else f(-1)), total_mm + ahead_mm
     return scaled(axis, -1.0 if majority < 0 or (majority == 0 and total_mm < 0) else 1.0)
 
 
-@kernel
+@inner
 def _locate(near: Floats, count: int, radius_mm: np.float32, frame: Floats, bins: Floats) -> None:
     """Fill `bins` with each point's azimuth, shell, elevation and cosine; bin k spans k to k + 1."""
     x0, x1, x2 = frame[0, 0], frame[0, 1], frame[0, 2]
@@ -123,7 +138,7 @@ def _locate(near: Floats, count: int, radius_mm: np.float32, frame: Floats, bins
         bins[3, j] = np.float32(5.5) + np.float32(5) * cosine
 
 
-@kernel
+@inner
 def _arctan2(y: np.float32, x: np.float32) -> np.float32:
     """To 1e-5 radians (Abramowitz and Stegun 4.4.47), in a form that vectorises."""
     steep = abs(y) > abs(x)
@@ -136,7 +151,7 @@ def _arctan2(y: np.float32, x: np.float32) -> np.float32:
     return -angle if y < 0 else angle
 
 
-@kernel
+@inner
 def _vote(bins: Floats, count: int, histogram: Floats) -> None:
     """Each point casts a vote along each of the four axes, shared between its bin and the next nearest.
 
@@ -144,10 +159,10 @@ def _vote(bins: Floats, count: int, histogram: Floats) -> None:
     """
     places, votes = np.empty((5, count), np.uint32), np.empty((5, count), np.float32)
     for j in range(count):
-        azimuth, next_azimuth, azimuth_share = _split(bins[0, j], 7)
-        shell, next_shell, shell_share = _split(bins[1, j], 1)
-        elevation, next_elevation, elevation_share = _split(bins[2, j], 1)
-        cosine, next_cosine, cosine_share = _split(bins[3, j], 10)
+        azimuth, next_azimuth, azimuth_share = _split(bins[0, j], np.float32(7))
+        shell, next_shell, shell_share = _split(bins[1, j], np.float32(1))
+        elevation, next_elevation, elevation_share = _split(bins[2, j], np.float32(1))
+        cosine, next_cosine, cosine_share = _split(bins[3, j], np.float32(10))
         # PCL wraps the eleven cosine bins around at ten. So do we, since the paper's figures rest on it.
         next_cosine += 10 * (next_cosine < 0) - 10 * (next_cosine >= 10)
         places[0, j] = _place(azimuth, shell, elevation, cosine)
@@ -164,14 +179,14 @@ def _vote(bins: Floats, count: int, histogram: Floats) -> None:
             histogram[places[k, j]] += votes[k, j]
 
 
-@kernel
+@inner
 def _place(azimuth: int, shell: int, elevation: int, cosine: int) -> int:
     return ((azimuth * 2 + shell) * 2 + elevation) * 11 + cosine
 
 
-@kernel
-def _split(position: np.float32, last: int) -> tuple[int, int, np.float32]:
+@inner
+def _split(position: np.float32, last: np.float32) -> tuple[int, int, np.float32]:
     """A position's bin, the next nearest bin, and that one's share of the vote."""
-    whole = min(max(np.floor(position), np.float32(0)), np.float32(last))
+    whole = min(max(np.floor(position), np.float32(0)), last)
     offset, own = position - whole - np.float32(0.5), int(np.int32(whole))
     return own, own + (1 if offset > 0 else -1), abs(offset)

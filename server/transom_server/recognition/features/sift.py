@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from transom_protocol.arrays import Floats, Indices, Mask
-from transom_server.recognition.features.grid import LANES, Grid, gather, grid_of, room_for
+from transom_server.recognition.features.grid import Grid, gather, grid_of, room_for
 from transom_server.recognition.features.surface import Surface
-from transom_server.recognition.kernel import kernel
+from transom_server.recognition.kernel import inner, kernel
 
 NEIGHBOURS = 25
 """An extremum beats this many nearest points, itself included, at its own scale and the two next to it."""
@@ -40,7 +40,7 @@ class Keypoints:
 
 
 def sift_keypoints(surface: Surface, sift: Sift = COARSE) -> Keypoints:
-    cloud = np.ascontiguousarray(np.vstack([surface.points_mm.T, surface.curvature]))
+    cloud = np.array([*surface.points_mm.T, surface.curvature], np.float32)
     found = [np.empty((4, 0), np.float32)]
     for octave in range(sift.octaves):
         voxel_mm = sift.min_scale_mm * 2**octave
@@ -54,8 +54,7 @@ def sift_keypoints(surface: Surface, sift: Sift = COARSE) -> Keypoints:
 
 def _voxel_means(cloud: Floats, voxel_mm: float) -> Floats:
     # Depth in whole millimetres lies on voxel faces, where rounding picks the side. Round as PCL does.
-    voxels = np.floor(cloud[:3] / 1000 * (1 / np.float32(voxel_mm / 1000))).astype(np.int64)
-    return _means(cloud, voxels)
+    return _means(cloud, np.floor(cloud[:3] / 1000 * (1 / np.float32(voxel_mm / 1000))).astype(np.int64))
 
 
 @kernel
@@ -88,59 +87,55 @@ def _octave_keypoints(cloud: Floats, voxel_mm: float, sift: Sift) -> Floats:
     """Rows of x, y, z and scale."""
     steps = np.arange(-1, sift.scales_per_octave + 2, dtype=np.float32)
     scales_mm = voxel_mm * 2 ** (steps / sift.scales_per_octave)
-    grid = grid_of(np.ascontiguousarray(cloud, np.float32), CUTOFF * float(scales_mm[-1]))
+    grid = grid_of(cloud, CUTOFF * float(scales_mm[-1]))
     blurred = np.empty((len(scales_mm), cloud.shape[1]), np.float32)
-    _blur(grid, scales_mm, room_for(grid, len(cloud)), room_for(grid, 1)[0], blurred)
-    contrast = blurred[1:] - blurred[:-1]
-    strong = np.abs(contrast[1:-1]) >= sift.min_contrast
-    scale, point = np.nonzero(_peaks(grid, contrast, strong) | _peaks(grid, -contrast, strong))
-    return np.vstack([grid.fields[:3, point], scales_mm[scale + 1]])
-
-
-def _peaks(grid: Grid, contrast: Floats, strong: Mask) -> Mask:
-    """Inner scales × points."""
-    best_over_scales = np.maximum(contrast[1:-1], np.maximum(contrast[:-2], contrast[2:]))
-    peaks: Mask = strong & (contrast[1:-1] == best_over_scales)
-    _keep_unbeaten(grid.fields, best_over_scales, np.empty_like(contrast[0]), peaks)
-    return peaks
+    _blur(grid, scales_mm, sift.scales_per_octave, room_for(grid, len(cloud)), blurred)
+    contrast = np.stack([blurred[1:] - blurred[:-1], blurred[:-1] - blurred[1:]], axis=1)  # Peaks, then dips.
+    best = np.maximum(contrast[1:-1], np.maximum(contrast[:-2], contrast[2:])).reshape(-1, cloud.shape[1])
+    peaks = (contrast[1:-1].reshape(best.shape) == best) & (np.abs(best) >= sift.min_contrast)
+    _keep_unbeaten(grid.fields, best, np.empty_like(best[0]), peaks)
+    scale, point = np.divmod(np.flatnonzero(peaks[::2] | peaks[1::2]), cloud.shape[1])
+    keypoints = grid.fields.take(point, axis=1)
+    keypoints[3] = scales_mm[scale + 1]
+    return keypoints
 
 
 @kernel
-def _blur(grid: Grid, scales_mm: Floats, near: Floats, squares: Floats, blurred: Floats) -> None:
+def _blur(grid: Grid, scales_mm: Floats, per_octave: int, near: Floats, blurred: Floats) -> None:
     """Fill `blurred`, scales × points, with Gaussian-weighted means of curvature."""
-    curvature, reach = np.empty_like(squares), (np.float32(CUTOFF) * scales_mm[-1]) ** 2 * np.float32(1.001)
+    coarser = [
+        scale for scale in range(len(scales_mm)) if (len(scales_mm) - 1 - scale) // per_octave % 2 == 0
+    ]
+    f, squares, curvature = np.float32, np.empty_like(near[0]), near[3]
     for cell in range(grid.side * grid.side):
         first, end = grid.starts[cell], grid.starts[cell + 1]
-        gathered = gather(grid, cell, near) if end > first else 0
+        count = gather(grid, cell, near) if end > first else 0
         for i in range(first, end):
-            x, y, z = grid.fields[0, i], grid.fields[1, i], grid.fields[2, i]
-            _squared_distances(near, gathered, x, y, z, squares)
-            count = 0
-            for j in range(gathered):  # Half of them are out of reach at every scale.
-                square = squares[j]
-                squares[np.uint32(count)], curvature[np.uint32(count)] = square, near[3, j]
-                count += square <= reach
-            while count % LANES:
-                squares[count], curvature[count] = 2 * reach, 0
-                count += 1
-            for scale in range(len(scales_mm)):
-                per_variance = np.float32(1) / (scales_mm[scale] * scales_mm[scale])
-                total = weights = np.float32(0)
+            _squared_distances(near, count, grid.fields[0, i], grid.fields[1, i], grid.fields[2, i], squares)
+            for scale in coarser:
+                per_variance = f(1) / (scales_mm[scale] * scales_mm[scale])
+                total = weights = finer_total = finer_weights = f(0)
                 for j in range(count):
-                    weight = _gaussian(squares[j] * per_variance)
+                    square = squares[j] * per_variance
+                    weight = _gaussian(square) if square <= f(CUTOFF**2) else f(0)
+                    # An octave down, the weight is this one's fourth power.
+                    finer = weight * weight * (weight * weight) if square <= f(CUTOFF**2 / 4) else f(0)
                     total, weights = total + weight * curvature[j], weights + weight
+                    finer_total, finer_weights = finer_total + finer * curvature[j], finer_weights + finer
                 blurred[scale, i] = total / weights
+                if scale >= per_octave:
+                    blurred[scale - per_octave, i] = finer_total / finer_weights
 
 
-@kernel
+@inner
 def _gaussian(square: np.float32) -> np.float32:
-    """exp(-square / 2) to 1e-5 up to the cutoff, as a Taylor series raised to the 16th: `exp` is scalar."""
-    t = square * np.float32(-1 / 32)
-    tail = np.float32(1 / 6) + t * (np.float32(1 / 24) + t * np.float32(1 / 120))
-    root = np.float32(1) + t * (np.float32(1) + t * (np.float32(1 / 2) + t * tail))
-    for _ in range(4):
+    """exp(-square / 2) to 1e-5 up to the cutoff, as a fitted quartic raised to the 8th: `exp` is scalar."""
+    f = np.float32
+    tail = f(1.9491235e-3) + square * (f(-3.9469975e-5) + square * f(4.7802073e-7))
+    root = f(0.99999907) + square * (f(-0.06249527) + square * tail)
+    for _ in range(3):
         root *= root
-    return root if square <= np.float32(CUTOFF * CUTOFF) else np.float32(0)
+    return root
 
 
 @kernel
@@ -160,13 +155,13 @@ def _keep_unbeaten(cloud: Floats, values: Floats, squares: Floats, peaks: Mask) 
             for j in range(count):
                 rank = ranks[j]
                 closest_higher = min(closest_higher, rank if values[scale, j] > values[scale, i] else never)
-            closer = 0
+            closer = np.int32(0)
             for j in range(count):
-                closer += ranks[j] < closest_higher
+                closer = np.int32(closer + (ranks[j] < closest_higher))
             peaks[scale, i] = closer >= NEIGHBOURS
 
 
-@kernel
+@inner
 def _squared_distances(cloud: Floats, count: int, x: float, y: float, z: float, squares: Floats) -> None:
     for j in range(count):
         dx, dy, dz = cloud[0, j] - x, cloud[1, j] - y, cloud[2, j] - z

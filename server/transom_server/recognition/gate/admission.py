@@ -1,32 +1,18 @@
-"""The gate: aligns a crop to the generic face, or says why it is not a usable one.
+"""The gate: aligns a crop to the generic face, or says why it is not a usable one."""
 
-All of the work on points is one kernel, so that a worker gives up Python's lock once for it.
-"""
-
-from functools import cache
 from math import dist, exp, sqrt
-from typing import NamedTuple
 
 import numpy as np
 
-from transom_protocol.arrays import DepthImage, Floats, Mask
+from transom_protocol.arrays import Floats, Indices
 from transom_protocol.crop import Crop
 from transom_server.recognition.gate import chart
-from transom_server.recognition.gate.clusters import Lens, lens_of, solid_points_in
-from transom_server.recognition.gate.cover import above_cover, is_covered
+from transom_server.recognition.gate.clusters import solid_points
+from transom_server.recognition.gate.cover import above_cover, is_covered, surface_above_cover
 from transom_server.recognition.gate.face import Face, Reason, Refusal
-from transom_server.recognition.gate.first_fit import FLAWS, NO_FLAW, first_fit, sampled
+from transom_server.recognition.gate.first_fit import first_fit, sampled
 from transom_server.recognition.gate.generic_face import generic_face
-from transom_server.recognition.gate.icp import (
-    LAST_TOLERANCE_MM,
-    TargetSurface,
-    align,
-    inverted,
-    match,
-    moved,
-)
-from transom_server.recognition.gate.linear import dot
-from transom_server.recognition.gate.perceptron import Perceptron, perceptron
+from transom_server.recognition.gate.icp import LAST_TOLERANCE_MM, align, inverted, moved
 from transom_server.recognition.kernel import kernel
 
 NEAREST_MM = 350
@@ -46,27 +32,29 @@ FLATTEST_NOSE_MM = -11
 FINE_SPACING_MM = 1.6
 """Points closer than this add nothing: no commodity sensor resolves such detail."""
 
-_BLOCK = 4
-
-
-class _Models(NamedTuple):
-    surface: TargetSurface
-    radius_mm: Floats
-    sizing: Perceptron
-    cover: Perceptron
+_ROW, _COLUMN = np.indices((chart.CELLS, chart.CELLS)).reshape(2, -1) // 4
+_BLOCK_OF = (_ROW * chart.CELLS + _COLUMN).astype(np.uint16)
 
 
 def admit(crop: Crop) -> Face | Refusal:
     distance_mm = crop.pose.nose_mm[2]
     if not NEAREST_MM <= distance_mm <= FURTHEST_MM:
         return Refusal(Reason.TOO_CLOSE if distance_mm < NEAREST_MM else Reason.TOO_FAR)
-    flaw, covered, aligned_mm, T_face_camera, (residual_mm, coverage, nose_height_mm), nose_mm = _examine(
-        crop.depth_mm, lens_of(crop), crop.pose.T_camera_face, bool(crop.score), _models()
-    )
-    if reason := FLAWS[flaw]:
-        return Refusal(reason, residual_mm if reason is Reason.NOT_A_FACE else None)
+    points_mm = solid_points(crop)
+    if isinstance(T_face_camera := first_fit(crop, points_mm, sample := sampled(points_mm)), Refusal):
+        return T_face_camera
 
-    slid = dist(nose_mm, crop.pose.nose_mm) > MOST_NOSE_SHIFT_MM
+    face, aligned_mm = generic_face().surface, moved(T_face_camera, points_mm)
+    if covered := is_covered(aligned_mm):
+        fit = align(sample, surface_above_cover(), T_face_camera)
+        T_face_camera, aligned_mm = fit.T_target_source, moved(fit.T_target_source, points_mm)
+        aligned_mm = aligned_mm[above_cover(aligned_mm)]
+    else:
+        fit = align(sample, face, T_face_camera, steps=0)
+    residual_mm, coverage, nose_height_mm = _measure(fit.closest, fit.distance_mm, face.points_mm, face.trust)
+    x, y, z, _ = inverted(T_face_camera).dot(_nose_tip(aligned_mm)).tolist()
+
+    slid = dist((x, y, z), crop.pose.nose_mm) > MOST_NOSE_SHIFT_MM
     if covered and (residual_mm > MOST_COVERED_RESIDUAL_MM or slid):
         return Refusal(Reason.OBSCURED, residual_mm, coverage)
     if residual_mm > MOST_RESIDUAL_MM or slid or nose_height_mm < FLATTEST_NOSE_MM:
@@ -76,98 +64,39 @@ def admit(crop: Crop) -> Face | Refusal:
 
     sharpness = min(FINE_SPACING_MM * crop.intrinsics.fx / distance_mm, 1)
     quality = coverage * sharpness**0.5 * (1 - (residual_mm / MOST_RESIDUAL_MM) ** 2 / 2)
-    return Face(crop, aligned_mm, T_face_camera, nose_mm, residual_mm, coverage, quality, covered)
-
-
-@cache
-def _models() -> _Models:
-    return _Models(generic_face().surface, generic_face().radius_mm, perceptron("size"), perceptron("cover"))
-
-
-@kernel
-def _examine(
-    depth_mm: DepthImage,
-    lens: Lens,
-    T_camera_face: Floats,
-    shows_face: bool,
-    models: _Models,
-) -> tuple[int, bool, Floats, Floats, tuple[float, float, float], tuple[float, float, float]]:
-    """Any flaw, whether the face is covered, its points and transform, `_measure` and the nose's tip."""
-    points_mm, surface = solid_points_in(depth_mm, lens), models.surface
-    flaw, T_face_camera, initial_mm = first_fit(points_mm, T_camera_face, shows_face, surface, models.sizing)
-    if flaw != NO_FLAW:
-        return flaw, False, points_mm, T_face_camera, (initial_mm, 0.0, 0.0), (0.0, 0.0, 0.0)
-
-    sample, aligned_mm = sampled(points_mm), moved(T_face_camera, points_mm)
-    covered = is_covered(aligned_mm, models.radius_mm, models.cover)
-    if covered:
-        surface = _only(surface, above_cover(surface.points_mm))
-        T_face_camera = align(sample, surface, T_face_camera).T_target_source
-        aligned_mm = moved(T_face_camera, points_mm)
-        aligned_mm = _kept(aligned_mm, above_cover(aligned_mm))
-    measures = _measure(sample, surface, T_face_camera, models.surface)
-    return flaw, covered, aligned_mm, T_face_camera, measures, _nose_tip(aligned_mm, T_face_camera)
-
-
-@kernel
-def _only(surface: TargetSurface, trusted: Mask) -> TargetSurface:
-    trust = surface.trust.copy()
-    for cell in range(len(trust)):
-        trust[cell] *= trusted[cell]
-    return TargetSurface(surface.points_mm, surface.normals, trust, surface.closest, surface.corner_mm)
-
-
-@kernel
-def _kept(points_mm: Floats, wanted: Mask) -> Floats:
-    """Fancy indexing would do, but takes seconds to compile."""
-    result, count = np.empty_like(points_mm), 0
-    for i in range(len(points_mm)):
-        for k in range(3):
-            result[count, k] = points_mm[i, k]
-        count += wanted[i]
-    return result[:count]
+    return Face(crop, aligned_mm, T_face_camera, (x, y, z), residual_mm, coverage, quality, covered)
 
 
 @kernel
 def _measure(
-    points_mm: Floats, surface: TargetSurface, T_face_camera: Floats, generic: TargetSurface
+    closest: Indices, distance_mm: Floats, generic_mm: Floats, trust: Floats
 ) -> tuple[float, float, float]:
     """The inliers' RMS distance, their coverage, and how far the nose stands out of the generic one.
 
     Coverage is the share of the face in blocks that hold a point. Single cells would measure resolution.
     """
-    closest, distance_mm = match(moved(T_face_camera, points_mm), surface)
-    seen = np.zeros(chart.CELLS**2, np.bool_)
+    seen = np.zeros(len(trust), np.float32)
     inliers, squares, by_nose, nose_mm = 0, 0.0, 0, 0.0
-    for i, cell in enumerate(closest):
-        if cell >= 0 and abs(distance_mm[i]) < LAST_TOLERANCE_MM:
-            inliers, squares, seen[_block_of(cell)] = inliers + 1, squares + distance_mm[i] ** 2, True
-        if cell >= 0 and generic.points_mm[cell, 2] < 9:
-            by_nose, nose_mm = by_nose + 1, nose_mm + distance_mm[i]
+    for i in range(len(closest)):
+        cell, distance = closest[i], distance_mm[i]
+        if cell >= 0 and abs(distance) < LAST_TOLERANCE_MM:
+            inliers, squares, seen[_BLOCK_OF[cell]] = inliers + 1, squares + distance * distance, 1
+        if cell >= 0 and generic_mm[cell, 2] < 9:
+            by_nose, nose_mm = by_nose + 1, nose_mm + distance
     covered = whole = 0.0
-    for cell, trust in enumerate(generic.trust):
-        covered, whole = covered + trust * seen[_block_of(cell)], whole + trust
+    for cell in range(len(trust)):
+        covered, whole = covered + trust[cell] * seen[_BLOCK_OF[cell]], whole + trust[cell]
     return sqrt(squares / max(inliers, 1)), covered / whole, nose_mm / max(by_nose, 1)
 
 
 @kernel
-def _block_of(cell: int) -> int:
-    return cell // (chart.CELLS * _BLOCK) * chart.CELLS + cell % chart.CELLS // _BLOCK
-
-
-@kernel
-def _nose_tip(aligned_mm: Floats, T_face_camera: Floats) -> tuple[float, float, float]:
-    """The mean of the foremost points near the generic nose, or that nose itself, in the camera frame."""
-    tip, total = np.zeros(4), 1e-30
+def _nose_tip(aligned_mm: Floats) -> tuple[float, float, float, float]:
+    """The mean of the foremost points near the generic nose, or that nose itself. Homogeneous."""
+    across, down, away, total = 0.0, 0.0, 0.0, 1e-30
     for i in range(len(aligned_mm)):
         x, y, z = aligned_mm[i, 0], aligned_mm[i, 1], aligned_mm[i, 2]
         if x * x + y * y + z * z < 20**2:
             weight = exp(-(z + (x * x + y * y) / 25) / 2)
-            tip[0], tip[1], tip[2] = tip[0] + weight * x, tip[1] + weight * y, tip[2] + weight * z
+            across, down, away = across + weight * x, down + weight * y, away + weight * z
             total += weight
-    tip[3], T_camera_face = total, inverted(T_face_camera)
-    return (
-        dot(T_camera_face[0], tip) / total,
-        dot(T_camera_face[1], tip) / total,
-        dot(T_camera_face[2], tip) / total,
-    )
+    return across / total, down / total, away / total, 1.0

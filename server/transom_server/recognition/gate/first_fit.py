@@ -2,15 +2,13 @@
 
 from math import sqrt
 
-import numpy as np
-
-from transom_protocol.arrays import Floats
-from transom_server.recognition.gate.face import Reason
+from transom_protocol.arrays import Floats, Indices
+from transom_protocol.crop import Crop
+from transom_server.recognition.gate.face import Reason, Refusal
 from transom_server.recognition.gate.flatness import is_sheet
-from transom_server.recognition.gate.icp import TargetSurface, align, inverted, match, moved
-from transom_server.recognition.gate.perceptron import Perceptron
+from transom_server.recognition.gate.generic_face import generic_face
+from transom_server.recognition.gate.icp import align, inverted
 from transom_server.recognition.gate.size import enlarged
-from transom_server.recognition.kernel import kernel
 
 SAMPLE_POINTS = 2500
 ICP_POINTS = 700
@@ -20,63 +18,38 @@ LEAST_POINTS = 150
 MOST_INITIAL_RESIDUAL_MM = 16
 """Where the finder placed it. Further off than this, ICP would only find a false fit."""
 
-FLAWS = (None, Reason.FLAT, Reason.TURNED_AWAY, Reason.OBSCURED, Reason.NOT_A_FACE)
-"""By number, which is all that a kernel can say."""
-NO_FLAW, _FLAT, _TURNED_AWAY, _OBSCURED, _NOT_A_FACE = range(len(FLAWS))
 
+def first_fit(crop: Crop, points_mm: Floats, sample: Floats) -> Floats | Refusal:
+    """`T_face_camera`, from the crop's solid points and their `sampled` few."""
+    x, y, z = map(float, crop.pose.nose_mm)
+    if is_sheet(sample, (x, y, z)):
+        return Refusal(Reason.FLAT)
+    if not crop.score:
+        return Refusal(Reason.TURNED_AWAY)
 
-@kernel
-def first_fit(
-    points_mm: Floats,
-    T_camera_face: Floats,
-    shows_face: bool,
-    surface: TargetSurface,
-    sizing: Perceptron,
-) -> tuple[int, Floats, float]:
-    """A number in `FLAWS`, `T_face_camera`, and the RMS distance from the generic face at the start."""
-    sample, T_face_camera = sampled(points_mm), inverted(T_camera_face)
-    if is_sheet(sample, T_camera_face[:3, 3]):
-        return _FLAT, T_face_camera, 0.0
-    if not shows_face:
-        return _TURNED_AWAY, T_face_camera, 0.0
-
-    on_face, initial_mm = _on_face(sample, surface, T_face_camera)
-    if len(on_face) * len(points_mm) <= LEAST_POINTS * len(sample):
-        return _OBSCURED, T_face_camera, 0.0
-    few = _thinned(on_face, np.int64(ICP_POINTS))
-    start = enlarged(T_face_camera, points_mm, few, surface, sizing)
+    T_face_camera = inverted(crop.pose.T_camera_face)
+    on_face, initial_mm = _on_face(sample, T_face_camera)
+    if len(on_face) * len(points_mm) <= LEAST_POINTS * sample.shape[1]:
+        return Refusal(Reason.OBSCURED)
+    few = sample.take(on_face[_down_to(ICP_POINTS, len(on_face))], axis=1)
+    start = enlarged(T_face_camera, points_mm, few)
     # A small child's head fits only once it is enlarged.
-    if (
-        initial_mm > MOST_INITIAL_RESIDUAL_MM
-        and _on_face(sample, surface, start)[1] > MOST_INITIAL_RESIDUAL_MM
-    ):
-        return _NOT_A_FACE, start, initial_mm
-    return NO_FLAW, align(few, surface, start).T_target_source, initial_mm
+    if initial_mm > MOST_INITIAL_RESIDUAL_MM and _on_face(sample, start)[1] > MOST_INITIAL_RESIDUAL_MM:
+        return Refusal(Reason.NOT_A_FACE, initial_mm)
+    return align(few, generic_face().surface, start).T_target_source
 
 
-@kernel
 def sampled(points_mm: Floats) -> Floats:
-    return _thinned(points_mm, np.int64(SAMPLE_POINTS))
+    """Some of N × 3 points, with a row for each axis."""
+    return points_mm[_down_to(SAMPLE_POINTS, len(points_mm))].T.copy()
 
 
-@kernel
-def _thinned(points_mm: Floats, about: np.int64) -> Floats:
-    step = max(round(len(points_mm) / about), 1)
-    kept = np.empty((-(-len(points_mm) // step), 3), np.float32)
-    for i in range(len(kept)):
-        for k in range(3):
-            kept[i, k] = points_mm[i * step, k]
-    return kept
+def _down_to(about: int, count: int) -> slice:
+    return slice(0, count, max(round(count / about), 1))
 
 
-@kernel
-def _on_face(points_mm: Floats, surface: TargetSurface, T_face_camera: Floats) -> tuple[Floats, float]:
-    """The points that lie by the generic face, and their RMS distance from it."""
-    closest, distance_mm = match(moved(T_face_camera, points_mm), surface)
-    kept, count, squares = np.empty_like(points_mm), 0, 0.0
-    for i in range(len(points_mm)):
-        if closest[i] >= 0:
-            for k in range(3):
-                kept[count, k] = points_mm[i, k]
-            count, squares = count + 1, squares + distance_mm[i] ** 2
-    return kept[:count], sqrt(squares / max(count, 1))
+def _on_face(sample: Floats, T_face_camera: Floats) -> tuple[Indices, float]:
+    """Which points lie by the generic face, and their RMS distance from it."""
+    *_, closest, distance_mm = align(sample, generic_face().surface, T_face_camera, steps=0)
+    (on_face,) = (closest >= 0).nonzero()
+    return on_face, sqrt(distance_mm.dot(distance_mm) / max(len(on_face), 1))

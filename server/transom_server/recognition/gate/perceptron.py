@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from transom_protocol.arrays import Floats
-from transom_server.recognition.kernel import kernel
 
 
 class Perceptron(NamedTuple):
@@ -16,18 +15,9 @@ class Perceptron(NamedTuple):
     output: Floats
     output_bias: Floats
 
-
-@kernel
-def response(network: Perceptron, features: Floats) -> float:
-    hidden = network.hidden_bias.copy()
-    for i, feature in enumerate(features):
-        weights = network.hidden[i]
-        for unit in range(len(hidden)):
-            hidden[unit] += feature * weights[unit]
-    total: float = network.output_bias.item()
-    for unit, level in enumerate(hidden):
-        total += max(level, 0) * network.output[unit]
-    return total
+    def response(self, features: Floats) -> float:
+        hidden = np.maximum(features.dot(self.hidden) + self.hidden_bias, 0)
+        return float(hidden.dot(self.output)) + float(self.output_bias.item())
 
 
 @cache

@@ -23,7 +23,7 @@ def test_a_known_transform_is_recovered_despite_noise_and_outliers(face_mm):
     noisy = face_mm + rng.normal(0, 1, face_mm.shape).astype(np.float32)
     noisy[:500, 2] -= 20  # A fringe.
     moved = transformed(T_MOVED_FACE, noisy)
-    found = align(moved, generic_face().surface, np.eye(4))
+    found = align(moved.T.copy(), generic_face().surface, np.eye(4))
     assert worst_gap_mm(found.T_target_source, np.linalg.inv(T_MOVED_FACE), moved) < 1
     assert 1 < found.steps < MOST_STEPS
 
@@ -39,10 +39,13 @@ def test_it_agrees_with_open3d(face_mm):
     theirs = registration.registration_icp(
         source, target, 28, np.eye(4), registration.TransformationEstimationPointToPlane()
     )
-    assert worst_gap_mm(align(moved, surface, np.eye(4)).T_target_source, theirs.transformation, moved) < 0.3
+    assert (
+        worst_gap_mm(align(moved.T.copy(), surface, np.eye(4)).T_target_source, theirs.transformation, moved)
+        < 0.3
+    )
 
 
 def test_points_nowhere_near_the_surface_stay_put(face_mm):
-    found = align(face_mm + 500, generic_face().surface, np.eye(4))
+    found = align(face_mm.T.copy() + 500, generic_face().surface, np.eye(4))
     assert found.T_target_source == pytest.approx(np.eye(4))
     assert (found.closest == -1).all()
