@@ -25,6 +25,7 @@ from transom_server.storage.calendar import ClosedDay, zone_warning
 from transom_server.storage.doors import Door
 from transom_server.storage.people import EnrolledPerson
 from transom_server.storage.rules import Kind, Rule
+from transom_server.storage.schema import now
 from transom_server.storage.tokens import Role
 
 log = logging.getLogger(__name__)
@@ -293,13 +294,23 @@ class Access:
         changes = {key: None if value == "" else value for key, value in given.items() if value is not None}
         return doors.configure_door(self._actor, self._door_id(door), **changes).settings
 
+    @in_caller
     def unlock(self, door: str) -> None:
         """Once, through whichever server has the door's agent. Raises Conflict if it stays shut."""
-        commands.unlock(self._actor, self._door_id(door))
+        self._unlock(door, now())
 
+    @on_server
+    def _unlock(self, door: str, sent_at: datetime) -> None:
+        commands.unlock(self._actor, self._door_id(door), sent_at)
+
+    @in_caller
     def hold_open(self, door: str, until: datetime) -> DoorSettings:
         """For up to 24 hours. A time with no zone is in the site's."""
-        return commands.hold_open(self._actor, self._door_id(door), until).settings
+        return self._hold_open(door, until, now())
+
+    @on_server
+    def _hold_open(self, door: str, until: datetime, sent_at: datetime) -> DoorSettings:
+        return commands.hold_open(self._actor, self._door_id(door), until, sent_at).settings
 
     def end_hold(self, door: str) -> DoorSettings:
         return commands.end_hold(self._actor, self._door_id(door)).settings
@@ -308,9 +319,14 @@ class Access:
         """These doors, or with none named every one. Nothing then opens them from outside."""
         return commands.lock_down(self._actor, [*map(self._door_id, doors)] or None)
 
+    @in_caller
     def lift_lockdown(self, *doors: str) -> list[Door]:
         """At these doors, or with none named at every one."""
-        return commands.lift_lockdown(self._actor, [*map(self._door_id, doors)] or None)
+        return self._lift_lockdown(doors, now())
+
+    @on_server
+    def _lift_lockdown(self, doors: Iterable[str], sent_at: datetime) -> list[Door]:
+        return commands.lift_lockdown(self._actor, [*map(self._door_id, doors)] or None, sent_at)
 
     def states(self) -> dict[str, LiveState | None]:
         """By door. None unless an agent with a lock reports to a server."""

@@ -55,6 +55,8 @@ def test_the_docs_commands_give_the_answer_that_they_show(run):
     assert "through the group Staff" in run("people disallow 'front door' Ada").stderr
     assert re.search(r"access_lost +Ada +front door", run("people audit --names").stdout)
     assert "Ada" not in run("people audit").stdout
+    _, *hers = run("people audit --names --about ada").stdout.splitlines()
+    assert ["Ada" in line for line in hers] == [True] * max(len(hers), 1)
     run("calendar reopen 2030-12-25")
     assert lines(run("calendar --json"))[0]["closed_days"] == [{"day": "2030-12-26", "door": None}]
 
@@ -82,7 +84,7 @@ def test_groups_badges_and_settings_change_and_are_listed(run):
         "Bo\n",
     )
     assert [(badge["number"], badge["person"]) for badge in lines(run("badges --json"))] == [("12:34", "Bo")]
-    assert re.search(r"front door +face_alone +9 s +yes", run("doors").stdout)
+    assert re.search(r"front door +face_alone +yes +9 s +yes", run("doors").stdout)
     assert re.search(r"Ada +needs enrolling .* E1\nBo +badge only .* Crew", run("people").stdout)
 
 

@@ -25,7 +25,7 @@ def test_a_door_shows_its_mode_takes_a_badge_and_tells_of_a_fault(page, site, de
     card = page.get_by_role("region", name=name)
     with SimulatedAgent(site.server.contact, keys, fps=2) as door:
         page.visit("doors")
-        expect(card.get_by_text("Badge and face")).to_be_visible()
+        expect(card.get_by_text("Badge and face; a badge-only pass needs no face")).to_be_visible()
         for number, answer in (("12:2", "Refused. The badge is no one's."), ("12:1", "Granted. A rule")):
             press(card, "Present a badge")
             page.get_by_label("Badge number").fill(number)
@@ -45,7 +45,7 @@ def test_a_door_shows_its_mode_takes_a_badge_and_tells_of_a_fault(page, site, de
         expect(page.get_by_label("Number")).to_have_value("12:4")
 
         page.visit("doors")
-        door.service = lambda _: "the reader does not answer"
+        door.devices.service = lambda _: "the reader does not answer"
         expect(card).to_contain_text("Door fault")
         expect(card.get_by_role("alert")).to_contain_text("the reader does not answer")
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

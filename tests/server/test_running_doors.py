@@ -2,6 +2,7 @@
 
 import json
 from datetime import timedelta
+from functools import partial
 from types import SimpleNamespace
 
 import httpx
@@ -16,6 +17,7 @@ from tests.server.outputs.home import DOOR, listening
 from tests.server.outputs.test_home_assistant import config, state
 from transom_lab.simulator.door import SimulatedAgent
 from transom_protocol.keys import KeyPair
+from transom_server.storage.errors import Conflict
 from transom_server.storage.schema import now
 
 
@@ -89,6 +91,14 @@ def test_the_api_unlocks_once_for_each_command_and_not_for_a_late_one(running):
     eventually(lambda: kinds(running)[0] == "not_opened")
     assert kinds(running).count("unlocked") == before + 1
     assert unlocks(running)[-1:] == [running.served.gallery.tokens.called("admin")[0].id]
+
+
+def test_a_command_from_python_that_is_held_up_opens_nothing(running, monkeypatch):
+    monkeypatch.setattr("transom.access.now", lambda: now() - timedelta(seconds=11))
+    access, until = running.access, now() + timedelta(hours=1)
+    for command in (access.unlock, access.lift_lockdown, partial(access.hold_open, until=until)):
+        with pytest.raises(Conflict, match="it is late"):
+            command("front")
 
 
 def test_home_assistant_commands_a_door_only_once_it_opts_in_and_never_by_an_old_message(running, caplog):

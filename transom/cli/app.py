@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import logging
 import sys
 from importlib import import_module
@@ -92,6 +93,8 @@ def main() -> None:
     # Searching newly loaded libraries for cycles, and again at exit, would be a fifth of a short command.
     gc.set_threshold(NEW_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Or a name could not be printed in an ASCII locale.
     logging.basicConfig(format="%(message)s")
     for package in ("transom", "transom_agent", "transom_server", "transom_lab"):
         logging.getLogger(package).setLevel(logging.INFO)

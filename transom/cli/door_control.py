@@ -75,7 +75,7 @@ def lock_down(names: Doors = None, every: Every = False, data: Data = DEFAULT_DA
     out.print(f"Locked down: {', '.join(door.name for door in changed)}.")
     if unheard := [door.name for door in changed if not states[door.name]]:
         err.print(
-            f"warning: no lock reports from {', '.join(unheard)}; one that is cut off has not heard of it"
+            f"warning: no agent with a lock is connected at {', '.join(unheard)}; one that is cut off has not heard"
         )
 
 
@@ -140,7 +140,7 @@ def _chosen(names: list[str] | None, every: bool) -> list[str]:
 def _in_words(live: "LiveState | None", settings: "DoorSettings") -> str:
     words = ["locked down"] * settings.locked_down
     if not live:
-        return ", ".join([*words, "no lock reports"])
+        return ", ".join([*words, "no lock is connected"])
     if live.is_locked is not None:
         words.append("locked" if live.is_locked else f"unlocked ({live.release})")
     if live.is_open is not None:

@@ -32,7 +32,7 @@ commands, doors = typer.Typer(), typer.Typer()
 commands.add_typer(doors, name="doors")
 doors.add_typer(control)
 
-SETTINGS = ("Door", "Mode", "Cooldown", "Alert picture")
+SETTINGS = ("Door", "Mode", "Takes passes", "Cooldown", "Alert picture")
 MODES = "badge_and_face, face_alone, badge_alone, badge_and_pin, face_and_pin or report_only."
 
 At = Annotated[
@@ -101,7 +101,9 @@ def configure(
             help="A mode for given hours. May be repeated; '' removes all.",
         ),
     ] = None,
-    passes: Annotated[bool | None, typer.Option(help="Take a badge-only pass in place of a face.")] = None,
+    passes: Annotated[
+        bool | None, typer.Option(help="Take a badge-only pass in place of a face, as a new door does.")
+    ] = None,
     unlock_hours: Annotated[
         str | None, typer.Option(metavar="HOURS", help="When it stays unlocked; '' for never.")
     ] = None,
@@ -280,7 +282,13 @@ def print_standings(standings: "list[Standing]", as_json: bool) -> None:
             print_json(vars(one))
         return
     rows = (
-        (one.door, one.person, "yes" if one.allowed else "no", one.access, one.group or "")
+        (
+            one.door,
+            one.person,
+            "yes, by a pass" if one.with_pass else _written(one.allowed),
+            one.access,
+            one.group or "",
+        )
         for one in standings
     )
     print_table(("Door", "Name", "Allowed", "Why", "Through"), rows)
@@ -308,7 +316,8 @@ def _when(rule: "Rule") -> str:
 
 
 def _cells(settings: "DoorSettings") -> tuple[str, ...]:
-    return settings.mode, f"{settings.cooldown_s:g} s", "yes" if settings.alert_picture else "no"
+    passes, picture = map(_written, (settings.takes_passes, settings.alert_picture))
+    return settings.mode, passes, f"{settings.cooldown_s:g} s", picture
 
 
 def _written(value: object) -> str:

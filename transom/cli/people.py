@@ -23,6 +23,7 @@ from transom.cli.options import (
     open_site,
 )
 from transom.cli.terminal import err, local_day, out, print_json, print_table
+from transom_protocol.errors import InputError
 
 if TYPE_CHECKING:
     from transom_server.storage.gallery import Gallery
@@ -146,7 +147,8 @@ def resume(name: Name, data: Data = DEFAULT_DATA) -> None:
 def remove_access(name: Name, data: Data = DEFAULT_DATA) -> None:
     """Take away someone's rules, groups, badges and pass, and suspend them."""
     with open_site(data) as site:
-        out.print(f"{site.access.remove_all(name).name} has no rule, group, badge or pass, and is suspended.")
+        name = site.access.remove_all(name).name
+    out.print(f"{name} has no rule, group, badge, PIN or pass, and is suspended.")
 
 
 @people.command()
@@ -221,25 +223,37 @@ def disallow(door: str, names: list[str], as_json: Json = False, data: Data = DE
 @people.command()
 def audit(
     with_names: Annotated[bool, typer.Option("--names", help="Show what each id is called today.")] = False,
+    about: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Only this person, group or door, or this token's doing."),
+    ] = None,
     as_json: Json = False,
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Show enrolments, erasures, who gained or lost access and the like, by opaque id."""
     with open_site(data) as site:
+        zone, ids = site.gallery.calendar.time_zone(), _ids_called(site.gallery, about) if about else []
         if not as_json:
             print(AUDIT_LINE.format("Time", "Action", "Subject", "Target", "By token", "Changes"))
-        for entries in site.gallery.audit.from_oldest():
+        for entries in site.gallery.audit.from_oldest(ids):
             name_of = site.gallery.audit.names(entries) if with_names else {}
             for entry in entries:
-                ids = entry.subject, entry.target, entry.actor
+                links = entry.subject, entry.target, entry.actor
                 if as_json:
-                    names = {each: name_of[each] for each in ids if each in name_of}
+                    names = {each: name_of[each] for each in links if each in name_of}
                     print_json(msgspec.to_builtins(entry) | ({"names": names} if with_names else {}))
                 else:
-                    shown = (name_of.get(each, each) if each else "" for each in ids)
-                    at = f"{entry.at.astimezone():%Y-%m-%d %H:%M:%S}"
+                    shown = (name_of.get(each, each) if each else "" for each in links)
+                    at = f"{entry.at.astimezone(zone):%Y-%m-%d %H:%M:%S}"
                     changes = (f"{key}: {one.old!r} -> {one.new!r}" for key, one in entry.changes.items())
                     print(AUDIT_LINE.format(at, entry.action, *shown, "; ".join(changes)).rstrip())
+
+
+def _ids_called(gallery: "Gallery", name: str) -> list[str]:
+    found = gallery.people.find(name), gallery.groups.find(name), gallery.doors.find(name)
+    if ids := [one.id for one in (*found, *gallery.tokens.called(name)) if one]:
+        return ids
+    raise InputError(f"no person, group, door or token is called {name!r}")
 
 
 def _print_allowed(gallery: "Gallery", name: str, as_json: bool) -> None:

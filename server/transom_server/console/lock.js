@@ -48,11 +48,17 @@ export function lockPanel(first, operator, onChanged) {
     };
     for (const [name, one] of Object.entries(buttons)) one.hidden = !offered[name];
     const timed = settings.timed_modes.map((one) => `${MODES[one.mode].toLowerCase()} ${one.hours}`);
-    say(mode, [`Opens to: ${MODES[settings.mode]}`, ...timed].join("; "));
+    say(mode, [`Opens to: ${MODES[settings.mode]}`, ...timed, ...passRule(settings)].join("; "));
     const now = JSON.stringify([state, settings.locked_down, heldUntil, connected]);
     if (shown !== (shown = now)) show(states, stateBadges(camera, heldUntil));
   }
   return { element, update };
+}
+
+/** It matters only where the door asks for a face. */
+function passRule({ mode, timed_modes, takes_passes }) {
+  if (![mode, ...timed_modes.map((one) => one.mode)].some((one) => one.includes("face"))) return [];
+  return [takes_passes ? "a badge-only pass needs no face" : "no badge-only passes"];
 }
 
 function stateBadges({ settings, door_state: state, connected }, heldUntil) {

@@ -91,8 +91,9 @@ export function who(visit) {
   if (visit.badge_holder && !visit.person) return `Badge of ${visit.badge_holder}`;
   if (visit.reason === "server_away") return visit.badge ? "A badge, not checked" : "Someone, not checked";
   if (visit.access === "unknown_badge") return "Unknown badge";
+  if (visit.badge && visit.access === "not_recognized") return "A PIN, with no known face";
   if (visit.badge && visit.outcome !== "recognized")
-    return visit.badge_holder_id ? "Badge of a suspended person" : "Badge of an erased person";
+    return `Badge of ${visit.badge_holder_id || visit.access === "suspended" ? "a suspended" : "an erased"} person`;
   if (visit.outcome === "recognized")
     return visit.person ?? (visit.person_id ? "Suspended person" : "Erased person");
   return { unknown: "Unknown person", spoof: "Not a real face", no_face: "No usable face" }[visit.outcome];

@@ -59,6 +59,8 @@ class Standing:
     allowed: bool
     access: AccessReason
     group: str | None
+    with_pass: bool
+    """The door would ask for a face, but takes their badge-only pass for it."""
 
 
 def add_door(actor: Actor, name: str) -> Door:
@@ -234,7 +236,12 @@ def _standings(door: Door, policy: Policy, people: Mapping[str, str], at: dateti
     policy = _as_of(policy, at)
     for person_id, name in people.items():
         found = _check(policy, person_id, at)
-        yield Standing(door.name, door.id, name, person_id, found.allowed, found.reason, found.group)
+        with_pass = (
+            found.allowed and policy.people[person_id].badge_only and Factor.FACE in policy.factors(at)
+        )
+        yield Standing(
+            door.name, door.id, name, person_id, found.allowed, found.reason, found.group, with_pass
+        )
 
 
 def _free_name(actor: Actor, name: str, door_id: str) -> str:

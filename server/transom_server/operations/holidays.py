@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 from transom_protocol.errors import InputError
@@ -109,7 +109,8 @@ def _text(content: bytes, label: str) -> str:
     text = content.decode("utf-16" if is_wide else "utf-8-sig", "replace").strip()
     if not text.upper().startswith("BEGIN:VCALENDAR"):
         raise InputError(f"{label}: is not an .ics calendar; if it is a ZIP file, unpack it first")
-    return "\r\n".join(text.splitlines()) + "\r\n"
+    lines = pairwise([*text.splitlines(), ""])  # Only a line that is continued may end in a space.
+    return "".join((line if after[:1].isspace() else line.rstrip()) + "\r\n" for line, after in lines)
 
 
 def _whole_days(event: Any, zone: tzinfo | None) -> tuple[date, date] | None:

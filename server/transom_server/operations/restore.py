@@ -243,6 +243,8 @@ def _add_site(actor: Actor, backup: Gallery, new: Mapping[Table, Sequence[Row]])
             _add(actor, rules, _rows(backup, rules, rules.c.group_id == group["id"]))
         if not gallery.calendar.time_zone():
             _add(actor, schema.site, _rows(backup, schema.site))
+        if not _rows(gallery, schema.roster_mapping):
+            _add(actor, schema.roster_mapping, _rows(backup, schema.roster_mapping))
         closed = {(row["day"], row["door_id"]) for row in _rows(gallery, schema.closed_days)}
         reopened = gallery.audit.subjects(Action.DAY_REOPENED)
         for row in _rows(backup, schema.closed_days):

@@ -220,9 +220,11 @@ class Audit:
         """Oldest first: all, or those with this id as their subject or target."""
         return self.page(subject, limit=None)[::-1]
 
-    def from_oldest(self, size: int = 1000) -> Iterator[list[Entry]]:
-        """All, a page at a time. No read is left open in between, since that would hold up an erasure."""
-        query = rest = _ENTRIES.order_by(audit.c.at, audit.c.id).limit(size)
+    def from_oldest(self, naming: Collection[str] = (), size: int = 1000) -> Iterator[list[Entry]]:
+        """A page at a time. No read is left open in between, since that would hold up an erasure."""
+        query = rest = (
+            _ENTRIES.where(*AuditFilter(naming).conditions()).order_by(audit.c.at, audit.c.id).limit(size)
+        )
         while rows := self._database.rows(rest):
             yield [*map(Entry.of, rows)]
             last = rows[-1]

@@ -53,6 +53,7 @@ EXPORTS = {
         f"Été{day(20290706)}\nRRULE:FREQ=YEARLY;BYMONTH=7;BYDAY=1FR\nEXDATE;VALUE=DATE:20320702,20330701",
     ),
 }
+EXPORTS["trailing spaces"] = EXPORTS["apple"].replace("\r\n", " \r\n")
 DAYS = [date(2030, 12, 24), date(2030, 12, 25), date(2030, 12, 26), date(2031, 7, 4)]
 
 
@@ -77,7 +78,9 @@ def closed(access):
     return [one.day for one in access.closed_days()]
 
 
-@pytest.mark.parametrize(("source", "left_out"), [("google", 1), ("outlook", 2), ("apple", 0)])
+@pytest.mark.parametrize(
+    ("source", "left_out"), [("google", 1), ("outlook", 2), ("apple", 0), ("trailing spaces", 0)]
+)
 def test_each_program_s_export_closes_the_same_days(access, saved, source, left_out):
     foreseen = access.import_holidays(saved(EXPORTS[source]), dry_run=True)
     assert ([one.name for one in foreseen.holidays], closed(access)) == (["Christmas", "Été"], [])

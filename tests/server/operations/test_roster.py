@@ -12,6 +12,7 @@ from transom_server.enrolment.roster_columns import RosterMapping, read_layout
 from transom_server.operations.actor import Actor
 from transom_server.operations.roster import import_roster
 from transom_server.operations.roster_mapping import mapping_from
+from transom_server.storage.gallery import Gallery
 
 SHEET = """name,id,groups,badges,badge only
 Ada,E1,Staff; Lab,12:345,
@@ -181,6 +182,15 @@ def test_a_column_that_may_shut_someone_out_stops_the_import_until_it_is_mapped_
         load(site.gallery, sheet)
     load(site.gallery, sheet, answers=answers)
     assert load(site.gallery, sheet).unused_columns == ["Desk"]
+
+
+def test_a_mapping_is_restored_with_its_gallery(sqlite, tmp_path):
+    sheet = "name,Teams here\nBo,Lab\n"
+    load(sqlite, sheet, answers=mapping_from({"Teams here": "groups"}, {}, None))
+    library(sqlite).back_up(tmp_path / "backup")
+    with Gallery.open(tmp_path / "anew") as anew:
+        library(anew).restore(tmp_path / "backup")
+        assert load(anew, sheet.replace("Lab", "")).groups_left == 1
 
 
 @pytest.mark.parametrize("word", ["Seconded", ""])

@@ -21,7 +21,7 @@ export const personFields = ({ external_id, days, badge_only, pass_days }, offer
   h(
     "div.pass",
     { hidden: !offersPass },
-    tick("Badge-only pass: their badge is enough, with no face", { name: "badge_only", checked: badge_only }),
+    tick("Badge-only pass: their badge is enough, at doors that take passes", { name: "badge_only", checked: badge_only }),
     dayFields(pass_days, "pass_days", " of the pass"),
   ),
 ];

@@ -37,6 +37,7 @@ export function settingsCard({ id, settings, topic }, admin, reload) {
       TIMED.map((mode) => field(MODES[mode], hours(mode, timed[mode]))),
     ),
     flag("takes_passes", "A badge-only pass stands for a face here"),
+    h("small.muted", {}, "Whoever has such a badge then gets in unchecked, within its holder's rules."),
     field("Unlock hours", hours("unlock_hours", settings.unlock_hours), "It stays unlocked then, but not on closed days."),
     flag("first_person_in", "Only once someone has been let in during them"),
     h(

@@ -23,8 +23,8 @@ const REFUSALS = {
   report_only: "The door only reports",
 };
 
-export const standingBadge = ({ allowed, access }) =>
-  allowed ? badge("May open now", "good") : badge(REFUSALS[access] ?? "Refused", "warn");
+export const standingBadge = ({ allowed, access, with_pass }) =>
+  allowed ? badge(with_pass ? "May open now, with no face" : "May open now", "good") : badge(REFUSALS[access] ?? "Refused", "warn");
 
 export async function showWhoMayOpen(door) {
   const all = await get(`doors/${door.id}/access`);
