@@ -74,9 +74,7 @@ def lock_down(names: Doors = None, every: Every = False, data: Data = DEFAULT_DA
         changed, states = site.access.lock_down(*_chosen(names, every)), site.access.states()
     out.print(f"Locked down: {', '.join(door.name for door in changed)}.")
     if unheard := [door.name for door in changed if not states[door.name]]:
-        err.print(
-            f"warning: no agent with a lock is connected at {', '.join(unheard)}; one that is cut off has not heard"
-        )
+        err.print(f"warning: no lock is connected at {', '.join(unheard)}; one that is cut off has not heard")
 
 
 @control.command()
