@@ -1,15 +1,17 @@
 """Cuts the colour and the infrared that go with a depth crop."""
 
 import logging
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from PIL import Image, ImageFilter
 
 from transom_agent.frame import Frame
 from transom_protocol.arrays import ColourImage, DepthImage, Floats, Indices, Mask
-from transom_protocol.crop import PictureWindow
-from transom_protocol.head_picture import encode_window, on_head
+from transom_protocol.crop import Crop, PictureWindow
+from transom_protocol.head_picture import decode_window, encode_window, on_head
 from transom_protocol.log_once import LogOnce
 
 _warnings = LogOnce(logging.getLogger(__name__))
@@ -47,6 +49,25 @@ def colour_window(
         return None
     pixels = frame.colour[region.rows, region.columns]
     return _encoded(pixels, region, COLOUR_SIDE_PX, crop_mm if frame.colour_registered else None)
+
+
+def without_background(crop: Crop) -> Crop:
+    """Unregistered colour is lined up by finding the face in it, and cut to the head. Else it is left out."""
+    if crop.colour is None or crop.colour.registered:
+        return crop
+    if not find_spec("cv2"):
+        _warnings.warning(
+            "cv2", "colour that does not line up with depth is left out: it needs opencv-python-headless 4"
+        )
+        return replace(crop, colour=None)
+    from transom_protocol.detection.detector import own_face
+    from transom_protocol.detection.square import Square
+
+    found = own_face(crop, crop.pose.T_camera_face) if crop.score else None
+    if found is None or (pixels := decode_window(crop.colour)) is None:
+        return replace(crop, colour=None)
+    scale, offset = Square.around(crop.intrinsics, crop.pose.T_camera_face).onto(found)
+    return replace(crop, colour=encode_window(pixels, scale, offset, crop.depth_mm))
 
 
 def infrared_window(frame: Frame, crop_mm: DepthImage, left: int, top: int) -> PictureWindow | None:

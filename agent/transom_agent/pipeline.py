@@ -10,6 +10,7 @@ from transom_agent.finder.search import HeadFinder
 from transom_agent.finder.stillness import Scene
 from transom_agent.finder.tracker import Changes, Tracker
 from transom_agent.frame import Frame
+from transom_agent.picture_windows import without_background
 from transom_agent.settings import AgentSettings
 from transom_protocol.codec import decode_crop, encode_crop
 from transom_protocol.crop import Crop
@@ -38,8 +39,8 @@ class FramePipeline:
         for track, head in changes.seen.items():
             if self._wants_crop(track, head, frame.time_s):
                 self._cropped_s[track] = frame.time_s
-                crop = _encoded_crop(frame, head, heads, colour=self._colour, infrared=self._infrared)
-                yield Sighting(track, self._mode, float(frame.time_s), crop)
+                crop = _crop(frame, head, heads, colour=self._colour, infrared=self._infrared)
+                yield Sighting(track, self._mode, float(frame.time_s), encode_crop(without_background(crop)))
 
     def finish(self) -> Iterator[AgentMessage]:
         """The frames have stopped, for now or for good."""
@@ -76,14 +77,14 @@ class FramePipeline:
 
 
 def still_crops(frame: Frame, finder: HeadFinder) -> list[Crop]:
-    """Every head of a frame that stands alone, nearest first, exactly as a server would receive it."""
+    """Every head of a frame that stands alone, nearest first, as a server would decode it."""
     return crops_of(frame, finder.find(frame))
 
 
 def crops_of(frame: Frame, heads: list[Head]) -> list[Crop]:
-    return [decode_crop(_encoded_crop(frame, head, heads, colour=True, infrared=True)) for head in heads]
+    return [decode_crop(encode_crop(_crop(frame, head, heads, colour=True, infrared=True))) for head in heads]
 
 
-def _encoded_crop(frame: Frame, head: Head, heads: list[Head], *, colour: bool, infrared: bool) -> bytes:
+def _crop(frame: Frame, head: Head, heads: list[Head], *, colour: bool, infrared: bool) -> Crop:
     others = [other for other in heads if other is not head]
-    return encode_crop(cube_crop(frame, head, colour=colour, infrared=infrared, others=others))
+    return cube_crop(frame, head, colour=colour, infrared=infrared, others=others)

@@ -1,13 +1,15 @@
-"""Makes a picture window. Agent and server each blank the background once they can tell where it is."""
+"""Makes and reads a picture window. Its background is blanked as soon as it is known where that is."""
 
 from collections.abc import Sequence
 from io import BytesIO
 
 import numpy as np
 from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from transom_protocol.arrays import ColourImage, DepthImage, Mask
 from transom_protocol.crop import LEAST_SCALE, MOST_SCALE, PictureWindow
+from transom_protocol.limits import MAX_CROP_SIDE_PX
 
 JPEG_QUALITY = 92
 
@@ -29,6 +31,17 @@ def encode_window(
     jpeg = BytesIO()
     Image.fromarray(pixels).save(jpeg, "JPEG", quality=JPEG_QUALITY, subsampling=0)
     return PictureWindow(jpeg.getvalue(), head_mm is not None, scale, offset)
+
+
+def decode_window(window: PictureWindow | None) -> ColourImage | None:
+    """None if the picture is missing, damaged, or larger than any window: that costs only itself."""
+    if window is None:
+        return None
+    try:
+        picture = JpegImageFile(BytesIO(window.jpeg))  # Reads the header alone, and no other format.
+        return np.asarray(picture.convert("RGB")) if max(picture.size) <= MAX_CROP_SIDE_PX else None
+    except (OSError, SyntaxError, ValueError):
+        return None
 
 
 def on_head(

@@ -18,10 +18,12 @@ class OnnxModel:
     def __init__(self, weights: bytes) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4  # Errors are raised. Warnings would be about how a file was exported.
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
-        self._outputs = [self._session.get_outputs()[0].name]
+        self._input, self._outputs = self._session.get_inputs()[0].name, [self._session.get_outputs()[0].name]
+        self.input_shape: list[int | str | None] = self._session.get_inputs()[0].shape
 
     def __call__(self, sample: Floats) -> Floats:
         """Neither the sample nor the result has a batch axis."""
-        result: Floats = self._session.run(self._outputs, {"input": sample[None]})[0][0]
+        result: Floats = self._session.run(self._outputs, {self._input: sample[None]})[0][0]
         return result

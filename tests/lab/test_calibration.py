@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -16,7 +17,7 @@ from transom_protocol.codec import decode_crop
 from transom_server.recognition.evidence.methods import SHAPE, method_named
 from transom_server.recognition.evidence.recogniser import DEFAULT_STRANGER_RATE
 from transom_server.recognition.evidence.stranger_scores import threshold
-from transom_server.recognition.experts.pair_model import calibration
+from transom_server.recognition.experts.calibration import calibration
 from transom_server.recognition.experts.traits import frame_template
 from transom_server.recognition.gate.admission import admit
 from transom_server.recognition.gate.face import Face
@@ -47,11 +48,14 @@ def test_strangers_of_ones_own_kind_keep_to_the_rate(head_model, crowd, request)
 
 
 def test_strangers_likelihood_ratios_average_at_most_one_for_every_expert(head_model, tmp_path):
-    experts, models = method_named("fused", installed_model()).experts, calibration().experts
+    experts, models = method_named("fused", installed_model()).experts, calibration()
     meetings = Meetings.of(simulated_sites(head_model, tmp_path, experts, 10, seed=500), models, 20, seed=0)
-    assert [expert.name for expert in experts] == [*models]
-    for name, model in models.items():
-        evidence, counted = meetings.evidence(name, model), meetings.counted[name]
+    weighed = {name: meetings.evidence(name, model) for name, model in models.supporters.items()}
+    in_simulation = msgspec.structs.replace(models.shape, margin=1)  # The margin is for real frames.
+    weighed = {SHAPE.name: in_simulation.evidence(meetings.pairs)} | weighed
+    assert [expert.name for expert in experts] == [*weighed]
+    for name, evidence in weighed.items():
+        counted = meetings.counted.get(name, True)
         own, strangers = evidence[counted & meetings.is_own], evidence[counted & ~meetings.is_own]
         assert len(strangers) > 200
         assert np.exp(strangers).mean() <= 1, name
@@ -75,7 +79,7 @@ def test_the_fit_keeps_the_rate_and_the_margin_follows_the_real_error():
     assert recognised > 0.3
     assert named <= DEFAULT_STRANGER_RATE
     same, noisier = (
-        fitting.fit_margins(models, sites, real, seed=0)[SHAPE.name].margin
+        fitting.fit_margins(models, sites, {}, real, seed=0).shape.margin
         for real in (sites, made_up_sites(rng, shared=2, error=2))
     )
     assert noisier < 0.8 * same

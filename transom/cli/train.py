@@ -147,7 +147,6 @@ def calibration(
     from transom_lab.training.real_sites import halves
     from transom_lab.training.sites import simulated_sites
     from transom_server.recognition.evidence.methods import SHAPE, method_named
-    from transom_server.recognition.experts.pair_model import Calibration
     from transom_server.recognition.pictures.weights import VARIABLE, model_folder
 
     if not (folder := model_folder()):
@@ -157,19 +156,18 @@ def calibration(
     sets = [reader.read(each, Sorting(), progress).samples for each, reader in readers.items()]
     dark = simulated_sites(model, cache, [SHAPE], sites, seed)
     lit = simulated_sites(model, cache, experts, sites // 8, seed + 1)
-    models, (first, second) = (
-        fitting.fit_models(dark, lit, seed),
-        halves(sets, experts, seed) if sets else ({}, {}),
-    )
-    models = fitting.tempered(fitting.fit_margins(models, dark, first, seed) if first else models, lit, seed)
-    if second:
+    models = fitting.fit_models(dark, lit, seed)
+    if sets:
+        first, second = halves(sets, experts, seed)
+        models = fitting.fit_margins(models, dark, lit, first, seed)
         rows = fitting.report(models, second, seed)
         print_table(
-            ("The other half, with", "Margin", "Recognised", "Strangers named"),
-            ((name, f"{models[name].margin:.2f}", f"{own:.1%}", f"{other:.2%}") for name, own, other in rows),
+            ("The other half, with", "Recognised", "Strangers named"),
+            ((name, f"{own:.1%}", f"{other:.2%}") for name, own, other in rows),
         )
     recipe = [f"transom train calibration --sites {sites} --seed {seed}", *(each.name for each in real or ())]
-    out.write_bytes(msgspec.json.format(msgspec.json.encode(Calibration(" --real ".join(recipe), models))))
+    models = msgspec.structs.replace(models, recipe=" --real ".join(recipe))
+    out.write_bytes(msgspec.json.format(msgspec.json.encode(models)))
 
 
 def _recipe(model: str, people: int, epochs: int, seed: int) -> str:

@@ -10,7 +10,7 @@ from transom.host.pairing import SERVER_KEY_FILE, server_keys
 from transom.host.settings import server_settings
 from transom_agent.doctor.finding import Finding, Status
 from transom_protocol.errors import TransomError, UsageError
-from transom_server.recognition.pictures.weights import model_folder, read_weights
+from transom_server.recognition.pictures.weights import model_folder
 from transom_server.storage.gallery import FILE, Gallery
 
 START = "see that `transom serve` runs, and has said `ready`"
@@ -69,10 +69,12 @@ def _check_model(folder: Path | None) -> Finding:
         advice = "if a camera sends colour or infrared, `transom model get` recognises more people"
         return Finding("model", Status.OK, f"pictures are judged without the learned model; {advice}")
     try:
-        read_weights(folder)
+        from transom_server.recognition.pictures.network import load_network  # Slow to import.
+
+        network = load_network(folder)
     except UsageError as error:
         return Finding("model", Status.FAIL, str(error))
-    return Finding("model", Status.OK, f"the learned model for colour and infrared is in {folder}")
+    return Finding("model", Status.OK, f"the learned model for colour and infrared is {network.file}")
 
 
 def _check_delivery(destinations: Mapping[str, Mapping[str, float]]) -> Iterator[Finding]:

@@ -36,8 +36,8 @@ from transom_server.recognition.features.surface import surface_of
 from transom_server.recognition.gate.admission import admit
 from transom_server.recognition.gate.face import Face
 from transom_server.recognition.pictures.chip import SIDE_PX
-from transom_server.recognition.pictures.network import FaceNetwork
-from transom_server.recognition.pictures.weights import FILE, read_weights
+from transom_server.recognition.pictures.network import load_network
+from transom_server.recognition.pictures.weights import FILE
 from transom_server.storage.looks import look_of
 
 TIMED_VISITS = 10
@@ -117,8 +117,8 @@ def workers(cast: Cast) -> Iterator[BenchFigure]:
 
 def picture_model(folder: Path) -> Iterator[BenchFigure]:
     chip = np.random.default_rng(0).integers(0, 256, (SIDE_PX, SIDE_PX, 3), np.uint8)
-    network, peer_ms = FaceNetwork(read_weights(folder)), None
-    if find_spec("dlib"):
+    network, peer_ms = load_network(folder), None
+    if network.is_dlibs and find_spec("dlib"):
         import dlib
 
         peer = dlib.face_recognition_model_v1(str(folder / FILE))

@@ -93,7 +93,7 @@ def fit(
 
 def in_half_precision(network: nn.Module, inputs: Tensor) -> Tensor:
     """Where the processor has it: emulated, it is many times slower than full precision."""
-    has_it = DEVICE == "cuda" or torch.backends.cpu.get_cpu_capability() == "AVX512"
+    has_it = DEVICE == "cuda" or bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     with torch.autocast(DEVICE, torch.bfloat16, enabled=has_it):
         return network(inputs).float()
 

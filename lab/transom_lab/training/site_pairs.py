@@ -8,8 +8,9 @@ import numpy as np
 
 from transom_protocol.arrays import Floats, Indices, Mask
 from transom_server.recognition.evidence.methods import SHAPE
-from transom_server.recognition.experts.matchers import DepartureMatcher
-from transom_server.recognition.experts.pair_model import PairModel, Pairs
+from transom_server.recognition.experts.calibration import Calibration
+from transom_server.recognition.experts.departures import DepartureMatcher, DepartureModel, Similarities
+from transom_server.recognition.experts.pair_model import PairMatcher, Pairs
 from transom_server.recognition.experts.traits import Measurement
 
 Sites: TypeAlias = Mapping[str, Floats]
@@ -24,15 +25,18 @@ FOREIGN_LOOKS = (0, 0, 0, 3, 10)
 class Meetings:
     """Each look of a site meets its own person and the site's strangers."""
 
-    pairs: dict[str, Pairs]
+    pairs: Pairs
+    similarities: dict[str, Similarities]
     counted: dict[str, Mask]
-    """By expert: the meetings that it has a pair for."""
+    """By supporter: the meetings that it has a similarity for."""
     is_own: Mask
 
     @classmethod
-    def of(cls, sites: Sites, models: Mapping[str, PairModel], rounds: int, seed: int) -> Self:
-        rng, is_own = np.random.default_rng(seed), []
-        found: dict[str, list[Pairs | None]] = {name: [] for name in models}
+    def of(cls, sites: Sites, models: Calibration, rounds: int, seed: int) -> Self:
+        rng, is_own, pairs = np.random.default_rng(seed), [], list[Pairs]()
+        found: dict[str, list[Similarities | None]] = {
+            name: [] for name in models.supporters if name in sites
+        }
         count, people = sites[SHAPE.name].shape[:2]
         for _ in range(rounds):
             dealt = _dealt(sites, rng)
@@ -41,18 +45,28 @@ class Meetings:
                 others = (site + rng.integers(1, max(count, 2), rng.choice(FOREIGN_LOOKS))) % count
                 residents, visitors = order[:enrolled], np.r_[order[0], order[enrolled:]]
                 is_own += [True] + [False] * (len(visitors) - 1)
-                for name, model in models.items():
+                shapes = dealt[SHAPE.name][site]
+                pairs += map(PairMatcher(models.shape, [shapes[order[0], 0]]).pairs, shapes[visitors, 1])
+                for name in found:
                     looks = [*dealt[name][site, residents, 0], *dealt[name][others, order[0], 0]]
-                    found[name] += _pairs(name, model, looks, dealt[name][site, visitors, 1])
+                    found[name] += _similarities(
+                        models.supporters[name], looks, dealt[name][site, visitors, 1]
+                    )
         return cls(
-            {name: _joined([one for one in each if one]) for name, each in found.items()},
-            {name: np.array([one is not None for one in each]) for name, each in found.items()},
+            Pairs(*map(np.concatenate, zip(*pairs, strict=True))),
+            {
+                name: Similarities(*np.hstack([*filter(None, each)]))
+                for name, each in found.items()
+                if any(each)
+            },
+            {name: np.array([*map(bool, each)]) for name, each in found.items()},
             np.array(is_own),
         )
 
-    def evidence(self, name: str, model: PairModel) -> Floats:
+    def evidence(self, name: str, model: DepartureModel) -> Floats:
         evidence = np.zeros(len(self.is_own))
-        evidence[self.counted[name]] = model.evidence(self.pairs[name])
+        if name in self.similarities:
+            evidence[self.counted[name]] = model.evidence(self.similarities[name])
         return evidence
 
 
@@ -77,17 +91,10 @@ def _dealt(sites: Sites, rng: np.random.Generator) -> dict[str, Floats]:
     return {name: np.einsum("spdf,spdfgt->spdgt", chosen, templates) for name, templates in sites.items()}
 
 
-def _pairs(name: str, model: PairModel, looks: Sequence[Floats], probes: Floats) -> Iterator[Pairs | None]:
+def _similarities(
+    model: DepartureModel, looks: Sequence[Floats], probes: Floats
+) -> Iterator[Similarities | None]:
     """Of each probe with the first look."""
-    known = [look for look in looks if look.any()]
-    if name == SHAPE.name:
-        for probe in probes:
-            yield Pairs.of(Measurement.of(looks[0], model.repeated), Measurement.of(probe, model.repeated))
-        return
-    matcher = DepartureMatcher(model, known) if looks[0].any() and len(known) > 1 else None
+    matcher = DepartureMatcher(model, [one for one in looks if one.any()], None) if looks[0].any() else None
     for probe in probes:
         yield matcher.pairs(probe, np.zeros(1, np.intp)) if matcher and probe.any() else None
-
-
-def _joined(pairs: Sequence[Pairs]) -> Pairs:
-    return Pairs(*map(np.concatenate, zip(*pairs, strict=True))) if pairs else Pairs(*np.ones((6, 0, 1), "f"))

@@ -157,7 +157,7 @@ def _consenting(gallery: Gallery, person_id: str) -> EnrolledPerson:
 
 
 def _head_only(face: Face) -> Face:
-    """Only a server can find the head in unregistered colour. Where it cannot, no colour is kept."""
+    """Files and older agents give unregistered colour whole. Where no face is found in it, none is kept."""
     window = None
     if picture := registered_picture(face):
         window = encode_window(

@@ -36,7 +36,7 @@ def test_only_the_camera_that_measured_high_scores_is_stricter_and_stays_so_afte
         shown = {camera["name"]: camera["strangers"] for camera in served.admin.get("/api/cameras").json()}
         assert (shown["back"]["rate"], shown["back"]["raised_nats"]) == (None, 0)
         assert (shown["front"]["rate"], shown["front"]["raised_nats"]) == pytest.approx((1e-3, front - back))
-        assert "about 1 in 1,000, from 134 comparisons in 20 visits" in shown["front"]["summary"]
+        assert "about 1 in 1,000, from 116 comparisons in 20 visits" in shown["front"]["summary"]
         metrics = generate_latest(served.server.metrics.registry).decode()
         assert 'transom_camera_stranger_rate{camera="front"} 0.00' in metrics
         assert 'transom_camera_stranger_rate{camera="back"}' not in metrics

@@ -13,8 +13,8 @@ from transom_server.recognition.experts.regions import RegionExperts
 from transom_server.recognition.experts.rgbd.alignment import RoiAlignment
 from transom_server.recognition.experts.rgbd.feature_pair import FEATURES, NONE, FeaturePair
 from transom_server.recognition.experts.shape import ShapeExpert
+from transom_server.recognition.experts.supporter import Supporter
 from transom_server.recognition.experts.texture import TextureExpert
-from transom_server.recognition.pictures.weights import read_weights
 
 DEFAULT_METHOD = "fused"
 
@@ -29,7 +29,7 @@ class Method:
     """The shape expert is part of every method: it makes the shortlist, and no one is named against it."""
 
     name: str
-    supporters: tuple[Expert, ...] = ()
+    supporters: tuple[Supporter, ...] = ()
     """Their evidence is added to shape's, on its shortlist."""
     ranker: Expert | None = None
     """A published method, which alone ranks the candidates. Its scores cannot tell a stranger, so its
@@ -44,7 +44,7 @@ def method_named(name: str, model_folder: Path | None = None) -> Method:
     """With a `model_folder`, `fused` also has the learned model for colour and infrared."""
     match name:
         case "fused":
-            models = _models(model_folder) if model_folder else ()
+            models = picture_models(model_folder) if model_folder else ()
             return Method(name, (REGIONS, TEXTURE, INFRARED_TEXTURE, *models))
         case "shape":
             return Method(name)
@@ -60,10 +60,10 @@ def method_named(name: str, model_folder: Path | None = None) -> Method:
 
 
 @cache
-def _models(folder: Path) -> tuple[ColourModel, ...]:
-    from transom_server.recognition.pictures.network import FaceNetwork  # Slow to import.
+def picture_models(folder: Path) -> tuple[ColourModel, ...]:
+    from transom_server.recognition.pictures.network import load_network  # Slow to import.
 
-    network = FaceNetwork(read_weights(folder))
+    network = load_network(folder)
     return tuple(ColourModel(channel, network) for channel in Channel)
 
 

@@ -16,8 +16,8 @@ from transom_server.recognition.evidence.look import Look
 from transom_server.recognition.evidence.methods import SHAPE, Method
 from transom_server.recognition.evidence.stranger_scores import StrangerScores
 from transom_server.recognition.evidence.visit_evidence import VisitEvidence
-from transom_server.recognition.experts.interface import Expert, Template
-from transom_server.recognition.experts.matchers import cohort_of
+from transom_server.recognition.experts.interface import Expert, Matcher, Template
+from transom_server.recognition.experts.supporter import Supporter
 from transom_server.recognition.gate.face import Reason
 
 DEFAULT_STRANGER_RATE = 0.001
@@ -27,8 +27,8 @@ CANDIDATES = 5
 LEAST_LEAD = log(100)
 """Over the next person: a look-alike in the gallery gives no name rather than the wrong one."""
 LEAST_SHAPE = log(10)
-"""The shape expert's own evidence, whatever the others say."""
-LOOKS_COMPARED = 24
+"""Shape's own evidence against an ordinary stranger, whatever the others say: a picture can be worn."""
+COHORT, LOOKS_COMPARED = 256, 24
 TWIN = 0.7
 """A twin's look scores this share of the way from what others' do to what the very same look does."""
 
@@ -76,12 +76,13 @@ class Recogniser:
             return Assessment((), {}, "empty_gallery")
         shortlist = self._shape.likeliest(visit.shape, SHORTLIST) if self._holders is None else self._holders
         evidence = {SHAPE.name: (shape := self._shape.scores(visit.shape, shortlist))}
-        could_name = thorough or shape.max() >= LEAST_SHAPE
+        fits = np.maximum(shape, self._shape.scores_against_anyone(visit.shape, shortlist)) >= LEAST_SHAPE
+        could_name = thorough or fits.any()
         for expert in self.method.supporters if could_name else ():
             evidence[expert.name] = self._panels[expert.name].scores(visit, shortlist)
         total = np.sum([*evidence.values()], axis=0)
         first, candidates = total.argmax(), self._people(shortlist, total)
-        doubt = self._doubt(candidates, visit, shortlist[first], shape[first])
+        doubt = self._doubt(candidates, visit, shortlist[first], fits=fits[first])
         if could_name and self.method.ranker and self._holders is None:
             ranked = self._ranked(self.method.ranker, visit)
             agree = bool(ranked) and ranked[0].person == candidates[0].person
@@ -96,7 +97,7 @@ class Recogniser:
 
     def as_stranger(self, probe: Template, person: str, among: Indices | None = None) -> Floats:
         """What this person's shape scores with a sample of other people's looks, twins left out."""
-        among = np.setdiff1d(cohort_of(len(self._looks)) if among is None else among, self._looks_of(person))
+        among = np.setdiff1d(self._sample(COHORT) if among is None else among, self._looks_of(person))
         for own in self._looks_of(person):
             *alike, itself = self._shape.scores(self._looks[own].templates[SHAPE.name], np.append(among, own))
             unlike = np.quantile(alike, 0.25) if len(alike) > 2 else 0
@@ -105,7 +106,7 @@ class Recogniser:
 
     def _scores_between_looks(self) -> StrangerScores:
         """Each of a sample visits those before it."""
-        sample = cohort_of(len(self._looks), LOOKS_COMPARED)
+        sample = self._sample(LOOKS_COMPARED)
         looks = enumerate((self._looks[look] for look in sample[1:]), 1)
         return StrangerScores().plus(
             *(self.as_stranger(look.templates[SHAPE.name], look.person, sample[:at]) for at, look in looks)
@@ -115,15 +116,19 @@ class Recogniser:
         self.looks = len(self._looks if self._holders is None else self._holders)
         self._scores, self.threshold = scores, scores.threshold(self.looks, self.stranger_rate)
 
+    def _sample(self, most: int) -> Indices:
+        """An even one of the looks; all of a small gallery's."""
+        return np.linspace(0, len(self._looks) - 1, min(len(self._looks), most)).round().astype(np.intp)
+
     def _looks_of(self, person: str) -> Indices:
         return np.array(self._by_person.get(person, ()), np.intp)
 
     def _doubt(
-        self, candidates: Sequence[Candidate], visit: VisitEvidence, look: int, shape: float
+        self, candidates: Sequence[Candidate], visit: VisitEvidence, look: int, *, fits: bool
     ) -> str | None:
         if candidates[0].score < self.threshold:
             return Reason.OBSCURED.value if visit.best[0].face.covered else "no_match"
-        if shape < LEAST_SHAPE:
+        if not fits:
             return "experts_disagree"
         if len(candidates) > 1 and candidates[0].score - candidates[1].score < LEAST_LEAD:
             return "look_alike"
@@ -139,7 +144,7 @@ class Recogniser:
 
     def _ranked(self, ranker: Expert, visit: VisitEvidence) -> tuple[Candidate, ...]:
         panel = self._panels[ranker.name]
-        return () if visit.probe(ranker) is None else self._people(panel.looks, panel.all_scores(visit))
+        return self._people(panel.looks, panel.all_scores(visit))
 
     def _people(self, looks: Indices, scores: Floats) -> tuple[Candidate, ...]:
         """Each person by their best look."""
@@ -156,7 +161,12 @@ class _Panel:
         self._expert, known = expert, np.array([expert.name in look.templates for look in looks], bool)
         self.looks, self._places = np.flatnonzero(known), np.where(known, np.cumsum(known) - 1, -1)
         templates = [looks[look].templates[expert.name] for look in self.looks.tolist()]
-        self._matcher = expert.fit(templates) if templates else None
+        self._matcher: Matcher | None = None
+        if templates and isinstance(expert, Supporter):
+            people = [looks[look].person for look in self.looks.tolist()]
+            self._matcher = expert.fit(templates, np.sort(np.unique(people, return_index=True)[1]))
+        elif templates:
+            self._matcher = expert.fit(templates)
 
     def scores(self, visit: VisitEvidence, among: Indices) -> Floats:
         scores, places = np.zeros(len(among)), self._places[among]

@@ -5,7 +5,7 @@ scores run higher than the calibration expects, so will real strangers'.
 """
 
 from functools import cache
-from math import inf, log
+from math import log
 from statistics import NormalDist
 from typing import Self
 from zlib import crc32
@@ -15,22 +15,24 @@ import numpy as np
 
 from transom_protocol.arrays import Floats
 from transom_server.recognition.evidence.methods import SHAPE
-from transom_server.recognition.experts.pair_model import calibration
+from transom_server.recognition.experts.calibration import calibration
 
-EDGES = np.arange(-150.0, 51.0)
-REMEMBERED_VISITS = 200
+REMEMBERED_VISITS = 50
 LEAST_COMPARISONS, LEAST_VISITS = 24, 7
 """Eight people's looks make 28 pairs, as seven visits."""
-UPPER = 0.9
-"""The spread is taken from this quantile, since only the upper side matters."""
-TAIL, WIDEST_NATS = 0.65, 11.0
-"""Scores are skewed. Above that quantile they spread by this share of what they do below, up to a limit."""
+TILT_NATS = 3.0
+"""The mean of exp(score / this) follows the highest scores, and takes no notice of the many low ones."""
+SLOPE_NATS, MIDDLE_NATS, SPREAD_NATS = 4.0, -10.0, 9.0
+"""Those fall off as a normal tail, which moves with that mean's logarithm. Set in simulation."""
+HIGHEST_NATS = 10.0
+"""No score counts for more, so that one slip cannot shut a door."""
 
 
 class StrangerScores(msgspec.Struct, frozen=True):
-    """A histogram of shape's evidence, in which old visits fade. It says nothing of who came, or when."""
+    """A running mean over shape's evidence, from which old visits fade. It says nothing of who came."""
 
-    counts: tuple[float, ...] = (0.0,) * (len(EDGES) - 1)
+    total: float = 0.0
+    weight: float = 0.0
     visits: int = 0
 
     @classmethod
@@ -43,15 +45,15 @@ class StrangerScores(msgspec.Struct, frozen=True):
         return f"{_edition()} {msgspec.json.encode(self).decode()}"
 
     def plus(self, *visits: Floats) -> Self:
-        counts = np.array(self.counts)
+        total, weight, kept = self.total, self.weight, 1 - 1 / REMEMBERED_VISITS
         for scores in visits:
-            counts *= 1 - 1 / REMEMBERED_VISITS
-            counts += np.histogram(np.clip(scores, EDGES[0], EDGES[-1]), EDGES)[0]
-        return type(self)(tuple(counts.round(4).tolist()), self.visits + len(visits))
+            total = kept * total + float(np.exp(np.clip(scores, -150, HIGHEST_NATS) / TILT_NATS).sum())
+            weight = kept * weight + len(scores)
+        return type(self)(total, weight, self.visits + len(visits))
 
     @property
     def comparisons(self) -> int:
-        return round(sum(self.counts))
+        return round(self.weight)
 
     @property
     def is_enough(self) -> bool:
@@ -59,22 +61,15 @@ class StrangerScores(msgspec.Struct, frozen=True):
 
     def threshold(self, looks: int, stranger_rate: float) -> float:
         """The calibration's, or the higher one that keeps the rate here."""
-        tail, share = self._tail(), stranger_rate / max(looks, 1)
-        return max(threshold(looks, stranger_rate), tail.inv_cdf(1 - min(share, 0.5)) if tail else -inf)
+        fixed, share = threshold(looks, stranger_rate), min(stranger_rate / max(looks, 1), 0.5)
+        return max(fixed, self._tail().inv_cdf(1 - share)) if self.is_enough else fixed
 
     def rate(self, looks: int, threshold: float) -> float | None:
         """The share of strangers that this threshold would name, or None if too few have been compared."""
-        tail = self._tail()
-        return min(looks * tail.cdf(2 * tail.mean - threshold), 1) if tail else None
+        return min(looks * (1 - self._tail().cdf(threshold)), 1) if self.is_enough else None
 
-    def _tail(self) -> NormalDist | None:
-        if not self.is_enough:
-            return None
-        shares = np.cumsum([0, *self.counts]) / sum(self.counts)
-        median, upper = np.interp([0.5, UPPER], shares, EDGES).tolist()
-        deviations = NormalDist().inv_cdf(UPPER)
-        spread = min(TAIL * (upper - median) / deviations, WIDEST_NATS)
-        return NormalDist(upper - deviations * spread, spread)
+    def _tail(self) -> NormalDist:
+        return NormalDist(MIDDLE_NATS + SLOPE_NATS * log(self.total / self.weight), SPREAD_NATS)
 
 
 def threshold(looks: int, stranger_rate: float) -> float:
@@ -87,4 +82,4 @@ def threshold(looks: int, stranger_rate: float) -> float:
 
 @cache
 def _edition() -> str:
-    return f"{SHAPE.version}-{crc32(msgspec.json.encode(calibration().experts[SHAPE.name])):08x}"
+    return f"{SHAPE.version}-{crc32(msgspec.json.encode(calibration().shape)):08x}"

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from math import inf, log
+from math import inf
 
 from transom_server.recognition.evidence.decision import Decision, Outcome, Step
 from transom_server.recognition.evidence.naming import decide
@@ -13,8 +13,8 @@ from transom_server.recognition.gate.face import Reason
 LONGEST_TRAIL = 120
 SOONEST_UNKNOWN_S, LATEST_UNKNOWN_S = 1.0, 2.5
 """From a visit's first face. Between the two, `unknown` needs the best match to be `FAR_FROM_A_NAME`."""
-FAR_FROM_A_NAME = log(100_000)
-"""Under the threshold. At the default stranger rate, that is odds of 100 to 1 against being enrolled."""
+FAR_FROM_A_NAME = 20.0
+"""In nats under the threshold. Most strangers are further, and a resident's first frames seldom are."""
 
 
 @dataclass

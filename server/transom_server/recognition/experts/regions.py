@@ -15,7 +15,7 @@ import numpy as np
 
 from transom_protocol.arrays import Floats
 from transom_server.recognition.experts.interface import Template
-from transom_server.recognition.experts.matchers import DepartureExpert
+from transom_server.recognition.experts.supporter import Supporter
 from transom_server.recognition.experts.traits import frame_template
 from transom_server.recognition.features.shot import shot_descriptors
 from transom_server.recognition.features.surface import surface_of
@@ -41,14 +41,11 @@ class RegionModel(NamedTuple):
     noise: Floats
 
 
-class RegionExperts(DepartureExpert):
+class RegionExperts(Supporter):
     """Each region's discriminants are a group of traits."""
 
     name = "regions"
-
-    @cached_property
-    def version(self) -> str:
-        return sha256(WEIGHTS.read_bytes() + RADII.read_bytes()).hexdigest()[:16]
+    version = sha256(WEIGHTS.read_bytes() + RADII.read_bytes()).hexdigest()[:16]
 
     @cached_property
     def model(self) -> RegionModel:

@@ -14,9 +14,9 @@ import numpy as np
 
 from transom_protocol.arrays import Floats
 from transom_protocol.inference import OnnxModel
+from transom_server.recognition.experts.calibration import calibration
 from transom_server.recognition.experts.interface import Template
-from transom_server.recognition.experts.matchers import TraitMatcher
-from transom_server.recognition.experts.pair_model import calibration
+from transom_server.recognition.experts.pair_model import PairMatcher
 from transom_server.recognition.experts.traits import Measurement, frame_template, pool_frames
 from transom_server.recognition.gate import chart
 from transom_server.recognition.gate.face import Face
@@ -55,12 +55,12 @@ class ShapeExpert:
         Errors repeat, so a long wait far off would only blur a good look from close by.
         """
         pools = np.cumsum(frames, axis=0)[min(least, len(frames)) - 1 :]
-        noise = Measurement.of(pools, calibration().experts[self.name].repeated).noise
+        noise = Measurement.of(pools, calibration().shape.repeated).noise
         pooled: Template = pools[(1 / (1 + noise)).sum(axis=1).argmax()]
         return pooled
 
-    def fit(self, looks: Sequence[Template]) -> TraitMatcher:
-        return TraitMatcher(calibration().experts[self.name], looks)
+    def fit(self, looks: Sequence[Template]) -> PairMatcher:
+        return PairMatcher(calibration().shape, looks)
 
     def sameness(self, one: Template, other: Template) -> float:
         """The log-likelihood ratio that two templates show one person."""

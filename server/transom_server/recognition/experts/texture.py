@@ -12,7 +12,7 @@ import numpy as np
 from transom_protocol.arrays import Floats, Mask
 from transom_protocol.crop import Channel
 from transom_server.recognition.experts.interface import Template
-from transom_server.recognition.experts.matchers import DepartureExpert
+from transom_server.recognition.experts.supporter import Supporter
 from transom_server.recognition.experts.traits import frame_template
 from transom_server.recognition.gate.face import Face
 from transom_server.recognition.pictures.portrait import Portrait, portrait, skin
@@ -27,7 +27,7 @@ SHADING_CELLS = 3
 """Brightness that varies more slowly than this is the light's doing, and is taken out."""
 
 
-class TextureExpert(DepartureExpert):
+class TextureExpert(Supporter):
     """Each block's histogram is a group of traits."""
 
     version = "3"

@@ -1,113 +1,71 @@
-"""Davis King's face ResNet for dlib, converted from his own file to run through onnxruntime.
+"""A face network from the model folder: any ONNX file of the ArcFace convention, or else dlib's."""
 
-The layers are those of `anet_type` in dlib's `dnn_face_recognition_ex.cpp`.
-"""
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
 
-from math import prod
-from typing import Any
-
+import cv2
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+import onnx
 
 from transom_protocol.arrays import ColourImage, Floats
+from transom_protocol.errors import UsageError
 from transom_protocol.inference import OnnxModel
-from transom_server.recognition.pictures.chip import SIDE_PX
+from transom_server.recognition.pictures import chip, dlib_network
+from transom_server.recognition.pictures.weights import FILE, network_file, read_weights
 
-MEAN_RGB = np.array([122.782, 117.001, 104.298], np.float32)
-STAGES = ((32, 3), (64, 4), (128, 3), (256, 3), (256, 1))
-"""Filters and residual blocks. The first block of every stage but the first halves the picture."""
-EMBEDDING = 128
-OPSET, IR_VERSION = 17, 8
+ARCFACE_SIDE_PX, ARCFACE_NOSE_PX, ARCFACE_SCALE = 112, (56.0, 71.7), 0.665
+"""These put the chip's eyes, nose and mouth on InsightFace's five points."""
+LARGEST_BYTES = 512 << 20
+LENGTHS = range(32, 4097)
 
 
+@dataclass(frozen=True)
 class FaceNetwork:
     """Safe to share between threads."""
 
-    def __init__(self, dlib_file: bytes) -> None:
-        self._model = OnnxModel(_converted(dlib_file))
+    file: Path
+    digest: str
+    embed: Callable[[ColourImage], Floats]
+    """Takes the frontal chip."""
 
-    def embed(self, chip: ColourImage) -> Floats:
-        return self._model(((chip - MEAN_RGB) / 256).transpose(2, 0, 1))
-
-
-class _Parameters:
-    """Reads dlib's serialisation from the input layer on. Each layer has a tag, and later its tensor."""
-
-    def __init__(self, dlib_file: bytes) -> None:
-        self._file, self._at = dlib_file, 0
-
-    def of_next(self, tag: bytes, integers_before: int = 0) -> Floats:
-        self._at = self._file.index(tag, self._at) + len(tag)
-        *_, _version, samples, k, rows, columns = (self._integer() for _ in range(integers_before + 5))
-        values = np.frombuffer(self._file, "<f4", prod((samples, k, rows, columns)), self._at)
-        self._at += values.nbytes
-        return values
-
-    def _integer(self) -> int:
-        """A byte for the length, then the bytes, lowest first."""
-        start = self._at + 1
-        self._at = start + self._file[self._at]
-        return int.from_bytes(self._file[start : self._at], "little")
+    @property
+    def is_dlibs(self) -> bool:
+        return self.file.name == FILE
 
 
-class _Graph:
-    """Each method adds a layer, and returns the name of its output."""
-
-    def __init__(self, parameters: _Parameters) -> None:
-        self.nodes: list[NodeProto] = []
-        self.constants: list[TensorProto] = []
-        self._parameters = parameters
-
-    def node(self, operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
-        output = f"layer{len(self.nodes)}"
-        names = [one if isinstance(one, str) else f"{output}.{at}" for at, one in enumerate(inputs)]
-        self.constants += [
-            numpy_helper.from_array(one, name)
-            for one, name in zip(inputs, names, strict=True)
-            if not isinstance(one, str)
-        ]
-        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
-        return output
-
-    def convolution(self, source: str, filters: int, side: int, stride: int) -> str:
-        """With the affine layer after it folded in. dlib pads only where the stride is 1."""
-        weights, bias = np.split(self._parameters.of_next(b"con_4"), [-filters])
-        gain, shift = self._parameters.of_next(b"affine_").reshape(2, filters)
-        weights = weights.reshape(filters, -1, side, side) * gain[:, None, None, None]
-        pads = [side // 2 if stride == 1 else 0] * 4
-        return self.node("Conv", source, weights, bias * gain + shift, strides=[stride] * 2, pads=pads)
-
-    def branch(self, source: str, filters: int, stride: int) -> str:
-        return self.convolution(
-            self.node("Relu", self.convolution(source, filters, 3, stride)), filters, 3, 1
-        )
-
-    def padded(self, source: str, channels: int = 0, side: int = 0) -> str:
-        """dlib adds tensors of unequal sizes as if the smaller went on with zeros."""
-        ends = np.array([0, 0, 0, 0, 0, channels, side, side], np.int64)
-        return self.node("Pad", source, ends) if ends.any() else source
+def load_network(folder: Path) -> FaceNetwork:
+    if (file := network_file(folder)).name == FILE:
+        weights = read_weights(folder)
+        embed = dlib_network.embedder(weights)
+        return FaceNetwork(file, sha256(weights).hexdigest(), embed)
+    try:
+        if file.stat().st_size > LARGEST_BYTES:
+            raise ValueError(f"it is larger than {LARGEST_BYTES >> 20} MB")
+        weights = file.read_bytes()
+        embed = _arcface_embedder(weights)
+        trial = embed(np.full((chip.SIDE_PX, chip.SIDE_PX, 3), chip.GREY, np.uint8))
+        if len(trial) not in LENGTHS or not np.isfinite(trial).all():
+            raise ValueError(f"it gives {len(trial)} values, which are no embedding")
+    except Exception as error:  # Those of protobuf and onnxruntime have no narrower class in common.
+        wanted = "an ONNX network that takes one 112 × 112 picture and gives an embedding"
+        raise UsageError(f"{file}: is not {wanted}: {error}") from error
+    return FaceNetwork(file, sha256(weights).hexdigest(), embed)
 
 
-def _converted(dlib_file: bytes) -> bytes:
-    graph = _Graph(parameters := _Parameters(dlib_file))
-    channels, side = STAGES[0][0], ((SIDE_PX - 7) // 2 + 1 - 3) // 2 + 1
-    layer = graph.node("Relu", graph.convolution("input", channels, 7, 2))
-    layer = graph.node("MaxPool", layer, kernel_shape=[3, 3], strides=[2, 2])
-    for stage, (filters, blocks) in enumerate(STAGES):
-        for block in range(blocks):
-            if stage and not block:
-                branch = graph.padded(graph.branch(layer, filters, 2), side=1 - side % 2)
-                halved = graph.node("AveragePool", layer, kernel_shape=[2, 2], strides=[2, 2])
-                layer, channels, side = graph.padded(halved, filters - channels), filters, side // 2
-            else:
-                branch = graph.branch(layer, filters, 1)
-            layer = graph.node("Relu", graph.node("Add", branch, layer))
-    layer = graph.node("Flatten", graph.node("GlobalAveragePool", layer))
-    layer = graph.node("MatMul", layer, parameters.of_next(b"fc_2", 2).reshape(channels, EMBEDDING))
+def _arcface_embedder(weights: bytes) -> Callable[[ColourImage], Floats]:
+    graph, model = onnx.load_from_string(weights).graph, OnnxModel(weights)
+    # Networks that come from MXNet, as OpenCV's SFace does, centre and scale the picture themselves.
+    opening = [node.op_type for node in graph.node if node.op_type not in {"Constant", "Identity"}][:3]
+    return partial(_embedded, model, is_raw="Sub" in opening and "Conv" not in opening[:2])
 
-    source = helper.make_tensor_value_info("input", TensorProto.FLOAT, (1, 3, SIDE_PX, SIDE_PX))
-    result = helper.make_tensor_value_info(layer, TensorProto.FLOAT, (1, EMBEDDING))
-    whole = helper.make_graph(graph.nodes, "face", [source], [result], graph.constants)
-    model = helper.make_model(whole, ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", OPSET)])
-    converted: bytes = model.SerializeToString()
-    return converted
+
+def _embedded(model: OnnxModel, frontal: ColourImage, *, is_raw: bool) -> Floats:
+    shift = np.subtract(ARCFACE_NOSE_PX, np.multiply(ARCFACE_SCALE, chip.NOSE_PX))
+    warp, size = np.column_stack([ARCFACE_SCALE * np.eye(2), shift]), (ARCFACE_SIDE_PX,) * 2
+    pixels = cv2.warpAffine(frontal, warp, size, borderValue=(chip.GREY,) * 3).astype(np.float32)
+    pixels = pixels if is_raw else pixels / np.float32(127.5) - 1
+    embedding = model(pixels if model.input_shape[-1] == 3 else pixels.transpose(2, 0, 1)).ravel()
+    return np.asarray(embedding / (np.linalg.norm(embedding) + 1e-12), np.float32)

@@ -1,4 +1,4 @@
-"""The learned model's file: where it comes from, and proof that it is the one that Transom was set up for."""
+"""The model folder, and dlib's file: where it comes from, and proof that it is the calibrated one."""
 
 import bz2
 import os
@@ -20,12 +20,20 @@ PATIENCE_S = 30
 
 
 def model_folder(data: Path | None = None, setting: Path | None = None) -> Path | None:
-    """The variable's, else the setting's, else the data folder's own if the model has been put there."""
+    """The variable's, else the setting's, else the data folder's own if a network has been put there."""
     if named := os.environ.get(VARIABLE):
         return Path(named).expanduser()
     if data and setting:
         return data / setting.expanduser()
-    return data / FOLDER if data and os.path.lexists(data / FOLDER / FILE) else None
+    return data / FOLDER if data and os.path.lexists(network_file(data / FOLDER)) else None
+
+
+def network_file(folder: Path) -> Path:
+    """An ONNX network outranks dlib's, which need not be there."""
+    found = sorted(file for file in folder.glob("*.[oO][nN][nN][xX]") if not file.name.startswith("."))
+    if len(found) > 1:
+        raise UsageError(f"{folder}: holds {len(found)} ONNX networks; leave only the one to be used")
+    return found[0] if found else folder / FILE
 
 
 def read_weights(folder: Path) -> bytes:

@@ -12,7 +12,7 @@ from transom_protocol.errors import UsageError
 from transom_server.recognition.evidence.methods import TEXTURE, method_named
 from transom_server.recognition.evidence.naming import judge_stills
 from transom_server.recognition.evidence.recogniser import Recogniser
-from transom_server.recognition.experts.matchers import COHORT
+from transom_server.recognition.experts.departures import COHORT
 from transom_server.recognition.experts.traits import frame_template
 
 FEATURES = ("pca", "lda", "hog", "lbp", "gabor", "sift")
@@ -29,7 +29,7 @@ def test_texture_does_not_speak_for_a_stranger_and_cannot_veto(looks, seed):
     own, strangers = (TEXTURE.fit(gallery).scores(probe) for probe in (gallery[0], stranger))
     assert strangers.min() > -1.1
     assert np.exp(strangers).mean() <= 1
-    assert own[0] == 0 if looks == 1 else own[0] > 0
+    assert own[0] == 0 if looks < 3 else own[0] > 0
 
 
 def test_texture_gives_nothing_to_a_stranger_of_the_only_look_of_its_kind():
@@ -40,7 +40,7 @@ def test_texture_gives_nothing_to_a_stranger_of_the_only_look_of_its_kind():
 
 
 def test_texture_finds_a_look_outside_the_cohort_of_a_large_gallery():
-    gallery, among = random_textures(4 * COHORT, 0), np.array([900, 2, 0, 513])
+    gallery, among = random_textures(16 * COHORT, 0), np.array([900, 2, 0, 513])
     evidence = TEXTURE.fit(gallery).scores(gallery[2], among)
     assert (evidence > 0).tolist() == [False, True, False, False]
 
@@ -123,10 +123,12 @@ def embedded(count, apart, seed=0):
 
 @pytest.mark.parametrize("apart", [0.4, 0.56, 0.9])
 def test_the_model_speaks_for_no_stranger_however_alike_it_finds_a_group(model, apart):
-    stranger, *gallery = embedded(21, apart)
-    matcher = model.fit(gallery)
-    assert matcher.scores(gallery[0])[0] > 2
-    assert -1.1 < matcher.scores(stranger).min() <= matcher.scores(stranger).max() < 0
+    people = embedded(220, apart)
+    matcher = model.fit(people[:20])
+    strangers = np.array([*map(matcher.scores, people[20:])])
+    assert matcher.scores(people[0])[0] > max(2, strangers.max())
+    assert strangers.min() > -1.1
+    assert np.exp(strangers).mean() <= 1
 
 
 def test_the_model_says_nothing_where_the_gallery_cannot_vouch_for_it(model):

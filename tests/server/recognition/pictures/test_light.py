@@ -9,11 +9,12 @@ from tests.pictures import frontal, retouched, seen_as, unlit, with_window
 from tests.recorded import enrolment_faces, look_of, recogniser, walk_faces
 from transom_lab.demo_recordings import ENROLLED
 from transom_protocol.crop import PictureWindow
+from transom_protocol.head_picture import decode_window
 from transom_server.recognition.evidence.methods import TEXTURE, method_named
 from transom_server.recognition.evidence.recogniser import Recogniser
 from transom_server.recognition.evidence.visit import Visit
 from transom_server.recognition.pictures.portrait import portrait
-from transom_server.recognition.pictures.registration import decode, registered_picture
+from transom_server.recognition.pictures.registration import registered_picture
 
 
 def quality(face):
@@ -33,6 +34,7 @@ def colour_evidence(decision):
 
 def test_colour_speaks_for_the_right_person_in_the_light():
     looks = [look_of(name, enrolment_faces(name)[::2]) for name in ENROLLED]
+    looks.append(look_of("sim-d", walk_faces("stranger")))  # Three people show little of how strangers vary.
     (decision,) = decisions(enrolment_faces("sim-a")[1::2], Recogniser(method_named("fused"), looks))
     assert decision.person == "sim-a"
     assert colour_evidence(decision) > 1
@@ -140,7 +142,7 @@ def test_a_bad_picture_costs_only_the_colour(damage):
 @given(st.integers(0, 700), st.binary(min_size=1, max_size=4))
 def test_any_damage_to_a_header_gives_a_picture_or_none(at, junk):
     jpeg = frontal("sim-a")[1].crop.colour.jpeg
-    pixels = decode(PictureWindow(jpeg[:at] + junk + jpeg[at + len(junk) :], registered=True))
+    pixels = decode_window(PictureWindow(jpeg[:at] + junk + jpeg[at + len(junk) :], registered=True))
     assert pixels is None or pixels.shape[2] == 3
 
 

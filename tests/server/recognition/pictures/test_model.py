@@ -16,7 +16,7 @@ from transom.processes import Process
 from transom_lab.demo_recordings import ENROLLED
 from transom_protocol.errors import InputError, UsageError
 from transom_server.recognition.pictures.chip import frontal_chip
-from transom_server.recognition.pictures.network import FaceNetwork
+from transom_server.recognition.pictures.network import load_network
 from transom_server.recognition.pictures.registration import registered_picture
 from transom_server.recognition.pictures.weights import (
     FILE,
@@ -56,7 +56,7 @@ def test_embeddings_are_dlib_s_from_any_thread():
     peer = dlib.face_recognition_model_v1(str(installed_model() / FILE))
     wanted = [list(peer.compute_face_descriptor(chip)) for chip in chips]
     with ThreadPoolExecutor(4) as threads:
-        embeddings = list(threads.map(FaceNetwork(read_weights(installed_model())).embed, chips * 5))
+        embeddings = list(threads.map(load_network(installed_model()).embed, chips * 5))
     np.testing.assert_allclose(embeddings, wanted * 5, atol=1e-5)
 
 

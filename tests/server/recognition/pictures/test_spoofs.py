@@ -83,22 +83,25 @@ def test_the_victims_picture_on_another_shape_names_no_one():
 
 
 def test_the_victims_own_picture_on_a_similar_shape_names_no_one():
-    """The shape is a stranger's, moved towards the victim's until it is about as likely theirs as not."""
+    """The shape is a stranger's, moved towards the victim's until it is as likely theirs as anyone's."""
     method = method_named("fused", installed_model())
     looks = [Look.of(name, enrolment_faces(name), method.experts) for name in ENROLLED]
-    judge = Recogniser(method, looks, stranger_rate=0.01)  # So lax that the pictures would be enough.
+    judge = Recogniser(method, looks)
+    judge.threshold = -20  # As if the pictures said as much as they can in a large gallery.
     pictures = [Observation.of(face) for face in enrolment_faces(VICTIM)[:3]]
     strangers = SHAPE.pool([SHAPE.describe(face) for _, face in attacker()])
 
-    def visit(share):
+    def shapes_at(share):
         shapes = [picture.shape.copy() for picture in pictures]
         for shape in shapes:
             shape[:, 3] = share * shape[:, 3] + (1 - share) * shape[:, 0] * strangers[:, 3] / strangers[:, 0]
-        return judge_stills(map(Observation, (picture.face for picture in pictures), shapes), judge)
+        return shapes
 
     def with_shape_evidence(nats):
-        return visit(brentq(lambda share: visit(share).evidence["shape"] - nats, 0, 1, xtol=1e-4))
+        victim = SHAPE.fit([looks[ENROLLED.index(VICTIM)].templates["shape"]])
+        share = brentq(lambda at: victim.scores_against_anyone(SHAPE.pool(shapes_at(at)))[0] - nats, 0, 1)
+        return judge_stills(map(Observation, (picture.face for picture in pictures), shapes_at(share)), judge)
 
     similar = [with_shape_evidence(nats) for nats in (0, 2.25)]
     assert any(one.candidates[0].score > one.threshold for one in similar)
-    assert {one.person for one in similar} == {None}
+    assert {(one.person, one.reason) for one in similar} == {(None, "experts_disagree")}

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from transom_protocol.arrays import DepthImage
+from transom_protocol.detection.square import INNER, Square
 from transom_server.recognition.pictures.quality import blurred
-from transom_server.recognition.pictures.square import INNER, Square
 
 NOSE_BLUR = 0.025
 """In faces."""

@@ -7,12 +7,13 @@ import numpy as np
 
 from transom_protocol.arrays import ColourImage, Floats, Mask
 from transom_protocol.crop import Channel
+from transom_protocol.detection.square import FACE_SIDE_MM, Square
+from transom_protocol.head_picture import decode_window
 from transom_protocol.pose import transformed
 from transom_server.recognition.experts.rgbd.alignment import RoiAlignment
 from transom_server.recognition.gate.face import Face
 from transom_server.recognition.pictures.quality import picture_quality
-from transom_server.recognition.pictures.registration import decode, detected_square, registered_picture
-from transom_server.recognition.pictures.square import FACE_SIDE_MM, Square
+from transom_server.recognition.pictures.registration import detected_square, registered_picture
 
 SIDE_PX = 128
 RELIEF_MM = 100
@@ -46,7 +47,7 @@ def roi_pair(face: Face, alignment: RoiAlignment | None) -> RoiPair | None:
     Infrared takes the place of colour in a crop that has none.
     """
     if alignment is None:
-        in_depth = Square.around(face, face.nose_mm)
+        in_depth = Square.around(face.crop.intrinsics, np.linalg.inv(face.T_face_camera), (0, 0, 0))
         channel = Channel.COLOUR if face.crop.colour else Channel.INFRARED
         if (picture := registered_picture(face, channel)) is None:
             return RoiPair(_depth_roi(face, in_depth)[0])
@@ -55,7 +56,7 @@ def roi_pair(face: Face, alignment: RoiAlignment | None) -> RoiPair | None:
         return replace(_pair(face, in_depth, picture.pixels, in_picture), channel=channel)
 
     window, detected = face.crop.colour, detected_square(face)
-    if window is None or detected is None or (pixels := decode(window)) is None:
+    if window is None or detected is None or (pixels := decode_window(window)) is None:
         return None
     return _pair(face, alignment.depth_square(face.crop.depth_mm, detected.in_crop(window)), pixels, detected)
 

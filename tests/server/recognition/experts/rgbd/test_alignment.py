@@ -8,10 +8,10 @@ from tests.pictures import frontal, moved, nose_px, picture_of, seen_as
 from tests.recorded import detector
 from transom_agent.picture_windows import colour_window
 from transom_agent.sources.paths import read_frames
+from transom_protocol.detection.square import Square
 from transom_server.recognition.evidence.methods import TEXTURE
 from transom_server.recognition.experts.rgbd.alignment import RoiAlignment
 from transom_server.recognition.pictures.registration import detected_square, registered_picture
-from transom_server.recognition.pictures.square import Square
 
 
 def cone(radius_px):

@@ -1,6 +1,6 @@
 """Finds a head's own face in a colour window that does not line up with its depth."""
 
-from math import dist
+from math import cos, dist, radians
 from pathlib import Path
 from threading import local
 
@@ -8,8 +8,10 @@ import cv2
 import numpy as np
 from cv2.data import haarcascades
 
-from transom_protocol.arrays import ColourImage
-from transom_server.recognition.pictures.square import Square
+from transom_protocol.arrays import ColourImage, Floats
+from transom_protocol.crop import Crop
+from transom_protocol.detection.square import Square
+from transom_protocol.head_picture import decode_window
 
 SEARCH_FACE_PX = 56
 """The window is resampled until the expected face is this wide, so that every search costs the same."""
@@ -19,14 +21,22 @@ MOST_SHIFT = 0.6
 """In faces: about 100 mm, well under the distance between two faces that both show."""
 MOST_SIZE_RATIO = 1.4
 
+MOST_TURN_DEG = 35
+"""The detector knows frontal faces. One that it finds beside a head turned further is somebody else's."""
+
 _thread = local()
 
 
-def own_face(picture: ColourImage, expected: Square) -> Square | None:
-    """The only face in the window, if it has about the place and size that the depth foretells.
+def own_face(crop: Crop, T_camera_face: Floats) -> Square | None:
+    """The only face in the colour window, if it has about the place and size that the depth foretells.
 
     A second face rules out both, even if depth did not see its head: either could be anyone's.
     """
+    nose_mm, backwards = T_camera_face[:3, 3], T_camera_face[:3, 2]
+    is_frontal = nose_mm @ backwards >= cos(radians(MOST_TURN_DEG)) * np.linalg.norm(nose_mm)
+    if crop.colour is None or not is_frontal or (picture := decode_window(crop.colour)) is None:
+        return None
+    expected = Square.around(crop.intrinsics, T_camera_face).in_window(crop.colour)
     faces = _faces(picture, expected)
     if len(faces) != 1:
         return None

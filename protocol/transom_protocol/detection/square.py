@@ -6,11 +6,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from transom_protocol.arrays import Floats
+from transom_protocol.camera import Intrinsics
 from transom_protocol.crop import PictureWindow
-from transom_server.recognition.gate.face import Face
+from transom_protocol.pose import transformed
 
 FACE_SIDE_MM = 175
 """How much of a face the detector's square spans."""
+DETECTED_CENTRE_MM = (0.0, -8.0, 32.0)
+"""The point of the face frame that the detector centres its square on."""
 INNER = 0.8
 """The share of that from cheek to cheek, without hair and ears."""
 
@@ -24,11 +28,17 @@ class Square(NamedTuple):
     side: float
 
     @classmethod
-    def around(cls, face: Face, centre_mm: tuple[float, float, float]) -> "Square":
-        """The size of a face, in its crop, around a point in the camera frame."""
-        camera = face.crop.intrinsics
-        u, v = camera.project(np.array(centre_mm)).tolist()
-        return cls(u, v, FACE_SIDE_MM * camera.fx / face.nose_mm[2])
+    def around(
+        cls, camera: Intrinsics, T_camera_face: Floats, centre_mm: tuple[float, ...] = DETECTED_CENTRE_MM
+    ) -> "Square":
+        """The size of a face, in its crop, around a point of the face frame."""
+        u, v = camera.project(transformed(T_camera_face, np.array(centre_mm))).tolist()
+        return cls(u, v, FACE_SIDE_MM * camera.fx / float(T_camera_face[2, 3]))
+
+    def onto(self, other: "Square") -> tuple[tuple[float, float], tuple[float, float]]:
+        """The scale and offset that take this square's pixels to the other's."""
+        scale = other.side / self.side
+        return (scale, scale), (other.u - scale * self.u, other.v - scale * self.v)
 
     def inner(self) -> "Square":
         return self._replace(side=INNER * self.side)

@@ -1,0 +1,50 @@
+"""Colour that does not line up with its depth is cut to the head before it leaves the agent."""
+
+import sys
+from dataclasses import replace
+
+import numpy as np
+
+from tests.pictures import frontal, moved
+from transom_agent.pipeline import FramePipeline
+from transom_agent.settings import AgentSettings
+from transom_protocol.codec import decode_crop
+from transom_protocol.head_picture import decode_window, on_head
+from transom_protocol.messages import Mode, Sighting
+from transom_server.recognition.gate.admission import admit
+from transom_server.recognition.pictures.portrait import portrait
+from transom_server.recognition.pictures.registration import registered_picture
+
+
+def sent(colour):
+    frame = replace(frontal("sim-a")[0], colour=colour, colour_registered=False)
+    pipeline = FramePipeline(AgentSettings(colour=True), Mode.LIVE, lambda _: False)
+    messages = [one for at in range(4) for one in pipeline.see(replace(frame, time_s=at / 30))]
+    return decode_crop([one for one in messages if isinstance(one, Sighting)][-1].crop)
+
+
+def in_a_green_room():
+    frame, face = frontal("sim-a")
+    is_room = (frame.depth_mm == 0) | (frame.depth_mm > face.nose_mm[2] + 300)
+    return moved(np.where(is_room[..., None], np.uint8([0, 200, 0]), frame.colour), (0, 0), (22, -9))
+
+
+def test_the_face_is_sent_in_its_place_and_the_room_is_not():
+    crop = sent(in_a_green_room())
+    window, pixels = crop.colour, decode_window(crop.colour).astype(int)
+    head = on_head(pixels.shape, window.scale, window.offset, crop.depth_mm)
+    is_green = pixels[..., 1] - pixels[..., 0] > 120
+    assert head.mean() < 0.5
+    assert is_green[~head].mean() < 0.002
+    found, true = (portrait(face, registered_picture(face)) for face in (admit(crop), frontal("sim-a")[1]))
+    assert np.corrcoef(found.grey[true.seen], true.grey[true.seen])[0, 1] > 0.7
+
+
+def test_no_colour_is_sent_where_no_face_is_found_in_it():
+    assert sent(np.random.default_rng(0).integers(0, 256, in_a_green_room().shape, np.uint8)).colour is None
+
+
+def test_nor_by_an_agent_without_opencv(monkeypatch):
+    colour = in_a_green_room()
+    monkeypatch.setitem(sys.modules, "cv2", None)
+    assert sent(colour).colour is None
