@@ -9,6 +9,7 @@ from torch.nn import functional
 from transom_agent.finder.network import ANGLE_UNIT, STRIDE
 from transom_lab.training.finder_data import PATCH_CELLS, Subject
 from transom_lab.training.fitting import DEVICE, Convolution, Schedule, export, fit, in_half_precision
+from transom_lab.training.quantising import EXAMPLES, quantise
 from transom_protocol.arrays import Floats
 
 
@@ -42,6 +43,7 @@ def train_finder(
 
     fit(network, loss_of, len(labels), Schedule(epochs, 256, rate=4e-3, decay=0.05), checkpoint)
     export(network, patches[:1].float().cpu(), {2: "rows", 3: "columns"}, path, recipe)
+    quantise(path, [*patches[:EXAMPLES].float().cpu().numpy()])
 
 
 def _loss(output: Tensor, label: Tensor) -> Tensor:

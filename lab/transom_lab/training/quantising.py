@@ -1,4 +1,4 @@
-"""Makes a network's convolutions run in 8 bits, which takes a third off the shape network's time.
+"""Makes a network's convolutions run in 8 bits, which takes a third off its time.
 
 The file keeps its weights unrounded. onnxruntime rounds them as it loads.
 """
@@ -14,6 +14,8 @@ from onnx import helper, numpy_helper
 from transom_protocol.arrays import Floats
 from transom_protocol.inference import OnnxModel
 
+EXAMPLES = 200
+"""Enough to show the range of each layer."""
 ROUNDED = ".rounded"
 """Ends the name of each tensor that has been through 8 bits."""
 LARGEST_WEIGHT = 63
@@ -23,10 +25,14 @@ CLIPPED_SHARE = 1e-5
 
 
 def quantise(path: Path, samples: Sequence[Floats]) -> None:
-    """All convolutions but the first, whose input is too fine. `samples` set the range of each layer."""
+    """All convolutions but those that touch the input or the output, which are too fine.
+
+    `samples` set the range of each layer.
+    """
     model = onnx.load(path)
     graph = model.graph
     convolutions = [node for node in graph.node if node.op_type == "Conv"][1:]
+    convolutions = [node for node in convolutions if node.output[0] != graph.output[0].name]
     rectified = {node.input[0]: node.output[0] for node in graph.node if node.op_type == "Relu"}
     layers = {node.input[0] for node in convolutions}
     layers |= {rectified.get(node.output[0], node.output[0]) for node in convolutions}
