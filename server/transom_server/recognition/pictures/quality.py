@@ -10,7 +10,7 @@ BRIGHTNESS = (BLACK, 30)
 """Of the upper quartile. Low, so that dark skin in ordinary light counts in full."""
 WHITE = 250
 BURNT_SHARE = (0.7, 0.3)
-SHARPNESS = (0.13, 0.24)
+SHARPNESS = (0.16, 0.24)
 GRAIN = (1.1, 0.8)
 """Both judge the finest detail against the next coarser: blur has too little of it, and noise too much."""
 PIXEL_MM = (8.0, 4.0)
