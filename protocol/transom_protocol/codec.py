@@ -36,7 +36,10 @@ class DecodeError(InputError):
     def __init__(self, fault: Fault, detail: str) -> None:
         # The detail can quote the sender's bytes, and ends up in logs.
         super().__init__(detail.encode("unicode_escape").decode()[:MAX_TEXT_CHARACTERS])
-        self.fault = fault
+        self.fault, self._detail = fault, detail
+
+    def __reduce__(self) -> tuple[type["DecodeError"], tuple[Fault, str]]:
+        return DecodeError, (self.fault, self._detail)
 
 
 class PackedDepth(Struct, frozen=True):
@@ -79,6 +82,12 @@ def encode_crop(crop: Crop) -> bytes:
     depth = _pack_depth(crop.depth_mm)
     packed = PackedCrop(depth, crop.intrinsics, crop.pose, crop.score, crop.colour, crop.infrared)
     return _ENCODER.encode((CROP_VERSION, packed))
+
+
+def pixels_in(data: bytes) -> int:
+    """Of an encoded crop, without unpacking them."""
+    depth = _decode(data, _CROP, CROP_VERSION).depth
+    return depth.rows * depth.columns
 
 
 def decode_crop(data: bytes) -> Crop:

@@ -39,6 +39,7 @@ class Metrics:
         self.people = self._gauge("people", "People who can be recognised.")
         self.gallery_current = self._gauge("gallery_current", "Whether the database answered lately.")
         self.overloaded = self._gauge("overloaded", "Whether many live crops come late to a worker.")
+        self.worker_processes = self._gauge("worker_processes", "Processes that judge crops for the server.")
         self.stage_seconds = self._histogram(
             "stage_seconds", "A crop's time in each stage.", STAGE_BUCKETS_S, "camera", "stage"
         )

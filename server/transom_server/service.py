@@ -13,7 +13,6 @@ import cv2
 import zmq
 from threadpoolctl import threadpool_limits
 
-from transom_protocol.codec import decode_crop, encode_crop
 from transom_protocol.crop import Crop
 from transom_protocol.keys import Address, Contact, KeyPair
 from transom_protocol.limits import QUIET_AFTER_S
@@ -44,13 +43,13 @@ from transom_server.pipeline.recorder import VisitRecorder
 from transom_server.pipeline.reporting import Reporter
 from transom_server.pipeline.stranger_rates import STORE_EVERY_S, StrangerRates
 from transom_server.pipeline.tailgating import TailgatingWatch
-from transom_server.recognition.evidence.look import Look
-from transom_server.recognition.evidence.methods import DEFAULT_METHOD, Method, method_named
+from transom_server.pipeline.visit_steps import warm_up
+from transom_server.pipeline.worker_process import Setup, versions_of
+from transom_server.pipeline.workers import Workers
+from transom_server.recognition.evidence.methods import DEFAULT_METHOD, method_named
 from transom_server.recognition.evidence.recogniser import DEFAULT_STRANGER_RATE, Recogniser
 from transom_server.recognition.evidence.recogniser_cache import RecogniserCache
-from transom_server.recognition.evidence.visit import Visit
-from transom_server.recognition.gate.admission import admit
-from transom_server.recognition.gate.face import Admission, Face
+from transom_server.recognition.gate.face import Admission
 from transom_server.recognition.pictures.weights import model_folder
 from transom_server.settings import DEFAULT_METRICS_PORT, ServerSettings
 from transom_server.storage.errors import StorageError
@@ -63,6 +62,8 @@ POLL_EVERY_S = 0.2
 DOORS_EVERY_S = 0.1
 LAST_SEEN_EVERY_S = 60.0
 MAX_METRICS_CONNECTIONS = 32
+MOST_WORKERS = 8
+"""By default. One server's connections and database cannot feed more."""
 
 
 class Server:
@@ -95,6 +96,9 @@ class Server:
         integrations, keep = settings.integrations, settings.privacy.keeps_visits
         rate = settings.stranger_rate or DEFAULT_STRANGER_RATE
         self._recognisers = RecogniserCache(gallery, self.method, rate)
+        workers = settings.workers or min(usable_cores(), MOST_WORKERS)
+        setup = Setup(self.method.name, model, rate, sample_crops, versions_of(self.method))
+        self._workers = Workers(workers, setup)
         self.stranger_rates = StrangerRates(gallery, self.cameras, self._recognisers)
         self._tailgating = TailgatingWatch(integrations.tailgating)
         self.outputs = Outputs(
@@ -194,6 +198,7 @@ class Server:
             refusal_log,
             metrics,
             self.overload,
+            self._workers,
         )
         address = Address.parse(self.settings.listen)
 
@@ -202,7 +207,7 @@ class Server:
         self._repeat(stack, "gallery file", rescue.check, POLL_EVERY_S)
         self._repeat(stack, "withdrawals", self.gallery.copy_withdrawn, POLL_EVERY_S)
         self._serve_metrics(stack)
-        _warm_up(self.method, self._sample_crops)
+        warm_up(self.method, self._sample_crops)
         _keep_libraries_to_one_thread(stack)
         self._recognisers.refresh()
         self.cameras.refresh()
@@ -220,9 +225,11 @@ class Server:
         self.outputs.start()
         stack.callback(self.outputs.stop)
         self._spawn(stack, "recorder", recorder.run, recorder.close)
-        cores = usable_cores()
-        for _ in range(self.settings.workers or cores):
-            self._spawn(stack, "worker", pipeline.work, job_queue.close)
+        stack.callback(self._workers.close)
+        for worker in self._workers.numbers:
+            self._spawn(stack, "worker", partial(pipeline.work, worker), job_queue.close)
+        if not self.method.ranker:  # Those are slow to fit, and a process would keep its doors waiting.
+            self._repeat(stack, "processes", pipeline.keep_processes, POLL_EVERY_S)
         self._repeat(stack, "overload", self.overload.check, CHECK_EVERY_S)
         self._spawn(stack, "replays", pipeline.prepare_replays, job_queue.close)
         self._spawn(stack, "badges", partial(doors.run, self._stopping), self._stopping.set)
@@ -279,6 +286,7 @@ class Server:
         self.metrics.registry.register(self.door_states)
         self.metrics.people.set_function(lambda: self._recognisers.people)
         self.metrics.overloaded.set_function(lambda: self.overload.is_overloaded)
+        self.metrics.worker_processes.set_function(lambda: self._workers.ready_processes)
         self.metrics.gallery_current.set_function(lambda: self.cameras.is_current)
         address = Address.parse(self.settings.metrics, DEFAULT_METRICS_PORT)
         listener = CappedListener(address, "metrics", MAX_METRICS_CONNECTIONS, self.refusal_log.shed)
@@ -317,14 +325,3 @@ def _keep_libraries_to_one_thread(stack: ExitStack) -> None:
     stack.enter_context(threadpool_limits(1))
     stack.callback(cv2.setNumThreads, cv2.getNumThreads())
     cv2.setNumThreads(1)
-
-
-def _warm_up(method: Method, crops: Sequence[Crop]) -> None:
-    """Runs every stage once, in a gallery of its own, so that the first visitor waits for no compiler."""
-    received = map(decode_crop, map(encode_crop, crops))
-    faces = [face for face in map(admit, received) if isinstance(face, Face)]
-    recogniser = Recogniser(method, [Look.of("warm-up", faces, method.experts)])
-    visit = Visit()
-    for time_s, face in enumerate(faces):
-        visit.observe(face, time_s / 10, recogniser)
-    visit.close(recogniser)

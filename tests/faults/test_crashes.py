@@ -28,7 +28,7 @@ def die_with_all_written_but_not_committed(connection):
         os.kill(os.getpid(), signal.SIGKILL)
 
 see = Pipeline._see
-Pipeline._see = lambda self, job, crop: 1 / 0 if crop.track == {FATAL_TRACK} else see(self, job, crop)
+Pipeline._see = lambda self, job, *rest: 1 / 0 if job.track.id == {FATAL_TRACK} else see(self, job, *rest)
 """
 
 

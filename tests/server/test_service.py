@@ -18,7 +18,7 @@ from transom_server.operations.actor import Actor
 from transom_server.operations.cameras import pair_camera
 from transom_server.operations.erasure import erase_person
 from transom_server.operations.looks import add_first_look
-from transom_server.pipeline import judging
+from transom_server.pipeline import judging, visit_steps, workers
 from transom_server.recognition.gate.admission import admit
 from transom_server.recognition.gate.face import Face
 from transom_server.service import Server
@@ -26,6 +26,8 @@ from transom_server.settings import ServerSettings
 from transom_server.storage.consent import Consent
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.looks import NewLook
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +38,7 @@ def crops():
 class Site:
     def __init__(self, stack, folder, crops):
         self.gallery, self.crops, self.events = stack.enter_context(Gallery.open(folder)), crops, []
-        settings = ServerSettings(listen="127.0.0.1:0", metrics="127.0.0.1:0")
+        settings = ServerSettings(listen="127.0.0.1:0", metrics="127.0.0.1:0", workers=2)
         self.server = Server(self.gallery, KeyPair.generate(), settings, crops)
         stack.enter_context(self.server.events.subscription(self.events.append))
         self.running = stack.enter_context(ExitStack())
@@ -160,10 +162,54 @@ def test_neither_a_damaged_crop_nor_a_bug_stops_the_server(site, monkeypatch):
     refused, _ = site.ask(Sighting(1, Mode.LIVE, 0, b"damaged"), Receipt)
     assert refused.reason == "malformed"
     with monkeypatch.context() as patch:
-        patch.setattr(judging, "admit", lambda _: 1 / 0)
+        patch.setattr(visit_steps, "admit", lambda _: 1 / 0)
         assert site.show_face(1)[0].reason == "server_error"
     site.visit(1)
     assert site.outcomes == [("recognized", "Ada")]
+
+
+def test_worker_processes_follow_the_gallery_survive_a_death_and_end_with_the_server(
+    site, monkeypatch, caplog
+):
+    def processes():
+        return site.server._workers._processes.copy().values()
+
+    def are_ready():
+        return site.server.metrics.registry.get_sample_value("transom_worker_processes") == 2
+
+    monkeypatch.setattr(workers, "PROCESSES_FROM_CAMERAS", 1)
+    eventually(are_ready)
+    with monkeypatch.context() as patch:
+        patch.setattr(visit_steps, "admit", None)  # So that no thread of the server could do this work.
+        site.visit(1)
+        ada = site.enrol("Ada")
+        damaged = encode_crop(site.crops[0]).replace(ZSTD_MAGIC, b"spam")
+        assert site.ask(Sighting(2, Mode.LIVE, 0, damaged), Receipt)[0].reason == "malformed"
+        site.visit(2)
+        erase_person(Actor(site.gallery), ada.id)
+        eventually(lambda: not any(process._looks for process in processes()))
+        site.visit(3)
+        site.enrol("Bo")
+        site.ask(Sighting(4, Mode.LIVE, 0, encode_crop(site.crops[0])), Receipt)
+
+    monkeypatch.setattr(workers, "START_EVERY_S", 0)
+    for process in processes():
+        process._child.kill()
+        process._child.wait()
+    site.visit(4)
+    eventually(lambda: caplog.text.count("a worker's process ended with the code -9") == 2 and are_ready())
+    site.ask(Sighting(5, Mode.LIVE, 0, encode_crop(site.crops[0])), Receipt)
+    last = [*processes()]
+    site.running.close()
+    unknown = ("unknown", "empty_gallery")
+    assert site.outcomes == [
+        unknown,
+        ("recognized", "Ada"),
+        unknown,
+        ("recognized", "Bo"),
+        ("unknown", "too_brief"),
+    ]
+    assert all(process.exit_code is not None for process in last)
 
 
 def test_opencv_starts_no_threads_beside_the_workers(site):

@@ -70,6 +70,10 @@ class ConnectedCameras:
         self._lock = threading.Lock()
         self._full_rate: Counter[str] = Counter()
 
+    @property
+    def paired(self) -> int:
+        return len(self._names_by_key)
+
     def refresh(self) -> None:
         """Take in pairings, revocations and the doors' settings."""
         with self._refreshing:

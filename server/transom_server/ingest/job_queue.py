@@ -45,6 +45,8 @@ class Track:
     heard_s: float
     started_at: datetime = field(default_factory=now)
     urgency: Urgency = Urgency.NAME
+    worker: int | None = None
+    """The one that must take its jobs, if any."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +88,7 @@ class JobQueue:
                 queue.remove(shed)
             self._line_up(job.track.camera)
             if job.track not in self._busy:  # Its worker will be back, and no other may take it.
-                self._changed.notify()
+                self._changed.notify_all()
             return shed
 
     def ending(self, camera: str) -> int:
@@ -119,16 +121,16 @@ class JobQueue:
             self._paused.difference_update(tracks)
             self._changed.notify_all()
 
-    def jobs(self) -> Iterator[Job]:
+    def jobs(self, worker: int = 0) -> Iterator[Job]:
         """One worker's share, until closed and empty. It keeps a job's track until it asks again."""
-        while job := self._take():
+        while job := self._take(worker):
             try:
                 yield job
             finally:
                 with self._changed:
                     self._busy.remove(job.track)
-                    if self._queues:
-                        self._changed.notify()
+                    if self._queues and job.track.worker is None:
+                        self._changed.notify_all()
 
     def close(self) -> None:
         with self._changed:
@@ -136,9 +138,9 @@ class JobQueue:
             self._pausing.notify_all()
             self._changed.notify_all()
 
-    def _take(self) -> Job | None:
+    def _take(self, worker: int) -> Job | None:
         with self._changed:
-            while not (job := self._next(now_s := time.monotonic())):
+            while not (job := self._next(worker, now_s := time.monotonic())):
                 if self._closed:  # Whatever is left belongs to busy tracks, whose workers will be back.
                     return None
                 holds_s = (self._held_until_s.get(camera, -inf) - now_s for camera in self._queues)
@@ -148,12 +150,13 @@ class JobQueue:
             self._busy.add(job.track)
             return job
 
-    def _next(self, now_s: float) -> Job | None:
+    def _next(self, worker: int, now_s: float) -> Job | None:
         for urgency in dict.fromkeys((next(self._turns), *Urgency)):
             for camera in self._lines[urgency]:
                 if self._closed or self._held_until_s.get(camera, -inf) <= now_s:
                     for job in self._queues[camera]:
-                        if job.track not in self._busy and (self._closed or job.track not in self._paused):
+                        is_free = job.track.worker in (None, worker) and job.track not in self._paused
+                        if job.track not in self._busy and (is_free or self._closed):
                             return job
         return None
 

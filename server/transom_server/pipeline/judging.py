@@ -3,12 +3,11 @@
 import logging
 import threading
 import time
-from collections import defaultdict
+from collections import Counter
 from dataclasses import dataclass, field
 
 from transom_protocol.clock import steady_s
-from transom_protocol.codec import DecodeError, Fault, decode_crop
-from transom_protocol.crop import Crop
+from transom_protocol.codec import DecodeError, Fault, pixels_in
 from transom_protocol.door.steps import Compared, Verify
 from transom_protocol.limits import MAX_PIXELS_PER_CAMERA, QUIET_AFTER_S, SLOW_CROP_EVERY_S
 from transom_protocol.messages import Cue, Mode, Receipt, Refused, Sighting
@@ -18,15 +17,17 @@ from transom_server.ingest.job_queue import Job, JobQueue, Track, Urgency
 from transom_server.ingest.overload import Overload
 from transom_server.ingest.refusal_log import RefusalLog
 from transom_server.metrics import Metrics
+from transom_server.pipeline import visit_steps
 from transom_server.pipeline.locked_door import LockedDoor
 from transom_server.pipeline.locked_doors import LockedDoors
 from transom_server.pipeline.reporting import Reporter, TrackHistory, face_of
 from transom_server.pipeline.stranger_rates import StrangerRates
+from transom_server.pipeline.visit_steps import Seen, Standing
+from transom_server.pipeline.workers import OpenVisit, Workers
 from transom_server.recognition.evidence.decision import Decision, Outcome
 from transom_server.recognition.evidence.recogniser import Recogniser
 from transom_server.recognition.evidence.recogniser_cache import RecogniserCache
-from transom_server.recognition.evidence.visit import FAR_APART_S, Visit
-from transom_server.recognition.gate.admission import admit
+from transom_server.recognition.evidence.visit import FAR_APART_S
 from transom_server.recognition.gate.face import Admission, Face, Reason, Refusal
 from transom_server.storage.errors import StorageError
 
@@ -44,7 +45,8 @@ CUES = dict.fromkeys(Reason, Cue.LOOK_HERE) | {Reason.TOO_FAR: Cue.COME_CLOSER}
 class _TrackState:
     """How far one track has come."""
 
-    visit: Visit = field(default_factory=Visit)
+    visit: OpenVisit = field(default_factory=OpenVisit)
+    standing: Standing = field(default_factory=Standing)
     history: TrackHistory = field(default_factory=TrackHistory)
     most_pixels: int = 0
     cue: Cue | None = None
@@ -64,40 +66,46 @@ class Pipeline:
     refusal_log: RefusalLog
     metrics: Metrics
     overload: Overload
-    _open: defaultdict[Track, _TrackState] = field(default_factory=lambda: defaultdict(_TrackState))
+    workers: Workers
+    _open: dict[Track, _TrackState] = field(default_factory=dict)
+    _pixels: Counter[str] = field(default_factory=Counter)
+    """By camera, in the largest crops of its open tracks."""
     _making_room: threading.Lock = field(default_factory=threading.Lock)
 
     def judge(self, job: Job, sighting: Sighting, state: _TrackState) -> None:
         """What comes of a crop goes to the recorder, which hands it to `conclude`."""
         track, visit, history = job.track, state.visit, state.history
         recogniser = self._recogniser_for(track)
-        crop = self._decode(track, sighting, state)
-        admitted = self._gate(track, crop, state)
-        with self.metrics.stage(track.camera, "evidence").time():
-            decision = visit.observe(admitted, sighting.time_s, recogniser)
-        history.add(job, sighting.time_s, is_face=isinstance(admitted, Face))
+        self._make_room(track, pixels_in(sighting.crop), state)
+        seen = visit.run(visit_steps.see, recogniser, sighting.crop, sighting.time_s)
+        self._note(track, seen, state)
+        history.add(job, sighting.time_s, is_face=isinstance(seen.admitted, Face))
         if door := history.door:
             policy = self.cameras.policy(track.camera)
-            for action in door.step(history.head(job, crop, visit), policy):
+            for action in door.step(history.head(job, seen.crop, state.standing), policy):
                 if isinstance(action, Verify):  # A badge waits, and this is the nearest face.
-                    found = visit.verify(action.person_id, recogniser)
+                    found = visit.run(visit_steps.verify, recogniser, action.person_id)
                     if (
                         action.badge
                         and found.outcome is not Outcome.NO_FACE
                         and policy.settings.alert_picture
                     ):
-                        action.badge.detail.shown = None if found.person else crop
+                        action.badge.detail.shown = None if found.person else seen.crop
                     face = face_of(found, (track.id, sighting.time_s), job.captured_s, found)
                     if door.step(Compared(action.badge, face), policy) and found.person:
-                        visit.note_verified(found.person)
-        self.reporter.after_crop(track, history, visit, decision, crop)
+                        state.standing = visit.run(visit_steps.note_verified, recogniser, found.person)
+        self.reporter.after_crop(track, history, state.standing, seen.decision, seen.crop)
 
-    def work(self) -> None:
-        for job in self.job_queue.jobs():
+    def work(self, worker: int) -> None:
+        for job in self.job_queue.jobs(worker):
             if job.sighting:
-                self._see(job, job.sighting)
+                self._see(job, job.sighting, self._state_of(job.track, worker))
             else:
                 self._close(job.track)
+
+    def keep_processes(self) -> None:
+        recogniser = self.recognisers.recogniser if self.cameras.is_current else self.recognisers.nobody
+        self.workers.keep_processes(self.cameras.paired, recogniser)
 
     def prepare_replays(self) -> None:
         """A lossless replay's outcomes may not depend on when the gallery was polled, so it waits for a poll.
@@ -112,8 +120,17 @@ class Pipeline:
             else:
                 self.job_queue.resume(tracks)
 
-    def _see(self, job: Job, sighting: Sighting) -> None:
-        track, state = job.track, self._open[job.track]
+    def _state_of(self, track: Track, worker: int) -> _TrackState:
+        """A visit in a worker's process stays with that worker, and begins again if the process dies."""
+        if not (state := self._open.get(track)):
+            state = self._open[track] = _TrackState(self.workers.open(worker))
+        elif state.visit.is_lost:
+            state.visit = self.workers.open(worker)
+        track.worker = worker if state.visit.process else None
+        return state
+
+    def _see(self, job: Job, sighting: Sighting, state: _TrackState) -> None:
+        track = job.track
         state.history.door, waited_s = self._door_before(track), steady_s() - job.arrived_s
         self.metrics.stage(track.camera, "queue").observe(waited_s)
         is_stale = waited_s > CROP_STALE_AFTER_S or steady_s() - job.captured_s > QUIET_AFTER_S
@@ -134,7 +151,7 @@ class Pipeline:
 
     def _answer(self, track: Track, state: _TrackState, waited_s: float) -> None:
         """Sets the track's pace, and its place in the queue. Only `slow_down` thins a replay."""
-        visit = state.visit
+        visit = state.standing
         is_wanted = track.mode is not Mode.LOSSLESS and self.cameras.is_at_full_rate(track.camera)
         is_watched = visit.decided or visit.apart_s >= FAR_APART_S
         track.urgency = Urgency.WATCH if is_watched and not is_wanted else Urgency.NAME
@@ -143,38 +160,37 @@ class Pipeline:
         track.reply(Receipt(track.id, visit.decided and not is_wanted, state.cue, apart_s=apart_s * is_paced))
 
     def _close(self, track: Track) -> None:
-        state = self._open.pop(track, _TrackState())
+        state = self._open.pop(track, None) or _TrackState()
         state.history.door = self._door_before(track)
+        with self._making_room:
+            self._pixels[track.camera] -= state.most_pixels
         try:
-            recogniser = self._recogniser_for(track)
-            decision = state.visit.close(recogniser)
+            decision, as_stranger = state.visit.run(visit_steps.close, self._recogniser_for(track))
             if track.mode is Mode.LIVE:
-                self.stranger_rates.note(track.camera, state.visit.as_stranger(recogniser))
+                self.stranger_rates.note(track.camera, as_stranger)
         except Exception:
             log.exception("failed on a visit at camera %r", track.camera)
-            decision = Decision(Outcome.UNKNOWN, reason="server_error")
-        self.reporter.after_track(track, state.history, state.visit, decision)
+            has_outcome = state.standing.person or state.standing.announced
+            decision = None if has_outcome else Decision(Outcome.UNKNOWN, reason="server_error")
+        self.reporter.after_track(track, state.history, state.standing, decision)
 
-    def _decode(self, track: Track, sighting: Sighting, state: _TrackState) -> Crop:
-        with self.metrics.stage(track.camera, "decode").time():
-            crop = decode_crop(sighting.crop)
-        if (more := crop.depth_mm.size - state.most_pixels) > 0:
+    def _make_room(self, track: Track, pixels: int, state: _TrackState) -> None:
+        if (more := pixels - state.most_pixels) > 0:
             with self._making_room:
-                same_camera = (each for at, each in self._open.copy().items() if at.camera == track.camera)
-                if more + sum(each.most_pixels for each in same_camera) > MAX_PIXELS_PER_CAMERA:
+                if self._pixels[track.camera] + more > MAX_PIXELS_PER_CAMERA:
                     detail = f"a camera's open tracks may have {MAX_PIXELS_PER_CAMERA} pixels"
                     raise DecodeError(Fault.OVERSIZED, detail)
-                state.most_pixels += more
-        return crop
+                self._pixels[track.camera] += more
+                state.most_pixels = pixels
 
-    def _gate(self, track: Track, crop: Crop, state: _TrackState) -> Face | Refusal:
-        with self.metrics.stage(track.camera, "gate").time():
-            admitted = admit(crop)
-        state.cue = CUES[admitted.reason] if isinstance(admitted, Refusal) and crop.score else None
+    def _note(self, track: Track, seen: Seen, state: _TrackState) -> None:
+        admitted, state.standing = seen.admitted, seen.standing
+        state.cue = CUES[admitted.reason] if isinstance(admitted, Refusal) and seen.crop.score else None
+        for stage, took_s in seen.stages_s.items():
+            self.metrics.stage(track.camera, stage).observe(took_s)
         if isinstance(admitted, Refusal):
             self.metrics.gate_refusals.labels(track.camera, admitted.reason).inc()
         self.admissions.publish(Admission(track.camera, track.id, admitted, track.mode is not Mode.LIVE))
-        return admitted
 
     def _door_before(self, track: Track) -> LockedDoor | None:
         """A replay stands before no door."""

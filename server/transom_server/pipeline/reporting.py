@@ -20,8 +20,8 @@ from transom_server.pipeline.decided_visit import DecidedVisit, DoorRequest
 from transom_server.pipeline.locked_door import LockedDoor
 from transom_server.pipeline.recorder import VisitRecorder
 from transom_server.pipeline.tailgating import TailgatingWatch
+from transom_server.pipeline.visit_steps import Standing
 from transom_server.recognition.evidence.decision import Decision, Outcome
-from transom_server.recognition.evidence.visit import Visit
 from transom_server.storage.schema import now
 
 NOT_THE_HOLDER = -log(100)
@@ -84,7 +84,7 @@ class TrackHistory:
             if self.first_face_s is None:
                 self.first_face_s = job.arrived_s
 
-    def head(self, job: Job, crop: Crop, visit: Visit) -> Head:
+    def head(self, job: Job, crop: Crop, visit: Standing) -> Head:
         """The last crop, as a door sees it."""
         if is_another := bool(self.announced and not visit.is_about(self.announced.decision)):
             self.announced = None
@@ -118,7 +118,7 @@ class Reporter:
     metrics: Metrics
 
     def after_crop(
-        self, track: Track, history: TrackHistory, visit: Visit, decision: Decision | None, crop: Crop
+        self, track: Track, history: TrackHistory, visit: Standing, decision: Decision | None, crop: Crop
     ) -> None:
         if decision and not visit.is_about(decision):  # The face has changed.
             self._report(track, history, decision, in_view=False)
@@ -131,7 +131,7 @@ class Reporter:
         self._watch_stranger(track, history, visit)
 
     def after_track(
-        self, track: Track, history: TrackHistory, visit: Visit, decision: Decision | None
+        self, track: Track, history: TrackHistory, visit: Standing, decision: Decision | None
     ) -> None:
         if decision:
             self._report(track, history, decision, in_view=False)
@@ -150,7 +150,7 @@ class Reporter:
             visit = replace(visit, decided_at=visit.decided_at + timedelta(seconds=waited_s))
         self._record(report, visit, claim.seen_s)
 
-    def _watch_stranger(self, track: Track, history: TrackHistory, visit: Visit) -> None:
+    def _watch_stranger(self, track: Track, history: TrackHistory, visit: Standing) -> None:
         """Someone who was reported while they waited is reported once more if they get someone to follow."""
         last, since, replayed = history.announced, history.reported_at, track.mode is not Mode.LIVE
         if track.mode is Mode.LOSSLESS:

@@ -1,6 +1,7 @@
 """Each camera's own measure of its stranger rate, and the threshold that keeps it."""
 
-from collections import defaultdict
+import threading
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from queue import SimpleQueue
 
@@ -12,7 +13,7 @@ from transom_protocol.arrays import Floats
 from transom_server.ingest.cameras import ConnectedCameras
 from transom_server.recognition.evidence.recogniser import Recogniser
 from transom_server.recognition.evidence.recogniser_cache import RecogniserCache
-from transom_server.recognition.evidence.stranger_scores import StrangerScores, threshold
+from transom_server.recognition.evidence.stranger_scores import REMEMBERED_VISITS, StrangerScores, threshold
 from transom_server.storage.gallery import Gallery
 
 STORE_EVERY_S = 5.0
@@ -41,6 +42,10 @@ class StrangerRates(Collector):
         """By each camera's first name, as are the others."""
         self._checked: dict[str, tuple[Recogniser, StrangerScores, Recogniser]] = {}
         self._noted = SimpleQueue[tuple[str, Floats]]()
+        self._storing = threading.Lock()
+        self._unstored = defaultdict[str, deque[Floats]](lambda: deque(maxlen=REMEMBERED_VISITS))
+        """They outlast a failure of the database."""
+        self._texts: dict[str, str | None] = {}
 
     def recogniser(self, camera: str) -> Recogniser:
         name, general = self._cameras.first_name(camera), self._recognisers.recogniser
@@ -56,15 +61,24 @@ class StrangerRates(Collector):
 
     def store(self) -> None:
         """Adds what was noted to the cameras' summaries, and takes in other servers' additions."""
-        noted, stored = defaultdict[str, list[Floats]](list), self._gallery.cameras
-        while not self._noted.empty():
-            name, scores = self._noted.get()
-            noted[name].append(scores)
-        if noted:
-            with self._gallery.database.writing():
-                for name, text in stored.stranger_scores(noted).items():
-                    stored.keep_stranger_scores(name, StrangerScores.read(text).plus(*noted[name]).written())
-        self._scores = {name: StrangerScores.read(text) for name, text in stored.stranger_scores().items()}
+        stored = self._gallery.cameras
+        with self._storing:
+            while not self._noted.empty():
+                name, scores = self._noted.get()
+                self._unstored[name].append(scores)
+            if self._unstored:
+                with self._gallery.database.writing():
+                    texts = stored.stranger_scores(self._unstored).items()
+                    added = {
+                        name: StrangerScores.read(text).plus(*self._unstored[name]) for name, text in texts
+                    }
+                    stored.keep_stranger_scores({name: scores.written() for name, scores in added.items()})
+                self._unstored.clear()
+            before, self._texts = self._texts, stored.stranger_scores()
+            self._scores = {
+                name: self._scores[name] if before.get(name, "") == text else StrangerScores.read(text)
+                for name, text in self._texts.items()
+            }
 
     def of(self, camera: str) -> StrangerRate:
         scores = self._scores.get(self._cameras.first_name(camera), StrangerScores())

@@ -45,23 +45,14 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     Arithmetic may be reordered to vectorise, but NaN and infinity keep their meaning.
     Matrix products and `np.linalg` are best left out, since they load SciPy.
     """
-    return _compiled(function, nogil=True)
+    # numba's cache notices changes to a kernel's own file alone, but a kernel holds copies of those that it
+    # calls. The cache goes by the function's name, so that says which sources it was compiled from.
+    function.__qualname__ += f"_{_sources_digest(function.__module__)[:8]}"
+    compiled: Callable[P, R] = numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
+    return compiled
 
 
 def inner(function: Callable[P, R]) -> Callable[P, R]:
     """One that only kernels call. With no entry from Python and no cache of its own, it compiles sooner."""
     _INNER.add(register_jitable(forceinline=True, **_OPTIONS)(function))
     return function
-
-
-def brief_kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """One that takes only microseconds, and keeps the GIL: getting it back would take longer."""
-    return _compiled(function, nogil=False)
-
-
-def _compiled(function: Callable[P, R], *, nogil: bool) -> Callable[P, R]:
-    # numba's cache notices changes to a kernel's own file alone, but a kernel holds copies of those that it
-    # calls. The cache goes by the function's name, so that says which sources it was compiled from.
-    function.__qualname__ += f"_{_sources_digest(function.__module__)[:8]}"
-    compiled: Callable[P, R] = numba.njit(nogil=nogil, cache=True, **_OPTIONS)(function)
-    return compiled

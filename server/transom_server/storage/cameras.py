@@ -1,6 +1,6 @@
 """The cameras, each at one door."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Self
@@ -107,7 +107,8 @@ class Cameras:
             query = query.where(cameras.c.first_name.in_(to_change)).with_for_update()
         return dict(self._database.rows(query))
 
-    def keep_stranger_scores(self, first_name: str, scores: str) -> None:
-        camera = update(cameras).where(cameras.c.first_name == first_name)
-        with self._database.writing() as connection:
-            connection.execute(camera, {"stranger_scores": scores})
+    def keep_stranger_scores(self, by_first_name: Mapping[str, str]) -> None:
+        rows = [{"first": name, "stranger_scores": scores} for name, scores in by_first_name.items()]
+        if rows:
+            with self._database.writing() as connection:
+                connection.execute(update(cameras).where(cameras.c.first_name == bindparam("first")), rows)

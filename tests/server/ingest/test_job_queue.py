@@ -66,6 +66,14 @@ def test_a_track_is_with_one_worker_at_a_time():
     assert list(first) == [ada[1]]
 
 
+def test_a_track_that_is_kept_to_one_worker_goes_to_no_other():
+    job_queue, (kept,), (free,) = JobQueue(), crops(track_at("front"), 1), crops(track_at("back"), 1)
+    kept.track.worker = 1
+    for job in (kept, free):
+        job_queue.put(job)
+    assert (next(job_queue.jobs(0)), next(job_queue.jobs(1))) == (free, kept)
+
+
 def test_a_camera_with_too_many_visits_waits_while_others_are_served_but_not_at_shutdown(monkeypatch):
     monkeypatch.setattr(job_queue_module, "VISIT_EVERY_S", 600)
     job_queue, held, other = JobQueue(), Job(track_at("flood"), None, 0), Job(track_at("quiet"), None, 0)

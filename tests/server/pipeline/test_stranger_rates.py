@@ -7,13 +7,15 @@ from prometheus_client import generate_latest
 from tests.daemons import eventually
 from tests.galleries import library
 from tests.recorded import enrolment_frames, walk_frames
-from tests.served import serving
+from tests.served import serving, unstarted
 from transom_lab.demo_recordings import ENROLLED
 from transom_lab.simulator.door import NOBODY, SimulatedAgent
 from transom_protocol.keys import KeyPair
 from transom_server.operations.actor import Actor
 from transom_server.operations.cameras import pair_camera
 from transom_server.recognition.evidence.stranger_scores import threshold
+from transom_server.storage.errors import StorageError
+from transom_server.storage.gallery import Gallery
 
 
 def note_high_scores(served, camera):
@@ -40,6 +42,19 @@ def test_only_the_camera_that_measured_high_scores_is_stricter_and_stays_so_afte
         metrics = generate_latest(served.server.metrics.registry).decode()
         assert 'transom_camera_stranger_rate{camera="front"} 0.00' in metrics
         assert 'transom_camera_stranger_rate{camera="back"}' not in metrics
+
+
+def test_scores_outlast_a_failure_of_the_database(tmp_path, monkeypatch):
+    with Gallery.open(tmp_path) as gallery:
+        pair_camera(Actor(gallery), "front", KeyPair.generate().public.hex())
+        rates = unstarted(gallery).stranger_rates
+        rates.note("front", np.zeros(7))
+        with monkeypatch.context() as patch:
+            patch.setattr(gallery.database, "_inode", -1)
+            with pytest.raises(StorageError):
+                rates.store()
+        rates.store()
+        assert rates.of("front").comparisons == 7
 
 
 def test_a_recognised_visit_counts_once_as_a_stranger_to_each_of_the_others(tmp_path):

@@ -37,11 +37,9 @@ class HeldFrames:
         """Passes on to `evidence` whichever frames belong to it."""
         self.frames.append(observation)
         held = SHAPE.pool([frame.shape for frame in self.frames])
-        sameness, of_newest, itself = SHAPE.fit([held, observation.shape, evidence.shape]).scores(
-            evidence.shape
-        )
+        ones, others = (held, observation.shape, evidence.shape, held), (*[evidence.shape] * 3, held)
+        sameness, of_newest, itself, at_best = SHAPE.sameness_of_each(ones, others).tolist()
         is_young = not is_named and evidence.faces < LONGEST_DOUBT
-        at_best = SHAPE.sameness(held, held)
         needed = min(min(itself, at_best) - COARSE_MATCH, NO_OBJECTION if is_young else SAME_FACE)
         if not is_named and itself < COARSE_MATCH <= at_best:
             needed = -inf  # A glimpse from afar cannot refute a good look.

@@ -1,10 +1,10 @@
 """Weighs a visit's evidence against the gallery, and decides whether that is enough for a name."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from copy import copy
-from itertools import compress, islice, starmap
+from itertools import compress, count, islice, starmap
 from math import log
+from operator import is_not
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,10 +14,10 @@ from transom_server.recognition.evidence.continuity import ANOTHER_FACE
 from transom_server.recognition.evidence.decision import Candidate
 from transom_server.recognition.evidence.look import Look
 from transom_server.recognition.evidence.methods import SHAPE, Method
+from transom_server.recognition.evidence.panel import Panel
 from transom_server.recognition.evidence.stranger_scores import StrangerScores
 from transom_server.recognition.evidence.visit_evidence import VisitEvidence
-from transom_server.recognition.experts.interface import Expert, Matcher, Template
-from transom_server.recognition.experts.supporter import Supporter
+from transom_server.recognition.experts.interface import Expert, Template
 from transom_server.recognition.gate.face import Reason
 
 DEFAULT_STRANGER_RATE = 0.001
@@ -48,26 +48,35 @@ class Recogniser:
         self, method: Method, looks: Sequence[Look], stranger_rate: float = DEFAULT_STRANGER_RATE
     ) -> None:
         self.method, self.stranger_rate = method, stranger_rate
-        self._looks = [look for look in looks if SHAPE.name in look.templates]
-        self._shape = SHAPE.fit([look.templates[SHAPE.name] for look in self._looks])
-        self._panels = {expert.name: _Panel(expert, self._looks) for expert in method.experts[1:]}
+        self.enrolled: Sequence[Look] = []
+        """The looks that have a shape, in the gallery's order."""
+        self._shape = SHAPE.fit([])
+        self._panels = {expert.name: Panel(expert) for expert in method.experts[1:]}
         self._holders: Indices | None = None
-        self._by_person = defaultdict[str, list[int]](list)
-        for number, look in enumerate(self._looks):
-            self._by_person[look.person].append(number)
-        self._measure(self._scores_between_looks())
+        self._by_person: dict[str, tuple[int, ...]] = {}
+        self._fit(looks)
+
+    @property
+    def people(self) -> int:
+        return len(self._by_person)
+
+    def with_looks(self, looks: Sequence[Look]) -> Self:
+        """The same as a new one, but only the looks from the first that differs are worked on again."""
+        revised = copy(self)
+        revised._fit(looks)
+        return revised
 
     def checked_by(self, scores: StrangerScores) -> Self:
         """For one camera: its own scores, once there are enough, replace those between the looks."""
         checked = copy(self)
-        checked._measure(scores if scores.is_enough else self._scores)
+        checked._measure(scores if scores.is_enough else self.scores)
         return checked
 
     def narrowed_to(self, person: str) -> Self:
         """For verifying: this person's looks alone, with their threshold, and nothing to rank."""
         narrowed = copy(self)
         narrowed._holders = self._looks_of(person)
-        narrowed._measure(self._scores)
+        narrowed._measure(self.scores)
         return narrowed
 
     def weigh(self, visit: VisitEvidence, *, thorough: bool = True) -> Assessment:
@@ -75,8 +84,9 @@ class Recogniser:
         if not self.looks:
             return Assessment((), {}, "empty_gallery")
         shortlist = self._shape.likeliest(visit.shape, SHORTLIST) if self._holders is None else self._holders
-        evidence = {SHAPE.name: (shape := self._shape.scores(visit.shape, shortlist))}
-        fits = np.maximum(shape, self._shape.scores_against_anyone(visit.shape, shortlist)) >= LEAST_SHAPE
+        pairs, model = self._shape.pairs(visit.shape, shortlist), self._shape.model
+        evidence = {SHAPE.name: (shape := model.evidence(pairs))}
+        fits = np.maximum(shape, model.against_anyone().evidence(pairs)) >= LEAST_SHAPE
         could_name = thorough or fits.any()
         for expert in self.method.supporters if could_name else ():
             evidence[expert.name] = self._panels[expert.name].scores(visit, shortlist)
@@ -97,28 +107,47 @@ class Recogniser:
 
     def as_stranger(self, probe: Template, person: str, among: Indices | None = None) -> Floats:
         """What this person's shape scores with a sample of other people's looks, twins left out."""
-        among = np.setdiff1d(self._sample(COHORT) if among is None else among, self._looks_of(person))
+        among = self._sample(COHORT) if among is None else among
+        among = among[(among[:, None] != self._looks_of(person)).all(axis=1)]
         for own in self._looks_of(person):
-            *alike, itself = self._shape.scores(self._looks[own].templates[SHAPE.name], np.append(among, own))
+            *alike, itself = self._shape.scores(
+                self.enrolled[own].templates[SHAPE.name], np.append(among, own)
+            )
             unlike = np.quantile(alike, 0.25) if len(alike) > 2 else 0
             among = among[np.less(alike, unlike + TWIN * (itself - unlike))]
         return self._shape.scores(probe, among)
 
+    def _fit(self, looks: Sequence[Look]) -> None:
+        before, by_person = self.enrolled, self._by_person.copy()
+        kept = next(compress(count(), map(is_not, before, looks)), min(len(before), len(looks)))
+        new = [look for look in looks[kept:] if SHAPE.name in look.templates]
+        for person in {look.person for look in before[kept:]}:
+            if (numbers := by_person.pop(person))[0] < kept:
+                by_person[person] = tuple(number for number in numbers if number < kept)
+        for number, look in enumerate(new, kept):
+            by_person[look.person] = (*by_person.get(look.person, ()), number)
+        self.enrolled, self._by_person = [*islice(before, kept), *new], by_person
+        self._shape = self._shape.revised(kept, [look.templates[SHAPE.name] for look in new])
+        self._panels = {
+            name: one.revised(self.enrolled, kept, by_person) for name, one in self._panels.items()
+        }
+        self._measure(self._scores_between_looks())
+
     def _scores_between_looks(self) -> StrangerScores:
         """Each of a sample visits those before it."""
         sample = self._sample(LOOKS_COMPARED)
-        looks = enumerate((self._looks[look] for look in sample[1:]), 1)
+        looks = enumerate((self.enrolled[look] for look in sample[1:]), 1)
         return StrangerScores().plus(
             *(self.as_stranger(look.templates[SHAPE.name], look.person, sample[:at]) for at, look in looks)
         )
 
     def _measure(self, scores: StrangerScores) -> None:
-        self.looks = len(self._looks if self._holders is None else self._holders)
-        self._scores, self.threshold = scores, scores.threshold(self.looks, self.stranger_rate)
+        self.looks = len(self.enrolled if self._holders is None else self._holders)
+        self.scores, self.threshold = scores, scores.threshold(self.looks, self.stranger_rate)
 
     def _sample(self, most: int) -> Indices:
         """An even one of the looks; all of a small gallery's."""
-        return np.linspace(0, len(self._looks) - 1, min(len(self._looks), most)).round().astype(np.intp)
+        return np.linspace(0, len(self.enrolled) - 1, min(len(self.enrolled), most)).round().astype(np.intp)
 
     def _looks_of(self, person: str) -> Indices:
         return np.array(self._by_person.get(person, ()), np.intp)
@@ -136,7 +165,7 @@ class Recogniser:
 
     def _shows_another(self, frames: Sequence[Template], look: int) -> bool:
         """Whether a third of the frames speak against the look, and together clearly do."""
-        template = self._looks[look].templates[SHAPE.name]
+        template = self.enrolled[look].templates[SHAPE.name]
         against = [*compress(frames, SHAPE.fit(frames).scores(template) < 0)]
         return (
             len(against) >= len(frames) / 3 and SHAPE.sameness(template, SHAPE.pool(against)) < ANOTHER_FACE
@@ -150,31 +179,5 @@ class Recogniser:
         """Each person by their best look."""
         best: dict[str, float] = {}
         for at in np.argsort(-scores, kind="stable")[:SHORTLIST].tolist():
-            best.setdefault(self._looks[looks[at]].person, float(scores[at]))
+            best.setdefault(self.enrolled[looks[at]].person, float(scores[at]))
         return tuple(starmap(Candidate, islice(best.items(), CANDIDATES)))
-
-
-class _Panel:
-    """An expert's matcher, by the gallery's look numbers. Where it has no template it scores zero."""
-
-    def __init__(self, expert: Expert, looks: Sequence[Look]) -> None:
-        self._expert, known = expert, np.array([expert.name in look.templates for look in looks], bool)
-        self.looks, self._places = np.flatnonzero(known), np.where(known, np.cumsum(known) - 1, -1)
-        templates = [looks[look].templates[expert.name] for look in self.looks.tolist()]
-        self._matcher: Matcher | None = None
-        if templates and isinstance(expert, Supporter):
-            people = [looks[look].person for look in self.looks.tolist()]
-            self._matcher = expert.fit(templates, np.sort(np.unique(people, return_index=True)[1]))
-        elif templates:
-            self._matcher = expert.fit(templates)
-
-    def scores(self, visit: VisitEvidence, among: Indices) -> Floats:
-        scores, places = np.zeros(len(among)), self._places[among]
-        if self._matcher and places.max() >= 0 and (probe := visit.probe(self._expert)) is not None:
-            scores[places >= 0] = self._matcher.scores(probe, places[places >= 0])
-        return scores
-
-    def all_scores(self, visit: VisitEvidence) -> Floats:
-        """For each of `looks`."""
-        probe = visit.probe(self._expert)
-        return np.zeros(0) if probe is None or not self._matcher else self._matcher.scores(probe)

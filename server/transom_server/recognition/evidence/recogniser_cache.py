@@ -39,7 +39,7 @@ class RecogniserCache:
     ) -> None:
         """`on_change` is told how many people each new recogniser knows."""
         self._on_change = on_change
-        self._gallery, self._method, self._stranger_rate = gallery, method, stranger_rate
+        self._gallery, self._method = gallery, method
         self._refreshing = threading.Lock()
         self._revision: int | None = None
         self._looks: list[Look] = []
@@ -54,7 +54,7 @@ class RecogniserCache:
                 return
             looks = self._gallery.looks(self._method.experts, progress)
             if looks != self._looks:
-                self.recogniser = Recogniser(self._method, looks, stranger_rate=self._stranger_rate)
-                self.people = len({look.person for look in looks})
+                self.recogniser = self.recogniser.with_looks(looks)
+                self.people = self.recogniser.people
                 self._on_change(self.people)
             self._revision, self._looks = revision, looks

@@ -44,9 +44,10 @@ class Visit:
         """Whether the last crop was a face that is taken for theirs, or else the best that there is."""
         return not self._held.frames and not (self._last_refusal and self._vote.evidence)
 
-    def is_about(self, decision: Decision) -> bool:
-        """Whether that is the last word on whoever is there now, and not on someone before them."""
-        return decision is self._vote.announced
+    @property
+    def announced(self) -> Decision | None:
+        """The last word on whoever is there now."""
+        return self._vote.announced
 
     @property
     def decided(self) -> bool:

@@ -16,7 +16,7 @@ from transom_protocol.arrays import Floats
 from transom_protocol.inference import OnnxModel
 from transom_server.recognition.experts.calibration import calibration
 from transom_server.recognition.experts.interface import Template
-from transom_server.recognition.experts.pair_model import PairMatcher
+from transom_server.recognition.experts.pair_model import PairMatcher, Pairs
 from transom_server.recognition.experts.traits import Measurement, frame_template, pool_frames
 from transom_server.recognition.gate import chart
 from transom_server.recognition.gate.face import Face
@@ -64,7 +64,12 @@ class ShapeExpert:
 
     def sameness(self, one: Template, other: Template) -> float:
         """The log-likelihood ratio that two templates show one person."""
-        return float(self.fit([one]).scores(other)[0])
+        return float(self.sameness_of_each([one], [other])[0])
+
+    def sameness_of_each(self, ones: Sequence[Template], others: Sequence[Template]) -> Floats:
+        model = calibration().shape
+        measured = Measurement.of(np.array([ones, others]), model.repeated)
+        return model.evidence(Pairs.of(*map(Measurement, *measured)))
 
 
 def network_input(face: Face) -> Floats:

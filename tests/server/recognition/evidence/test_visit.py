@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import cache
 from itertools import cycle, islice
 
 import pytest
@@ -28,6 +29,13 @@ def turned(face):
     T_face_camera = face.T_face_camera.copy()
     T_face_camera[:3, 3] = (0, -600, -600)
     return replace(face, T_face_camera=T_face_camera)
+
+
+@cache
+def some_looks():
+    """Of six people. Two have a second look, and one look has no regions."""
+    faces = [face for name in (*ENROLLED, "stranger") for face in walk_faces(name)[-2:]]
+    return [look_of(str(n % 6), [face], "fused" if n else "shape") for n, face in enumerate(faces)]
 
 
 def names(crops, judge=None):
@@ -189,6 +197,21 @@ def test_the_threshold_rises_with_the_gallery_and_with_strictness():
         Recogniser(method, [look] * n, rate).threshold for n, rate in ((1, 1e-3), (100, 1e-3), (1, 1e-5))
     )
     assert crowded == pytest.approx(strict) == pytest.approx(easy + 4.605, abs=0.01)
+
+
+@settings(max_examples=15)
+@given(st.lists(st.lists(st.integers(0, 7), unique=True).map(sorted), min_size=2, max_size=3))
+def test_a_revised_recogniser_is_the_same_as_a_new_one(galleries):
+    looks, method = some_looks(), method_named("fused")
+    revised, visit = Recogniser(method, []), VisitEvidence(Observation.of(walk_faces("sim-a")[-1]))
+    for numbers in galleries:
+        chosen = [looks[number] for number in numbers]
+        before, earlier = revised, revised.weigh(visit)
+        revised, new = revised.with_looks(chosen), Recogniser(method, chosen)
+        assert (revised.weigh(visit), revised.threshold) == (new.weigh(visit), new.threshold)
+        assert revised.narrowed_to("0").weigh(visit) == new.narrowed_to("0").weigh(visit)
+        assert revised.people == len({look.person for look in chosen})
+        assert before.weigh(visit) == earlier
 
 
 def test_a_visit_without_a_face_says_why():

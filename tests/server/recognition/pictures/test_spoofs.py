@@ -99,7 +99,8 @@ def test_the_victims_own_picture_on_a_similar_shape_names_no_one():
 
     def with_shape_evidence(nats):
         victim = SHAPE.fit([looks[ENROLLED.index(VICTIM)].templates["shape"]])
-        share = brentq(lambda at: victim.scores_against_anyone(SHAPE.pool(shapes_at(at)))[0] - nats, 0, 1)
+        anyone = victim.model.against_anyone()
+        share = brentq(lambda at: anyone.evidence(victim.pairs(SHAPE.pool(shapes_at(at))))[0] - nats, 0, 1)
         return judge_stills(map(Observation, (picture.face for picture in pictures), shapes_at(share)), judge)
 
     similar = [with_shape_evidence(nats) for nats in (0, 2.25)]
