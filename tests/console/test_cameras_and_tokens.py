@@ -1,5 +1,7 @@
 import re
 
+import numpy as np
+
 from tests.console.actions import ON_A_PHONE, button, choose, expect, press
 from tests.console.large_site import DOORS
 from tests.galleries import STRANGER, door_id, library, visit
@@ -22,6 +24,18 @@ def test_a_camera_shows_its_agent_and_experts_and_keeps_its_visits_when_renamed(
     expect(page.get_by_role("region", name=name)).to_contain_text("Unknown person")
     camera.name = name
     expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def test_a_door_shows_the_stranger_rate_that_its_camera_measured(page, site, camera):
+    for scores in np.random.default_rng(0).normal(5, 4, (20, 7)):
+        site.server.stranger_rates.note(camera.name, scores)
+    site.server.stranger_rates.store()
+    page.visit("doors")
+    expect(page.get_by_role("region", name=camera.name)).to_contain_text(
+        re.compile(
+            r"Stranger rate: about 1 in 1,000, from \d+ comparisons in 20 visits; the threshold is raised"
+        )
+    )
 
 
 def test_pairing_a_replacement_says_what_it_inherits_and_ends_on_how_to_start_it(page, site, device):

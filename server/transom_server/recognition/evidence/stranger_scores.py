@@ -66,7 +66,7 @@ class StrangerScores(msgspec.Struct, frozen=True):
 
     def rate(self, looks: int, threshold: float) -> float | None:
         """The share of strangers that this threshold would name, or None if too few have been compared."""
-        return min(looks * (1 - self._tail().cdf(threshold)), 1) if self.is_enough else None
+        return min(max(looks, 1) * (1 - self._tail().cdf(threshold)), 1) if self.is_enough else None
 
     def _tail(self) -> NormalDist:
         return NormalDist(MIDDLE_NATS + SLOPE_NATS * log(self.total / self.weight), SPREAD_NATS)
