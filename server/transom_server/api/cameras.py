@@ -140,9 +140,8 @@ def revoke_camera(camera_id: Id, context: Context, actor: Acting) -> CameraDetai
 def present_badge(camera_id: Id, presentation: Presentation, context: Context, actor: Acting) -> VisitEvent:
     """As if it were held to the door's reader: the face in view must match. Waits for the answer."""
     visits.note_presentation(actor, camera_id, presentation.badge)
-    return context.server.locked_doors.present(
-        context.gallery.cameras.get(camera_id).name, presentation.badge
-    )
+    camera = context.gallery.cameras.get(camera_id)
+    return context.server.locked_doors.present(camera.name, presentation.badge)
 
 
 def _shown(context: ApiContext, camera: Camera) -> CameraDetail:

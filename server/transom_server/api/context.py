@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated, TypeAlias, TypeVar
 
 from fastapi import Depends, Request
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
@@ -16,6 +16,9 @@ from transom_server.recognition.gate.face import Face
 from transom_server.service import Server
 from transom_server.storage.errors import Conflict, Forbidden, NotFound, StorageError
 from transom_server.storage.gallery import Gallery
+
+T = TypeVar("T")
+C = TypeVar("C")
 
 FaceReader: TypeAlias = Callable[[Path], Sequence[Face]]
 """The nearest face in each frame in a folder, or InputError. Reading frames is the agent's craft."""
@@ -35,6 +38,15 @@ class Strict(BaseModel):
     """A misspelt field is refused, where it would otherwise silently take its default."""
 
     model_config = ConfigDict(extra="forbid")
+
+
+class Paging(Strict):
+    limit: int = Field(default=100, ge=1, le=1000)
+
+    def page(self, found: list[T], cursor: Callable[[T], C]) -> tuple[list[T], C | None]:
+        """With its `next`. `found` has one more than the limit, unless it is the last page."""
+        page = found[: self.limit]
+        return page, cursor(page[-1]) if len(found) > self.limit else None
 
 
 class Renaming(Strict):

@@ -1,7 +1,5 @@
 """Running the doors: commands, their events, and their states as they change."""
 
-import time
-from collections import deque
 from collections.abc import AsyncIterable
 from typing import Annotated
 
@@ -11,9 +9,8 @@ from pydantic import BaseModel, Field
 
 from transom_protocol.door.state import DoorEventKind
 from transom_server.api.authentication import OPERATORS
-from transom_server.api.context import Acting, Context, Id, Strict, Timestamp
+from transom_server.api.context import Acting, Context, Id, Paging, Strict, Timestamp
 from transom_server.api.streams import Stream
-from transom_server.api.visits import SLOWEST_READER_S, WAITING_EVENTS
 from transom_server.events.door_event import DoorEvent, LiveState
 from transom_server.events.event import VisitEvent
 from transom_server.operations import commands
@@ -29,13 +26,12 @@ class Hold(Strict):
     until: Timestamp = Field(description="Within 24 hours.")
 
 
-class EventPaging(Strict):
+class EventPaging(Paging):
     door_id: Id | None = None
     kind: DoorEventKind | None = None
     alert: bool | None = None
     since: Timestamp | None = None
     before: Id | None = Field(default=None, description="The `next` of the page before.")
-    limit: int = Field(default=100, ge=1, le=1000)
 
 
 class EventPage(BaseModel):
@@ -92,25 +88,19 @@ def lift_every_lockdown(actor: Acting, sent_at: SentAt = None) -> None:
 @router.get("/door-events")
 def list_door_events(paging: Annotated[EventPaging, Query()], context: Context) -> EventPage:
     found = context.gallery.door_events.page(**paging.model_dump(exclude={"limit"}), limit=paging.limit + 1)
-    page = found[: paging.limit]
-    return EventPage(events=page, next=page[-1].id if page != found else None)
+    page, before = paging.page(found, lambda last: last.id)
+    return EventPage(events=page, next=before)
 
 
 @router.get("/door-events/live", response_class=EventSourceResponse)
 async def watch_doors(context: Context, stream: Stream) -> AsyncIterable[DoorNews]:
     """Each door event, change of state and visit at this server. A reader that falls behind is cut off."""
-    server, waiting = context.server, deque[tuple[float, DoorNews]](maxlen=WAITING_EVENTS)
-
-    def keep(camera: str, **news: object) -> None:
-        waiting.append((time.monotonic(), DoorNews.model_validate({"camera": camera, **news})))
-
-    stream.follow(server.outputs.door_events, lambda event: keep(event.camera, event=event))
-    stream.follow(server.door_states.changes, lambda change: keep(change[0], state=change[1]))
-    stream.follow(server.events, lambda visit: keep(visit.camera, visit=visit))
-    async for _ in stream.ticks():
-        while waiting:
-            published_s, news = waiting.popleft()
-            if time.monotonic() - published_s > SLOWEST_READER_S:
-                return
-            news.visit = news.visit and server.freshness.checked(news.visit)
-            yield news
+    server = context.server
+    async for news in stream.all_of(server.outputs.door_events, server.door_states.changes, server.events):
+        match news:
+            case DoorEvent():
+                yield DoorNews(camera=news.camera, event=news)
+            case VisitEvent():
+                yield DoorNews(camera=news.camera, visit=server.freshness.checked(news))
+            case camera, state:
+                yield DoorNews(camera=camera, state=state)

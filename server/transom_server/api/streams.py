@@ -1,9 +1,11 @@
 """Server-sent events, for as long as their token holds and the server runs."""
 
 import asyncio
+import time
+from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack
-from typing import Annotated, TypeAlias, TypeVar
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 import anyio
 from fastapi import Depends, HTTPException, Request
@@ -14,6 +16,8 @@ from transom_server.events.feed import Feed
 
 TICK_S = 0.1
 IDLE_S = 0.5
+SLOWEST_READER_S = 10.0
+MOST_WAITING = 10_000
 
 T = TypeVar("T")
 
@@ -33,6 +37,18 @@ class _Stream:
                 loop.call_soon_threadsafe(self._news.set)
 
         self._stack.enter_context(feed.subscription(hear))
+
+    async def all_of(self, *feeds: Feed[Any]) -> AsyncIterator[Any]:
+        """Each piece of their news, in order. A reader that falls behind is cut off, not told old news."""
+        waiting = deque[tuple[float, object]](maxlen=MOST_WAITING)
+        for feed in feeds:
+            self.follow(feed, lambda news: waiting.append((time.monotonic(), news)))
+        async for _ in self.ticks():
+            while waiting:
+                published_s, news = waiting.popleft()
+                if time.monotonic() - published_s > SLOWEST_READER_S:
+                    return
+                yield news
 
     async def ticks(self) -> AsyncIterator[None]:
         """The token is checked before each. An idle stream asks the database only after a change."""

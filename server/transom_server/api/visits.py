@@ -1,10 +1,7 @@
 """Visits: the log in pages or as CSV, one visit's evidence, and new ones as they happen."""
 
-import time
-from collections import deque
 from collections.abc import AsyncIterable, Iterator
-from datetime import UTC, datetime, tzinfo
-from datetime import time as time_of_day
+from datetime import UTC, datetime, time, tzinfo
 from itertools import chain, islice
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
@@ -15,7 +12,7 @@ from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel, Field
 
 from transom_server.api.authentication import ADMIN_ONLY
-from transom_server.api.context import Acting, Context, Id, Strict, Timestamp
+from transom_server.api.context import Acting, Context, Id, Paging, Strict, Timestamp
 from transom_server.api.streams import Stream
 from transom_server.events.event import VisitEvent
 from transom_server.operations.visits import mark_visit
@@ -27,8 +24,6 @@ from transom_server.storage.visit_days import PersonDay, visit_days
 from transom_server.storage.visit_sheet import day_sheet_lines, sheet_lines
 from transom_server.storage.visits import READ_BATCH, StoredVisit, VisitFilter
 
-SLOWEST_READER_S = 10.0
-WAITING_EVENTS = 10_000
 CSV: dict[str, Any] = {
     "dependencies": ADMIN_ONLY,
     "response_class": StreamingResponse,
@@ -67,10 +62,9 @@ class DayPaging(ZonedFilter):
     limit: int = Field(default=100, ge=1, le=1000, description="Whole days, until there are this many rows.")
 
 
-class Paging(Filter):
+class VisitPaging(Filter, Paging):
     # Restored visits are numbered below the oldest, and so below zero.
     before: int | None = Field(None, gt=-(2**63), lt=2**63, description="The `next` of the page before.")
-    limit: int = Field(default=100, ge=1, le=1000)
 
 
 class LoggedVisit(VisitEvent):
@@ -98,14 +92,11 @@ class VisitDetail(LoggedVisit):
 
 
 @router.get("")
-def list_visits(paging: Annotated[Paging, Query()], context: Context) -> Page:
-    found = context.gallery.visits.page(
-        paging.within(context.gallery), before=paging.before, limit=paging.limit + 1
-    )
-    page = found[: paging.limit]
-    return Page(
-        visits=list(map(LoggedVisit.of, page)), next=page[-1].number if len(page) < len(found) else None
-    )
+def list_visits(paging: Annotated[VisitPaging, Query()], context: Context) -> Page:
+    only = paging.within(context.gallery)
+    found = context.gallery.visits.page(only, before=paging.before, limit=paging.limit + 1)
+    page, before = paging.page(found, lambda last: last.number)
+    return Page(visits=list(map(LoggedVisit.of, page)), next=before)
 
 
 @router.get("/export", **CSV)
@@ -121,7 +112,7 @@ def list_days(paging: Annotated[DayPaging, Query()], context: Context) -> DayPag
     zone, rows = paging.zone_of_days(context.gallery), list[PersonDay]()
     for day in visit_days(context.gallery.visits, paging.within(context.gallery), zone):
         if len(rows) >= paging.limit:
-            return DayPage(days=rows, next=datetime.combine(rows[-1].day, time_of_day.min, zone))
+            return DayPage(days=rows, next=datetime.combine(rows[-1].day, time.min, zone))
         rows += day
     return DayPage(days=rows, next=None)
 
@@ -137,14 +128,8 @@ def export_days(only: Annotated[ZonedFilter, Query()], context: Context) -> Stre
 @router.get("/live", response_class=EventSourceResponse)
 async def watch_visits(context: Context, stream: Stream) -> AsyncIterable[VisitEvent]:
     """Each outcome at this server from now on. A reader that falls behind is cut off, not told old news."""
-    waiting: deque[tuple[float, VisitEvent]] = deque(maxlen=WAITING_EVENTS)
-    stream.follow(context.server.events, lambda event: waiting.append((time.monotonic(), event)))
-    async for _ in stream.ticks():
-        while waiting:
-            published_s, event = waiting.popleft()
-            if time.monotonic() - published_s > SLOWEST_READER_S:
-                return
-            yield context.server.freshness.checked(event)
+    async for event in stream.all_of(context.server.events):
+        yield context.server.freshness.checked(event)
 
 
 @router.get("/{visit_id}")

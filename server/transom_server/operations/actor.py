@@ -1,11 +1,11 @@
 """Who acts. Every operation takes one, and makes its change through it."""
 
-from collections.abc import Collection, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
-from sqlalchemy import Connection, insert
+from sqlalchemy import ColumnElement, Connection, Table, delete, insert, update
 
 from transom_server.storage.audit import Action, changes_between
 from transom_server.storage.errors import Forbidden
@@ -43,6 +43,27 @@ class Actor:
         if not self._is_cleared:
             self.require(Role.ADMIN)
         return self.gallery.database.changing(same_looks=not looks)
+
+    @contextmanager
+    def erasing(self, *, looks: bool = False) -> Iterator[None]:
+        """A change that deletes faces, of which SQLite's journal then keeps no copy."""
+        with self.changing(looks=looks):
+            yield
+        self.gallery.database.empty_journal()
+
+    def insert(self, table: Table, *rows: Mapping[str, object]) -> None:
+        if rows:
+            with self.changing() as connection:
+                connection.execute(insert(table), rows)
+
+    def update(self, table: Table, row_id: str, values: Mapping[str, object]) -> None:
+        with self.changing() as connection:
+            connection.execute(update(table).where(table.c.id == row_id), values)
+
+    def delete(self, table: Table, *which: ColumnElement[bool]) -> bool:
+        """Whether there was such a row."""
+        with self.changing() as connection:
+            return bool(connection.execute(delete(table).where(*which)).rowcount)
 
     def note(
         self,
@@ -84,8 +105,8 @@ class Actor:
     ) -> None:
         """Record a change that may narrow access, in that file too, so that no restore undoes it."""
         if added := [Restriction(kind.value, subject, target, value) for subject in subjects]:
-            with self.changing() as connection:
-                connection.execute(insert(restrictions), [vars(one) for one in added])
+            with self.changing():
+                self.insert(restrictions, *map(vars, added))
                 self.gallery.audit.file.add_restrictions(added)
 
     @property

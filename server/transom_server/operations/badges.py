@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from sqlalchemy import delete, insert, update
-
 from transom_protocol import names
 from transom_protocol.cards import check_readable, normal_form, numbers_like
 from transom_protocol.door.policy import EVERY_DAY, Days
@@ -23,7 +21,7 @@ def issue_badge(
     """Issuing it to them again changes only its days, if given. With `api_only`, no reader need send it."""
     actor = actor.cleared_as(Role.ENROLLER)
     gallery, number = actor.gallery, normal_form(number)
-    with actor.changing() as connection:
+    with actor.changing():
         gallery.people.require([person_id])
         if (held := gallery.badges.first_held([number])) and held.person_id == person_id:
             return held if days is None else set_badge_days(actor, held.id, days)
@@ -34,21 +32,17 @@ def issue_badge(
                 raise Conflict(held_by(gallery.people.get(alike.person_id).name, alike, number))
         badge = Badge(new_id(), person_id, number, now(), days=days or EVERY_DAY)
         row = {"id": badge.id, "person_id": person_id, "number": number, "issued_at": badge.issued_at}
-        connection.execute(delete(badges).where(badges.c.digest == names.digest(number)))  # If revoked.
-        connection.execute(
-            insert(badges), {**row, "digest": names.digest(number), **day_columns(gallery, badge.days)}
-        )
+        actor.delete(badges, badges.c.digest == names.digest(number))  # If revoked.
+        actor.insert(badges, {**row, "digest": names.digest(number), **day_columns(gallery, badge.days)})
         actor.note(Action.BADGE_ISSUED, badge.id, person_id, new=day_values(badge.days))
         return badge
 
 
 def set_badge_days(actor: Actor, badge_id: str, days: Days) -> Badge:
     actor = actor.cleared_as(Role.ENROLLER)
-    with actor.changing() as connection:
+    with actor.changing():
         if (badge := actor.gallery.badges.get(badge_id)).days != days:
-            connection.execute(
-                update(badges).where(badges.c.id == badge_id), day_columns(actor.gallery, days)
-            )
+            actor.update(badges, badge_id, day_columns(actor.gallery, days))
             actor.note(
                 Action.DAYS_CHANGED,
                 badge_id,
@@ -63,9 +57,9 @@ def set_badge_days(actor: Actor, badge_id: str, days: Days) -> Badge:
 def revoke_badges(actor: Actor, *badge_ids: str) -> None:
     """No restore and no roster brings one back. Only `issue_badge` does."""
     actor = actor.cleared_as(Role.ENROLLER)
-    with actor.changing() as connection:
+    with actor.changing():
         for badge in map(actor.gallery.badges.get, badge_ids):
-            connection.execute(update(badges).where(badges.c.id == badge.id), {"revoked_at": now()})
+            actor.update(badges, badge.id, {"revoked_at": now()})
             actor.note(Action.BADGE_REVOKED, badge.id, badge.person_id)
         actor.withdraw(badge_ids)
 

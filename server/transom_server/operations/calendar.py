@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import date, timedelta
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, select
 
 from transom_protocol.door.policy import Days
 from transom_protocol.errors import InputError
@@ -23,8 +23,8 @@ def set_time_zone(actor: Actor, name: str) -> None:
     key = zone_named(name).key
     with actor.changing() as connection:
         if (old := connection.scalar(select(site.c.time_zone))) != key:
-            connection.execute(delete(site))
-            connection.execute(insert(site), {"time_zone": key})
+            actor.delete(site)
+            actor.insert(site, {"time_zone": key})
             actor.note(Action.TIME_ZONE_SET, old={"time_zone": old}, new={"time_zone": key})
             actor.restrict(Restricted.TIME_ZONE, [None], value=key)
 
@@ -42,7 +42,7 @@ def close_days(actor: Actor, days: Collection[date], door_id: str | None = None)
         require_time_zone(actor.gallery)
         known = connection.scalars(select(closed_days.c.day).where(closed_days.c.door_id == door_id))
         for day in set(days) - set(known):
-            connection.execute(insert(closed_days), {"id": (row := new_id()), "day": day, "door_id": door_id})
+            actor.insert(closed_days, {"id": (row := new_id()), "day": day, "door_id": door_id})
             actor.note(Action.DAY_CLOSED, row, door_id, new={"day": day})
             actor.restrict(Restricted.CLOSED_DAY, [row], door_id, str(day))
 

@@ -1,7 +1,5 @@
 """Pairing, moving, renaming and revoking cameras. None of it touches a door's rules or history."""
 
-from sqlalchemy import insert, update
-
 from transom_protocol import names
 from transom_protocol.errors import InputError
 from transom_protocol.keys import parse_key
@@ -33,7 +31,7 @@ def door_for(gallery: Gallery, name: str) -> Door | None:
 def pair_camera(actor: Actor, name: str, public_key: str, door_id: str | None = None) -> Camera:
     """A new name makes a new door. A revoked camera's name is taken over. Pairing twice changes nothing."""
     gallery, name = actor.gallery, names.clean(name, "camera's name")
-    with actor.changing() as connection:
+    with actor.changing():
         known, namesake = gallery.cameras.all(), gallery.cameras.find(name)
         holder = next((each for each in known if each.public_key == public_key and not each.revoked), None)
         if holder and holder == namesake:
@@ -51,20 +49,20 @@ def pair_camera(actor: Actor, name: str, public_key: str, door_id: str | None = 
         }
         if namesake:
             row |= dict.fromkeys(("revoked_at", "last_seen_at", "agent_version"))
-            connection.execute(update(cameras).where(cameras.c.id == namesake.id), row)
+            actor.update(cameras, namesake.id, row)
         else:
             first_name = unused_first_name(name, (each.first_name for each in known))
-            connection.execute(insert(cameras), {"name": name, "first_name": first_name, **row})
+            actor.insert(cameras, {"name": name, "first_name": first_name, **row})
         actor.note(Action.CAMERA_PAIRED, camera_id, door.id)
         return gallery.cameras.get(camera_id)
 
 
 def move_camera(actor: Actor, camera_id: str, door_id: str) -> Camera:
     """From now on it goes by that door's rules. Its visits so far stay with the door where they were."""
-    with actor.changing() as connection:
+    with actor.changing():
         before = actor.gallery.cameras.get(camera_id).door
         if before != actor.gallery.doors.get(door_id):
-            connection.execute(update(cameras).where(cameras.c.id == camera_id), {"door_id": door_id})
+            actor.update(cameras, camera_id, {"door_id": door_id})
             actor.note(Action.CAMERA_MOVED_AWAY, camera_id, before.id)
             actor.note(Action.CAMERA_MOVED_HERE, camera_id, door_id)
             actor.restrict(Restricted.CAMERA, [camera_id], door_id)
@@ -74,7 +72,7 @@ def move_camera(actor: Actor, camera_id: str, door_id: str) -> Camera:
 def rename_camera(actor: Actor, camera_id: str, name: str, tailgating: TailgatingSettings) -> Camera:
     """A door that has its name is renamed with it."""
     gallery, name = actor.gallery, names.clean(name, "camera's name")
-    with actor.changing() as connection:
+    with actor.changing():
         camera, watched = gallery.cameras.get(camera_id), set(map(folded, tailgating.cameras))
         if folded(camera.name) in watched and folded(name) not in watched:  # Its alerts would silently end.
             raise Conflict(
@@ -85,7 +83,7 @@ def rename_camera(actor: Actor, camera_id: str, name: str, tailgating: Tailgatin
                 f"{'a revoked' if other.revoked else 'another'} camera is called {quoted(other.name)}"
             )
         if name != camera.name:
-            connection.execute(update(cameras).where(cameras.c.id == camera_id), {"name": name})
+            actor.update(cameras, camera_id, {"name": name})
             actor.note(
                 Action.RENAMED, camera_id, camera.door.id, old={"name": camera.name}, new={"name": name}
             )
@@ -95,9 +93,9 @@ def rename_camera(actor: Actor, camera_id: str, name: str, tailgating: Tailgatin
 
 
 def revoke_camera(actor: Actor, camera_id: str) -> Camera:
-    with actor.changing() as connection:
+    with actor.changing():
         if not (camera := actor.gallery.cameras.get(camera_id)).revoked:
-            connection.execute(update(cameras).where(cameras.c.id == camera_id), {"revoked_at": now()})
+            actor.update(cameras, camera_id, {"revoked_at": now()})
             actor.note(Action.CAMERA_REVOKED, camera_id, camera.door.id)
             actor.withdraw([camera_id])
         return actor.gallery.cameras.get(camera_id)

@@ -14,7 +14,7 @@ from transom_server.enrolment.badge_visit import BadgeVisit
 from transom_server.enrolment.likeness import FaceCheck, Likeness
 from transom_server.operations.actor import Actor
 from transom_server.operations.enrolment import PreparedLook
-from transom_server.operations.invitations import delete_visits, invitation_of
+from transom_server.operations.invitations import invitation_of
 from transom_server.operations.looks import add_first_look
 from transom_server.recognition.evidence.methods import SHAPE
 from transom_server.recognition.evidence.recogniser import LEAST_LEAD, Recogniser
@@ -25,7 +25,7 @@ from transom_server.storage.audit import Action
 from transom_server.storage.errors import Conflict
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.invitations import LEAST_VISITS, Invitation, InvitationState, Setback
-from transom_server.storage.looks import edition_of, packed
+from transom_server.storage.looks import edition_of, packed, template_columns
 from transom_server.storage.people import EnrolledPerson
 from transom_server.storage.schema import invitations, invited_visits, new_id
 from transom_server.storage.tokens import Role
@@ -35,8 +35,7 @@ def add_visit(actor: Actor, visit: BadgeVisit, recogniser: Recogniser) -> None:
     """One with an invited person's badge. It may be the one that enrols them."""
     setback = _weigh(actor, invitation_of(actor, visit.holder_id), visit, recogniser)
     if (invitation := invitation_of(actor, visit.holder_id)).setback != setback:
-        with actor.gallery.database.writing() as connection:
-            connection.execute(_amend(visit.holder_id).values(setback=setback))
+        actor.gallery.database.write(_amend(visit.holder_id).values(setback=setback))
     if not setback and invitation.has_enough and not invitation.needs_approval:
         _enrol(actor, invitation_of(actor, visit.holder_id), recogniser, Action.ENROLLED_AT_DOOR)
 
@@ -146,7 +145,7 @@ def _keep(
 
 def _discard(actor: Actor, invitation: Invitation, more_days: int = 0) -> None:
     with actor.gallery.database.writing() as connection:
-        delete_visits(connection, invitation.person_id)
+        connection.execute(delete(invited_visits).where(invited_visits.c.person_id == invitation.person_id))
         lost = invitations.c.days_lost + invitation.days_seen + more_days
         connection.execute(_amend(invitation.person_id).values(days_lost=lost, setback=Setback.DISAGREED))
         actor.note(Action.FACES_DISAGREED, invitation.person_id)
@@ -166,10 +165,9 @@ def _kept_shapes(gallery: Gallery) -> dict[str, list[Template]]:
             if shapes
             else delete(invited_visits)
         )
-        with gallery.database.writing() as connection:
-            connection.execute(change.where(which))
+        gallery.database.write(change.where(which))
     return gallery.invitations.shapes()
 
 
 def _shape_columns(shape: Template) -> dict[str, object]:
-    return {"version": edition_of(SHAPE)[1], "width": shape.shape[1], "floats": shape.astype("<f4").tobytes()}
+    return {"version": edition_of(SHAPE)[1], **template_columns(shape)}

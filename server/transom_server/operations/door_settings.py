@@ -22,7 +22,7 @@ MODES = {"mode", "timed_modes"}
 
 def change_settings(actor: Actor, door_id: str, action: Action, changes: Mapping[str, object]) -> Door:
     """Each value is the setting's own, or as JSON has it."""
-    with actor.changing() as connection:
+    with actor.changing():
         door = actor.gallery.doors.get(door_id)
         settings = settings_from(vars(door.settings) | dict(changes))
         if settings.needs_calendar:
@@ -31,7 +31,7 @@ def change_settings(actor: Actor, door_id: str, action: Action, changes: Mapping
             plain_settings, (door.settings, settings, _stricter(door.settings, settings))
         )
         if new != old:
-            connection.execute(update(doors).where(doors.c.id == door_id), new)
+            actor.update(doors, door_id, new)
             actor.note(action, door_id, old=old, new=new)
         if keys := {key for key in old if narrowed[key] != old[key]}:
             kept = {key: narrowed[key] for key in new if key in (keys | MODES if keys & MODES else keys)}

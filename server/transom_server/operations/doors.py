@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import reduce
 from operator import or_
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import delete, select, update
 
 from transom_protocol import names
 from transom_protocol.door.hours import Hours
@@ -65,19 +65,19 @@ class Standing:
 
 def add_door(actor: Actor, name: str) -> Door:
     """With no camera and no rule."""
-    with actor.changing() as connection:
+    with actor.changing():
         name = _free_name(actor, name, door_id := new_id())
         first_name = unused_first_name(name, (door.first_name for door in actor.gallery.doors.all()))
-        connection.execute(insert(doors), {"id": door_id, "name": name, "first_name": first_name})
+        actor.insert(doors, {"id": door_id, "name": name, "first_name": first_name})
         actor.note(Action.DOOR_ADDED, door_id)
         return actor.gallery.doors.get(door_id)
 
 
 def rename_door(actor: Actor, door_id: str, name: str) -> Door:
     """All else stays with it, and its cameras keep their names."""
-    with actor.changing() as connection:
+    with actor.changing():
         if (name := _free_name(actor, name, door_id)) != (old := actor.gallery.doors.get(door_id).name):
-            connection.execute(update(doors).where(doors.c.id == door_id), {"name": name})
+            actor.update(doors, door_id, {"name": name})
             actor.note(Action.RENAMED, door_id, old={"name": old}, new={"name": name})
         return actor.gallery.doors.get(door_id)
 
@@ -85,7 +85,7 @@ def rename_door(actor: Actor, door_id: str, name: str) -> Door:
 def delete_door(actor: Actor, door_id: str) -> None:
     """With its rules and its revoked cameras, for good. Its visits stay, under their camera's name."""
     gallery = actor.gallery
-    with actor.changing() as connection:
+    with actor.changing():
         door = gallery.doors.get(door_id)
         for camera in gallery.cameras.all():
             if camera.door.id == door_id and not camera.revoked:
@@ -93,7 +93,7 @@ def delete_door(actor: Actor, door_id: str) -> None:
                     f"the camera {quoted(camera.name)} is at {quoted(door.name)}: move or revoke it first"
                 )
         actor.note_each(Action.ACCESS_LOST, [rule.id for rule in gallery.rules.at(door_id)], door_id)
-        connection.execute(delete(doors).where(doors.c.id == door_id))
+        actor.delete(doors, doors.c.id == door_id)
         actor.note(Action.DOOR_DELETED, door_id, old={"name": door.name})
         actor.withdraw([door_id])
 
@@ -138,9 +138,7 @@ def allow(
                     actor.note(Action.HOURS_CHANGED, one, door_id, old=before[one], new=terms)
                 actor.restrict(Restricted.RULE, changed, door_id)
             if new := set(batch) - before.keys():
-                connection.execute(
-                    insert(table), [{"door_id": door_id, subject.name: one, **terms} for one in new]
-                )
+                actor.insert(table, *({"door_id": door_id, subject.name: one, **terms} for one in new))
                 actor.note_each(Action.ACCESS_GAINED, new, door_id, new=terms)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy import ColumnElement, select, update
 
 from transom_server.operations.actor import Actor
 from transom_server.storage.audit import Action
@@ -51,7 +51,7 @@ def drop_older_copies(gallery: Gallery) -> None:
 
 def _erase(actor: Actor, whom: ColumnElement[bool], action: Action) -> Erasure:
     database, theirs = actor.gallery.database, select(people.c.id).where(whom)
-    if not database.rows(theirs.limit(1)):
+    if not database.has(whom):
         return Erasure(())
     with actor.changing(looks=True) as connection:
         ids = tuple(connection.scalars(theirs))
@@ -61,8 +61,8 @@ def _erase(actor: Actor, whom: ColumnElement[bool], action: Action) -> Erasure:
         for link in (visits.c.person_id, visits.c.badge_holder_id):  # A small group would give them away.
             connection.execute(update(visits).where(link.in_(theirs)), {"group": None})
         if len(ids) == 1 and connection.scalar(theirs.where(people.c.expires_at > now())):
-            confine_change(connection, ids[0])
-        connection.execute(delete(people).where(whom))
+            confine_change(database, ids[0])
+        actor.delete(people, whom)
         actor.note_each(action, ids)
         actor.withdraw(final)
         drop_older_copies(actor.gallery)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import delete, select
 
 from transom_protocol import names
 from transom_protocol.names import quoted
@@ -16,29 +16,29 @@ from transom_server.storage.schema import groups, members, new_id
 
 
 def create_group(actor: Actor, name: str) -> Group:
-    with actor.changing() as connection:
+    with actor.changing():
         columns = _free_name(actor, name, group_id := new_id())
-        connection.execute(insert(groups), {"id": group_id, **columns})
+        actor.insert(groups, {"id": group_id, **columns})
         actor.note(Action.GROUP_CREATED, group_id)
         return Group(group_id, columns["name"])
 
 
 def rename_group(actor: Actor, group_id: str, name: str) -> Group:
-    with actor.changing() as connection:
+    with actor.changing():
         group, columns = actor.gallery.groups.get(group_id), _free_name(actor, name, group_id)
-        connection.execute(update(groups).where(groups.c.id == group_id), columns)
+        actor.update(groups, group_id, columns)
         actor.note(Action.RENAMED, group_id, old={"name": group.name}, new={"name": columns["name"]})
         return actor.gallery.groups.get(group_id)
 
 
 def delete_group(actor: Actor, group_id: str) -> None:
     """With its rules, for good. Its people stay."""
-    with actor.changing() as connection:
+    with actor.changing():
         group = actor.gallery.groups.get(group_id)
         remove_members(actor, group_id, actor.gallery.groups.members(group_id))
         for rule in actor.gallery.rules.of_group(group_id):
             actor.note(Action.ACCESS_LOST, group_id, rule.door_id)
-        connection.execute(delete(groups).where(groups.c.id == group_id))
+        actor.delete(groups, groups.c.id == group_id)
         actor.note(Action.GROUP_DELETED, group_id, old={"name": group.name})
         actor.withdraw([group_id])
 
@@ -50,9 +50,7 @@ def add_members(actor: Actor, group_id: str, person_ids: Collection[str]) -> Non
         for batch in batches(set(person_ids)):
             here = (members.c.group_id == group_id) & members.c.person_id.in_(batch)
             if joining := set(batch) - set(connection.scalars(select(members.c.person_id).where(here))):
-                connection.execute(
-                    insert(members), [{"group_id": group_id, "person_id": one} for one in joining]
-                )
+                actor.insert(members, *({"group_id": group_id, "person_id": one} for one in joining))
                 actor.note_each(Action.GROUP_JOINED, joining, group_id)
 
 

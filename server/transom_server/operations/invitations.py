@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, update
 
 from transom_protocol.errors import InputError
 from transom_protocol.names import quoted
@@ -54,7 +54,7 @@ def record_consent(actor: Actor, person_id: str, consent: Consent) -> Invitation
             if consent.expires_at < before.consent.expires_at:
                 actor.restrict(Restricted.ADVANCE_CONSENT, [person_id])
         else:
-            connection.execute(insert(invitations), {"person_id": person_id, **row, **NOT_INVITED})
+            actor.insert(invitations, {"person_id": person_id, **row, **NOT_INVITED})
         actor.note(Action.CONSENT_RECORDED, person_id)
         return gallery.invitations.get(person_id)
 
@@ -62,19 +62,18 @@ def record_consent(actor: Actor, person_id: str, consent: Consent) -> Invitation
 def withdraw_advance_consent(actor: Actor, person_id: str) -> EnrolledPerson:
     """With their invitation and its faces."""
     actor = actor.cleared_as(Role.ENROLLER)
-    with actor.changing():
+    with actor.erasing():
         actor.gallery.invitations.get(person_id)
         remove_advance_consent(actor, person_id)
         withdraw_learning(actor, person_id)
         actor.note(Action.CONSENT_WITHDRAWN, person_id)
-    actor.gallery.database.empty_journal()
     return actor.gallery.people.get(person_id)
 
 
 def remove_advance_consent(actor: Actor, person_id: str) -> None:
     """If there is one. The caller audits why."""
-    with actor.changing() as connection:
-        if connection.execute(delete(invitations).where(_of(person_id))).rowcount:
+    with actor.changing():
+        if actor.delete(invitations, _of(person_id)):
             actor.restrict(Restricted.ADVANCE_CONSENT, [person_id])
 
 
@@ -102,26 +101,24 @@ def invite_all(actor: Actor, terms: InvitationTerms) -> list[Invitation]:
 def end_invitation(actor: Actor, person_id: str) -> Invitation:
     """Its faces are deleted. Their consent stays on record."""
     actor = actor.cleared_as(Role.ENROLLER)
-    with actor.changing():
+    with actor.erasing():
         invitation_of(actor, person_id)
         _end(actor, _of(person_id))
-    actor.gallery.database.empty_journal()
     return actor.gallery.invitations.get(person_id)
 
 
 def end_lapsed_invitations(actor: Actor) -> None:
-    if actor.gallery.database.rows(select(invitations.c.person_id).where(_lapsed()).limit(1)):
+    if actor.gallery.database.has(_lapsed()):
         _end(actor, _lapsed())
 
 
 def reject_faces(actor: Actor, person_id: str) -> Invitation:
     """They are deleted, and the invitation goes on."""
     actor = actor.cleared_as(Role.ENROLLER)
-    with actor.changing() as connection:
+    with actor.erasing():
         invitation_of(actor, person_id)
-        delete_visits(connection, person_id)
+        actor.delete(invited_visits, invited_visits.c.person_id == person_id)
         actor.note(Action.FACES_REJECTED, person_id)
-    actor.gallery.database.empty_journal()
     return actor.gallery.invitations.get(person_id)
 
 
@@ -130,10 +127,6 @@ def invitation_of(actor: Actor, person_id: str) -> Invitation:
     if not ((found := actor.gallery.invitations.find(person_id)) and found.ends_at):
         raise Conflict(f"{quoted(actor.gallery.people.get(person_id).name)} is not invited")
     return found
-
-
-def delete_visits(connection: Connection, person_id: str) -> None:
-    connection.execute(delete(invited_visits).where(invited_visits.c.person_id == person_id))
 
 
 def _invitable(gallery: Gallery, person_id: str) -> Invitation:
@@ -160,7 +153,7 @@ def _end(actor: Actor, which: ColumnElement[bool]) -> None:
         ending = update(invitations).where(which).values(NOT_INVITED).returning(invitations.c.person_id)
         ended = connection.scalars(ending).all()
         for person_id in ended:
-            delete_visits(connection, person_id)
+            actor.delete(invited_visits, invited_visits.c.person_id == person_id)
         actor.note_each(Action.INVITATION_ENDED, ended)
         actor.restrict(Restricted.INVITATION, ended)
 

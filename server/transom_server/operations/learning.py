@@ -1,6 +1,6 @@
 """Whether a person's looks may keep up with their face. That needs a consent of its own."""
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import select, update
 
 from transom_server.operations.actor import Actor
 from transom_server.operations.erasure import drop_older_copies
@@ -15,20 +15,17 @@ from transom_server.storage.tokens import Role
 def allow_learning(actor: Actor, person_id: str, consent: str) -> EnrolledPerson:
     """`consent` says how they agreed."""
     actor = actor.cleared_as(Role.ENROLLER)
-    with actor.changing() as connection:
+    with actor.changing():
         actor.gallery.people.require([person_id])
-        connection.execute(
-            update(people).where(people.c.id == person_id), {"learning": Consent.given(consent).text}
-        )
+        actor.update(people, person_id, {"learning": Consent.given(consent).text})
         actor.note(Action.LEARNING_ALLOWED, person_id)
         return actor.gallery.people.get(person_id)
 
 
 def end_learning(actor: Actor, person_id: str) -> EnrolledPerson:
     actor = actor.cleared_as(Role.ENROLLER)
-    with actor.changing(looks=True):
+    with actor.erasing(looks=True):
         withdraw_learning(actor, person_id)
-    actor.gallery.database.empty_journal()
     return actor.gallery.people.get(person_id)
 
 
@@ -47,7 +44,7 @@ def delete_learned_looks(actor: Actor, person_id: str) -> None:
     with actor.changing() as connection:
         learned = looks.c.person_id == person_id, looks.c.focal_px.is_not(None)
         if look_ids := connection.scalars(select(looks.c.id).where(*learned)).all():
-            connection.execute(delete(looks).where(*learned))
+            actor.delete(looks, *learned)
             actor.note_each(Action.LOOK_DELETED, look_ids, person_id)
             actor.withdraw(look_ids)
             drop_older_copies(actor.gallery)

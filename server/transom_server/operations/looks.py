@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlalchemy import delete, update
-
 from transom_protocol.names import folded, quoted
 from transom_server.operations.actor import Actor
 from transom_server.operations.erasure import drop_older_copies
@@ -28,13 +26,13 @@ def add_first_look(
         if (person := actor.gallery.people.find(name)) and not person.consent:
             amend_person(actor, person.id, badge_only=False)
             remove_advance_consent(actor, person.id)
-            connection.execute(update(people).where(people.c.id == person.id), {"enrolled_at": now()})
+            actor.update(people, person.id, {"enrolled_at": now()})
         else:
             person = insert_person(actor, name)
         record_consents(actor, person.id, [consent])
         insert_look(connection, person.id, look)
         if not consent.has_expired:
-            confine_change(connection, person.id)
+            confine_change(actor.gallery.database, person.id)
         for action in (Action.ENROLLED, *noting):
             actor.note(action, person.id)
         return actor.gallery.people.get(person.id)
@@ -48,9 +46,9 @@ def add_look(
         if actor.gallery.people.get(person.id).looks != person.looks:
             raise Conflict(f"{person.name} was enrolled from elsewhere in the meantime: try again")
         replaced = [old.id for old in person.looks if folded(old.name) == folded(look.name)]
-        connection.execute(delete(looks).where(looks.c.id.in_(replaced)))
+        actor.delete(looks, looks.c.id.in_(replaced))
         insert_look(connection, person.id, replace(look, replaces=next(iter(replaced), None)))
-        confine_change(connection, person.id)
+        confine_change(actor.gallery.database, person.id)
         for action in (Action.LOOK_ADDED, *noting):
             actor.note(action, person.id)
         return actor.gallery.people.get(person.id)
@@ -61,7 +59,7 @@ def delete_look(actor: Actor, person_id: str, look_id: str) -> EnrolledPerson:
 
     The learned looks go with an enrolled one, since that may be what vouched for them.
     """
-    with actor.changing(looks=True) as connection:
+    with actor.erasing(looks=True):
         person = actor.gallery.people.get(person_id)
         if not (look := next((look for look in person.looks if look.id == look_id), None)):
             raise NotFound(f"{quoted(person.name)} has no such look")
@@ -69,12 +67,11 @@ def delete_look(actor: Actor, person_id: str, look_id: str) -> EnrolledPerson:
             raise Conflict(
                 f"that is the only look of {quoted(person.name)}: add another first, or erase them"
             )
-        connection.execute(delete(looks).where(looks.c.id == look_id))
+        actor.delete(looks, looks.c.id == look_id)
         if not look.learned:
             delete_learned_looks(actor, person_id)
-        confine_change(connection, person_id)
+        confine_change(actor.gallery.database, person_id)
         actor.note(Action.LOOK_DELETED, look_id, person_id)
         actor.withdraw([look_id])
         drop_older_copies(actor.gallery)
-    actor.gallery.database.empty_journal()
     return actor.gallery.people.get(person_id)

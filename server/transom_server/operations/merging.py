@@ -1,7 +1,6 @@
 """Makes one record of two that are the same person."""
 
 from collections.abc import Mapping, Sequence
-from itertools import count
 
 from sqlalchemy import Connection, Table, delete, insert, select, update
 
@@ -14,10 +13,8 @@ from transom_server.operations.people import amend_person, record_consents
 from transom_server.storage.audit import Action
 from transom_server.storage.consent import Consent
 from transom_server.storage.errors import Conflict
-from transom_server.storage.looks import next_version
-from transom_server.storage.people import (
-    EnrolledPerson,
-)
+from transom_server.storage.looks import next_version, unused_look_name
+from transom_server.storage.people import EnrolledPerson
 from transom_server.storage.restrictions import Restricted
 from transom_server.storage.schema import (
     badges,
@@ -112,11 +109,9 @@ def _move_all(actor: Actor, connection: Connection, kept: EnrolledPerson, other:
 
 def _move_looks(connection: Connection, kept: EnrolledPerson, other: EnrolledPerson) -> None:
     """Under new ids, since a stored look never changes. What was learned is deleted."""
-    taken = {names.folded(look.name) for look in kept.looks}
+    taken = [look.name for look in kept.looks]
     for look in (look for look in other.looks if not look.learned):
-        numbered = (f"{look.name} {number}" if number > 1 else look.name for number in count(1))
-        name = next(name for name in numbered if names.folded(name) not in taken)
-        taken.add(names.folded(name))
+        taken.append(name := unused_look_name(look.name, taken))
         look_id = next_version(look.id)
         _copy(connection, looks, "id", look.id, id=look_id, person_id=kept.id, name=name)
         _copy(connection, templates, "look_id", look.id, look_id=look_id)
@@ -125,23 +120,21 @@ def _move_looks(connection: Connection, kept: EnrolledPerson, other: EnrolledPer
 
 def _move_access(actor: Actor, connection: Connection, kept: EnrolledPerson, other: EnrolledPerson) -> None:
     """At a door where both have a rule, that of `kept` stays. So does their PIN."""
-    own = select(person_rules.c.door_id).where(person_rules.c.person_id == kept.id)
-    gained = update(person_rules).where(
-        person_rules.c.person_id == other.id, person_rules.c.door_id.not_in(connection.scalars(own).all())
+    own, theirs = (
+        {one.door_id for one in actor.gallery.rules.of_person(who.id) if one.kind == "person"}
+        for who in (kept, other)
     )
-    for door_id in connection.scalars(
-        gained.values(person_id=kept.id).returning(person_rules.c.door_id)
-    ).all():
+    gained = person_rules.c.person_id == other.id, person_rules.c.door_id.in_(theirs - own)
+    connection.execute(update(person_rules).where(*gained).values(person_id=kept.id))
+    for door_id in theirs - own:
         actor.note(Action.ACCESS_GAINED, kept.id, door_id)
-    for door_id in connection.scalars(
-        select(person_rules.c.door_id).where(person_rules.c.person_id == other.id)
-    ).all():
+    for door_id in theirs & own:
         actor.restrict(Restricted.RULE, [other.id], door_id)
     actor.restrict(Restricted.PASS, [other.id] * other.badge_only)
     if kept.has_pin:
         actor.restrict(Restricted.PIN, [other.id] * other.has_pin)
     elif hashed := connection.scalar(select(people.c.pin_hash).where(people.c.id == other.id)):
-        connection.execute(update(people).where(people.c.id == kept.id), {"pin_hash": hashed})
+        actor.update(people, kept.id, {"pin_hash": hashed})
         actor.note(Action.PIN_SET, kept.id)
     for group in other.groups:
         add_members(actor, actor.gallery.groups.named(group).id, [kept.id])
@@ -150,7 +143,6 @@ def _move_access(actor: Actor, connection: Connection, kept: EnrolledPerson, oth
 
 
 def _copy(connection: Connection, table: Table, key: str, value: str, /, **changes: str | None) -> None:
-    for row in (
-        connection.execute(select(*stored_columns(table)).where(table.c[key] == value)).mappings().all()
-    ):
+    query = select(*stored_columns(table)).where(table.c[key] == value)
+    for row in connection.execute(query).mappings().all():
         connection.execute(insert(table), {**row, **changes})

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import ColumnElement, select
 
 from transom_protocol import names
 from transom_protocol.door.policy import Days
@@ -77,25 +77,25 @@ def withdraw_consent(actor: Actor, person_id: str, how: str) -> EnrolledPerson:
 def insert_person(actor: Actor, name: str) -> EnrolledPerson:
     """An empty record. The caller audits why."""
     person = EnrolledPerson(new_id(), names.clean(name), None, now(), (), (), None, (), False, False)
-    with actor.changing() as connection:
+    with actor.changing():
         row = {
             "id": person.id,
             "enrolled_at": person.enrolled_at,
             **_free_name(actor, person.name, person.id),
         }
-        connection.execute(insert(people), row | _consent_columns(Consent("", NEVER)))
+        actor.insert(people, row | _consent_columns(Consent("", NEVER)))
     return person
 
 
 def record_consents(actor: Actor, person_id: str, consents: Sequence[Consent]) -> None:
     """All that they have given, oldest first. The last one holds. Part of a change to `looks`."""
-    with actor.changing() as connection:
+    with actor.changing():
         for table in (earlier_consents, suspensions):
-            connection.execute(delete(table).where(table.c.person_id == person_id))
+            actor.delete(table, table.c.person_id == person_id)
         for number, earlier in enumerate(consents[:-1]):
             row = {"person_id": person_id, "number": number}
-            connection.execute(insert(earlier_consents), row | _consent_columns(earlier))
-        connection.execute(update(people).where(people.c.id == person_id), _consent_columns(consents[-1]))
+            actor.insert(earlier_consents, row | _consent_columns(earlier))
+        actor.update(people, person_id, _consent_columns(consents[-1]))
 
 
 def _amend(
@@ -123,9 +123,9 @@ def _amend(
     if home_assistant not in (None, person.home_assistant):
         action = Action.HOME_ASSISTANT_ON if home_assistant else Action.HOME_ASSISTANT_OFF
         changes[action] = {"home_assistant": home_assistant}
-    with actor.changing() as connection:
+    with actor.changing():
         for action, columns in changes.items():
-            connection.execute(update(people).where(people.c.id == person.id), columns)
+            actor.update(people, person.id, columns)
             new = {key: value for key, value in columns.items() if hasattr(person, key)}
             old = {key: getattr(person, key) for key in new}
             if any(isinstance(value, str) for value in old.values()):  # A first id is in their record.
@@ -150,9 +150,9 @@ def _set_days(
         (pass_days, person.pass_days, "pass_", Action.PASS_DAYS_CHANGED, Restricted.PASS_DAYS),
     ):
         if new != old:
-            with actor.changing() as connection:
+            with actor.changing():
                 columns = day_columns(actor.gallery, new, prefix)
-                connection.execute(update(people).where(people.c.id == person.id), columns)
+                actor.update(people, person.id, columns)
                 actor.note(action, person.id, old=day_values(old, prefix), new=columns)
                 actor.restrict(kind, [person.id] if new else [], value=as_interval(new))
     return replace(person, days=days, pass_days=pass_days)

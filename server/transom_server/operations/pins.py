@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from sqlalchemy import update
-
 from transom_protocol.door.pin import WrongPins, hash_pin
 from transom_server.operations.actor import Actor
 from transom_server.storage.audit import Action
@@ -23,9 +21,9 @@ def clear_pin(actor: Actor, person_id: str) -> EnrolledPerson:
 
 
 def _store(actor: Actor, person_id: str, hashed: str | None) -> EnrolledPerson:
-    with actor.changing() as connection:
+    with actor.changing():
         if (person := actor.gallery.people.get(person_id)).has_pin or hashed:
-            connection.execute(update(people).where(people.c.id == person_id), {"pin_hash": hashed})
+            actor.update(people, person_id, {"pin_hash": hashed})
             actor.gallery.policies.keep_wrong_pins(person_id, WrongPins(0, now()))
             actor.note(Action.PIN_SET if hashed else Action.PIN_CLEARED, person_id)
             actor.restrict(Restricted.PIN, [person_id] * person.has_pin)

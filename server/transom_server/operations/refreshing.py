@@ -6,12 +6,10 @@ that an enrolled look alone would admit. So no chain of small steps leads to som
 
 from dataclasses import replace
 from datetime import timedelta
-from itertools import count
 from math import exp, isclose, log
 
 from sqlalchemy import delete, select
 
-from transom_protocol import names
 from transom_server.enrolment.badge_visit import BadgeVisit
 from transom_server.enrolment.likeness import FaceCheck
 from transom_server.enrolment.selection import KEPT_FACES, same_person
@@ -22,7 +20,7 @@ from transom_server.recognition.evidence.naming import judge_stills
 from transom_server.recognition.evidence.recogniser import LEAST_LEAD, Recogniser
 from transom_server.storage.audit import Action
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.looks import LookSummary, NewLook, insert_look
+from transom_server.storage.looks import LookSummary, NewLook, insert_look, unused_look_name
 from transom_server.storage.people import EnrolledPerson
 from transom_server.storage.schema import looks, people
 
@@ -54,7 +52,8 @@ def learn_from(actor: Actor, visit: BadgeVisit, recogniser: Recogniser) -> bool:
     if not _is_beyond_doubt(gallery, person, prepared, recogniser):
         return False
     faces = [*prepared.selection.faces[:FACES_A_VISIT], *(gallery.looks.faces(like.id) if like else ())]
-    name = like.name if like else _free_name(person, visit.camera)
+    taken = [look.name for look in person.looks]
+    name = like.name if like else unused_look_name(f"learned at {visit.camera[:100]}", taken)
     look = NewLook.of(faces[:KEPT_FACES], method_named(DEFAULT_METHOD).experts, name)
     return _store(actor, person, replace(look, focal_px=focal_px), replaced)
 
@@ -80,12 +79,6 @@ def _is_beyond_doubt(
         return False
     enrolled = filter(None, FaceCheck(gallery, person).enrolled.values())
     return any(same_person(look, seen.selection.faces, odds=exp(theirs.threshold)) for look in enrolled)
-
-
-def _free_name(person: EnrolledPerson, camera: str) -> str:
-    taken, name = {names.folded(look.name) for look in person.looks}, f"learned at {camera[:100]}"
-    numbered = (f"{name} {number}" if number > 1 else name for number in count(1))
-    return next(one for one in numbered if names.folded(one) not in taken)
 
 
 def _store(actor: Actor, person: EnrolledPerson, look: NewLook, replaced: LookSummary | None) -> bool:

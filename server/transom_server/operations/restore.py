@@ -4,14 +4,14 @@ It changes nothing that the gallery has. Where that would be wrong, because the 
 two or has another record of the same name, it refuses. One that is cut short can be run again.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, delete, func, insert, select
+from sqlalchemy import ColumnElement, Table, delete, func, select
 
 from transom_protocol.errors import InputError
 from transom_protocol.names import folded, quoted
@@ -117,7 +117,7 @@ def restore(
             restored.visits = sum(map(len, lost_visits))
             return restored
         for table in (audit, schema.restrictions):
-            in_turns(partial(_add, actor, table), _absent(backup, gallery, table))
+            in_turns(_inserter(actor, table), _absent(backup, gallery, table))
         apply_withdrawals(actor)
         _add_site(actor, backup, new)
         in_turns(
@@ -125,9 +125,7 @@ def restore(
         )
         in_turns(partial(_add_visits, actor, restored), lost_visits)
         events = schema.door_events
-        in_turns(
-            partial(_add, actor, events), _absent(backup, gallery, events, events.c.happened_at >= oldest)
-        )
+        in_turns(_inserter(actor, events), _absent(backup, gallery, events, events.c.happened_at >= oldest))
     actor.note(Action.RESTORED)
     return restored
 
@@ -238,31 +236,33 @@ def _add_site(actor: Actor, backup: Gallery, new: Mapping[Table, Sequence[Row]])
     gallery, rules = actor.gallery, schema.group_rules
     with actor.changing():
         for table in (doors, cameras, groups, tokens):
-            _add(actor, table, new[table])
+            actor.insert(table, *new[table])
         for group in new[groups]:
-            _add(actor, rules, _rows(backup, rules, rules.c.group_id == group["id"]))
+            actor.insert(rules, *_rows(backup, rules, rules.c.group_id == group["id"]))
         if not gallery.calendar.time_zone():
-            _add(actor, schema.site, _rows(backup, schema.site))
+            actor.insert(schema.site, *_rows(backup, schema.site))
         if not _rows(gallery, schema.roster_mapping):
-            _add(actor, schema.roster_mapping, _rows(backup, schema.roster_mapping))
+            actor.insert(schema.roster_mapping, *_rows(backup, schema.roster_mapping))
         closed = {(row["day"], row["door_id"]) for row in _rows(gallery, schema.closed_days)}
         reopened = gallery.audit.subjects(Action.DAY_REOPENED)
         for row in _rows(backup, schema.closed_days):
             if row["id"] not in reopened and (row["day"], row["door_id"]) not in closed:
-                _add(actor, schema.closed_days, [row])
+                actor.insert(schema.closed_days, row)
 
 
 def _add_people(actor: Actor, backup: Gallery, rows: Sequence[Row]) -> None:
     """Each whole. A badge that the gallery knows stays as it is there."""
     gallery, ids = actor.gallery, [row["id"] for row in rows]
     with actor.changing(looks=True):
-        _add(actor, people, rows)
+        actor.insert(people, *rows)
         for table in OF_A_PERSON:
-            _add(actor, table, _rows(backup, table, table.c.person_id.in_(ids)))
+            actor.insert(table, *_rows(backup, table, table.c.person_id.in_(ids)))
         theirs = select(schema.looks.c.id).where(schema.looks.c.person_id.in_(ids))
-        _add(actor, schema.templates, _rows(backup, schema.templates, schema.templates.c.look_id.in_(theirs)))
+        actor.insert(
+            schema.templates, *_rows(backup, schema.templates, schema.templates.c.look_id.in_(theirs))
+        )
         held = _rows(backup, badges, badges.c.person_id.in_(ids))
-        _add(actor, badges, [row for row in held if not gallery.badges.among([row["number"]])])
+        actor.insert(badges, *[row for row in held if not gallery.badges.among([row["number"]])])
 
 
 def _add_visits(actor: Actor, restored: Restored, rows: Sequence[Row]) -> None:
@@ -276,8 +276,12 @@ def _add_visits(actor: Actor, restored: Restored, rows: Sequence[Row]) -> None:
             for link in links:
                 if row[link] and row[link] not in enrolled:
                     row |= {link: None, "group": None}
-        _add(actor, visits, rows)
+        actor.insert(visits, *rows)
     restored.visits += len(rows)
+
+
+def _inserter(actor: Actor, table: Table) -> Callable[[list[Row]], None]:
+    return lambda rows: actor.insert(table, *rows)
 
 
 def _ids(gallery: Gallery, table: Table, *which: ColumnElement[bool]) -> set[str]:
@@ -302,9 +306,3 @@ def _absent(
         if lost := set(some) - _ids(gallery, table, table.c.id.in_(some)):
             found = {row["id"]: row for row in _rows(backup, table, table.c.id.in_(lost))}
             yield [found[one] for one in some if one in lost]
-
-
-def _add(actor: Actor, table: Table, rows: Sequence[Row]) -> None:
-    if rows:
-        with actor.changing() as connection:
-            connection.execute(insert(table), rows)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import TypeVar
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import select
 
 from transom_protocol.errors import UsageError
 from transom_protocol.names import quoted
@@ -41,18 +41,17 @@ def kept_mapping(gallery: Gallery) -> RosterMapping:
 
 
 def keep_mapping(actor: Actor, answers: RosterMapping) -> None:
-    with actor.changing() as connection:
+    with actor.changing():
         mapping = kept_mapping(actor.gallery) | answers
         kinds: dict[str, Mapping[str, StrEnum | None]] = {
             "column": mapping.columns,
             "word": mapping.words,
             "dates": {"": mapping.dates},
         }
-        connection.execute(delete(roster_mapping))
+        actor.delete(roster_mapping)
         for kind, meanings in kinds.items():
-            for text, meaning in meanings.items():
-                if meaning:
-                    connection.execute(insert(roster_mapping).values((kind, text, meaning.value)))
+            rows = ({"kind": kind, "text": text, "meaning": one} for text, one in meanings.items() if one)
+            actor.insert(roster_mapping, *rows)
 
 
 def _chosen(choices: type[Choice], typed: str) -> Choice:

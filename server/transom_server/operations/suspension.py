@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from sqlalchemy import update
-
 from transom_protocol import names
 from transom_server.operations.actor import Actor
 from transom_server.operations.badges import revoke_badges
@@ -45,9 +43,9 @@ def remove_all_access(actor: Actor, person_id: str) -> EnrolledPerson:
 
 
 def _set_suspension(actor: Actor, person_id: str, reason: str | None) -> EnrolledPerson:
-    with actor.changing() as connection:
+    with actor.changing():
         if (person := actor.gallery.people.get(person_id)).suspension != reason:
-            connection.execute(update(people).where(people.c.id == person_id), {"suspension": reason})
+            actor.update(people, person_id, {"suspension": reason})
             action = Action.ACCESS_SUSPENDED if reason else Action.ACCESS_RESUMED
             actor.note_personal(action, person_id, old={"reason": person.suspension}, new={"reason": reason})
             actor.restrict(Restricted.SUSPENSION, [person_id] if reason else [])

@@ -3,8 +3,6 @@
 import secrets
 from collections.abc import Collection
 
-from sqlalchemy import insert, select, update
-
 from transom_protocol import names
 from transom_protocol.errors import InputError
 from transom_protocol.names import quoted
@@ -23,12 +21,12 @@ def create_token(actor: Actor, name: str, role: Role, door_ids: Collection[str] 
         raise InputError("an operator's token needs the doors that it operates, and no other takes any")
     name, secret = names.clean(name, "token's name"), PREFIX + secrets.token_urlsafe(32)
     token = Token(new_id(), name, role, now(), door_ids=tuple(dict.fromkeys(door_ids)))
-    with actor.changing() as connection:
+    with actor.changing():
         if actor.gallery.tokens.called(token.name):
             raise Conflict(f"there is a token called {quoted(token.name)} already")
         doors = [actor.gallery.doors.get(one).name for one in token.door_ids]
         row = {"role": role.value, "digest": digest_of(secret), "door_ids": " ".join(token.door_ids)}
-        connection.execute(insert(tokens), vars(token) | row)
+        actor.insert(tokens, vars(token) | row)
         actor.note(Action.TOKEN_CREATED, token.id, new={"role": role, "doors": doors or None})
     return token, secret
 
@@ -45,12 +43,10 @@ def revoke_token(actor: Actor, token_id: str) -> None:
     """Any but the one in use, so that an admin is always left. Revoking twice changes nothing."""
     if actor.token and actor.token.id == token_id:
         raise Conflict("a token cannot revoke itself: sign in with another admin token")
-    with actor.changing() as connection:
-        if not (
-            row := connection.execute(select(tokens.c.revoked_at).where(tokens.c.id == token_id)).first()
-        ):
+    with actor.changing():
+        if not (token := next((one for one in actor.gallery.tokens.all() if one.id == token_id), None)):
             raise NotFound("there is no such token")
-        if not row.revoked_at:
-            connection.execute(update(tokens).where(tokens.c.id == token_id), {"revoked_at": now()})
+        if not token.revoked_at:
+            actor.update(tokens, token_id, {"revoked_at": now()})
             actor.note(Action.TOKEN_REVOKED, token_id)
             actor.withdraw([token_id])

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from sqlalchemy import update
-
 from transom_protocol.cards import normal_form
 from transom_server.operations.actor import Actor
 from transom_server.recognition.evidence.decision import Outcome
@@ -24,10 +22,10 @@ def note_presentation(actor: Actor, camera_id: str, number: str) -> None:
 
 def mark_visit(actor: Actor, visit_id: str, *, misnamed: bool) -> StoredVisit:
     """Its event stays as it was sent."""
-    with actor.changing() as connection:
+    with actor.changing():
         if (visit := actor.gallery.visits.get(visit_id)).event.outcome is not Outcome.RECOGNIZED:
             raise Conflict("no one was named in that visit")
         if visit.misnamed != misnamed:
-            connection.execute(update(visits).where(visits.c.id == visit_id), {"misnamed": misnamed})
+            actor.update(visits, visit_id, {"misnamed": misnamed})
             actor.note(Action.MISNAMED if misnamed else Action.MISNAMED_UNDONE, visit_id)
         return replace(visit, misnamed=misnamed)

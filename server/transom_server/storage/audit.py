@@ -11,7 +11,7 @@ from typing import Any, Self
 import msgspec
 from sqlalchemy import ColumnElement, func, insert, or_, select
 
-from transom_server.storage.database import Database, batches
+from transom_server.storage.database import Database, batches, older_than
 from transom_server.storage.restrictions import Restriction
 from transom_server.storage.schema import (
     audit,
@@ -242,9 +242,7 @@ class Audit:
         query = _ENTRIES.order_by(audit.c.at.desc(), audit.c.id.desc()).limit(limit)
         query = query.where(*only.conditions()) if only else query
         if before:
-            last = audit.alias()
-            at = select(last.c.at).where(last.c.id == before).scalar_subquery()
-            query = query.where(audit.c.at <= at, (audit.c.at < at) | (audit.c.id < before))
+            query = query.where(older_than(before, audit.c.at))
         # Apart, each runs along an index and stops at the limit.
         queries = [query.where(link == about) for link in audit.c["subject", "target"]] if about else [query]
         with self._database.reading() as connection:
@@ -274,7 +272,7 @@ class Audit:
         )
 
     def count(self, *actions: Action) -> int:
-        return int(self._database.values(select(func.count()).where(audit.c.action.in_(actions)))[0])
+        return self._database.count(audit.c.action.in_(actions))
 
     def subjects(self, *actions: Action) -> set[str]:
         return set(self._database.values(select(audit.c.subject).where(audit.c.action.in_(actions))))
@@ -282,7 +280,7 @@ class Audit:
     def merges(self) -> dict[str, str]:
         """By the id of each record that was merged, that of the one that was kept."""
         query = select(audit.c.subject, audit.c.target).where(audit.c.action == Action.MERGED.value)
-        return {row.subject: row.target for row in self._database.rows(query)}
+        return dict(self._database.rows(query))
 
     def missed_restrictions(self) -> list[Restriction]:
         """Those that only this folder's file has, oldest first."""

@@ -18,6 +18,8 @@ from transom_server.storage.upgrade import stored_version, upgrade
 
 KEY_FILES = "*.key"
 ROWS_AT_ONCE = 100
+LEFT_OUT = "revision", "outbox", "suspensions", "clock_readings", "commands", "invited_visits"
+"""A running server's own state; and faces that may yet prove to be a borrower's."""
 
 keys = Table("keys", MetaData(), Column("name", Text, primary_key=True), Column("content", LargeBinary))
 
@@ -52,15 +54,7 @@ def opened_backup(file: Path, data: Path) -> Iterator[Gallery]:
 
 def _fill(backup: Database, gallery: Gallery, progress: Progress) -> None:
     upgrade(backup)
-    tables = {table.name: table for table in schema.metadata.sorted_tables}
-    del (
-        tables["revision"],
-        tables["outbox"],
-        tables["suspensions"],
-        tables["clock_readings"],
-        tables["commands"],
-    )
-    del tables["invited_visits"]  # Any of them may yet prove to be a borrower's.
+    tables = {one.name: one for one in schema.metadata.sorted_tables if one.name not in LEFT_OUT}
     with gallery.database.reading() as source, backup.writing() as target:
         for name in progress(list(tables), "Backing up"):
             query = select(*schema.stored_columns(tables[name])).execution_options(yield_per=ROWS_AT_ONCE)

@@ -97,8 +97,7 @@ class Cameras:
         known_at = func.coalesce(cameras.c.last_seen_at, cameras.c.paired_at)
         news = update(cameras).where(cameras.c.name == name, known_at < heard_at + timedelta(seconds=1))
         stored = msgspec.json.encode(state).decode() if state else None
-        with self._database.writing() as connection:
-            connection.execute(news, {"last_seen_at": heard_at, "door_state": stored})
+        self._database.write(news, {"last_seen_at": heard_at, "door_state": stored})
 
     def stranger_scores(self, to_change: Collection[str] = ()) -> dict[str, str | None]:
         """By first name: of every camera, or of those that this transaction is to change."""

@@ -25,7 +25,7 @@ class Commands:
     _database: Database
 
     def has(self, command_id: str) -> bool:
-        return bool(self._database.rows(select(commands.c.id).where(commands.c.id == command_id)))
+        return self._database.has(commands.c.id == command_id)
 
     def add(self, command_id: str, door_id: str, stage: Stage) -> None:
         row = {"id": command_id, "door_id": door_id, "given_at": now(), "stage": stage.value}
@@ -42,8 +42,7 @@ class Commands:
     def advance(self, command_id: str, start: Stage, stage: Stage, refusal: str | None = None) -> bool:
         """False if it is no longer at `start`. So only one of those who try can take it, or call it off."""
         step = update(commands).where(commands.c.id == command_id, commands.c.stage == start.value)
-        with self._database.writing() as connection:
-            return bool(connection.execute(step, {"stage": stage.value, "refusal": refusal}).rowcount)
+        return bool(self._database.write(step, {"stage": stage.value, "refusal": refusal}))
 
     def progress(self, command_id: str) -> tuple[Stage, str | None]:
         """With why it was refused, if it was."""

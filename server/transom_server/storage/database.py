@@ -5,8 +5,9 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -22,6 +23,7 @@ from sqlalchemy import (
     delete,
     event,
     exc,
+    func,
     make_url,
     select,
     update,
@@ -155,6 +157,17 @@ class Database:
         """The first column."""
         return [row[0] for row in self.rows(query, **values)]
 
+    def has(self, *which: ColumnElement[bool]) -> bool:
+        return bool(self.rows(select(1).where(*which).limit(1)))
+
+    def count(self, *which: ColumnElement[bool]) -> int:
+        return int(self.values(select(func.count()).where(*which))[0])
+
+    def write(self, statement: Executable, values: Mapping[str, object] | None = None) -> int:
+        """Returns how many rows it changed."""
+        with self.writing() as connection:
+            return connection.execute(statement, values).rowcount
+
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         if self._open.writer:
@@ -207,11 +220,8 @@ class Database:
             rest_s = max(SHORTEST_REST_S, (time.monotonic() - began_s) / 2)
 
     def delete_in_turns(self, key: Column[Any], which: ColumnElement[bool], at_once: int = BATCH) -> None:
-        def drop(keys: list[object]) -> None:
-            with self.writing() as connection:
-                connection.execute(delete(key.table).where(key.in_(keys)))
-
-        self.in_turns(drop, iter(lambda: self.values(select(key).where(which).limit(at_once)), []))
+        found = iter(lambda: self.values(select(key).where(which).limit(at_once)), [])
+        self.in_turns(lambda keys: self.write(delete(key.table).where(key.in_(keys))), found)
 
     def use_write_ahead_log(self) -> None:
         """Let SQLite's readers and its writer work at once. The file remembers."""
@@ -292,6 +302,13 @@ def batches(values: Collection[T], size: int = BATCH) -> list[list[T]]:
     """Both databases limit how many values a statement may have."""
     listed = list(values)
     return [listed[start : start + size] for start in range(0, len(listed), size)]
+
+
+def older_than(row_id: str, at: Column[datetime]) -> ColumnElement[bool]:
+    """For the next page of a table in order of `at` and then of id, newest first."""
+    last, ids = at.table.alias(), at.table.c.id
+    last_at = select(last.c[at.name]).where(last.c.id == row_id).scalar_subquery()
+    return (at <= last_at) & ((at < last_at) | (ids < row_id))
 
 
 def _try_lock(descriptor: int, how: int) -> bool:

@@ -7,7 +7,7 @@ from sqlalchemy import func, insert, select
 
 from transom_protocol.door.state import DoorEventKind
 from transom_server.events.door_event import DoorEvent
-from transom_server.storage.database import Database
+from transom_server.storage.database import Database, older_than
 from transom_server.storage.schema import cameras, door_events, doors
 
 _CAMERA = select(cameras.c.name).where(cameras.c.first_name == door_events.c.camera).scalar_subquery()
@@ -23,14 +23,13 @@ class DoorEvents:
     _database: Database
 
     def has(self, event_id: str) -> bool:
-        return bool(self._database.rows(select(door_events.c.id).where(door_events.c.id == event_id)))
+        return self._database.has(door_events.c.id == event_id)
 
     def add(self, event: DoorEvent, camera_first_name: str) -> None:
         row = event.model_dump(mode="json", exclude={"version", "door"})
-        with self._database.writing() as connection:
-            connection.execute(
-                insert(door_events), row | {"camera": camera_first_name, "happened_at": event.happened_at}
-            )
+        self._database.write(
+            insert(door_events), row | {"camera": camera_first_name, "happened_at": event.happened_at}
+        )
 
     def page(
         self,
@@ -50,9 +49,7 @@ class DoorEvents:
         if since:
             query = query.where(at >= since)
         if before:
-            last = door_events.alias()
-            last_at = select(last.c.happened_at).where(last.c.id == before).scalar_subquery()
-            query = query.where(at <= last_at, (at < last_at) | (door_events.c.id < before))
+            query = query.where(older_than(before, at))
         return [DoorEvent.model_validate(row._asdict()) for row in self._database.rows(query.limit(limit))]
 
     def expire(self, before: datetime) -> None:

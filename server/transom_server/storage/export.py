@@ -13,6 +13,7 @@ from sqlalchemy import select
 from transom_protocol.crop import Crop
 from transom_server.events.event import VisitEvent
 from transom_server.storage.gallery import Gallery
+from transom_server.storage.looks import template_from
 from transom_server.storage.people import EnrolledPerson
 from transom_server.storage.schema import templates
 from transom_server.storage.visits import VisitFilter
@@ -80,11 +81,9 @@ def _frame(crop: Crop) -> dict[str, bytes]:
 def _templates(gallery: Gallery, look_id: str) -> dict[str, bytes]:
     query = select(*templates.c["expert", "width", "floats"]).where(templates.c.look_id == look_id)
     files = {}
-    with gallery.database.reading() as connection:
-        for expert, width, floats in connection.execute(query.where(templates.c.floats.is_not(None))):
-            array = io.BytesIO()
-            np.save(array, np.frombuffer(floats, "<f4").reshape(-1, width))
-            files[f"{expert}.npy"] = array.getvalue()
+    for expert, *stored in gallery.database.rows(query.where(templates.c.floats.is_not(None))):
+        np.save(array := io.BytesIO(), template_from(*stored))
+        files[f"{expert}.npy"] = array.getvalue()
     return files
 
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
+from typing import Any
 
-import numpy as np
 from sqlalchemy import ColumnElement, select, true
 
 from transom_protocol import names
@@ -14,7 +14,7 @@ from transom_server.recognition.experts.interface import Template
 from transom_server.storage.consent import Consent
 from transom_server.storage.database import Database
 from transom_server.storage.errors import NotFound
-from transom_server.storage.looks import unpacked
+from transom_server.storage.looks import template_from, unpacked
 from transom_server.storage.schema import badges, invitations, invited_visits, now, people, stored_columns
 
 LEAST_VISITS = 3
@@ -114,7 +114,7 @@ class Invitations:
         """By person, the shape template of each visit."""
         found = defaultdict(list)
         for row in self._database.rows(select(*invited_visits.c["person_id", "width", "floats"])):
-            found[row.person_id].append(np.frombuffer(row.floats, "<f4").reshape(-1, row.width))
+            found[row.person_id].append(template_from(row.width, row.floats))
         return dict(found)
 
     def _where(self, whom: ColumnElement[bool]) -> list[Invitation]:
@@ -122,41 +122,36 @@ class Invitations:
         kept = select(*invited_visits.c["person_id", "id", "seen_at", "day", "camera"])
         kept = kept.join(people, people.c.id == invited_visits.c.person_id).order_by(invited_visits.c.seen_at)
         query = select(*stored_columns(invitations), people.c.name, held.exists().label("has_badge"))
+        visits = defaultdict(list)
         with self._database.reading():
-            rows, visits = (
-                self._database.rows(query.join_from(invitations, people).where(whom)),
-                defaultdict(list),
-            )
+            rows = self._database.rows(query.join_from(invitations, people).where(whom))
             for person_id, *visit in self._database.rows(kept.where(whom)):
                 visits[person_id].append(KeptVisit(*visit))
-        found = []
-        for row in rows:
-            ends_at = row.ends_at if row.ends_at and row.ends_at > now() else None
-            theirs = tuple(visits[row.person_id]) if ends_at else ()
-            seen, needed = len({visit.day for visit in theirs}), row.days + row.days_lost
-            if not ends_at:
-                state = (
-                    InvitationState.NOT_INVITED if row.expires_at > now() else InvitationState.CONSENT_EXPIRED
-                )
-            elif row.needs_approval and is_enough(len(theirs), seen, needed):
-                state = InvitationState.AWAITS_APPROVAL
-            else:
-                state = InvitationState.INVITED
-            found.append(
-                Invitation(
-                    row.person_id,
-                    row.name,
-                    Consent(row.consent, row.expires_at, row.consented_at),
-                    state,
-                    ends_at,
-                    row.needs_approval,
-                    row.has_badge,
-                    theirs,
-                    days_seen=seen,
-                    days_needed=needed,
-                    days_lost=row.days_lost,
-                    setback=row.setback and Setback(row.setback),
-                    explanation=EXPLANATIONS.get(row.setback),
-                )
-            )
-        return found
+        return [_invitation(row, visits[row.person_id]) for row in rows]
+
+
+def _invitation(row: Any, kept: list[KeptVisit]) -> Invitation:
+    ends_at = row.ends_at if row.ends_at and row.ends_at > now() else None
+    visits = tuple(kept) if ends_at else ()
+    seen, needed = len({visit.day for visit in visits}), row.days + row.days_lost
+    if not ends_at:
+        state = InvitationState.NOT_INVITED if row.expires_at > now() else InvitationState.CONSENT_EXPIRED
+    elif row.needs_approval and is_enough(len(visits), seen, needed):
+        state = InvitationState.AWAITS_APPROVAL
+    else:
+        state = InvitationState.INVITED
+    return Invitation(
+        row.person_id,
+        row.name,
+        Consent(row.consent, row.expires_at, row.consented_at),
+        state,
+        ends_at,
+        row.needs_approval,
+        row.has_badge,
+        visits,
+        days_seen=seen,
+        days_needed=needed,
+        days_lost=row.days_lost,
+        setback=row.setback and Setback(row.setback),
+        explanation=EXPLANATIONS.get(row.setback),
+    )

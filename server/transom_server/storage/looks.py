@@ -6,9 +6,10 @@ Each later version's id begins with the first's, so that deleting a look withdra
 
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import count
 from typing import Self, TypeAlias
 
 import msgspec
@@ -81,6 +82,21 @@ def next_version(look_id: str) -> str:
     return f"{first_version(look_id)}-{new_id()}"
 
 
+def unused_look_name(name: str, taken: Iterable[str]) -> str:
+    """With a number after it, if need be."""
+    taken = set(map(names.folded, taken))
+    numbered = (f"{name} {number}" if number > 1 else name for number in count(1))
+    return next(one for one in numbered if names.folded(one) not in taken)
+
+
+def template_columns(template: Template) -> dict[str, object]:
+    return {"width": template.shape[1], "floats": template.astype("<f4").tobytes()}
+
+
+def template_from(width: int, floats: bytes) -> Template:
+    return np.frombuffer(floats, "<f4").reshape(-1, width)
+
+
 def packed(crops: Sequence[Crop]) -> bytes:
     return msgspec.msgpack.encode([encode_crop(crop) for crop in crops])
 
@@ -132,7 +148,7 @@ class Looks:
     def lapsed(self, expert: Expert) -> list[tuple[str, Template]]:
         """Those of people whose consent has ended, by person, so that no second record outlives it."""
         query = select(looks.c.id, looks.c.person_id).join(people).where(people.c.expires_at <= now())
-        owners, edition = {row[0]: row[1] for row in self._database.rows(query)}, edition_of(expert)
+        owners, edition = dict(self._database.rows(query)), edition_of(expert)
         found = {
             look_id: (stored or _describe(self.faces(look_id), [expert]))[edition]
             for look_id, stored in self._read([*owners], [edition]).items()
@@ -146,9 +162,8 @@ class Looks:
 
     def crops(self, look_id: str) -> list[Crop]:
         """Empty if the look is gone."""
-        with self._database.reading() as connection:
-            stored = connection.scalar(select(looks.c.crops).where(looks.c.id == look_id))
-        return unpacked(stored) if stored else []
+        stored = self._database.values(select(looks.c.crops).where(looks.c.id == look_id))
+        return unpacked(stored[0]) if stored else []
 
     def faces(self, look_id: str) -> list[Face]:
         """The look's crops that pass today's gate."""
@@ -179,19 +194,18 @@ class Looks:
         query = select(looks.c.id, looks.c.person_id).join(people).where(people.c.expires_at > now())
         if only_person_id is not None:
             query = query.where(people.c.id == only_person_id)
-        return {row[0]: row[1] for row in self._database.rows(query.order_by(*looks.c["enrolled_at", "id"]))}
+        return dict(self._database.rows(query.order_by(*looks.c["enrolled_at", "id"])))
 
     def _read(self, look_ids: Sequence[str], editions: Sequence[Edition]) -> dict[str, Templates]:
         found: dict[str, Templates] = {look_id: {} for look_id in look_ids}
         query = select(*templates.c["look_id", "expert", "version", "width", "floats"])
         query = query.where(templates.c.expert.in_([name for name, _ in editions]))
         for some in batches(look_ids):
-            batch = query.where(templates.c.look_id.in_(some))
-            with self._database.reading() as connection:
-                for look_id, name, version, width, floats in connection.execute(batch):
-                    if (name, version) in editions:
-                        template = None if floats is None else np.frombuffer(floats, "<f4").reshape(-1, width)
-                        found[look_id][name, version] = template
+            for look_id, name, version, *stored in self._database.rows(
+                query.where(templates.c.look_id.in_(some))
+            ):
+                if (name, version) in editions:
+                    found[look_id][name, version] = None if None in stored else template_from(*stored)
         return found
 
     def _rebuild(self, look_id: str, experts: Sequence[Expert]) -> Templates:
@@ -228,5 +242,5 @@ def _insert_templates(connection: Connection, look_id: str, built: Templates) ->
         if template is not None:
             if not np.isfinite(template).all():
                 raise ValueError(f"the {name} expert made a template that is not finite")
-            row |= {"width": template.shape[1], "floats": template.astype("<f4").tobytes()}
+            row |= template_columns(template)
         connection.execute(insert(templates), row)

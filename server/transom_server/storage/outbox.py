@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from transom_server.events.door_event import Event
 from transom_server.events.event import VisitEvent
@@ -45,9 +45,9 @@ def enqueue(
         connection.execute(insert(outbox), {"destination": destination, **row})
 
 
+@dataclass
 class EventOutbox:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    _database: Database
 
     def claim(self, destination: str, lease: timedelta) -> Delivery | None:
         """The event that has been due for longest, hidden from other servers until the lease ends."""
@@ -61,25 +61,22 @@ class EventOutbox:
 
     def release(self, destination: str, event: Event) -> None:
         """Make it due now."""
-        with self._database.writing() as connection:
-            connection.execute(update(outbox).where(_row_of(destination, event)), {"due_at": now()})
+        self._database.write(update(outbox).where(_row_of(destination, event)), {"due_at": now()})
 
     def count(self, destination: str) -> int:
         """Both counts run along an index, where one join would look up every row's person."""
         here = outbox.c.destination == destination
         suspended = select(people.c.id).where(people.c.expires_at <= now())
         held = select(outbox.c.destination).where(outbox.c.person_id.in_(suspended))
-        with self._database.reading() as connection:
-            rows = connection.execute(select(func.count()).where(here)).scalar_one()
-            return rows - connection.scalars(held).all().count(destination)
+        with self._database.reading():
+            return self._database.count(here) - self._database.values(held).count(destination)
 
     def _claim(self, which: ColumnElement[bool], lease: timedelta) -> Delivery | None:
         person, holder = consenting(outbox.c.person_id), consenting(outbox.c.badge_holder_id)
         due = select(outbox, person.label("person"), holder.label("holder")).where(which, _may_be_told())
         due = due.order_by(outbox.c.due_at).limit(1)
-        with self._database.reading() as connection:
-            if connection.execute(due).first() is None:
-                return None
+        if not self._database.rows(due):  # Spares an idle worker the write lock.
+            return None
         with self._database.writing() as connection:
             row = connection.execute(due.with_for_update(of=outbox, skip_locked=True)).first()
             if row is None:
@@ -91,19 +88,16 @@ class EventOutbox:
         return Delivery(row.number, event, row.attempts + 1)
 
     def done(self, delivery: Delivery) -> None:
-        with self._database.writing() as connection:
-            connection.execute(delete(outbox).where(outbox.c.number == delivery.number))
+        self._database.write(delete(outbox).where(outbox.c.number == delivery.number))
 
     def retry(self, delivery: Delivery, after: timedelta) -> None:
-        with self._database.writing() as connection:
-            connection.execute(
-                update(outbox).where(outbox.c.number == delivery.number), {"due_at": now() + after}
-            )
+        self._database.write(
+            update(outbox).where(outbox.c.number == delivery.number), {"due_at": now() + after}
+        )
 
     def expire(self, before: datetime) -> int:
         """Give up on older events. Returns how many."""
-        with self._database.writing() as connection:
-            return connection.execute(delete(outbox).where(outbox.c.happened_at < before)).rowcount
+        return self._database.write(delete(outbox).where(outbox.c.happened_at < before))
 
 
 def _may_be_told() -> ColumnElement[bool]:

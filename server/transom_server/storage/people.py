@@ -101,7 +101,7 @@ class People:
     def names(self, among: Collection[str] | None = None) -> dict[str, str]:
         """The name of everyone whose consent holds, by id; or only of these few."""
         query = _NAMES if among is None else _SOME_NAMES
-        return {row[0]: row[1] for row in self._database.rows(query, now=now(), among=list(among or ()))}
+        return dict(self._database.rows(query, now=now(), among=list(among or ())))
 
     def held_name(self, person_id: str | None) -> str | None:
         """One of `names`. An erasure waits for this transaction, and then takes in what it wrote."""
@@ -123,14 +123,13 @@ class People:
         return count, first
 
     def count_expired(self) -> int:
-        return self._count(people.c.expires_at <= now())
+        return self._database.count(people.c.expires_at <= now())
 
     def count_suspended(self) -> int:
         """For any cause. Apart, each count runs along an index."""
+        suspended = people.c.suspension.is_not(None), people.c.expires_at > now()
         with self._database.reading():
-            return self.count_expired() + self._count(
-                people.c.suspension.is_not(None), people.c.expires_at > now()
-            )
+            return self.count_expired() + self._database.count(*suspended)
 
     def get(self, person_id: str) -> EnrolledPerson:
         for person in self.where(people.c.id == person_id):
@@ -153,9 +152,6 @@ class People:
     def where(self, whom: ColumnElement[bool]) -> list[EnrolledPerson]:
         with self._database.reading() as connection:
             return _read(connection, whom)
-
-    def _count(self, *whom: ColumnElement[bool]) -> int:
-        return int(self._database.values(select(func.count()).where(*whom))[0])
 
 
 def consenting(link: ColumnElement[str]) -> ScalarSelect[str]:

@@ -91,9 +91,8 @@ class Policies:
             return self._with_calendar(door, self._people(*_EVERYONE, door=door.id))
 
     def keep_wrong_pins(self, person_id: str, wrong: WrongPins) -> None:
-        with self._database.writing() as connection:
-            row = {"wrong_pins": wrong.count, "wrong_pins_at": wrong.changed_at}
-            connection.execute(update(people).where(people.c.id == person_id), row)
+        row = {"wrong_pins": wrong.count, "wrong_pins_at": wrong.changed_at}
+        self._database.write(update(people).where(people.c.id == person_id), row)
 
     def _with_calendar(self, door: Door, found: dict[str, Person]) -> Policy:
         closed = frozenset(self._database.values(_CLOSED, door=door.id))

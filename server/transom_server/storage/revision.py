@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, select, update
+from sqlalchemy import bindparam, func, select, update
 
 from transom_server.storage.database import Database
 from transom_server.storage.schema import now, people, revision
@@ -34,6 +34,6 @@ def looks_revision(database: Database) -> LooksRevision:
     return LooksRevision(*database.rows(_COUNTS, now=now())[0][1:])
 
 
-def confine_change(connection: Connection, person_id: str) -> None:
+def confine_change(database: Database, person_id: str) -> None:
     """Promise that this `changing` leaves everyone else's looks, and the number of the suspended, alone."""
-    connection.execute(update(revision).values(only_person_id=person_id))
+    database.write(update(revision).values(only_person_id=person_id))

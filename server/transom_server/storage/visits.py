@@ -75,8 +75,7 @@ class Visits:
                 [(step.time_s, dict(step.evidence)) for step in decision.trail], default=float
             ),
         }
-        with self._database.writing() as connection:
-            connection.execute(insert(visits), row)
+        self._database.write(insert(visits), row)
 
     def page(
         self, only: VisitFilter | None = None, *, before: int | None = None, limit: int | None = 100
@@ -96,10 +95,11 @@ class Visits:
         if only.since:
             conditions.append(visits.c.decided_at >= only.since)
         if before is not None:
-            with self._database.reading() as connection:
-                last_at = connection.scalar(select(visits.c.decided_at).where(visits.c.number == before))
-            if last_at is None:  # It has expired, and so has every older one.
-                return []
+            if not (
+                found := self._database.values(select(visits.c.decided_at).where(visits.c.number == before))
+            ):
+                return []  # It has expired, and so has every older one.
+            (last_at,) = found
         # SQLite seeks by only one upper bound, so it is given the nearer.
         if before is not None and not (only.until and only.until <= last_at):
             cursor = tuple_(literal(last_at, UtcDateTime), literal(before, Serial))
@@ -121,9 +121,7 @@ class Visits:
         raise NotFound("there is no such visit; it may be too old to be kept")
 
     def count_misnamed(self) -> int:
-        return int(
-            self._database.values(select(func.count()).where(*_equalities(VisitFilter(misnamed=True))))[0]
-        )
+        return self._database.count(*_equalities(VisitFilter(misnamed=True)))
 
     def expire(self, before: datetime) -> None:
         self._database.delete_in_turns(visits.c.number, visits.c.decided_at < before, EXPIRY_BATCH)

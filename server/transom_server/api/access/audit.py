@@ -6,19 +6,18 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from transom_server.api.authentication import ADMIN_ONLY
-from transom_server.api.context import Context, Id, Strict, Timestamp
+from transom_server.api.context import Context, Id, Paging, Timestamp
 from transom_server.storage.audit import Action, AuditFilter, Entry
 
 router = APIRouter(prefix="/audit", tags=["access"], dependencies=ADMIN_ONLY)
 
 
-class AuditPaging(Strict):
+class AuditPaging(Paging):
     about: Id | None = Field(default=None, description="Only entries with this subject or target.")
     naming: list[Id] = Field([], max_length=100, description="Only those about or by any of these.")
     action: Action | None = None
     until: Timestamp | None = None
     before: Id | None = Field(default=None, description="The `next` of the page before.")
-    limit: int = Field(default=100, ge=1, le=1000)
 
 
 class AuditPage(BaseModel):
@@ -32,8 +31,8 @@ def read_audit(paging: Annotated[AuditPaging, Query()], context: Context) -> Aud
     audit = context.gallery.audit
     only = AuditFilter(paging.naming, paging.action, paging.until)
     found = audit.page(paging.about, only=only, before=paging.before, limit=paging.limit + 1)
-    page = found[: paging.limit]
-    return AuditPage(entries=page, names=audit.names(page), next=page[-1].id if page != found else None)
+    page, before = paging.page(found, lambda last: last.id)
+    return AuditPage(entries=page, names=audit.names(page), next=before)
 
 
 @router.get("/actions")

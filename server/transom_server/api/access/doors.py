@@ -37,18 +37,6 @@ class Terms(Strict):
     days: Days = EVERY_DAY
 
 
-class RuleDetail(Terms):
-    door: str
-    door_id: str
-    kind: Kind
-    id: str = Field(description="The person's or the group's.")
-    name: str
-
-    @classmethod
-    def of(cls, rule: Rule) -> Self:
-        return cls(**rule.as_plain())
-
-
 class AccessCheck(BaseModel):
     allowed: bool
     access: AccessReason
@@ -108,8 +96,8 @@ def configure_door(door_id: Id, change: SettingsChange, actor: Acting) -> DoorSe
 
 
 @router.get("/doors/{door_id}/rules")
-def list_rules(door_id: Id, context: Context) -> list[RuleDetail]:
-    return [RuleDetail.of(rule) for rule in context.gallery.rules.at(context.gallery.doors.get(door_id).id)]
+def list_rules(door_id: Id, context: Context) -> list[Rule]:
+    return context.gallery.rules.at(context.gallery.doors.get(door_id).id)
 
 
 @router.put("/doors/{door_id}/rules/{kind}/{id}", status_code=204)
@@ -154,10 +142,9 @@ def list_access_of_person(
 
 
 @router.get("/people/{person_id}/rules")
-def list_rules_of_person(person_id: Id, context: Context) -> list[RuleDetail]:
+def list_rules_of_person(person_id: Id, context: Context) -> list[Rule]:
     """Their own and their groups'."""
-    gallery = context.gallery
-    return [RuleDetail.of(rule) for rule in gallery.rules.of_person(gallery.people.get(person_id).id)]
+    return context.gallery.rules.of_person(context.gallery.people.get(person_id).id)
 
 
 @router.get("/rules/doors")

@@ -3,9 +3,10 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from transom_server.api.access.doors import RuleDetail
 from transom_server.api.context import Acting, Context, Id, Renaming
 from transom_server.operations import groups
+from transom_server.storage.groups import Group
+from transom_server.storage.rules import Rule
 
 router = APIRouter(prefix="/groups", tags=["access"])
 
@@ -21,7 +22,7 @@ class GroupSummary(Named):
 
 class GroupDetail(Named):
     members: list[Named]
-    rules: list[RuleDetail]
+    rules: list[Rule]
 
 
 @router.get("")
@@ -30,8 +31,8 @@ def list_groups(context: Context) -> list[GroupSummary]:
 
 
 @router.post("", status_code=201)
-def create_group(group: Renaming, actor: Acting) -> Named:
-    return Named(**vars(groups.create_group(actor, group.name)))
+def create_group(group: Renaming, actor: Acting) -> Group:
+    return groups.create_group(actor, group.name)
 
 
 @router.get("/{group_id}")
@@ -40,13 +41,13 @@ def get_group(group_id: Id, context: Context) -> GroupDetail:
     return GroupDetail(
         **vars(gallery.groups.get(group_id)),
         members=[Named(id=member, name=name) for member, name in gallery.groups.members(group_id).items()],
-        rules=[RuleDetail.of(rule) for rule in gallery.rules.of_group(group_id)],
+        rules=gallery.rules.of_group(group_id),
     )
 
 
 @router.patch("/{group_id}")
-def rename_group(group_id: Id, group: Renaming, actor: Acting) -> Named:
-    return Named(**vars(groups.rename_group(actor, group_id, group.name)))
+def rename_group(group_id: Id, group: Renaming, actor: Acting) -> Group:
+    return groups.rename_group(actor, group_id, group.name)
 
 
 @router.delete("/{group_id}", status_code=204)

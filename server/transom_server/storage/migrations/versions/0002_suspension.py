@@ -3,6 +3,14 @@
 import sqlalchemy as sa
 from alembic import op
 
+from transom_server.storage.migrations.columns import (
+    is_sqlite,
+    owner,
+    required,
+    spacer,
+    text,
+)
+
 revision = "0002"
 down_revision = "0001"
 
@@ -14,34 +22,27 @@ PERSONAL = {
 }
 
 
-def person() -> sa.ForeignKey:
-    return sa.ForeignKey("people.id", ondelete="CASCADE")
-
-
 def upgrade() -> None:
-    is_sqlite = op.get_bind().dialect.name == "sqlite"
     op.create_table(
         "earlier_consents",
-        sa.Column("person_id", sa.Text, person(), primary_key=True),
+        sa.Column("person_id", sa.Text, owner("people.id"), primary_key=True),
         sa.Column("number", sa.Integer, primary_key=True),
-        sa.Column("consented_at", sa.DateTime, nullable=False),
-        sa.Column("expires_at", sa.DateTime, nullable=False),
-        sa.Column(
-            "spacer", sa.LargeBinary, server_default=sa.text("(zeroblob(4096))") if is_sqlite else None
-        ),
-        sa.Column("consent", sa.Text, nullable=False),
+        required("consented_at", sa.DateTime),
+        required("expires_at", sa.DateTime),
+        spacer(),
+        text("consent"),
     )
     op.create_table(
         "suspensions",
-        sa.Column("person_id", sa.Text, person(), primary_key=True),
-        sa.Column("since_s", sa.Double, nullable=False),
+        sa.Column("person_id", sa.Text, owner("people.id"), primary_key=True),
+        required("since_s", sa.Double),
     )
     op.create_table(
         "clock_readings",
-        sa.Column("running_s", sa.Double, nullable=False, index=True),
-        sa.Column("offset_s", sa.Double, nullable=False),
+        required("running_s", sa.Double, index=True),
+        required("offset_s", sa.Double),
     )
-    for table, columns in () if is_sqlite else PERSONAL.items():
+    for table, columns in () if is_sqlite() else PERSONAL.items():
         for column, kind in columns.items():
             # Restating the type drops the samples that pg_stats has. It needs no rewrite and no superuser.
             op.execute(f"ALTER TABLE {table} ALTER {column} TYPE {kind}, ALTER {column} SET STATISTICS 0")

@@ -1,9 +1,16 @@
 """Groups, badges, hours, closed days and each door's settings; and indexes for large sites."""
 
-from typing import Any
-
 import sqlalchemy as sa
 from alembic import op
+
+from transom_server.storage.migrations.columns import (
+    flag,
+    keep_no_samples,
+    owner,
+    required,
+    spacer,
+    text,
+)
 
 revision = "0003"
 down_revision = "0002"
@@ -11,35 +18,21 @@ down_revision = "0002"
 PERSONAL = {"people": ("external_id", "external_digest"), "badges": ("number", "digest")}
 
 
-def flag(name: str) -> sa.Column[bool]:
-    return sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false())
-
-
-def text(name: str, *rest: Any, **options: Any) -> sa.Column[str]:
-    return sa.Column(name, sa.Text, *rest, nullable=False, **options)
-
-
-def owner(column: str) -> sa.ForeignKey:
-    return sa.ForeignKey(column, ondelete="CASCADE")
-
-
 def door() -> sa.ForeignKey:
-    return sa.ForeignKey("cameras.name", ondelete="CASCADE", onupdate="CASCADE")
+    return owner("cameras.name", onupdate="CASCADE")
 
 
 def upgrade() -> None:
-    is_sqlite = op.get_bind().dialect.name == "sqlite"
-    add_people(is_sqlite)
+    add_people()
     add_rules()
     add_decisions()
     add_indexes()
-    op.add_column("revision", sa.Column("looks", sa.BigInteger, nullable=False, server_default="0"))
-    for table, columns in () if is_sqlite else PERSONAL.items():
-        for column in columns:
-            op.execute(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
+    op.add_column("revision", required("looks", sa.BigInteger, server_default="0"))
+    for table, columns in PERSONAL.items():
+        keep_no_samples(table, *columns)
 
 
-def add_people(is_sqlite: bool) -> None:
+def add_people() -> None:
     op.add_column("people", sa.Column("external_id", sa.Text))
     op.add_column("people", sa.Column("external_digest", sa.Text))
     op.add_column("people", flag("badge_only"))
@@ -52,10 +45,8 @@ def add_people(is_sqlite: bool) -> None:
         text("id", primary_key=True),
         text("person_id", owner("people.id"), index=True),
         text("digest", unique=True),
-        sa.Column("issued_at", sa.DateTime, nullable=False),
-        sa.Column(
-            "spacer", sa.LargeBinary, server_default=sa.text("(zeroblob(4096))") if is_sqlite else None
-        ),
+        required("issued_at", sa.DateTime),
+        spacer(),
         text("number"),
     )
     op.create_table("groups", text("id", primary_key=True), text("name_digest", unique=True), text("name"))
@@ -67,8 +58,8 @@ def add_people(is_sqlite: bool) -> None:
 
 
 def add_rules() -> None:
-    op.add_column("cameras", sa.Column("mode", sa.Text, nullable=False, server_default="badge_and_face"))
-    op.add_column("cameras", sa.Column("cooldown_s", sa.Double, nullable=False, server_default="5"))
+    op.add_column("cameras", text("mode", server_default="badge_and_face"))
+    op.add_column("cameras", required("cooldown_s", sa.Double, server_default="5"))
     op.add_column("cameras", flag("alert_picture"))
     # SQLite's constraints have no names, so they are given the ones that PostgreSQL chose.
     naming = {"fk": "%(table_name)s_%(column_0_name)s_fkey"}
@@ -90,7 +81,7 @@ def add_rules() -> None:
     op.create_table(
         "closed_days",
         text("id", primary_key=True),
-        sa.Column("day", sa.Date, nullable=False, index=True),
+        required("day", sa.Date, index=True),
         sa.Column("camera", sa.Text, door()),
     )
 

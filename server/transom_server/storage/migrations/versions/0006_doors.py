@@ -8,6 +8,12 @@ import sqlalchemy as sa
 from alembic import op
 
 from transom_protocol.names import folded
+from transom_server.storage.migrations.columns import (
+    flag,
+    owner,
+    required,
+    text,
+)
 
 revision = "0006"
 down_revision = "0005"
@@ -15,16 +21,8 @@ down_revision = "0005"
 SETTINGS = ("mode", "cooldown_s", "alert_picture")
 
 
-def text(name: str, *rest: Any, **options: Any) -> sa.Column[str]:
-    return sa.Column(name, sa.Text, *rest, nullable=False, **options)
-
-
-def flag(name: str) -> sa.Column[bool]:
-    return sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false())
-
-
 def door() -> sa.ForeignKey:
-    return sa.ForeignKey("doors.id", ondelete="CASCADE", onupdate="CASCADE")
+    return owner("doors.id", onupdate="CASCADE")
 
 
 def run(statement: str, **values: object) -> Any:
@@ -51,7 +49,7 @@ def upgrade() -> None:
         text("first_name", unique=True),
         text("door_id", door()),
         text("public_key"),
-        sa.Column("paired_at", sa.DateTime, nullable=False),
+        required("paired_at", sa.DateTime),
         sa.Column("revoked_at", sa.DateTime),
         sa.Column("last_seen_at", sa.DateTime),
         sa.Column("agent_version", sa.Text),
@@ -62,7 +60,7 @@ def upgrade() -> None:
     new_days = op.create_table(
         "closed_days",
         text("id", primary_key=True),
-        sa.Column("day", sa.Date, nullable=False, index=True),
+        required("day", sa.Date, index=True),
         sa.Column("door_id", sa.Text, door()),
     )
     for day in closed_days:
@@ -91,7 +89,7 @@ def add_doors(cameras: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
         text("name"),
         text("first_name", unique=True),
         text("mode", server_default="badge_and_face"),
-        sa.Column("cooldown_s", sa.Double, nullable=False, server_default="5"),
+        required("cooldown_s", sa.Double, server_default="5"),
         flag("alert_picture"),
     )
     door_at = {
@@ -111,11 +109,11 @@ def add_doors(cameras: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
     return door_at
 
 
-def move_rules(old: str, new: str, subject: str, owner: str, **options: Any) -> None:
+def move_rules(old: str, new: str, subject: str, table: str, **options: Any) -> None:
     op.create_table(
         new,
         text("door_id", door(), primary_key=True),
-        text(subject, sa.ForeignKey(owner, ondelete="CASCADE"), primary_key=True, index=True),
+        text(subject, owner(table), primary_key=True, index=True),
         sa.Column("hours", sa.Text),
         flag("on_closed_days"),
         **options,

@@ -5,6 +5,10 @@ from alembic import op
 
 from transom_protocol.cards import normal_form
 from transom_protocol.names import digest
+from transom_server.storage.migrations.columns import (
+    keep_no_samples,
+    text,
+)
 
 revision = "0008"
 down_revision = "0007"
@@ -19,8 +23,7 @@ RESTRICTING = {
 
 def upgrade() -> None:
     op.add_column("people", sa.Column("suspension", sa.Text))
-    if op.get_bind().dialect.name != "sqlite":
-        op.execute("ALTER TABLE people ALTER suspension SET STATISTICS 0")
+    keep_no_samples("people", "suspension")
     op.add_column("badges", sa.Column("revoked_at", sa.DateTime))
     owners = [(table, "") for table in ("people", "badges", "person_rules", "group_rules")]
     for table, prefix in (*owners, ("people", "pass_")):
@@ -30,7 +33,7 @@ def upgrade() -> None:
         "roster_mapping",
         sa.Column("kind", sa.Text, primary_key=True),
         sa.Column("text", sa.Text, primary_key=True),
-        sa.Column("meaning", sa.Text, nullable=False),
+        text("meaning"),
     )
     add_restrictions()
     renumber_badges()
@@ -41,7 +44,7 @@ def add_restrictions() -> None:
     op.create_table(
         "restrictions",
         sa.Column("id", sa.Text, primary_key=True),
-        sa.Column("kind", sa.Text, nullable=False),
+        text("kind"),
         *(sa.Column(name, sa.Text) for name in ("subject", "target", "value")),
     )
     copy = "INSERT INTO restrictions SELECT id, '{}', subject, target, {} FROM audit WHERE action = '{}'"

@@ -1,9 +1,16 @@
 """Enrolling at the door, and learned looks."""
 
-from typing import Any
-
 import sqlalchemy as sa
 from alembic import op
+
+from transom_server.storage.migrations.columns import (
+    flag,
+    keep_no_samples,
+    owner,
+    required,
+    spacer,
+    text,
+)
 
 revision = "0010"
 down_revision = "0009"
@@ -11,43 +18,36 @@ down_revision = "0009"
 PERSONAL = {"people": ("learning",), "invitations": ("consent",), "invited_visits": ("floats", "crops")}
 
 
-def column(name: str, kind: Any, *rest: Any, **options: Any) -> sa.Column[Any]:
-    return sa.Column(name, kind, *rest, nullable=False, **options)
-
-
 def upgrade() -> None:
-    is_sqlite = op.get_bind().dialect.name == "sqlite"
-    zeros = sa.text("(zeroblob(4096))") if is_sqlite else None
     op.add_column("people", sa.Column("learning", sa.Text))
     learns = sa.text("learning IS NOT NULL")
     op.create_index("ix_people_learning", "people", ["id"], sqlite_where=learns, postgresql_where=learns)
     op.add_column("looks", sa.Column("focal_px", sa.Double))
     op.create_table(
         "invitations",
-        column("person_id", sa.Text, sa.ForeignKey("people.id", ondelete="CASCADE"), primary_key=True),
-        column("consented_at", sa.DateTime),
-        column("expires_at", sa.DateTime),
+        text("person_id", owner("people.id"), primary_key=True),
+        required("consented_at", sa.DateTime),
+        required("expires_at", sa.DateTime),
         sa.Column("ends_at", sa.DateTime, index=True),
-        column("days", sa.Integer),
-        column("needs_approval", sa.Boolean, server_default=sa.false()),
-        column("days_lost", sa.Integer),
+        required("days", sa.Integer),
+        flag("needs_approval"),
+        required("days_lost", sa.Integer),
         sa.Column("setback", sa.Text),
-        sa.Column("spacer", sa.LargeBinary, server_default=zeros),
-        column("consent", sa.Text),
+        spacer(),
+        text("consent"),
     )
     op.create_table(
         "invited_visits",
-        column("id", sa.Text, primary_key=True),
-        column("person_id", sa.Text, sa.ForeignKey("invitations.person_id", ondelete="CASCADE"), index=True),
-        column("seen_at", sa.DateTime),
-        column("day", sa.Date),
-        column("camera", sa.Text),
-        column("version", sa.Text),
-        column("width", sa.Integer),
-        sa.Column("spacer", sa.LargeBinary, server_default=zeros),
-        column("floats", sa.LargeBinary),
-        column("crops", sa.LargeBinary),
+        text("id", primary_key=True),
+        text("person_id", owner("invitations.person_id"), index=True),
+        required("seen_at", sa.DateTime),
+        required("day", sa.Date),
+        text("camera"),
+        text("version"),
+        required("width", sa.Integer),
+        spacer(),
+        required("floats", sa.LargeBinary),
+        required("crops", sa.LargeBinary),
     )
-    for table, columns in () if is_sqlite else PERSONAL.items():
-        for name in columns:
-            op.execute(f"ALTER TABLE {table} ALTER {name} SET STATISTICS 0")
+    for table, columns in PERSONAL.items():
+        keep_no_samples(table, *columns)
