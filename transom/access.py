@@ -12,14 +12,24 @@ from transom_protocol.door.hours import Hours
 from transom_protocol.door.policy import EVERY_DAY, Days, DoorMode, DoorSettings, Permission, TimedMode
 from transom_protocol.errors import InputError, UsageError
 from transom_protocol.progress import Progress
-from transom_server.enrolment.sheet import sheet_bytes
 from transom_server.events.door_event import DoorEvent, LiveState
-from transom_server.operations import badges, calendar, commands, doors, groups, people, pins, suspension
+from transom_server.operations import (
+    badges,
+    calendar,
+    commands,
+    doors,
+    groups,
+    people,
+    pins,
+    standing,
+    suspension,
+)
 from transom_server.operations.actor import Actor
-from transom_server.operations.doors import Standing, Unready
 from transom_server.operations.holidays import HolidayReport, import_holidays
 from transom_server.operations.roster import RosterReport, import_roster
 from transom_server.operations.roster_mapping import mapping_from
+from transom_server.operations.standing import Standing, Unready
+from transom_server.sheets.table import sheet_bytes
 from transom_server.storage.badges import Badge
 from transom_server.storage.calendar import ClosedDay, zone_warning
 from transom_server.storage.doors import Door
@@ -242,19 +252,21 @@ class Access:
 
     def check(self, door: str, name: str, at: datetime | None = None) -> Permission:
         """What today's rules say, now or at another moment. One with no zone is in the site's."""
-        return doors.check_access(self._gallery, self._door_id(door), self._gallery.people.named(name).id, at)
+        return standing.check_access(
+            self._gallery, self._door_id(door), self._gallery.people.named(name).id, at
+        )
 
     def at_door(self, door: str, at: datetime | None = None) -> list[Standing]:
         """Everyone with a rule there, and whether they may pass now or at another moment."""
-        return doors.access_at_door(self._gallery, self._door_id(door), at)
+        return standing.access_at_door(self._gallery, self._door_id(door), at)
 
     def of_person(self, name: str, at: datetime | None = None) -> list[Standing]:
         """Each door where they have a rule, and whether they may pass now or at another moment."""
-        return doors.access_of_person(self._gallery, self._gallery.people.named(name).id, at)
+        return standing.access_of_person(self._gallery, self._gallery.people.named(name).id, at)
 
     def left_to_enrol(self, door: str, mode: str = DoorMode.BADGE_AND_FACE) -> list[Unready]:
         """Who has a rule there, and lacks a badge, a face or a PIN that this mode would ask for."""
-        return doors.left_to_enrol(self._gallery, self._door_id(door), _mode(mode))
+        return standing.left_to_enrol(self._gallery, self._door_id(door), _mode(mode))
 
     def configure(
         self,

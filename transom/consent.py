@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta
 from typing import TypeAlias
 
 from transom_protocol.errors import InputError, UsageError
-from transom_server.enrolment.sheet import TIME_OF_DAY, days_in
+from transom_server.sheets.table import TIME_OF_DAY, days_in
 from transom_server.storage.consent import Consent
 
 Expiry: TypeAlias = datetime | date | str | None

@@ -205,7 +205,7 @@ class Server:
         raise_descriptor_limit()
         rescue = stack.enter_context(closing(Rescue(self.gallery.database)))
         self._repeat(stack, "gallery file", rescue.check, POLL_EVERY_S)
-        self._repeat(stack, "withdrawals", self.gallery.copy_withdrawn, POLL_EVERY_S)
+        self._repeat(stack, "withdrawals", self.gallery.withdrawals.complete_file, POLL_EVERY_S)
         self._serve_metrics(stack)
         warm_up(self.method, self._sample_crops)
         _keep_libraries_to_one_thread(stack)

@@ -27,9 +27,9 @@ from transom_protocol.camera import Intrinsics
 from transom_protocol.crop import Crop, PictureWindow
 from transom_protocol.keys import Contact
 from transom_protocol.pose import HeadPose
-from transom_server.enrolment.roster_columns import RosterMapping
-from transom_server.enrolment.roster_sheet import read_roster
 from transom_server.recognition.gate.admission import admit
+from transom_server.sheets.roster import read_roster
+from transom_server.sheets.roster_columns import RosterMapping
 
 
 class Parser(NamedTuple):

@@ -13,7 +13,7 @@ from transom.consent import is_past_day, parse_expiry
 from transom_protocol import names
 from transom_protocol.errors import InputError, UsageError
 from transom_protocol.names import quoted
-from transom_server.enrolment.sheet import NO, YES, plain, read_table, sheet_bytes
+from transom_server.sheets.table import NO, YES, plain, read_table, sheet_bytes
 
 HEADINGS = {
     "name": r"(full |person |folder )?name|person|folder",

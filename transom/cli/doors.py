@@ -25,7 +25,7 @@ from transom_protocol.errors import UsageError
 if TYPE_CHECKING:
     import transom
     from transom_protocol.door.policy import DoorSettings
-    from transom_server.operations.doors import Standing
+    from transom_server.operations.standing import Standing
     from transom_server.storage.rules import Rule
 
 commands, doors = typer.Typer(), typer.Typer()

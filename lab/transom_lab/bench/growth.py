@@ -100,7 +100,7 @@ def _timed(gallery: Gallery, look: NewLook) -> Iterator[tuple[str, float]]:
     def noticed(_: object = None) -> None:
         cameras.refresh()
         recognisers.refresh()
-        gallery.copy_withdrawn()
+        gallery.withdrawals.complete_file()
 
     def decide(run: int) -> None:
         camera = gallery.cameras.first_named("door 0")

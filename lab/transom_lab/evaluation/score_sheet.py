@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from transom_lab.evaluation.door import Trial
-from transom_server.spreadsheet import heading_line, sheet_line
+from transom_server.sheets.writing import heading_line, sheet_line
 
 COLUMNS = ("method", "gallery", "looks", "visitor", "enrolled", "candidate", "score", "margin", "named")
 

@@ -94,7 +94,7 @@ class Actor:
 
     def withdraw(self, ids: Collection[str]) -> None:
         """List erased and revoked ids in a file too: a restore often follows the loss of the database."""
-        self.gallery.audit.file.add(ids)
+        self.gallery.withdrawals.file.add(ids)
 
     def restrict(
         self,
@@ -107,7 +107,7 @@ class Actor:
         if added := [Restriction(kind.value, subject, target, value) for subject in subjects]:
             with self.changing():
                 self.insert(restrictions, *map(vars, added))
-                self.gallery.audit.file.add_restrictions(added)
+                self.gallery.withdrawals.file.add_restrictions(added)
 
     @property
     def _id(self) -> str | None:

@@ -37,7 +37,7 @@ def merge_records(actor: Actor, kept: EnrolledPerson, other: EnrolledPerson) -> 
         _check_limits(kept, other)
         _move_all(actor, connection, kept, other)
         actor.note(Action.MERGED, other.id, kept.id)
-    gallery.audit.file.add_merges({other.id: kept.id})
+    gallery.withdrawals.file.add_merges({other.id: kept.id})
     erase_all(actor, [other.id], Action.ERASED)
     return gallery.people.get(kept.id)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from transom_protocol.door.pin import WrongPins, hash_pin
+from transom_protocol.door.pin import hash_pin
 from transom_server.operations.actor import Actor
 from transom_server.storage.audit import Action
 from transom_server.storage.people import EnrolledPerson
@@ -23,8 +23,7 @@ def clear_pin(actor: Actor, person_id: str) -> EnrolledPerson:
 def _store(actor: Actor, person_id: str, hashed: str | None) -> EnrolledPerson:
     with actor.changing():
         if (person := actor.gallery.people.get(person_id)).has_pin or hashed:
-            actor.update(people, person_id, {"pin_hash": hashed})
-            actor.gallery.policies.keep_wrong_pins(person_id, WrongPins(0, now()))
+            actor.update(people, person_id, {"pin_hash": hashed, "wrong_pins": 0, "wrong_pins_at": now()})
             actor.note(Action.PIN_SET if hashed else Action.PIN_CLEARED, person_id)
             actor.restrict(Restricted.PIN, [person_id] * person.has_pin)
         return replace(person, has_pin=bool(hashed))

@@ -142,10 +142,10 @@ def _refuse_if_later(backup: Gallery, gallery: Gallery) -> None:
 
 def _bring_up_to_date(backup: Gallery, gallery: Gallery) -> Restored:
     """Repeats on the working copy of the backup all that the gallery and its file know to be taken away."""
-    known, its = gallery.audit, backup.audit
-    expired = known.subjects(Action.EXPIRED)
-    its.file.add(known.withdrawn() | (known.file.bare_ids() - expired))  # Schema 1 listed the expired too.
-    its.file.add_merges(known.file.merges() | known.merges())
+    known, its = gallery.withdrawals, backup.withdrawals
+    expired = gallery.audit.subjects(Action.EXPIRED)
+    its.file.add(known.ids() | (known.file.bare_ids() - expired))  # Schema 1 listed the expired too.
+    its.file.add_merges(known.merges())
     its.file.add_restrictions(known.unfiled_restrictions() + known.file.restrictions())
     # Someone erased as expired returns if their consent holds after all, since the clock was then wrong.
     consents = select(*audit.c["id", "subject"]).where(
@@ -252,15 +252,14 @@ def _add_site(actor: Actor, backup: Gallery, new: Mapping[Table, Sequence[Row]])
 
 def _add_people(actor: Actor, backup: Gallery, rows: Sequence[Row]) -> None:
     """Each whole. A badge that the gallery knows stays as it is there."""
+    looks, templates = schema.looks, schema.templates
     gallery, ids = actor.gallery, [row["id"] for row in rows]
     with actor.changing(looks=True):
         actor.insert(people, *rows)
         for table in OF_A_PERSON:
             actor.insert(table, *_rows(backup, table, table.c.person_id.in_(ids)))
-        theirs = select(schema.looks.c.id).where(schema.looks.c.person_id.in_(ids))
-        actor.insert(
-            schema.templates, *_rows(backup, schema.templates, schema.templates.c.look_id.in_(theirs))
-        )
+        theirs = templates.c.look_id.in_(select(looks.c.id).where(looks.c.person_id.in_(ids)))
+        actor.insert(templates, *_rows(backup, templates, theirs))
         held = _rows(backup, badges, badges.c.person_id.in_(ids))
         actor.insert(badges, *[row for row in held if not gallery.badges.among([row["number"]])])
 

@@ -42,10 +42,10 @@ def repeat_restrictions(
 
     Those `of_the_site` name no record, so they would also fall on a gallery that was started afresh.
     """
-    audit, repeated = actor.gallery.audit, []
+    repeated = []
     with actor.changing(looks=True) as connection:
         parts = _parts(merged_into)
-        for missed in audit.missed_restrictions():
+        for missed in actor.gallery.withdrawals.missed_restrictions():
             connection.execute(insert(restrictions), vars(missed))
             for subject in (missed.subject, *parts[missed.subject]):
                 one = replace(missed, subject=subject)

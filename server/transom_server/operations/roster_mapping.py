@@ -8,9 +8,9 @@ from sqlalchemy import select
 
 from transom_protocol.errors import UsageError
 from transom_protocol.names import quoted
-from transom_server.enrolment.roster_columns import DateOrder, Role, RosterMapping, Status
-from transom_server.enrolment.sheet import plain
 from transom_server.operations.actor import Actor
+from transom_server.sheets.roster_columns import DateOrder, Role, RosterMapping, Status
+from transom_server.sheets.table import plain
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.schema import roster_mapping
 

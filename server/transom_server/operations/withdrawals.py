@@ -6,37 +6,38 @@ from transom_server.operations.actor import Actor
 from transom_server.operations.erasure import erase_all
 from transom_server.operations.merging import repeat_merges
 from transom_server.operations.restrictions import repeat_restrictions
-from transom_server.storage.audit import Action, Audit
+from transom_server.storage.audit import Action
 from transom_server.storage.database import batches
 from transom_server.storage.looks import first_version
 from transom_server.storage.restrictions import Restriction
 from transom_server.storage.schema import badges, cameras, doors, groups, looks, now, people, tokens
+from transom_server.storage.withdrawals import Withdrawals
 
 
 def apply_withdrawals(actor: Actor, *, of_the_site: bool = False) -> list[Restriction]:
     """Repeat what the audit or this server's file says was done. Returns the restrictions that mattered."""
-    audit, database, repeated = actor.gallery.audit, actor.gallery.database, []
+    known, database, repeated = actor.gallery.withdrawals, actor.gallery.database, []
     with database.reading():
-        unaudited = audit.file.ids() - audit.subjects(*Action.withdrawals())
-        missed = audit.missed_restrictions()
-        queries = (select(people.c.id).where(people.c.id.in_(some)) for some in batches(audit.withdrawn()))
+        unaudited = known.file.ids() - known.audited_ids()
+        missed = known.missed_restrictions()
+        queries = (select(people.c.id).where(people.c.id.in_(some)) for some in batches(known.ids()))
         present = [person_id for query in queries for person_id in database.values(query)]
     if unaudited or missed or present:
         with actor.changing():
             _revoke_withdrawn(actor)
-            repeated = repeat_restrictions(actor, audit.merges(), of_the_site=of_the_site)
-            repeat_merges(actor, _successors(audit))
+            repeated = repeat_restrictions(actor, known.audited_merges(), of_the_site=of_the_site)
+            repeat_merges(actor, _successors(known))
     erase_all(actor, present, Action.ERASED)
     return repeated
 
 
 def _revoke_withdrawn(actor: Actor) -> None:
     """The audit takes in what only the file had, for the other servers."""
-    audit = actor.gallery.audit
+    known = actor.gallery.withdrawals
     with actor.changing(looks=True) as connection:
-        withdrawn = audit.withdrawn()
-        actor.note_each(Action.WITHDRAWN, withdrawn - audit.subjects(*Action.withdrawals()))
-        for merged, kept in audit.file.merges().items() - audit.merges().items():
+        withdrawn = known.ids()
+        actor.note_each(Action.WITHDRAWN, withdrawn - known.audited_ids())
+        for merged, kept in known.file.merges().items() - known.audited_merges().items():
             actor.note(Action.MERGED, merged, kept)
         for table in (cameras, tokens, badges):
             valid = set(connection.scalars(select(table.c.id).where(table.c.revoked_at.is_(None))))
@@ -47,9 +48,9 @@ def _revoke_withdrawn(actor: Actor) -> None:
             connection.execute(delete(table).where(table.c.id.in_(present)))
 
 
-def _successors(audit: Audit) -> dict[str, str]:
+def _successors(known: Withdrawals) -> dict[str, str]:
     """By the id of each record that a merge ended, the one that has its looks now, unless erased."""
-    into, withdrawn = audit.file.merges() | audit.merges(), audit.withdrawn()
+    into, withdrawn = known.merges(), known.ids()
     found = {}
     for merged in into.keys() & withdrawn:
         chain = [merged]

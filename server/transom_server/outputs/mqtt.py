@@ -1,8 +1,4 @@
-"""Events, the doors' states and Home Assistant's discovery over MQTT.
-
-No retained message is about a person. So a new subscriber never takes an old visit for a new one, and an
-erasure leaves nothing on the broker even when no server is running to clear it.
-"""
+"""Events out and commands in over MQTT. It keeps the broker's retained messages current too."""
 
 import json
 import logging
@@ -12,29 +8,24 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
 
-import msgspec
-
-from transom_protocol.clock import steady_s
 from transom_protocol.log_once import LogOnce
-from transom_server.events.door_event import DoorEvent, Event, LiveState
+from transom_server.events.door_event import DoorEvent, Event
 from transom_server.events.event import Freshness, VisitEvent
 from transom_server.events.pictures import AlertPictures
 from transom_server.outputs.broker import BrokerSession, RefusedByBroker
 from transom_server.outputs.delivery import Unreachable, event_type
-from transom_server.outputs.discovery import NO_STATE, consent_config, door_configs, lock_configs
+from transom_server.outputs.discovery import NO_STATE
 from transom_server.outputs.door_states import DoorStates
 from transom_server.outputs.person_sensors import PersonSensors
+from transom_server.outputs.retained import Retained
 from transom_server.outputs.topics import OFFLINE, ONLINE, Topics, slug
 from transom_server.settings import MqttSettings
 from transom_server.storage.cameras import Camera
-from transom_server.storage.doors import Door
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.outbox import OUTBOX_TERM
 
 log = logging.getLogger(__name__)
 
-CONSENTS_EVERY_S = 60
-RETAINED_LEAVES = ("availability", "occupancy", "health", "state", "server")
 COMMANDS_AT_ONCE = 32
 
 
@@ -56,9 +47,10 @@ class Mqtt:
         self.takes_replayed = settings.replayed
         self._settings = settings
         self._gallery = gallery
-        self._online_cameras, self._states, self._pictures = online_cameras, states, pictures
+        self._pictures = pictures
         self._obey, self._obeying = obey, threading.Semaphore(COMMANDS_AT_ONCE)
         self._topics = Topics(settings.prefix, settings.discovery_prefix, slug(server))
+        self._retained = Retained(self._topics, gallery, states, online_cameras)
         self._person_sensors = PersonSensors(gallery, self._topics)
         self._session: BrokerSession | None = None
         self._published: dict[str, str] = {}
@@ -72,7 +64,6 @@ class Mqtt:
         """The id of the person whom each door's sensor shows."""
         self._pictured_event = ""
         self._home_assistant_is_new = True
-        self._consents, self._consents_due_s = "", 0.0
 
     def prepare(self) -> None:
         session = self._connected()
@@ -80,7 +71,7 @@ class Mqtt:
         heard = session.heard.copy()
         self._home_assistant_is_new |= session.heard.pop(self._topics.birth, None) == ONLINE
         self._follow_gallery(session)
-        wanted = self._wanted(heard)
+        wanted = self._retained.wanted(self._doors, heard)
         self._clear_sensors_taken_over(session, heard, wanted)
         for topic, payload in wanted.items():
             overwritten = payload == ONLINE and session.heard.get(topic) == OFFLINE
@@ -125,11 +116,8 @@ class Mqtt:
                 self._obeying.release()
 
         for door_id, level in self._levels.items():
-            if (
-                door_id
-                and topic == self._topics.door(level, "command")
-                and self._obeying.acquire(blocking=False)
-            ):
+            is_its = door_id and topic == self._topics.door(level, "command")
+            if is_its and self._obeying.acquire(blocking=False):
                 threading.Thread(target=obey, args=(door_id,), name="command", daemon=True).start()
 
     def _send_picture(self, session: BrokerSession, door: str, event: VisitEvent, expiry_s: float) -> None:
@@ -163,7 +151,7 @@ class Mqtt:
         if revision == self._revision and not self._home_assistant_is_new:
             return
         self._person_sensors.announce(partial(self._offer, session), afresh=self._home_assistant_is_new)
-        self._home_assistant_is_new, self._consents_due_s = False, 0.0
+        self._home_assistant_is_new, self._retained.consents_due_s = False, 0.0
         self._levels = {door.id: slug(door.first_name) for door in self._gallery.doors.all()}
         doors = defaultdict(list)
         for camera in self._gallery.cameras.all():
@@ -205,69 +193,6 @@ class Mqtt:
             session.publish(topic, payload, retain=retain, expiry_s=expiry_s)
         except RefusedByBroker as error:
             self._barred.warning(topic, "%s: %s: %s", self.label, topic, error)
-
-    def _wanted(self, heard: dict[str, str]) -> dict[str, str]:
-        """A door is described by the server that its camera last spoke to, whose will then covers it."""
-        topics, online = self._topics, self._online_cameras()
-        servers = {
-            topic.split("/")[-2]: name for topic, name in heard.items() if name and topic.endswith("/server")
-        }
-        wanted = {topics.status: ONLINE, **consent_config(topics), topics.consent: self._consent_state()}
-        for door, cameras in self._doors.items():
-            is_online = any(camera.name in online for camera in cameras)
-            if servers.pop(door, topics.server) == topics.server or is_online:
-                wanted |= self._retained(door, cameras, is_online)
-        for revoked in servers:
-            leaves = (topics.door(revoked, leaf) for leaf in RETAINED_LEAVES)
-            entities = (
-                *door_configs(topics, revoked, revoked, has_picture=True),
-                *lock_configs(topics, revoked, revoked),
-            )
-            wanted |= dict.fromkeys([*entities, *leaves], "")
-        return wanted
-
-    def _retained(self, door: str, cameras: list[Camera], is_online: bool) -> dict[str, str]:
-        """All that the broker keeps about a door."""
-        topics, stored, names = self._topics, cameras[0].door, [camera.name for camera in cameras]
-        return {
-            topics.door(door, "server"): topics.server,
-            **door_configs(topics, door, stored.name, has_picture=stored.settings.alert_picture),
-            topics.door(door, "occupancy"): self._states.occupancy(names),
-            **({topics.door(door, "health"): health} if (health := self._states.health(door, names)) else {}),
-            **self._lock(door, stored, names),
-            topics.door(door, "availability"): ONLINE if is_online else OFFLINE,
-        }
-
-    def _lock(self, door: str, stored: Door, cameras: list[str]) -> dict[str, str]:
-        """Nothing until an agent with a lock is heard, so that its entities outlast a restart."""
-        if not (health := self._states.of_lock(cameras)):
-            return {}
-        state, takes_commands = LiveState.of(health), stored.settings.mqtt_commands
-        configs = lock_configs(
-            self._topics,
-            door,
-            stored.name,
-            has_relay=bool(state and state.is_locked is not None),
-            has_contact=bool(state and state.is_open is not None),
-            takes_commands=takes_commands,
-        )
-        settings = {key: getattr(stored.settings, key) for key in ("mode", "locked_down", "hold_until")}
-        payload = msgspec.json.encode((vars(state) if state else {}) | settings).decode()
-        return {**configs, self._topics.door(door, "state"): payload}
-
-    def _consent_state(self) -> str:
-        """Counts and a date, with no one's name or id."""
-        if steady_s() >= self._consents_due_s:
-            people = self._gallery.people
-            expiring, first = people.expiring()
-            state = {
-                "expiring": expiring,
-                "expired": people.count_expired(),
-                "suspended": people.count_suspended(),
-            }
-            self._consents = json.dumps(state | {"next_expiry": first.isoformat() if first else None})
-            self._consents_due_s = steady_s() + CONSENTS_EVERY_S
-        return self._consents
 
 
 def _payload(event: VisitEvent) -> str:

@@ -1,18 +1,16 @@
-"""What was done to whom, by opaque id. It is also what keeps a restore from undoing an erasure."""
+"""What was done to whom, by opaque id."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from itertools import product
-from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 from sqlalchemy import ColumnElement, func, insert, or_, select
 
 from transom_server.storage.database import Database, batches, older_than
-from transom_server.storage.restrictions import Restriction
 from transom_server.storage.schema import (
     audit,
     badges,
@@ -24,10 +22,8 @@ from transom_server.storage.schema import (
     now,
     people,
     personal_changes,
-    restrictions,
     tokens,
 )
-from transom_server.storage.withdrawn_file import WithdrawnFile
 
 MQTT = "mqtt"
 """The actor of a command that came through the broker."""
@@ -179,10 +175,9 @@ class AuditFilter:
             yield audit.c.at < self.until
 
 
+@dataclass
 class Audit:
-    def __init__(self, database: Database, folder: Path) -> None:
-        self._database = database
-        self.file = WithdrawnFile(folder)
+    _database: Database
 
     def add(
         self,
@@ -276,32 +271,6 @@ class Audit:
 
     def subjects(self, *actions: Action) -> set[str]:
         return set(self._database.values(select(audit.c.subject).where(audit.c.action.in_(actions))))
-
-    def merges(self) -> dict[str, str]:
-        """By the id of each record that was merged, that of the one that was kept."""
-        query = select(audit.c.subject, audit.c.target).where(audit.c.action == Action.MERGED.value)
-        return dict(self._database.rows(query))
-
-    def missed_restrictions(self) -> list[Restriction]:
-        """Those that only this folder's file has, oldest first."""
-        known = set(self._database.values(select(restrictions.c.id)))
-        return list({one.id: one for one in self.file.restrictions() if one.id not in known}.values())
-
-    def unfiled_restrictions(self) -> list[Restriction]:
-        filed, rows = {one.id for one in self.file.restrictions()}, self._database.rows(select(restrictions))
-        return [Restriction(**row._mapping) for row in rows if row.id not in filed]
-
-    def copy_withdrawn(self) -> None:
-        """Add to this folder's file what was merged, erased, revoked or restricted through another."""
-        with self._database.reading():
-            merged, audited = self.merges(), self.subjects(*Action.withdrawals())
-        self.file.add_merges(dict(merged.items() - self.file.merges().items()))
-        self.file.add(audited - self.file.ids())
-        self.file.add_restrictions(self.unfiled_restrictions())
-
-    def withdrawn(self) -> set[str]:
-        """The id of every person ever erased on request, and of all that was ever revoked or deleted."""
-        return self.subjects(*Action.withdrawals()) | self.file.ids()
 
 
 def _stored(changes: Mapping[str, Change]) -> str | None:

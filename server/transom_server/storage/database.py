@@ -1,8 +1,5 @@
 """Transactions on SQLite or PostgreSQL, and the few things that differ between the two."""
 
-import fcntl
-import os
-import sqlite3
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -13,25 +10,22 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from sqlalchemy import (
-    URL,
     Column,
     ColumnElement,
     Connection,
     Engine,
     Executable,
-    create_engine,
     delete,
-    event,
     exc,
     func,
-    make_url,
     select,
     update,
 )
 
-from transom_protocol.errors import UsageError
 from transom_server.storage import schema
+from transom_server.storage.engines import JOURNAL_BYTES, postgresql_engine, sqlite_engine
 from transom_server.storage.errors import StorageError
+from transom_server.storage.folder_lock import locked
 
 PATIENCE_S = 10
 """How long to wait for a lock or for a silent database server."""
@@ -42,21 +36,8 @@ TURN_S = 0.08
 SHORTEST_REST_S = 0.03
 """A writer that waits for SQLite tries again after 25 ms, or after half as long as it has waited."""
 
-JOURNAL_BYTES = 4 * 2**20
-"""Where SQLite's own checkpoints would begin."""
-LOCK_RETRY_S = 0.002
 
 T = TypeVar("T")
-
-SQLITE_PRAGMAS = (
-    "page_size = 4096",  # The size of `schema.spacer`.
-    "foreign_keys = ON",
-    "secure_delete = ON",
-    "synchronous = FULL",
-    "temp_store = MEMORY",
-    "wal_autocheckpoint = 0",  # See `Database._journal_lock`.
-    f"journal_size_limit = {JOURNAL_BYTES}",
-)
 
 
 class _Open(threading.local):
@@ -87,37 +68,14 @@ class Database:
         """SQLite gives its journal the permissions of this file."""
         if not file.exists():
             file.touch(mode=0o600)
-        engine = create_engine(
-            # With mode=rw, a new connection cannot make an empty file in place of one that was removed.
-            URL.create("sqlite", database=file.absolute().as_uri(), query={"mode": "rw", "uri": "true"}),
-            connect_args={"timeout": PATIENCE_S, "isolation_level": None},
-            max_overflow=-1,
-            hide_parameters=True,
-        )
-        event.listen(engine, "connect", lambda connection, _: _set_pragmas(connection))
-        return cls(engine, str(file), file)
+        return cls(sqlite_engine(file, PATIENCE_S), str(file), file)
 
     @classmethod
     def postgresql(cls, address: str) -> Self:
-        url = _postgresql_url(address)
-        timeouts = {
-            "connect_timeout": str(PATIENCE_S),
-            "tcp_user_timeout": str(PATIENCE_S * 1000),
-            "keepalives_idle": str(PATIENCE_S),
-            "options": f"-c lock_timeout={PATIENCE_S}s -c idle_in_transaction_session_timeout=60s",
-        }
-        try:
-            engine = create_engine(
-                url.set(drivername="postgresql+psycopg", query={**timeouts, **url.query}),
-                pool_pre_ping=True,
-                pool_timeout=PATIENCE_S,
-                hide_parameters=True,
-            )
-        except ImportError:
-            raise UsageError(
-                "PostgreSQL needs its driver: install Transom with its `postgres` extra"
-            ) from None
-        return cls(engine, url.set(query={}).render_as_string(hide_password=True))
+        engine = postgresql_engine(address, PATIENCE_S)
+        return cls(
+            engine, engine.url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
+        )
 
     @property
     def is_in_place(self) -> bool:
@@ -174,7 +132,7 @@ class Database:
             yield self._open.writer
             return
         inode = self._inode
-        with self._connect() as connection, self._journal_lock(fcntl.LOCK_SH, PATIENCE_S):
+        with self._connect() as connection, self._journal_lock(PATIENCE_S, alone=False):
             if self.file:
                 # A reader that later turns writer would fail at once instead of waiting its turn.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -185,11 +143,9 @@ class Database:
                 self._open.writer = None
             self._check_file(inode)
             connection.commit()
-        with suppress(
-            OSError, StorageError
-        ):  # The change is safe in the journal, and the next one tries again.
+        with suppress(OSError, StorageError):  # The change is safe in the journal, and the next tries again.
             if self.file and Path(f"{self.file}-wal").stat().st_size > JOURNAL_BYTES:
-                with self._connect() as connection, self._journal_lock(fcntl.LOCK_EX, 0):
+                with self._connect() as connection, self._journal_lock(0, alone=True):
                     connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
 
     @contextmanager
@@ -257,27 +213,24 @@ class Database:
         self._engine.dispose()
 
     def _truncate_journal(self, connection: Connection) -> bool:
-        with suppress(StorageError), self._journal_lock(fcntl.LOCK_EX, 4 * RETRY_S):
+        with suppress(StorageError), self._journal_lock(4 * RETRY_S, alone=True):
             return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
         return False
 
     @contextmanager
-    def _journal_lock(self, how: int, patience_s: float) -> Iterator[None]:
+    def _journal_lock(self, patience_s: float, *, alone: bool) -> Iterator[None]:
         """Writers share it and a checkpoint has it alone, across processes.
 
         Before SQLite 3.51.3, a checkpoint that meets a write can lose commits
         (sqlite.org/wal.html#walresetbug). The lock is on the folder, since closing a second handle to the
         file would drop SQLite's own locks.
         """
-        deadline = time.monotonic() + patience_s
         with ExitStack() as stack:
             try:
                 if self.file:
-                    stack.callback(os.close, folder := os.open(self.file.parent, os.O_RDONLY))
-                    while not _try_lock(folder, how):
-                        if time.monotonic() > deadline:
-                            raise StorageError(f"{self.label}: database is locked")
-                        time.sleep(LOCK_RETRY_S)
+                    stack.enter_context(locked(self.file.parent, alone=alone, patience_s=patience_s))
+            except BlockingIOError:
+                raise StorageError(f"{self.label}: database is locked") from None
             except OSError as error:
                 raise StorageError(f"{self.label}: {error.strerror}") from error
             yield
@@ -311,32 +264,8 @@ def older_than(row_id: str, at: Column[datetime]) -> ColumnElement[bool]:
     return (at <= last_at) & ((at < last_at) | (ids < row_id))
 
 
-def _try_lock(descriptor: int, how: int) -> bool:
-    try:
-        fcntl.flock(descriptor, how | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 def _inode(file: Path) -> int | None:
     try:
         return file.stat().st_ino
     except OSError:
         return None
-
-
-def _set_pragmas(connection: sqlite3.Connection) -> None:
-    for pragma in SQLITE_PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
-
-
-def _postgresql_url(address: str) -> URL:
-    wrong = UsageError("the database URL must look like postgresql://USER:PASSWORD@HOST/DATABASE")
-    try:
-        url = make_url(address)
-    except (exc.ArgumentError, ValueError):
-        raise wrong from None
-    if url.get_backend_name() not in ("postgresql", "postgres"):
-        raise wrong
-    return url

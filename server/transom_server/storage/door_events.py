@@ -27,9 +27,8 @@ class DoorEvents:
 
     def add(self, event: DoorEvent, camera_first_name: str) -> None:
         row = event.model_dump(mode="json", exclude={"version", "door"})
-        self._database.write(
-            insert(door_events), row | {"camera": camera_first_name, "happened_at": event.happened_at}
-        )
+        row |= {"camera": camera_first_name, "happened_at": event.happened_at}
+        self._database.write(insert(door_events), row)
 
     def page(
         self,

@@ -28,6 +28,7 @@ from transom_server.storage.scratch import sweep_scratch
 from transom_server.storage.tokens import Tokens
 from transom_server.storage.upgrade import stored_version, upgrade
 from transom_server.storage.visits import Visits
+from transom_server.storage.withdrawals import Withdrawals
 
 FILE = "gallery.sqlite3"
 
@@ -38,7 +39,8 @@ class Gallery:
     def __init__(self, database: Database, folder: Path) -> None:
         self.database = database
         self.folder = folder
-        self.audit = Audit(database, folder)
+        self.audit = Audit(database)
+        self.withdrawals = Withdrawals(database, folder)
         self.people = People(database)
         self.looks = Looks(database)
         self.invitations = Invitations(database)
@@ -55,7 +57,6 @@ class Gallery:
         self.tokens = Tokens(database)
         self.outbox = EventOutbox(database)
         self.clock = Clock(database)
-        self._copied_revision: int | None = None
 
     @classmethod
     def open(cls, folder: Path, database_url: str | None = None, *, create: bool = True) -> Self:
@@ -80,18 +81,12 @@ class Gallery:
         gallery = cls(database, folder)
         if database_url and folder.exists():
             with suppress(StorageError):  # A full disk must not stop a command that only reads.
-                gallery.copy_withdrawn()
+                gallery.withdrawals.complete_file()
         return gallery
 
     def revision(self) -> int:
         """Differs after any change to people, doors or tokens, and after any expiry."""
         return any_revision(self.database)
-
-    def copy_withdrawn(self) -> None:
-        """Keep this folder's list of what was erased or revoked whole, should a restore be run here."""
-        if (revision := self.revision()) != self._copied_revision:
-            self.audit.copy_withdrawn()
-            self._copied_revision = revision
 
     @property
     def out_of_reach(self) -> str:

@@ -91,9 +91,8 @@ class EventOutbox:
         self._database.write(delete(outbox).where(outbox.c.number == delivery.number))
 
     def retry(self, delivery: Delivery, after: timedelta) -> None:
-        self._database.write(
-            update(outbox).where(outbox.c.number == delivery.number), {"due_at": now() + after}
-        )
+        row = update(outbox).where(outbox.c.number == delivery.number)
+        self._database.write(row, {"due_at": now() + after})
 
     def expire(self, before: datetime) -> int:
         """Give up on older events. Returns how many."""

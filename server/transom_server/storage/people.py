@@ -5,15 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    ScalarSelect,
-    bindparam,
-    func,
-    select,
-    true,
-)
+from sqlalchemy import ColumnElement, Connection, ScalarSelect, bindparam, func, select, true
 
 from transom_protocol import names
 from transom_protocol.door.policy import EVERY_DAY, Days

@@ -1,7 +1,5 @@
 """Room for passing copies of personal data. What a killed process leaves there is swept away."""
 
-import fcntl
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -9,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from transom_server.storage.errors import StorageError
+from transom_server.storage.folder_lock import locked
 
 FOLDER = "scratch"
 UNFINISHED = "transom-unfinished-"
@@ -22,7 +21,7 @@ def scratch_in(data: Path) -> Iterator[Path]:
     with ExitStack() as stack:
         try:
             room.mkdir(mode=0o700, exist_ok=True)
-            stack.enter_context(_locked(room, fcntl.LOCK_SH))
+            stack.enter_context(locked(room, alone=False))
             folder = stack.enter_context(TemporaryDirectory(dir=room))
         except OSError as error:
             raise StorageError(f"{room}: {error.strerror}") from error
@@ -44,20 +43,10 @@ def scratch_beside(file: Path, data: Path) -> Iterator[Path]:
 
 
 def sweep_scratch(data: Path) -> None:
-    """Does nothing while any process is at work there. A lock dies with its process."""
+    """Does nothing while any process is at work there."""
     room = data / FOLDER
-    with suppress(OSError), _locked(room, fcntl.LOCK_EX | fcntl.LOCK_NB):
+    with suppress(OSError), locked(room, alone=True, patience_s=0):
         for abandoned in room.iterdir():
             if (elsewhere := (abandoned / POINTER).resolve()).name.startswith(UNFINISHED):
                 shutil.rmtree(elsewhere, ignore_errors=True)
             shutil.rmtree(abandoned, ignore_errors=True)
-
-
-@contextmanager
-def _locked(room: Path, how: int) -> Iterator[None]:
-    descriptor = os.open(room, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, how)
-        yield
-    finally:
-        os.close(descriptor)

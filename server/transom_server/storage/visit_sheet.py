@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
 
-from transom_server.spreadsheet import heading_line, sheet_line
+from transom_server.sheets.writing import heading_line, sheet_line
 from transom_server.storage.visit_days import PersonDay
 from transom_server.storage.visits import StoredVisit
 

@@ -6,16 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import (
-    ColumnElement,
-    bindparam,
-    false,
-    func,
-    insert,
-    literal,
-    select,
-    tuple_,
-)
+from sqlalchemy import ColumnElement, bindparam, false, func, insert, literal, select, tuple_
 
 from transom_server.events.event import VisitEvent, finite
 from transom_server.recognition.evidence.decision import Decision, Outcome, Step
@@ -95,11 +86,10 @@ class Visits:
         if only.since:
             conditions.append(visits.c.decided_at >= only.since)
         if before is not None:
-            if not (
-                found := self._database.values(select(visits.c.decided_at).where(visits.c.number == before))
-            ):
-                return []  # It has expired, and so has every older one.
-            (last_at,) = found
+            last = self._database.values(select(visits.c.decided_at).where(visits.c.number == before))
+            if not last:  # It has expired, and so has every older one.
+                return []
+            (last_at,) = last
         # SQLite seeks by only one upper bound, so it is given the nearer.
         if before is not None and not (only.until and only.until <= last_at):
             cursor = tuple_(literal(last_at, UtcDateTime), literal(before, Serial))

@@ -480,7 +480,7 @@ def test_a_server_that_knew_of_a_merge_repeats_it_after_a_restore_on_one_that_di
         restore(Actor(second), file, PRIVACY)
         keep_house(Actor(first), PRIVACY)
         assert templates(second) == merged
-        second.copy_withdrawn()
+        second.withdrawals.complete_file()
     with Gallery.open(second.folder, postgres.new_database()) as anew:
         restore(Actor(anew), file, PRIVACY)
         assert templates(anew) == merged

@@ -8,10 +8,10 @@ import pytest
 from tests.galleries import add, library
 from transom_protocol.door.policy import Days
 from transom_protocol.errors import UsageError
-from transom_server.enrolment.roster_columns import RosterMapping, read_layout
 from transom_server.operations.actor import Actor
 from transom_server.operations.roster import import_roster
 from transom_server.operations.roster_mapping import mapping_from
+from transom_server.sheets.roster_columns import RosterMapping, read_layout
 from transom_server.storage.gallery import Gallery
 
 SHEET = """name,id,groups,badges,badge only

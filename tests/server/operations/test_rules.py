@@ -8,9 +8,10 @@ from transom_protocol.door.policy import DoorMode, DoorSettings, Permission
 from transom_server.operations.actor import Actor
 from transom_server.operations.calendar import close_days, set_time_zone
 from transom_server.operations.cameras import pair_camera
-from transom_server.operations.doors import allow, check_access, configure_door, disallow
+from transom_server.operations.doors import allow, configure_door, disallow
 from transom_server.operations.erasure import erase_person
 from transom_server.operations.groups import add_members, create_group, delete_group
+from transom_server.operations.standing import check_access
 from transom_server.storage.errors import Conflict, NotFound
 
 

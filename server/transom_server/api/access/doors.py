@@ -10,7 +10,7 @@ from transom_protocol.door.policy import EVERY_DAY, Days, DoorMode, DoorSettings
 from transom_protocol.door.reason import AccessReason
 from transom_server.api.context import Acting, ApiContext, Context, Id, Renaming, Strict, Timestamp
 from transom_server.events.door_event import LiveState
-from transom_server.operations import doors
+from transom_server.operations import doors, standing
 from transom_server.outputs.topics import visit_topic
 from transom_server.storage.doors import Door
 from transom_server.storage.rules import Kind, Rule
@@ -115,30 +115,32 @@ def remove_rule(door_id: Id, kind: Kind, id: Id, actor: Acting) -> None:
 @router.get("/doors/{door_id}/access/{person_id}")
 def check_access(door_id: Id, person_id: Id, context: Context, at: Timestamp | None = None) -> AccessCheck:
     """What today's rules say, now or at another moment. It opens nothing."""
-    found = doors.check_access(context.gallery, door_id, person_id, at)
+    found = standing.check_access(context.gallery, door_id, person_id, at)
     return AccessCheck(allowed=found.allowed, access=found.reason, group=found.group)
 
 
 @router.get("/doors/{door_id}/access")
-def list_access_at_door(door_id: Id, context: Context, at: Timestamp | None = None) -> list[doors.Standing]:
+def list_access_at_door(
+    door_id: Id, context: Context, at: Timestamp | None = None
+) -> list[standing.Standing]:
     """Who may open this door: everyone with a rule there, and whether it lets them in at that moment."""
-    return doors.access_at_door(context.gallery, door_id, at)
+    return standing.access_at_door(context.gallery, door_id, at)
 
 
 @router.get("/doors/{door_id}/left-to-enrol")
 def list_left_to_enrol(
     door_id: Id, context: Context, mode: DoorMode = DoorMode.BADGE_AND_FACE
-) -> list[doors.Unready]:
+) -> list[standing.Unready]:
     """Who has a rule there, and lacks a badge, a face or a PIN that this mode would ask for."""
-    return doors.left_to_enrol(context.gallery, door_id, mode)
+    return standing.left_to_enrol(context.gallery, door_id, mode)
 
 
 @router.get("/people/{person_id}/access")
 def list_access_of_person(
     person_id: Id, context: Context, at: Timestamp | None = None
-) -> list[doors.Standing]:
+) -> list[standing.Standing]:
     """Which doors they may open: each where they have a rule, and whether it lets them in at that moment."""
-    return doors.access_of_person(context.gallery, person_id, at)
+    return standing.access_of_person(context.gallery, person_id, at)
 
 
 @router.get("/people/{person_id}/rules")

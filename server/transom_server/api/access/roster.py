@@ -10,10 +10,10 @@ from transom_protocol.door.policy import Days
 from transom_server.api.authentication import ENROLLERS
 from transom_server.api.context import Acting, Strict
 from transom_server.api.people import PersonDetail
-from transom_server.enrolment.roster_columns import Column, DateOrder, Role, RosterMapping, read_layout
-from transom_server.enrolment.sheet import MAX_BYTES
 from transom_server.operations import people, roster
 from transom_server.operations.roster_mapping import kept_mapping, mapping_from, pairs
+from transom_server.sheets.roster_columns import Column, DateOrder, Role, RosterMapping, read_layout
+from transom_server.sheets.table import MAX_BYTES
 
 LABEL = "the sheet"
 KINDS = "text/csv", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"

@@ -3,12 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from transom_server.storage.migrations.columns import (
-    owner,
-    required,
-    spacer,
-    text,
-)
+from transom_server.storage.migrations.columns import owner, required, spacer, text
 
 revision = "0001"
 down_revision = None

@@ -3,13 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from transom_server.storage.migrations.columns import (
-    is_sqlite,
-    owner,
-    required,
-    spacer,
-    text,
-)
+from transom_server.storage.migrations.columns import is_sqlite, owner, required, spacer, text
 
 revision = "0002"
 down_revision = "0001"

@@ -3,14 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from transom_server.storage.migrations.columns import (
-    flag,
-    keep_no_samples,
-    owner,
-    required,
-    spacer,
-    text,
-)
+from transom_server.storage.migrations.columns import flag, keep_no_samples, owner, required, spacer, text
 
 revision = "0003"
 down_revision = "0002"

@@ -3,9 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from transom_server.storage.migrations.columns import (
-    flag,
-)
+from transom_server.storage.migrations.columns import flag
 
 revision = "0004"
 down_revision = "0003"

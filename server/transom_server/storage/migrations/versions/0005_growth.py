@@ -3,9 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from transom_server.storage.migrations.columns import (
-    is_sqlite,
-)
+from transom_server.storage.migrations.columns import is_sqlite
 
 revision = "0005"
 down_revision = "0004"

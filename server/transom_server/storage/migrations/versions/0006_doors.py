@@ -8,12 +8,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from transom_protocol.names import folded
-from transom_server.storage.migrations.columns import (
-    flag,
-    owner,
-    required,
-    text,
-)
+from transom_server.storage.migrations.columns import flag, owner, required, text
 
 revision = "0006"
 down_revision = "0005"

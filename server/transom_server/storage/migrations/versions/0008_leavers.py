@@ -5,10 +5,7 @@ from alembic import op
 
 from transom_protocol.cards import normal_form
 from transom_protocol.names import digest
-from transom_server.storage.migrations.columns import (
-    keep_no_samples,
-    text,
-)
+from transom_server.storage.migrations.columns import keep_no_samples, text
 
 revision = "0008"
 down_revision = "0007"

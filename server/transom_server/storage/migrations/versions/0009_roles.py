@@ -3,12 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from transom_server.storage.migrations.columns import (
-    keep_no_samples,
-    owner,
-    spacer,
-    text,
-)
+from transom_server.storage.migrations.columns import keep_no_samples, owner, spacer, text
 
 revision = "0009"
 down_revision = "0008"

@@ -3,12 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from transom_server.storage.migrations.columns import (
-    flag,
-    keep_no_samples,
-    required,
-    text,
-)
+from transom_server.storage.migrations.columns import flag, keep_no_samples, required, text
 
 revision = "0011"
 down_revision = "0010"

@@ -3,9 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from transom_server.storage.migrations.columns import (
-    required,
-)
+from transom_server.storage.migrations.columns import required
 
 revision = "0012"
 down_revision = "0011"

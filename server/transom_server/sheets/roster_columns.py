@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Self
 
 from transom_protocol.names import quoted
-from transom_server.enrolment.sheet import NO, TIME_OF_DAY, YES, Table, days_in, plain, read_table
+from transom_server.sheets.table import NO, TIME_OF_DAY, YES, Table, days_in, plain, read_table
 
 EXAMPLES = 3
 SAMPLE = 200

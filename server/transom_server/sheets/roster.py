@@ -13,7 +13,7 @@ from transom_protocol.cards import normal_form
 from transom_protocol.door.policy import Days
 from transom_protocol.errors import InputError, UsageError
 from transom_protocol.names import folded, quoted
-from transom_server.enrolment.roster_columns import (
+from transom_server.sheets.roster_columns import (
     BLANK,
     NAMES,
     Column,
@@ -23,7 +23,7 @@ from transom_server.enrolment.roster_columns import (
     Status,
     read_layout,
 )
-from transom_server.enrolment.sheet import DAY_FIRST, MONTH_FIRST, NO, TIME_OF_DAY, YES, Line, days_in
+from transom_server.sheets.table import DAY_FIRST, MONTH_FIRST, NO, TIME_OF_DAY, YES, Line, days_in
 
 MAX_PEOPLE = 100_000
 

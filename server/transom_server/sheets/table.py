@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 
 from transom_protocol.errors import UsageError
 from transom_protocol.names import quoted
-from transom_server.enrolment.workbook import ZIP_MAGIC, worksheets
+from transom_server.sheets.workbook import ZIP_MAGIC, worksheets
 
 MAX_BYTES = 20_000_000
 MAX_ROWS = 1_000_000

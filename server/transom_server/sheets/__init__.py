@@ -1,0 +1,1 @@
+"""Spreadsheets in and out: tables as people save them, rosters, and CSV that runs no formula."""
