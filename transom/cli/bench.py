@@ -23,7 +23,9 @@ MOST_WALKERS = 200
 @commands.command()
 def bench(
     head_model: HeadModelPath,
-    only: Annotated[list[Part] | None, typer.Option(help="Run only these parts.")] = None,
+    only: Annotated[
+        list[Part] | None, typer.Option(help="Run only these parts. `start` runs only if named.")
+    ] = None,
     cache: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the simulated people here, for the next run.")
     ] = None,
@@ -51,7 +53,7 @@ def bench(
     from transom_lab.bench.cast import Cast
     from transom_lab.simulator.head_model import load_head_model
 
-    chosen = {*(only or set(Part) - {Part.INDEX}), *[Part.INDEX] * index}
+    chosen = {*(only or set(Part) - {Part.INDEX, Part.START}), *[Part.INDEX] * index}
     walkers = min(doors * max(visits, 1), MOST_WALKERS)
     with TemporaryDirectory(prefix="transom-bench-") as scratch, threadpool_limits(1):
         with blaming(kept := cache or Path(scratch)):

@@ -80,6 +80,8 @@ class Benchmark:
                 yield self._idle_streams()
             case Part.INDEX:
                 yield from search(self.cast.model, progress)
+            case Part.START:
+                yield _first_demo()
 
     @cached_property
     def _near_features(self) -> BenchFigure:
@@ -221,3 +223,15 @@ class Benchmark:
 def _pair(server: ServerProcess, visits: list[load.PlannedVisit]) -> dict[str, KeyPair]:
     names = {visit.camera for visit in visits}
     return {name: camera_keys(server.pair(name, server.data.with_name(name))) for name in names}
+
+
+def _first_demo() -> BenchFigure:
+    """By the wall clock, from no compiled kernels."""
+
+    def demo_s(kernels: str) -> float:
+        started_s = time.monotonic()
+        Process("demo", environment={"NUMBA_CACHE_DIR": kernels}).finish()
+        return time.monotonic() - started_s
+
+    with TemporaryDirectory() as kernels:
+        return BenchFigure("The first `transom demo`", demo_s(kernels), "s", "the second", demo_s(kernels))

@@ -31,7 +31,6 @@ WALL_MM = 3500
 
 
 def sample_crops() -> list[Crop]:
-    """They pass through the codec, since kernels are compiled for the very kind of array that it gives."""
     finder = HeadFinder()
     with closing(read_frames(ENROLMENTS[0])) as frames:
         crops = (crop for frame in frames for crop in still_crops(frame, finder) if crop.score)

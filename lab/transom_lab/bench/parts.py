@@ -15,3 +15,4 @@ class Part(StrEnum):
     BULK = "bulk"
     GROWTH = "growth"
     INDEX = "index"
+    START = "start"

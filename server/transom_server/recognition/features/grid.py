@@ -66,22 +66,23 @@ def _sort(fields: Floats, places: Indices, grid: Grid) -> None:
             ordered[field, places[i]] = fields[field, i]
 
 
+@inner
 def room_for(grid: Grid, rows: int) -> Floats:
     """For `gather` to fill: every point, and the padding."""
     return np.empty((rows, grid.fields.shape[1] + LANES), np.float32)
 
 
 @inner
-def cell_at(grid: Grid, x_mm: float, y_mm: float) -> int:
+def cell_at(grid: Grid, x_mm: float, y_mm: float) -> np.int64:
     """The cell that holds a position, or the nearest one."""
     last = grid.side - 1.0
     column = min(max((x_mm - grid.corner_mm[0]) / grid.cell_mm, 0.0), last)
     row = min(max((y_mm - grid.corner_mm[1]) / grid.cell_mm, 0.0), last)
-    return int(np.int32(np.floor(row) * grid.side + np.floor(column)))
+    return np.int64(np.int32(np.floor(row) * grid.side + np.floor(column)))
 
 
 @inner
-def gather(grid: Grid, cell: int, near: Floats) -> int:
+def gather(grid: Grid, cell: int | np.int64, near: Floats) -> int:
     """Copy into `near` every point that may be within the radius of a cell, then padding, and count all."""
     row, column = cell // grid.side, cell % grid.side
     left, right = max(column - grid.reach, 0), min(column + grid.reach + 1, grid.side)

@@ -5,6 +5,7 @@ and the reference frame's z axis.
 """
 
 from math import pi
+from typing import Literal
 
 import numpy as np
 
@@ -32,8 +33,8 @@ def shot_descriptors(
         fields = np.empty((6, len(surface.points_mm)), np.float32)
         fields[:3], fields[3:] = surface.points_mm.T, surface.normals.T
         grid, centres_mm = grid_of(fields, radius_mm), np.array(centres_mm, np.float32, order="C")
-        frame = None if axes is None else np.array(axes, np.float32, order="C")
-        _describe(grid, centres_mm, np.float32(radius_mm), frame, room_for(grid, 6), descriptors)
+        frame = np.array(np.eye(3) if axes is None else axes, np.float32, order="C")
+        _describe(grid, centres_mm, np.float32(radius_mm), frame, axes is None or None, descriptors)
     return descriptors
 
 
@@ -42,17 +43,19 @@ def _describe(
     grid: Grid,
     centres_mm: Floats,
     radius_mm: np.float32,
-    axes: Floats | None,
-    near: Floats,
+    frame: Floats,
+    own_frames: Literal[True] | None,
     descriptors: Floats,
 ) -> None:
-    bins = np.empty((4, near.shape[1]), np.float32)
-    frame = np.empty((3, 3), np.float32) if axes is None else axes
+    """With None, unlike False, numba does not compile what finds a frame."""
+    near, bins = room_for(grid, 6), room_for(grid, 4)
     for i in range(len(centres_mm)):
-        count = _support(grid, centres_mm[i], radius_mm, near)
+        x, y, z = centres_mm[i, 0], centres_mm[i, 1], centres_mm[i, 2]
+        offered = gather(grid, cell_at(grid, x, y), near) if np.isfinite(x + y + z) else 0
+        count = _support(near, offered, (x, y, z), radius_mm)
         if count < MIN_NEIGHBOURS:
             continue
-        if axes is None and not _find_frame(near, count, radius_mm, frame):
+        if own_frames is not None and not _find_frame(near, count, radius_mm, frame):
             continue
         _locate(near, count, radius_mm, frame, bins)
         _vote(bins, count, descriptors[i])
@@ -70,13 +73,10 @@ def _normalise(histogram: Floats) -> None:
 
 
 @inner
-def _support(grid: Grid, centre_mm: Floats, radius_mm: np.float32, near: Floats) -> int:
-    """Fill `near` with the offsets and normals of the points around a centre, and count them."""
-    cx, cy, cz = centre_mm[0], centre_mm[1], centre_mm[2]
-    if not np.isfinite(cx + cy + cz):
-        return 0
-    count = 0
-    for j in range(gather(grid, cell_at(grid, cx, cy), near)):
+def _support(near: Floats, offered: int, centre_mm: Vector, radius_mm: np.float32) -> int:
+    """Keep in `near` the offsets and normals of the points around a centre, and count them."""
+    (cx, cy, cz), count = centre_mm, 0
+    for j in range(offered):
         x, y, z = near[0, j] - cx, near[1, j] - cy, near[2, j] - cz
         square, at = x * x + y * y + z * z, np.uint32(count)
         near[0, at], near[1, at], near[2, at] = x, y, z
@@ -165,11 +165,10 @@ def _vote(bins: Floats, count: int, histogram: Floats) -> None:
         cosine, next_cosine, cosine_share = _split(bins[3, j], np.float32(10))
         # PCL wraps the eleven cosine bins around at ten. So do we, since the paper's figures rest on it.
         next_cosine += 10 * (next_cosine < 0) - 10 * (next_cosine >= 10)
-        places[0, j] = _place(azimuth, shell, elevation, cosine)
-        places[1, j] = _place(next_azimuth & 7, shell, elevation, cosine)
-        places[2, j] = _place(azimuth, 1 - shell, elevation, cosine)
-        places[3, j] = _place(azimuth, shell, 1 - elevation, cosine)
-        places[4, j] = _place(azimuth, shell, elevation, next_cosine)
+        volume = azimuth * 4 + shell * 2 + elevation
+        places[0, j], places[4, j] = volume * 11 + cosine, volume * 11 + next_cosine
+        places[1, j] = ((next_azimuth & 7) * 4 + (volume & 3)) * 11 + cosine
+        places[2, j], places[3, j] = (volume ^ 2) * 11 + cosine, (volume ^ 1) * 11 + cosine
         votes[0, j] = np.float32(4) - (azimuth_share + shell_share + elevation_share + cosine_share)
         votes[1, j], votes[4, j] = azimuth_share, cosine_share
         votes[2, j] = shell_share if next_shell == 1 - shell else np.float32(0)
@@ -177,11 +176,6 @@ def _vote(bins: Floats, count: int, histogram: Floats) -> None:
     for j in range(count):
         for k in range(5):
             histogram[places[k, j]] += votes[k, j]
-
-
-@inner
-def _place(azimuth: int, shell: int, elevation: int, cosine: int) -> int:
-    return ((azimuth * 2 + shell) * 2 + elevation) * 11 + cosine
 
 
 @inner

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transom_protocol.arrays import Floats, Indices, Mask
+from transom_protocol.arrays import Floats, Indices
 from transom_server.recognition.features.grid import Grid, gather, grid_of, room_for
 from transom_server.recognition.features.surface import Surface
 from transom_server.recognition.kernel import inner, kernel
@@ -90,14 +90,7 @@ def _octave_keypoints(cloud: Floats, voxel_mm: float, sift: Sift) -> Floats:
     grid = grid_of(cloud, CUTOFF * float(scales_mm[-1]))
     blurred = np.empty((len(scales_mm), cloud.shape[1]), np.float32)
     _blur(grid, scales_mm, sift.scales_per_octave, room_for(grid, len(cloud)), blurred)
-    contrast = np.stack([blurred[1:] - blurred[:-1], blurred[:-1] - blurred[1:]], axis=1)  # Peaks, then dips.
-    best = np.maximum(contrast[1:-1], np.maximum(contrast[:-2], contrast[2:])).reshape(-1, cloud.shape[1])
-    peaks = (contrast[1:-1].reshape(best.shape) == best) & (np.abs(best) >= sift.min_contrast)
-    _keep_unbeaten(grid.fields, best, np.empty_like(best[0]), peaks)
-    scale, point = np.divmod(np.flatnonzero(peaks[::2] | peaks[1::2]), cloud.shape[1])
-    keypoints = grid.fields.take(point, axis=1)
-    keypoints[3] = scales_mm[scale + 1]
-    return keypoints
+    return _extrema(grid.fields, blurred[1:] - blurred[:-1], scales_mm, np.float32(sift.min_contrast))
 
 
 @kernel
@@ -139,26 +132,31 @@ def _gaussian(square: np.float32) -> np.float32:
 
 
 @kernel
-def _keep_unbeaten(cloud: Floats, values: Floats, squares: Floats, peaks: Mask) -> None:
-    """Clear each peak that has a higher value among its nearest points.
-
-    Counting the points that are closer than the closest higher one needs no sorting.
-    """
-    count = len(squares)
+def _extrema(cloud: Floats, contrast: Floats, scales_mm: Floats, least: np.float32) -> Floats:
+    """Counting the points that are closer than the closest higher one needs no sorting."""
+    count, found, keypoints = cloud.shape[1], 0, np.empty((2 * contrast.size, 4), np.float32)
+    best, squares = np.empty(count, np.float32), np.empty(count, np.float32)
     ranks = squares.view(np.int32)  # Positive floats order as their bits do, and integer minima vectorise.
-    for scale in range(len(peaks)):
-        for i in range(count):
-            if not peaks[scale, i]:
-                continue
-            _squared_distances(cloud, count, cloud[0, i], cloud[1, i], cloud[2, i], squares)
-            closest_higher = never = np.int32(2**31 - 1)
-            for j in range(count):
-                rank = ranks[j]
-                closest_higher = min(closest_higher, rank if values[scale, j] > values[scale, i] else never)
-            closer = np.int32(0)
-            for j in range(count):
-                closer = np.int32(closer + (ranks[j] < closest_higher))
-            peaks[scale, i] = closer >= NEIGHBOURS
+    for scale in range(1, len(contrast) - 1):
+        finer, own, coarser = contrast[scale - 1], contrast[scale], contrast[scale + 1]
+        for sign in (np.float32(1), np.float32(-1)):
+            for i in range(count):
+                best[i] = max(max(sign * finer[i], sign * own[i]), sign * coarser[i])
+            for i in range(count):
+                if not (best[i] == sign * own[i]) & (abs(own[i]) >= least):
+                    continue
+                _squared_distances(cloud, count, cloud[0, i], cloud[1, i], cloud[2, i], squares)
+                closest_higher = never = np.int32(2**31 - 1)
+                for j in range(count):
+                    rank = ranks[j]
+                    closest_higher = min(closest_higher, rank if best[j] > best[i] else never)
+                closer = np.int32(0)
+                for j in range(count):
+                    closer = np.int32(closer + (ranks[j] < closest_higher))
+                if closer >= NEIGHBOURS:
+                    keypoints[found] = cloud[0, i], cloud[1, i], cloud[2, i], scales_mm[scale]
+                    found += 1
+    return keypoints[:found].T
 
 
 @inner

@@ -21,8 +21,7 @@ MOST_INITIAL_RESIDUAL_MM = 16
 
 def first_fit(crop: Crop, points_mm: Floats, sample: Floats) -> Floats | Refusal:
     """`T_face_camera`, from the crop's solid points and their `sampled` few."""
-    x, y, z = map(float, crop.pose.nose_mm)
-    if is_sheet(sample, (x, y, z)):
+    if is_sheet(sample, crop.pose.nose_mm):
         return Refusal(Reason.FLAT)
     if not crop.score:
         return Refusal(Reason.TURNED_AWAY)

@@ -6,7 +6,7 @@ import numpy as np
 
 from transom_protocol.arrays import Floats
 from transom_server.recognition.gate.linear import least_squares
-from transom_server.recognition.kernel import inner, kernel
+from transom_server.recognition.kernel import kernel
 
 DISC_RADIUS_MM = 66
 PATCH_MM = 11
@@ -18,10 +18,15 @@ MOST_RELIEF_MM = 1.6
 _SIDE = 2 * DISC_RADIUS_MM // PATCH_MM
 
 
-@kernel
 def is_sheet(points_mm: Floats, middle_mm: tuple[float, float, float]) -> bool:
     """Whether the surface around a point is flat or bent about one axis. `points_mm` is 3 × N."""
-    x, y, z = middle_mm
+    x, y, z = map(float, middle_mm)
+    return _relief_mm(_patches(points_mm, x, y, z)) < MOST_RELIEF_MM
+
+
+@kernel
+def _patches(points_mm: Floats, x: float, y: float, z: float) -> Floats:
+    """Each patch's sums, as seen towards a point: x and y in radii of the disc, z, and ones."""
     level, distance = sqrt(x * x + z * z), sqrt(x * x + y * y + z * z)
     sums = np.zeros((4, _SIDE * _SIDE), np.float32)
     for i in range(points_mm.shape[1]):
@@ -35,10 +40,10 @@ def is_sheet(points_mm: Floats, middle_mm: tuple[float, float, float]) -> bool:
             sums[1, patch] += down / DISC_RADIUS_MM
             sums[2, patch] += away
             sums[3, patch] += 1
-    return _relief_mm(sums) < MOST_RELIEF_MM
+    return sums
 
 
-@inner
+@kernel
 def _relief_mm(sums: Floats) -> float:
     """What the best-fitting sheet leaves of the patches' means; infinite if too few are seen to tell."""
     terms, patches = np.empty((8, sums.shape[1]), np.float32), np.float32(0)
