@@ -174,10 +174,12 @@ def test_a_learned_look_does_not_stand_in_for_the_only_enrolled_one(door):
 def test_a_changing_face_is_followed_and_a_look_alike_with_the_badge_is_not(head_model, change, request):
     if change is Change.GROWTH:  # The stand-in's children are so alike that an enrolled look admits siblings.
         request.getfixturevalue("ict_heads")
-    found = run_change_trial([Family(head_model, change, (27, n)) for n in range(2)], 4, unreported)
+    # A second look raises the threshold, which can cost a visit. With beards, the gain needs many.
+    count = 10 if change is Change.BEARD else 2
+    found = run_change_trial([Family(head_model, change, (27, n)) for n in range(count)], 4, unreported)
     early, late, sibling = (
         found[whose] for whose in ("holder, first half", "holder, second half", "sibling")
     )
-    assert (sibling.visits, sibling.with_learning, sibling.learned_from) == (8, 0, 0)
+    assert (sibling.visits, sibling.with_learning, sibling.learned_from) == (4 * count, 0, 0)
     assert early.learned_from > 0
     assert late.with_learning >= max(late.by_enrolled_look, late.visits / 2)
