@@ -34,6 +34,12 @@ def usage_of(pid: int) -> Usage:
     )
 
 
+def family_of(pid: int) -> list[int]:
+    """The process, and then its children."""
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return [pid, *(int(child) for each in lists for child in each.read_text().split())]
+
+
 def peak_until_exit_mb(pid: int) -> float:
     """For a child that has not been waited for. Its peak is gone when it exits, so this watches it."""
     peak_mb = 0.0

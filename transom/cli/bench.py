@@ -34,14 +34,14 @@ def bench(
         Path | None, typer.Option(help="Real frames of one person, for the features and for identify.")
     ] = None,
     rooms: Annotated[Path | None, typer.Option(help="Real frames to time a full search on as well.")] = None,
-    doors: Annotated[int, typer.Option(min=1, help="Busy at once in the load test.")] = 128,
+    doors: Annotated[int, typer.Option(min=1, help="Busy at once in the load test.")] = 256,
     visits: Annotated[int, typer.Option(min=0, help="At each of those doors; 0 leaves them out.")] = 10,
     people: Annotated[int, typer.Option(min=1, help="Enrolled, and at the usual site of `growth`.")] = 1000,
     index: Annotated[
         bool, typer.Option("--index", help="Also compare pynndescent with exact search.")
     ] = False,
     database_url: Annotated[
-        str | None, typer.Option(help="An empty PostgreSQL database for `growth`, in place of SQLite.")
+        str | None, typer.Option(help="An empty PostgreSQL database for `growth` and `failover`.")
     ] = None,
     as_json: Json = False,
 ) -> None:

@@ -2,39 +2,35 @@
 
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx
 
 import transom
+from transom.cli.bench_doors import badges, busy_doors, failover
+from transom.cli.bench_growth import through_a_server
+from transom.cli.bench_sites import site_of
 from transom.cli.options import DEFAULT_DATA
-from transom.cli.terminal import err, progress
+from transom.cli.terminal import progress
 from transom.detection import shared_detector
-from transom.host.pairing import camera_keys
 from transom.processes import Process, ServerProcess
 from transom_agent.sources.files.recording import write_recording
 from transom_agent.sources.options import DEFAULT_OPTIONS
 from transom_agent.sources.paths import frame_files, read_frames
-from transom_lab.bench import load, stages
+from transom_lab.bench import stages
 from transom_lab.bench.cast import FPS, Cast, name_of
-from transom_lab.bench.door import DOOR, badge_to_grant, badges_during, roster_of
+from transom_lab.bench.door import DOOR, badges_during, roster_of
 from transom_lab.bench.figure import BenchFigure, cpu_ms
 from transom_lab.bench.growth import growth, write_other_site
 from transom_lab.bench.parts import Part
 from transom_lab.bench.search import search
 from transom_lab.usage import peak_until_exit_mb, usage_of
 from transom_protocol.errors import InputError
-from transom_protocol.keys import KeyPair
-from transom_server.operations.actor import Actor
-from transom_server.operations.looks import add_first_look
 from transom_server.recognition.pictures.weights import model_folder
-from transom_server.storage.consent import Consent
 from transom_server.storage.gallery import Gallery
 
 IDENTIFIED_AMONG = 100
@@ -69,13 +65,17 @@ class Benchmark:
             case Part.PICTURES if folder := model_folder(DEFAULT_DATA):
                 yield from stages.picture_model(folder)
             case Part.DOORS if self.visits:
-                yield from self._busy_doors()
+                yield from busy_doors(self.cast, self.doors, self.visits, self._near_features.peer_value)
             case Part.BADGES if self.visits:
-                yield from self._badges()
+                yield from badges(self.cast, self.doors, 2 * self.visits)
+            case Part.FAILOVER if self.visits and self.database_url:
+                yield from failover(self.cast, -(-self.doors // 2), self.visits, self.database_url)
             case Part.BULK if self.visits:
                 yield from self._badges_during_bulk_work()
             case Part.GROWTH:
-                yield from growth(self.cast.look(0), self.cast.people, self.database_url, progress)
+                yield from growth(
+                    self.cast.look(0), self.cast.people, self.database_url, progress, through_a_server
+                )
                 yield self._enrolment_memory()
                 yield self._idle_streams()
             case Part.INDEX:
@@ -104,41 +104,6 @@ class Benchmark:
             total_ms = cpu_ms(lambda: [site.identify(file) for file in files])
         what = f"identify, from a file of {frames.name} to its answer"
         return BenchFigure(what, total_ms / len(files), "ms", "PCL's features", pcl_ms)
-
-    def _busy_doors(self) -> Iterator[BenchFigure]:
-        visits = load.visits_by(self.cast.visitors, self.doors, self.visits)
-        pcl_ms = self._near_features.peer_value
-        with self._server() as (server, start_s):
-            yield BenchFigure(f"Server start to ready, {self.cast.people:,} people", start_s, "s")
-            keys = _pair(server, visits)
-            err.print(f"Running {self.doors} doors for {self.visits * load.VISIT_EVERY_S} s")
-            before = usage_of(server.pid)
-            began = load.play(visits, server.contact, keys)
-            after = usage_of(server.pid)
-        yield from load.outcomes(visits, began, zip(server.results, server.output_s, strict=True))
-        visit_ms = 1000 * (after.cpu_s - before.cpu_s) / len(visits)
-        yield BenchFigure("  server's CPU for a visit", visit_ms, "ms", "PCL, a near Kinect v1 frame", pcl_ms)
-        yield BenchFigure("  server's peak resident memory", after.peak_mb, "MB")
-
-    def _badges(self) -> Iterator[BenchFigure]:
-        """On a quiet server, and then beside the busy doors, which are played from a process of their own."""
-        holders = progress([*self.cast.enrolled][: 2 * self.visits], "Filming badge holders")
-        standing = {name: self.cast.population.standing(number) for number, name in enumerate(holders)}
-        with self._server() as (server, _), Gallery.open(server.data) as gallery:
-            yield from badge_to_grant(standing, gallery, server.contact, progress)
-        visits = load.visits_by(self.cast.visitors, self.doors, 1 + 2 * self.visits)
-        with (
-            self._server() as (server, _),
-            Gallery.open(server.data) as gallery,
-            ProcessPoolExecutor(1, get_context("spawn")) as others,
-        ):
-            playing = others.submit(load.play, visits, server.contact, _pair(server, visits))
-            server.wait_for(lambda: server.results or playing.done())
-            what = f"The same with {self.doors} other doors busy"
-            yield from badge_to_grant(
-                standing, gallery, server.contact, progress, what=what, goes_on=lambda: not playing.done()
-            )
-            playing.result()
 
     def _badges_during_bulk_work(self) -> Iterator[BenchFigure]:
         """The commands run in processes of their own, and one roster comes through the server's API."""
@@ -203,26 +168,8 @@ class Benchmark:
 
     @contextmanager
     def _data(self, people: int) -> Iterator[Path]:
-        """A data folder with the first of the cast enrolled."""
-        with TemporaryDirectory(prefix="transom-bench-") as scratch:
-            with Gallery.open(data := Path(scratch, "server")) as gallery:
-                for number in progress(range(people), "Enrolling"):
-                    look = self.cast.look(number)
-                    add_first_look(Actor(gallery), name_of(number), Consent.given("a simulated person"), look)
-            yield data
-
-    @contextmanager
-    def _server(self) -> Iterator[tuple[ServerProcess, float]]:
-        """With everyone enrolled, and how long it took to start."""
-        with self._data(len(self.cast.enrolled)) as data:
-            started_s = time.monotonic()
-            with ServerProcess(data) as server:
-                yield server, time.monotonic() - started_s
-
-
-def _pair(server: ServerProcess, visits: list[load.PlannedVisit]) -> dict[str, KeyPair]:
-    names = {visit.camera for visit in visits}
-    return {name: camera_keys(server.pair(name, server.data.with_name(name))) for name in names}
+        with site_of(self.cast, people) as gallery:
+            yield gallery.folder
 
 
 def _first_demo() -> BenchFigure:

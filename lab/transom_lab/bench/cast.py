@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
 from itertools import chain, cycle, islice
+from math import inf
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -26,10 +28,12 @@ from transom_protocol.pose import HeadPose
 from transom_protocol.progress import Progress
 from transom_server.cores import on_every_core
 from transom_server.recognition.evidence.methods import DEFAULT_METHOD, SHAPE, method_named
+from transom_server.recognition.evidence.recogniser import Recogniser
+from transom_server.recognition.evidence.visit import Visit
 from transom_server.recognition.experts.interface import Template
 from transom_server.recognition.gate.admission import admit
 from transom_server.recognition.gate.face import Face
-from transom_server.storage.looks import DEFAULT_LOOK, NewLook, edition_of
+from transom_server.storage.looks import DEFAULT_LOOK, NewLook, edition_of, look_of
 
 SEED = 7
 FPS = 30
@@ -49,6 +53,15 @@ class Visitor:
     """None for a stranger."""
     walk: list[bytes]
     """Encoded crops, at `FPS`."""
+
+
+class Unloaded(NamedTuple):
+    """A visit if every frame is judged, and that takes no time."""
+
+    usable_s: float
+    """From its start to the first face that passes the gate."""
+    wait_s: float
+    """From then to the name."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +110,24 @@ class Cast:
         walk = self._kept(f"walk-{person}", lambda: self.population.walk(person))
         return Visitor(None if is_stranger else name_of(person), walk)
 
+    @cached_property
+    def unloaded(self) -> list[Unloaded]:
+        """For each of the visitors."""
+        recogniser = self.recogniser(self.people)
+
+        def judge(visitor: Visitor) -> Unloaded:
+            visit, usable_s = Visit(), inf
+            for number, crop in enumerate(visitor.walk):
+                admitted, time_s = admit(decode_crop(crop)), number / FPS
+                usable_s = min(usable_s, time_s) if isinstance(admitted, Face) else usable_s
+                visit.observe(admitted, time_s, recogniser)
+                if visit.person or (usable_s < inf and not visitor.name):
+                    break
+            is_named = visitor.name and visit.person == visitor.name
+            return Unloaded(usable_s if usable_s < inf else 0, time_s - usable_s if is_named else inf)
+
+        return list(on_every_core(judge, self.visitors, "Judging visits with no load", self.progress))
+
     def walk_through_doorway(self) -> list[Frame]:
         """One walk-up, as whole frames."""
         rng = np.random.default_rng(SEED)
@@ -113,6 +144,10 @@ class Cast:
             return NewLook(look.name, look.crops, look.templates | {shape: template})
 
         return islice(chain(self.enrolled.values(), map(another, cycle(self.enrolled.values()))), people)
+
+    def recogniser(self, people: int) -> Recogniser:
+        looks = [look_of(name_of(number), look.templates) for number, look in enumerate(self.gallery(people))]
+        return Recogniser(method_named(DEFAULT_METHOD), looks)
 
     def _kept(self, name: str, make: Callable[[], list[bytes]]) -> list[bytes]:
         file = self.cache / f"{name}.msgpack"

@@ -12,6 +12,7 @@ from transom_lab.bench.cast import FPS, SEED
 from transom_lab.bench.figure import BenchFigure
 from transom_lab.simulator.door import NOBODY, Answer, SimulatedAgent
 from transom_protocol.cards import card_for_panel
+from transom_protocol.errors import TransomError
 from transom_protocol.keys import Contact, KeyPair
 from transom_protocol.progress import Progress
 from transom_server.operations.actor import Actor
@@ -25,19 +26,19 @@ BADGES_EACH = 3
 BEFORE_A_BADGE_S = (0.3, 0.9)
 """By then the person has been named, and the agent sends only a few crops a second: the slowest case."""
 BETWEEN_PEOPLE_S = 1.1
-PROMPT_S = 0.15
+REOPENS_WITHIN_S = 60
 
 
 def badge_to_grant(
+    what: str,
+    prompt_s: float,
     standing: Mapping[str, Sequence[Frame]],
     gallery: Gallery,
     server: Contact,
     progress: Progress,
-    *,
-    what: str = "Badge with the face in view",
-    goes_on: Callable[[], bool] = lambda: True,
+    is_over: Callable[[], bool] = lambda: False,
 ) -> Iterator[BenchFigure]:
-    """Each of these people stands at the door and presents their badges in turn, while the test `goes_on`.
+    """Each of these people stands at the door and presents their badges in turn, until the test `is_over`.
 
     The time runs from the reader's handing over the card to the agent's opening the lock.
     """
@@ -51,14 +52,14 @@ def badge_to_grant(
             door.in_view = standing[names[person]]
             for card in filter(None, map(card_for_panel, badges[person])):
                 time.sleep(rng.uniform(*BEFORE_A_BADGE_S))
-                answers += [door.present(card)] if goes_on() else []
+                answers += [] if is_over() else [door.present(card)]
             door.in_view = NOBODY
 
     opened = sum(answer.opened for answer in answers)
-    prompt = sum(answer.opened and answer.after_s <= PROMPT_S for answer in answers)
+    prompt = sum(answer.opened and answer.after_s <= prompt_s for answer in answers)
     yield BenchFigure(f"{what}: granted, of {len(answers)}", opened, "")
     if waits_s := [answer.after_s for answer in answers]:
-        yield BenchFigure(f"  granted within {PROMPT_S} s of the badge", 100 * prompt / len(answers), "%")
+        yield BenchFigure(f"  granted within {prompt_s} s of the badge", 100 * prompt / len(answers), "%")
         for name, share in (("median", 0.5), ("95th percentile", 0.95)):
             wait_s = float(np.quantile(waits_s, share, method="inverted_cdf"))
             yield BenchFigure(f"  badge to grant, {name}", wait_s, "s")
@@ -91,6 +92,30 @@ def badges_during(
             yield BenchFigure(
                 "  badge to answer, the slowest", max(answer.after_s for answer in answers), "s"
             )
+
+
+def reopening(
+    standing: Sequence[Frame],
+    name: str,
+    gallery: Gallery,
+    servers: Sequence[Contact],
+    kill: Callable[[], None],
+) -> Iterator[BenchFigure]:
+    """The door's server, which is the first, is killed. Someone then tries badges until one opens it."""
+    numbers = [f"1:{badge}" for badge in range(BADGES_EACH)]
+    keys, cards = _set_up(gallery, {name: numbers}), cycle(filter(None, map(card_for_panel, numbers)))
+    with SimulatedAgent(servers[0], keys, FPS, others=servers[1:]) as door:
+        door.in_view = standing
+        door.present(next(cards))  # It waits until the agent is connected.
+        kill()
+        killed_s = time.monotonic()
+        while not door.present(next(cards)).opened:
+            if time.monotonic() - killed_s > REOPENS_WITHIN_S:
+                raise TransomError("the simulated door did not open again after its server was killed")
+            time.sleep(BEFORE_A_BADGE_S[0] / 3)
+        yield BenchFigure(
+            "One of two servers killed: until its door opens again", time.monotonic() - killed_s, "s"
+        )
 
 
 def roster_of(people: int, kind: str, facility: int) -> str:

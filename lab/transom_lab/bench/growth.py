@@ -1,19 +1,20 @@
 """What a site's everyday work costs at its usual size and at ten times that."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from sqlalchemy import Connection, Table, insert, select, true
 
 from transom_lab.bench.figure import BenchFigure
 from transom_protocol import names
+from transom_protocol.door.state import DoorEventKind
 from transom_protocol.errors import UsageError
 from transom_protocol.progress import Progress, unreported
 from transom_server.events.event import VisitEvent
@@ -21,14 +22,18 @@ from transom_server.ingest.cameras import ConnectedCameras
 from transom_server.operations.actor import Actor
 from transom_server.operations.backup import back_up
 from transom_server.operations.badges import issue_badge
+from transom_server.operations.commands import hold_open, lift_lockdown, lock_down
 from transom_server.operations.doors import allow, disallow
 from transom_server.operations.enrolment import EnrolmentRequest, enrol
 from transom_server.operations.erasure import erase_person
 from transom_server.operations.groups import add_members
 from transom_server.operations.housekeeping import keep_house
+from transom_server.operations.invitations import InvitationTerms, invite, record_consent
 from transom_server.operations.looks import add_first_look
-from transom_server.operations.people import amend_person
+from transom_server.operations.people import add_person, amend_person
+from transom_server.operations.pins import set_pin
 from transom_server.operations.roster import import_roster
+from transom_server.operations.suspension import remove_all_access, resume, suspend
 from transom_server.recognition.evidence.decision import Outcome
 from transom_server.recognition.evidence.methods import DEFAULT_METHOD, method_named
 from transom_server.recognition.evidence.recogniser import DEFAULT_STRANGER_RATE, Recogniser
@@ -37,13 +42,15 @@ from transom_server.recognition.gate.admission import admit
 from transom_server.recognition.gate.face import Face
 from transom_server.settings import PrivacySettings
 from transom_server.storage import schema
-from transom_server.storage.audit import Action
+from transom_server.storage.audit import Action, AuditFilter
 from transom_server.storage.consent import Consent
 from transom_server.storage.database import batches
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.looks import DEFAULT_LOOK, NewLook
 from transom_server.storage.visit_days import visit_days
 from transom_server.storage.visits import VisitFilter
+
+T = TypeVar("T")
 
 USUAL_PEOPLE = 1000
 RUNS = 9
@@ -70,12 +77,13 @@ def growth(
     people: int = USUAL_PEOPLE,
     database_url: str | None = None,
     progress: Progress = unreported,
+    also: Callable[[Gallery, str | None], Iterable[tuple[str, float]]] = lambda *_: (),
 ) -> Iterator[BenchFigure]:
     """Each figure is the larger site's, with the usual one as its peer. `look` is copied for everyone."""
     times, people = [], max(people, 3 * RUNS)
     for size in progress([_Size.of(people), _Size.of(10 * people)], "Filling two sites"):
         with _site(size, look, database_url) as gallery:
-            times.append(dict(_timed(gallery, look)))
+            times.append(dict(_timed(gallery, look)) | dict(also(gallery, database_url)))
     usual, large = times
     for what, value in large.items():
         yield BenchFigure(f"{10 * people:,} people: {what}", value, "ms", f"{people:,} people", usual[what])
@@ -125,7 +133,17 @@ def _timed(gallery: Gallery, look: NewLook) -> Iterator[tuple[str, float]]:
         rows = "".join(f"person {number},team {run},9{run}:{number}\n" for number in range(RUNS, 2 * RUNS))
         import_roster(actor, f"name,groups,badges\n{rows}".encode(), "roster")
 
+    def lock_and_lift(door_ids: list[str] | None) -> None:
+        lock_down(actor, door_ids)
+        lift_lockdown(actor, door_ids)
+
+    def add_and_invite(run: int) -> None:
+        person_id = add_person(actor, f"invited {run}").id
+        record_consent(actor, person_id, consent)
+        invite(actor, [person_id], InvitationTerms())
+
     noticed()
+    common = AuditFilter(action=Action.ACCESS_GAINED)
     disallow(actor, "door0", "person", [_id(run) for run in range(RUNS)])
     day = schema.now() - LOGGED_FOR + timedelta(days=1)
     dated, consent = VisitFilter(since=day, until=day + timedelta(days=1)), Consent.given("simulated")
@@ -146,45 +164,81 @@ def _timed(gallery: Gallery, look: NewLook) -> Iterator[tuple[str, float]]:
         "a minute's housekeeping": lambda _: keep_house(actor, PrivacySettings()),
         f"import a roster of {RUNS}": import_rows,
         "store an enrolment": lambda run: add_first_look(actor, f"new {run}", consent, look),
+        "lock down one door, and lift that": then_noticed(lambda _: lock_and_lift(["door0"])),
+        "lock down every door, and lift that": then_noticed(lambda _: lock_and_lift(None)),
+        "hold a door open": then_noticed(
+            lambda _: hold_open(actor, "door0", schema.now() + timedelta(hours=1))
+        ),
+        "set a PIN": then_noticed(lambda run: set_pin(actor, _id(run), f"83619{run}")),
+        "suspend one": then_noticed(lambda run: suspend(actor, _id(run), "bench")),
+        "resume one": then_noticed(lambda run: resume(actor, _id(run))),
+        "remove one's access": then_noticed(lambda run: remove_all_access(actor, _id(run))),
+        "add one, record a consent and invite": then_noticed(add_and_invite),
+        "search the audit for a person": lambda run: gallery.audit.page(
+            only=AuditFilter([_id(run)]), limit=100
+        ),
+        "search the audit for an action": lambda _: gallery.audit.page(only=common, limit=100),
+        "a page of a rare kind of door event": lambda _: gallery.door_events.page(
+            kind=DoorEventKind.FORCED_OPEN
+        ),
+        "a door's whole policy, for its agent": lambda _: gallery.policies.whole(gallery.doors.get("door0")),
         "erase one": lambda run: erase_person(actor, _id(run)),
         "enrol, checked against everyone": enrol_twin,
     }
     for what, job in jobs.items():
-        yield what, min(_ms(job, run) for run in range(RUNS))
-    refits = []
-    for run in range(2 * RUNS, 2 * RUNS + 3):
-        erase_person(actor, _id(run))
-        refits.append(_ms(noticed, run))
-    yield "a server's new recogniser after a change of faces", min(refits)
-    listed_ms = min(_ms(lambda _: gallery.cameras.all(), run) for run in range(RUNS))
-    yield "list the cameras, for each", listed_ms / len(gallery.cameras.all())
+        yield what, best_ms(job)
+
+    def refit_ms(change: Callable[[int], object]) -> float:
+        noticed()
+        return min(_ms(noticed, change(run)) for run in range(5))
+
+    yield (
+        "a server's new recogniser after an enrolment",
+        refit_ms(lambda run: add_first_look(actor, f"newer {run}", consent, look)),
+    )
+    yield (
+        "the same after erasing one of the first enrolled",
+        refit_ms(lambda run: erase_person(actor, _id(2 * RUNS + run))),
+    )
+    yield "list the cameras, for each", best_ms(lambda _: gallery.cameras.all()) / len(gallery.cameras.all())
 
 
-def _ms(job: Callable[[int], object], run: int) -> float:
+def best_ms(job: Callable[[int], object], runs: int = RUNS) -> float:
+    return min(_ms(job, run) for run in range(runs))
+
+
+def _ms(job: Callable[[T], object], given: T) -> float:
     start = time.perf_counter()
-    job(run)
+    job(given)
     return 1000 * (time.perf_counter() - start)
+
+
+@contextmanager
+def borrowed(folder: Path, database_url: str | None) -> Iterator[Gallery]:
+    """An empty gallery. A PostgreSQL database is left empty again."""
+    with Gallery.open(folder, database_url) as gallery:
+        tables = [table for table in schema.metadata.sorted_tables if table is not schema.revision]
+        with gallery.database.reading() as connection:
+            if any(connection.execute(select(table).limit(1)).first() for table in tables):
+                raise UsageError(f"{gallery.database.label}: is in use, and the benchmark needs an empty one")
+        try:
+            yield gallery
+        finally:
+            if database_url:
+                with gallery.database.writing() as connection:
+                    connection.exec_driver_sql(f"TRUNCATE {', '.join(table.name for table in tables)}")
 
 
 @contextmanager
 def _site(size: _Size, look: NewLook, database_url: str | None) -> Iterator[Gallery]:
     with (
         TemporaryDirectory(prefix="transom-bench-") as folder,
-        Gallery.open(Path(folder), database_url) as gallery,
+        borrowed(Path(folder), database_url) as gallery,
     ):
-        tables = [table for table in schema.metadata.sorted_tables if table is not schema.revision]
-        with gallery.database.reading() as connection:
-            if any(connection.execute(select(table).limit(1)).first() for table in tables):
-                raise UsageError(f"{gallery.database.label}: is in use, and the benchmark needs an empty one")
-        try:
-            with gallery.database.changing() as connection:
-                _fill(connection, size, look)
-            gallery.database.empty_journal()
-            yield gallery
-        finally:
-            if database_url:
-                with gallery.database.writing() as connection:
-                    connection.exec_driver_sql(f"TRUNCATE {', '.join(table.name for table in tables)}")
+        with gallery.database.changing() as connection:
+            _fill(connection, size, look)
+        gallery.database.empty_journal()
+        yield gallery
 
 
 def _fill(connection: Connection, size: _Size, look: NewLook) -> None:
@@ -231,6 +285,12 @@ def _fill(connection: Connection, size: _Size, look: NewLook) -> None:
             "allowed": not is_rare,
         }
 
+    def door_event(number: int) -> dict[str, Any]:
+        seen = visit(number)
+        kind = DoorEventKind.OPENED if seen["allowed"] else DoorEventKind.FORCED_OPEN
+        place = {key: seen[key] for key in ("id", "camera", "door_id")}
+        return place | {"kind": kind.value, "alert": kind.is_alert, "happened_at": seen["decided_at"]}
+
     def event(number: int) -> dict[str, Any]:
         at = now - timedelta(seconds=size.events - number)
         told = VisitEvent(
@@ -269,6 +329,7 @@ def _fill(connection: Connection, size: _Size, look: NewLook) -> None:
     everyone = select(schema.doors.c.id, schema.people.c.id).join(schema.people, true())
     connection.execute(insert(schema.person_rules).from_select(["door_id", "person_id"], everyone))
     add(schema.visits, size.visits, visit, tailgating=False, replayed=False, faces=1, trail="[]")
+    add(schema.door_events, size.visits, door_event, late=False)
     add(schema.outbox, size.events, event, destination="bench", attempts=0)
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("ANALYZE")  # As its autovacuum would have.

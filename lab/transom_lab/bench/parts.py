@@ -12,6 +12,7 @@ class Part(StrEnum):
     PICTURES = "pictures"
     DOORS = "doors"
     BADGES = "badges"
+    FAILOVER = "failover"
     BULK = "bulk"
     GROWTH = "growth"
     INDEX = "index"

@@ -26,7 +26,6 @@ from transom_protocol.messages import Mode, Sighting
 from transom_protocol.pose import transformed
 from transom_server.cores import usable_cores
 from transom_server.recognition.evidence.decision import Decision
-from transom_server.recognition.evidence.methods import DEFAULT_METHOD, method_named
 from transom_server.recognition.evidence.recogniser import Recogniser
 from transom_server.recognition.evidence.visit import Visit
 from transom_server.recognition.experts.ensemble import SINGLE, paper_cube
@@ -38,7 +37,6 @@ from transom_server.recognition.gate.face import Face
 from transom_server.recognition.pictures.chip import SIDE_PX
 from transom_server.recognition.pictures.network import load_network
 from transom_server.recognition.pictures.weights import FILE
-from transom_server.storage.looks import look_of
 
 TIMED_VISITS = 10
 TIMED_PICTURES = 100
@@ -92,18 +90,18 @@ def server(cast: Cast, pcl_ms: float | None) -> Iterator[BenchFigure]:
     crops = sum(len(visitor.walk) for visitor in visitors)
 
     def crop_ms(people: int) -> float:
-        recogniser = _recogniser(cast, people)
+        recogniser = cast.recogniser(people)
         return cpu_ms(lambda: [_judge(visitor, recogniser) for visitor in visitors]) / crops
 
-    few, many, very_many = map(crop_ms, (100, 1000, 10_000))
+    few, many, very_many = map(crop_ms, (100, 1000, most := 100 * cast.people))
     yield BenchFigure("Server, a crop, 1,000 people", many, "ms", "PCL, a near Kinect v1 frame", pcl_ms)
-    yield BenchFigure("Server, a crop, 10,000 people", very_many, "ms", "100 people", few)
+    yield BenchFigure(f"Server, a crop, {most:,} people", very_many, "ms", "100 people", few)
     yield _wire(cast)
 
 
 def workers(cast: Cast) -> Iterator[BenchFigure]:
     """The same work by the wall clock, each thread with visits of its own."""
-    recogniser, visitors = _recogniser(cast, cast.people), cast.visitors[:TIMED_VISITS]
+    recogniser, visitors = cast.recogniser(cast.people), cast.visitors[:TIMED_VISITS]
 
     def crop_ms(threads: int) -> float:
         with ThreadPoolExecutor(threads) as pool:
@@ -142,11 +140,6 @@ def _wire(cast: Cast) -> BenchFigure:
     at_1_m = [crop for crop in crops if abs(decode_crop(crop).pose.nose_mm[2] - 1000) < 50]
     sizes = [len(encode_message(Sighting(2**52, Mode.LIVE, 0.0, crop))) for crop in at_1_m]
     return BenchFigure("A depth-only crop at 1 m on the wire, largest", max(sizes) / 1000, "kB")
-
-
-def _recogniser(cast: Cast, people: int) -> Recogniser:
-    looks = [look_of(str(number), look.templates) for number, look in enumerate(cast.gallery(people))]
-    return Recogniser(method_named(DEFAULT_METHOD), looks)
 
 
 def _judge(visitor: Visitor, recogniser: Recogniser) -> Decision | None:

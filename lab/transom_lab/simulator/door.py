@@ -34,7 +34,15 @@ class Answer(NamedTuple):
 class SimulatedAgent:
     """The camera shows the frames that are `in_view`, round and round."""
 
-    def __init__(self, server: Contact, keys: KeyPair, fps: float, unlock_s: float = 0.5) -> None:
+    def __init__(
+        self,
+        server: Contact,
+        keys: KeyPair,
+        fps: float,
+        unlock_s: float = 0.5,
+        *,
+        others: Sequence[Contact] = (),
+    ) -> None:
         self.in_view: Sequence[Frame] = NOBODY
         self._fps = fps
         self._pin: str | None = None
@@ -42,7 +50,9 @@ class SimulatedAgent:
         self._serving, self._stopping = threading.Event(), threading.Event()
         self.devices = SimulatedDoor(unlock_s, self._note)
         hardware = self.devices.hardware
-        self._agent = Agent(AgentSettings(), [server], keys, mode=Mode.LIVE, patient=True, hardware=hardware)
+        self._agent = Agent(
+            AgentSettings(), [server, *others], keys, mode=Mode.LIVE, patient=True, hardware=hardware
+        )
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
 
     def __enter__(self) -> Self:

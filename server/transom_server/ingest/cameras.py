@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from prometheus_client.core import GaugeMetricFamily
@@ -65,8 +65,10 @@ class ConnectedCameras:
         self._by_name: dict[str, Camera] = {}
         """With their former names, under which a visit may still be under way."""
         self._policies: dict[str, Policy] = {}
-        self._heartbeats: dict[str, tuple[float, Health]] = {}
+        self._heartbeats: dict[str, tuple[float, CameraStatus]] = {}
+        """With the status as of then. Several threads ask for every camera's, ten times a second."""
         self._experts: dict[str, tuple[frozenset[str], ...]] = {}
+        self._at_work: dict[str, tuple[str, ...]] = {}
         self._lock = threading.Lock()
         self._full_rate: Counter[str] = Counter()
 
@@ -124,22 +126,25 @@ class ConnectedCameras:
     def status(self, camera: str) -> CameraStatus:
         if camera not in self._heartbeats:
             return CameraStatus(camera, connected=False, last_seen_at=None, health=None)
-        heard_s, health = self._heartbeats[camera]
-        silent_s = time.monotonic() - heard_s
-        experts = tuple(sorted(frozenset[str]().union(*self._experts.get(camera, ()))))
-        last_seen_at = now() - timedelta(seconds=silent_s)
-        return CameraStatus(camera, silent_s < QUIET_AFTER_S, last_seen_at, health, experts)
+        (heard_s, status), experts = self._heartbeats[camera], self._at_work.get(camera, ())
+        if (silent_s := time.monotonic() - heard_s) >= QUIET_AFTER_S:
+            return CameraStatus(camera, False, now() - timedelta(seconds=silent_s), status.health, experts)
+        return status if status.experts is experts else replace(status, experts=experts)
 
     def note_evidence(self, camera: str, evidence: Mapping[str, float]) -> None:
         """Of one visit, by expert."""
         if at_work := frozenset(expert for expert, nats in evidence.items() if nats):
             with self._lock:
                 self._experts[camera] = (*self._experts.get(camera, ()), at_work)[-RECENT_VISITS:]
+                self._at_work[camera] = tuple(sorted(frozenset[str]().union(*self._experts[camera])))
 
     def note_health(self, camera: str, health: Health) -> CameraStatus:
         """Returns the status before."""
         before = self.status(camera)
-        self._heartbeats[camera] = time.monotonic(), health
+        self._heartbeats[camera] = (
+            time.monotonic(),
+            CameraStatus(camera, True, now(), health, self._at_work.get(camera, ())),
+        )
         if not before.connected:
             log.info("camera %r connected", camera)
         if health.trouble and not (before.health and before.health.trouble):

@@ -27,7 +27,7 @@ from sqlalchemy import (
     true,
 )
 
-VERSION = "0012"
+VERSION = "0013"
 
 NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 """The expiry of someone with no face, and so no consent."""
@@ -369,7 +369,10 @@ door_events = Table(
     Column("access", Text),
     flag("late"),
     Index("ix_door_events_in_order", "happened_at", "id"),
-    *(Index(f"ix_door_events_by_{column}", column, "happened_at", "id") for column in ("door_id", "alert")),
+    *(
+        Index(f"ix_door_events_by_{column}", column, "happened_at", "id")
+        for column in ("door_id", "alert", "kind")
+    ),
 )
 
 commands = Table(
@@ -415,12 +418,12 @@ audit = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("at", UtcDateTime, nullable=False, index=True),
-    Column("action", Text, nullable=False, index=True),
+    Column("action", Text, nullable=False),
     Column("subject", Text, index=True),
     Column("actor", Text),
     Column("target", Text),
     Column("changes", Text),
-    Index("ix_audit_by_target", "target", "at", "id"),
+    *(Index(f"ix_audit_by_{column}", column, "at", "id") for column in ("target", "action", "actor")),
 )
 
 personal_changes = Table(
