@@ -28,13 +28,13 @@ from transom_agent.sources.opening import Source
 from transom_agent.sources.paths import read_frames
 from transom_protocol.codec import encode_crop
 from transom_protocol.errors import InputError, UsageError
+from transom_protocol.head_picture import decode_window
 from transom_server.enrolment import posing
 from transom_server.enrolment.selection import POSES, pose_name
 from transom_server.operations.actor import Actor
 from transom_server.operations.cameras import pair_camera
 from transom_server.operations.people import add_person
 from transom_server.recognition.evidence.methods import DEFAULT_METHOD, method_named
-from transom_server.recognition.pictures.registration import decode
 from transom_server.storage.gallery import Gallery
 
 CONSENT = ("--consent", "form 7")
@@ -250,7 +250,7 @@ def test_no_background_is_stored(enroll, gallery, registered):
     room = np.where(person[..., None], frame.colour, np.uint8([0, 255, 0]))
     enroll("Ada", [replace(frame, colour=room, colour_registered=registered)])
     (crop,) = gallery.looks.crops(gallery.people.named("Ada").looks[0].id)
-    red, green, _ = np.moveaxis(decode(crop.colour).astype(int), 2, 0)
+    red, green, _ = np.moveaxis(decode_window(crop.colour).astype(int), 2, 0)
     assert np.mean(green > red + 100) < 0.03  # Gaps in the depth that the outline spans.
 
 
