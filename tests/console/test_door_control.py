@@ -41,6 +41,9 @@ def test_a_door_is_given_a_pin_at_night_and_who_lacks_one_is_given_it(page, site
     library(site.gallery).forget("Pia")
 
     page.visit(f"access?door={door.id}")
+    press(page, "Lock down")  # Although no agent has ever been heard there.
+    press(dialog, "Lock down")
+    expect(page.get_by_text("It is locked down, so no rule holds.")).to_be_visible()
     press(page, "Delete this door")
     press(dialog, "Delete")
     expect(page.get_by_role("option", name="Yard")).to_have_count(0)

@@ -5,6 +5,7 @@ import { call, get } from "../api.js";
 import { offered } from "../cameras.js";
 import { h, named, namedPerson } from "../dom.js";
 import { icon } from "../icons.js";
+import { liftLockdown, lockDown } from "../lock.js";
 import { button, choice, field, nameInput, tick } from "../parts/controls.js";
 import { ask, askToConfirm, askToRename } from "../parts/dialogs.js";
 import { badge, empty } from "../parts/display.js";
@@ -14,7 +15,7 @@ import { dayFields, withDays } from "./days.js";
 import { settingsCard } from "./settings.js";
 import { showLeftToEnrol, showWhoMayOpen } from "./standing.js";
 
-export async function rulesTab({ admin, options, reload }) {
+export async function rulesTab({ admin, operates, options, reload }) {
   const [doors, calendar] = await Promise.all([get("doors"), get("calendar")]);
   const open = ({ id }) => (location.hash = link("access", { door: id }));
   const addDoor =
@@ -82,13 +83,16 @@ export async function rulesTab({ admin, options, reload }) {
       admin && button("Change", () => edit(rule)),
       admin && button("Remove", () => remove(rule), ".cautious"),
     );
+  const [label, change] = door.settings.locked_down ? ["Lift the lockdown", liftLockdown] : ["Lock down", lockDown];
   return [
     h("div.filters", {}, field("Door", chooser)),
+    door.settings.locked_down && h("p.problem", {}, "It is locked down, so no rule holds."),
     h(
       "div.actions",
       {},
       button("Who may open it now?", () => showWhoMayOpen(door)),
       admin && button("Who is left to enrol?", () => showLeftToEnrol(door)),
+      operates(door.id) && button(label, () => change(named(door.name), `doors/${door.id}/lockdown`, reload)),
       admin && [button("Rename this door", rename), button("Delete this door", deleteDoor, ".cautious"), addDoor],
     ),
     card(

@@ -29,8 +29,7 @@ export async function doors({ server, admin, enrols, operates, signal, reload })
 
   function offerLockdown(now) {
     const operated = now.filter(({ door_id }) => operates(door_id));
-    const hasLocks = operated.some(({ health }) => health?.has_lock);
-    lockAll.hidden = !hasLocks || operated.every(({ settings }) => settings.locked_down);
+    lockAll.hidden = operated.every(({ settings }) => settings.locked_down);
     liftAll.hidden = !operated.some(({ settings }) => settings.locked_down);
   }
   offerLockdown(cameras);
