@@ -178,14 +178,7 @@ class Server:
         job_queue, refusal_log, recorder = self._job_queue, self.refusal_log, self._recorder
         cameras, doors, metrics = self.cameras, self.locked_doors, self.metrics
         track_router = TrackRouter(
-            job_queue,
-            cameras,
-            refusal_log,
-            metrics,
-            self.overload,
-            self._can_store,
-            doors.receive,
-            doors.awaits_a_face,
+            job_queue, cameras, refusal_log, metrics, self.overload, self._can_store, doors.receive
         )
         pipeline = Pipeline(
             job_queue,

@@ -101,6 +101,12 @@ def test_a_server_that_is_behind_asks_for_fewer_crops_unless_the_camera_is_wante
     assert site.show_face(3, Mode.LOSSLESS)[0].pace_s == 0
 
 
+def test_a_visit_whose_crops_all_went_stale_in_the_queue_says_so(site, monkeypatch):
+    monkeypatch.setattr(judging, "CROP_STALE_AFTER_S", 0)
+    site.visit(1)
+    assert site.outcomes == [("no_face", "overloaded")]
+
+
 def test_only_a_replay_learns_the_name_and_its_event_says_replayed(site):
     site.enrol("Ada")
     assert Verdict not in map(type, site.visit(1))

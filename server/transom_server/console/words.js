@@ -51,6 +51,7 @@ const REASONS = {
   not_compared: "The badge settled it, so no face was compared.",
   server_away: "The server was away, so the camera kept only the time.",
   gallery_unavailable: "The database could not be reached, so no one was named.",
+  overloaded: "The server was overloaded, and did not get to this visit in time.",
   server_error: "The server failed on this visit. Its log has the cause.",
 };
 

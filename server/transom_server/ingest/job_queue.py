@@ -27,11 +27,13 @@ class Urgency(IntEnum):
     """A badge waits at this door for a face."""
     NAME = 1
     """A name may be near, or someone is being enrolled."""
-    WATCH = 2
+    NEW = 2
+    """No face has been judged yet. Under overload, beginning every visit would finish none."""
+    WATCH = 3
     """A visit that is decided or far from a name, or a replay."""
 
 
-TURNS = (Urgency.BADGE, Urgency.BADGE, Urgency.NAME, Urgency.WATCH)
+TURNS = (Urgency.BADGE, *Urgency)
 """Which goes first, so that none is starved. Then the others follow in order."""
 
 
@@ -44,7 +46,7 @@ class Track:
     """To the connection that spoke of the track last."""
     heard_s: float
     started_at: datetime = field(default_factory=now)
-    urgency: Urgency = Urgency.NAME
+    urgency: Urgency = Urgency.NEW
     worker: int | None = None
     """The one that must take its jobs, if any."""
 
@@ -55,7 +57,6 @@ class Job:
     sighting: Sighting | None
     """None for the track's end."""
     arrived_s: float
-    urgency: Urgency = Urgency.WATCH
 
     @property
     def captured_s(self) -> float:
@@ -73,7 +74,9 @@ class JobQueue:
         self._queues: dict[str, deque[Job]] = {}
         self._lines: dict[Urgency, dict[str, None]] = {urgency: {} for urgency in Urgency}
         """The cameras that have jobs, each in the line of its most urgent."""
-        self._turns = cycle(TURNS)
+        self._turns, self._newest_first = cycle(TURNS), cycle((False, True))
+        """Under overload, always beginning the oldest of the new visits would make every one late."""
+        self._badges: dict[str, Callable[[], bool]] = {}
         self._busy: set[Track] = set()
         self._paused: set[Track] = set()
         self._held_until_s: dict[str, float] = {}
@@ -90,6 +93,12 @@ class JobQueue:
             if job.track not in self._busy:  # Its worker will be back, and no other may take it.
                 self._changed.notify_all()
             return shed
+
+    def hurry(self, camera: str, awaits_a_face: Callable[[], bool]) -> None:
+        """For as long as that holds, the camera's jobs are a badge's."""
+        with self._changed:
+            self._badges[camera] = awaits_a_face
+            self._line_up(camera)
 
     def ending(self, camera: str) -> int:
         """How many of the camera's tracks have ended and wait to be closed."""
@@ -129,6 +138,7 @@ class JobQueue:
             finally:
                 with self._changed:
                     self._busy.remove(job.track)
+                    self._line_up(job.track.camera)  # The job may have changed its track's urgency.
                     if self._queues and job.track.worker is None:
                         self._changed.notify_all()
 
@@ -152,7 +162,8 @@ class JobQueue:
 
     def _next(self, worker: int, now_s: float) -> Job | None:
         for urgency in dict.fromkeys((next(self._turns), *Urgency)):
-            for camera in self._lines[urgency]:
+            line = self._lines[urgency]
+            for camera in reversed(line) if urgency is Urgency.NEW and next(self._newest_first) else line:
                 if self._closed or self._held_until_s.get(camera, -inf) <= now_s:
                     for job in self._queues[camera]:
                         is_free = job.track.worker in (None, worker) and job.track not in self._paused
@@ -161,12 +172,14 @@ class JobQueue:
         return None
 
     def _line_up(self, camera: str, *, at_the_back: bool = False) -> None:
-        most = min((job.urgency for job in self._queues[camera]), default=None)
+        most = min((job.track.urgency for job in self._queues.get(camera, ())), default=None)
+        if most is not None and camera in self._badges and self._badges[camera]():
+            most = Urgency.BADGE
         for urgency, line in self._lines.items():
             if at_the_back or urgency is not most:
                 line.pop(camera, None)
         if most is None:
-            del self._queues[camera]
+            self._queues.pop(camera, None)
         else:
             self._lines[most][camera] = None
 

@@ -47,11 +47,10 @@ class TrackRouter:
         overload: Overload,
         can_store: Callable[[], bool],
         to_door: Callable[[str, Health | Attempt | Report, Reply], Notice | None],
-        awaits_a_face: Callable[[str], bool],
     ) -> None:
         self._job_queue, self._cameras, self._refusal_log = job_queue, cameras, refusal_log
         self._metrics, self._can_store, self._to_door = metrics, can_store, to_door
-        self._overload, self._awaits_a_face = overload, awaits_a_face
+        self._overload = overload
         self._tracks: defaultdict[str, dict[int, Track]] = defaultdict(dict)
         self._own_freeze = Silence()
 
@@ -110,7 +109,8 @@ class TrackRouter:
                 detail = f"a camera may have {MAX_TRACKS_PER_CAMERA} tracks open"
                 reply(self._refusal_log.refuse_message(camera, "too_many_tracks", detail))
                 return None
-            tracks[message.track] = Track(camera, message.track, message.mode, reply, now_s)
+            urgency = Urgency.NEW if message.mode is Mode.LIVE else Urgency.WATCH
+            tracks[message.track] = Track(camera, message.track, message.mode, reply, now_s, urgency=urgency)
             if message.mode is Mode.LOSSLESS:
                 self._job_queue.pause(tracks[message.track])  # For `Pipeline.prepare_replays`.
         track = tracks[message.track]
@@ -123,17 +123,12 @@ class TrackRouter:
             self._drop(camera, sighting.track, "stale", reply, missed=True)
         elif not (track := self._track(camera, sighting, reply, now_s)):
             self._drop(camera, sighting.track, "too_many_tracks", reply)
-        elif shed := self._job_queue.put(Job(track, sighting, now_s, self._urgency(track))):
+        elif shed := self._job_queue.put(Job(track, sighting, now_s)):
             if shed.track.mode is Mode.LOSSLESS:
                 shed.track.reply(Refused("overload", "too many replays share this camera's key"))
             elif shed.track.mode is Mode.LIVE:
                 self._overload.note(inf)
             self._drop(camera, shed.track.id, "overload", shed.track.reply)
-
-    def _urgency(self, track: Track) -> Urgency:
-        if track.mode is not Mode.LIVE:
-            return Urgency.WATCH
-        return Urgency.BADGE if self._awaits_a_face(track.camera) else track.urgency
 
     def _drop(self, camera: str, track: int, reason: str, reply: Reply, *, missed: bool = False) -> None:
         self._metrics.drops.labels(camera, reason).inc()

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from transom_protocol.clock import steady_s
 from transom_protocol.codec import DecodeError, Fault, pixels_in
@@ -49,6 +49,7 @@ class _TrackState:
     standing: Standing = field(default_factory=Standing)
     history: TrackHistory = field(default_factory=TrackHistory)
     most_pixels: int = 0
+    has_waited_too_long: bool = False
     cue: Cue | None = None
 
 
@@ -139,6 +140,7 @@ class Pipeline:
         try:
             if track.mode is Mode.LIVE and is_stale:
                 self.metrics.drops.labels(track.camera, "stale").inc()
+                state.has_waited_too_long |= waited_s > CROP_STALE_AFTER_S
             else:
                 self.judge(job, sighting, state)
         except DecodeError as error:
@@ -153,8 +155,10 @@ class Pipeline:
         """Sets the track's pace, and its place in the queue. Only `slow_down` thins a replay."""
         visit = state.standing
         is_wanted = track.mode is not Mode.LOSSLESS and self.cameras.is_at_full_rate(track.camera)
-        is_watched = visit.decided or visit.apart_s >= FAR_APART_S
-        track.urgency = Urgency.WATCH if is_watched and not is_wanted else Urgency.NAME
+        if is_wanted:
+            track.urgency = Urgency.NAME
+        elif track.mode is Mode.LIVE and state.history.first_face_s is not None:
+            track.urgency = Urgency.WATCH if visit.decided or visit.apart_s >= FAR_APART_S else Urgency.NAME
         apart_s = min(visit.apart_s + APART_PER_WAIT * waited_s, SLOW_CROP_EVERY_S)
         is_paced = track.mode is Mode.LIVE and not is_wanted
         track.reply(Receipt(track.id, visit.decided and not is_wanted, state.cue, apart_s=apart_s * is_paced))
@@ -172,6 +176,8 @@ class Pipeline:
             log.exception("failed on a visit at camera %r", track.camera)
             has_outcome = state.standing.person or state.standing.announced
             decision = None if has_outcome else Decision(Outcome.UNKNOWN, reason="server_error")
+        if decision and decision.outcome is Outcome.NO_FACE and state.has_waited_too_long:
+            decision = replace(decision, reason="overloaded")
         self.reporter.after_track(track, state.history, state.standing, decision)
 
     def _make_room(self, track: Track, pixels: int, state: _TrackState) -> None:

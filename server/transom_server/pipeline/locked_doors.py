@@ -76,9 +76,6 @@ class LockedDoors:
         door = self._doors.get(self.cameras.first_name(camera))
         return door if door and door.machine.is_connected(steady_s()) else None
 
-    def awaits_a_face(self, camera: str) -> bool:
-        return bool((door := self.at(camera)) and door.machine.awaits_a_face)
-
     def receive(self, camera: str, message: Health | Attempt | AgentReport, reply: Reply) -> Notice | None:
         """For one thread."""
         match message:
@@ -209,6 +206,7 @@ class LockedDoors:
         for action in door.step(badge, policy):
             if isinstance(action, PinRequest):
                 door.tell(action, badge.detail.reply)
+        self.job_queue.hurry(visit.camera, lambda: door.machine.awaits_a_face)
 
     def _badge(self, camera: str, door: LockedDoor, message: Attempt, reply: Reply) -> Badge | None:
         def report(read_s: float, then: Callable[[VisitEvent], object]) -> Report:

@@ -44,9 +44,9 @@ class Rig:
         self.metrics = Metrics()
         self.metrics.registry.register(CameraGauges(self.cameras))
         self.refusal_log = RefusalLog(self.metrics)
-        self.overload, self.with_badges = Overload(), set()
+        self.overload = Overload()
         parts = self.job_queue, self.cameras, self.refusal_log, self.metrics, self.overload
-        self.track_router = TrackRouter(*parts, lambda: True, lambda *_: None, self.with_badges.__contains__)
+        self.track_router = TrackRouter(*parts, lambda: True, lambda *_: None)
 
     @contextmanager
     def listening(self, port=0):

@@ -5,12 +5,12 @@ from transom_server.ingest import job_queue as job_queue_module
 from transom_server.ingest.job_queue import MAX_CROPS_PER_CAMERA, Job, JobQueue, Track, Urgency
 
 
-def track_at(camera, mode=Mode.REPLAY):
-    return Track(camera, 1, mode, print, 0)
+def track_at(camera, mode=Mode.REPLAY, urgency=Urgency.WATCH):
+    return Track(camera, 1, mode, print, 0, urgency=urgency)
 
 
-def crops(track, count, urgency=Urgency.WATCH):
-    return [Job(track, sighting(), 0, urgency) for _ in range(count)]
+def crops(track, count):
+    return [Job(track, sighting(), 0) for _ in range(count)]
 
 
 def taken(jobs):
@@ -27,16 +27,30 @@ def test_a_live_track_that_has_to_wait_keeps_its_newest_crops():
 
 
 def test_the_urgent_go_first_but_starve_no_one():
-    jobs = [job for urgency in reversed(Urgency) for job in crops(track_at(urgency.name), 20, urgency)]
+    jobs = [
+        job for urgency in reversed(Urgency) for job in crops(track_at(urgency.name, urgency=urgency), 20)
+    ]
     cameras = [job.track.camera for job in taken(jobs)]
-    assert cameras[:8] == ["BADGE", "BADGE", "NAME", "WATCH"] * 2
+    assert cameras[:10] == ["BADGE", "BADGE", "NAME", "NEW", "WATCH"] * 2
     assert cameras[-1] == "WATCH"
 
 
-def test_a_badge_takes_its_doors_earlier_crops_to_the_front_in_order():
-    others, track = crops(track_at("other"), 1, Urgency.NAME), track_at("lock")
-    own = crops(track, 1) + crops(track, 1, Urgency.BADGE)
-    assert taken(others + own) == own + others
+def test_new_visits_are_begun_from_both_ends_of_their_line():
+    jobs = [job for n in range(4) for job in crops(track_at(str(n), urgency=Urgency.NEW), 1)]
+    assert [job.track.camera for job in taken(jobs)] == ["0", "3", "1", "2"]
+
+
+def test_crops_that_already_wait_go_to_the_front_for_as_long_as_a_badge_does():
+    job_queue, waits = JobQueue(), [True]
+    (other,), own = crops(track_at("other", urgency=Urgency.NAME), 1), crops(track_at("lock"), 2)
+    for job in (other, *own):
+        job_queue.put(job)
+    job_queue.hurry("lock", lambda: bool(waits))
+    job_queue.close()
+    jobs = job_queue.jobs()
+    assert next(jobs) is own[0]
+    waits.clear()
+    assert list(jobs) == [other, own[1]]
 
 
 def test_a_flooding_camera_loses_its_own_oldest_crops_and_takes_only_its_turn():
