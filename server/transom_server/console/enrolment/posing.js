@@ -23,7 +23,7 @@ export async function pose(card, status, { person, checking, admin, signal, onSt
   let [savesByItself, mayBeSaved, hasFailed, enrolled] = [!checking, false, false, null];
   let wasObjectedTo = false;
 
-  const scene = stage(Object.keys(status.covered), person, checking, {
+  const scene = stage(Object.keys(status.covered), { person, checking, admin }, {
     confirm: (offer) => (wishes.offer = offer),
     save: () => (wishes.save = true),
     cancel: () => over.abort(),

@@ -5,12 +5,12 @@ import { button, complain } from "../parts/controls.js";
 import { viewer } from "../viewer.js";
 import { matchMeter, objectionPanel } from "./verdict.js";
 
-export function stage(poses, person, checking, { confirm, save, cancel }) {
+export function stage(poses, { person, checking, admin }, { confirm, save, cancel }) {
   const prompt = h("h2", { tabindex: -1, "aria-live": "polite" });
   const [panes, clock] = [h("div.panes"), h("small.muted.grow")];
   const problem = h("p.problem", { role: "alert" });
   const bars = Object.fromEntries(poses.map((name) => [name, h("progress", { value: 0 })]));
-  const [meter, objection] = [matchMeter(), objectionPanel(person, checking)];
+  const [meter, objection] = [matchMeter(), objectionPanel(person, checking, admin)];
   const afresh =
     (act) =>
     (...what) => {
