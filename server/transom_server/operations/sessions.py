@@ -17,7 +17,8 @@ from transom_server.ingest.cameras import ConnectedCameras
 from transom_server.operations.actor import Actor
 from transom_server.operations.enrolment import Enrolment, EnrolmentRequest, enrol
 from transom_server.recognition.evidence.recogniser import Recogniser
-from transom_server.recognition.gate.face import Admission
+from transom_server.recognition.gate.admission import admit
+from transom_server.recognition.gate.face import Admission, Face
 from transom_server.storage.errors import Conflict, NotFound, StorageError
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.schema import new_id
@@ -199,7 +200,7 @@ class EnrolmentSessions:
             with self._admissions.subscription(take), self._cameras.at_full_rate(session.camera):
                 while session.is_collecting and not session.has_lapsed:
                     with suppress(Empty):
-                        session.see(waiting.get(timeout=WAKE_EVERY_S))
+                        session.see(_with_points(waiting.get(timeout=WAKE_EVERY_S)))
                     with suppress(StorageError):  # The next turn compares again.
                         session.compare(self._recogniser(), self._gallery.revision())
         finally:
@@ -211,3 +212,8 @@ class EnrolmentSessions:
     def _forget(self, session_id: str) -> None:
         with self._lock:
             del self._known[session_id]
+
+
+def _with_points(admission: Admission) -> Admission:
+    face = admission.admitted
+    return replace(admission, admitted=admit(face.crop)) if isinstance(face, Face) else admission

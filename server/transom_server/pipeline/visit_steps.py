@@ -1,6 +1,7 @@
 """What a worker does to one visit. Each step takes and returns plain values, so it can run in any process."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from time import perf_counter
 from typing import NamedTuple, Self
 
@@ -38,6 +39,7 @@ class Standing(NamedTuple):
 class Seen(NamedTuple):
     crop: Crop
     admitted: Face | Refusal
+    """As in `Admission`."""
     decision: Decision | None
     standing: Standing
     stages_s: dict[str, float]
@@ -49,6 +51,8 @@ def see(visit: Visit, recogniser: Recogniser, encoded: bytes, time_s: float) -> 
     admitted, gated_s = admit(crop), perf_counter()
     decision, weighed_s = visit.observe(admitted, time_s, recogniser), perf_counter()
     stages_s = {"decode": decoded_s - began_s, "gate": gated_s - decoded_s, "evidence": weighed_s - gated_s}
+    if isinstance(admitted, Face):
+        admitted = replace(admitted, points_mm=admitted.points_mm[:0].copy())
     return Seen(crop, admitted, decision, Standing.of(visit), stages_s)
 
 

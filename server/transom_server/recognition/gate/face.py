@@ -80,4 +80,5 @@ class Admission:
     camera: str
     track: int
     admitted: Face | Refusal
+    """A face comes without its points, which are slow to pass between processes. `admit` gives them again."""
     replayed: bool
