@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
+from math import ceil
 from multiprocessing import get_context
 from typing import Any
 
@@ -20,6 +21,8 @@ from transom_lab.usage import family_of, usage_of
 from transom_protocol.keys import Contact, KeyPair
 
 PROMPT_BADGE_S, PROMPT_BADGE_IN_OVERLOAD_S = 0.15, 0.3
+HOLDER_S = 3.5
+"""About how long one holder takes over their badges."""
 
 
 def busy_doors(cast: Cast, doors: int, each: int, pcl_ms: float | None) -> Iterator[BenchFigure]:
@@ -53,8 +56,8 @@ def badges(cast: Cast, doors: int, holders: int) -> Iterator[BenchFigure]:
     with site_of(cast, cast.people) as gallery, server_of(gallery) as (server, _):
         what = "Badge with the face in view"
         yield from badge_to_grant(what, PROMPT_BADGE_S, standing, gallery, server.contact, progress)
-    for busy, prompt_s in ((-(-doors // 2), PROMPT_BADGE_S), (2 * doors, PROMPT_BADGE_IN_OVERLOAD_S)):
-        visits = load.visits_by(cast, busy, 1 + -(-len(standing) * 2 // 3))  # A holder takes about 3 s.
+    for busy, prompt_s in ((ceil(doors / 2), PROMPT_BADGE_S), (2 * doors, PROMPT_BADGE_IN_OVERLOAD_S)):
+        visits = load.visits_by(cast, busy, 1 + ceil(len(standing) * HOLDER_S / load.VISIT_EVERY_S))
         cameras = load.cameras_of(visits)
         with site_of(cast, cast.people, cameras) as gallery, server_of(gallery) as (server, _):
             with _playing(visits, [server.contact], cameras) as (start, playing):

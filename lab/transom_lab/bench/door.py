@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
+from math import inf
 
 import numpy as np
 
@@ -18,7 +19,9 @@ from transom_protocol.progress import Progress
 from transom_server.operations.actor import Actor
 from transom_server.operations.badges import issue_badge
 from transom_server.operations.cameras import pair_camera
+from transom_server.operations.commands import unlock
 from transom_server.operations.doors import allow, configure_door
+from transom_server.storage.errors import Conflict
 from transom_server.storage.gallery import Gallery
 
 DOOR = "locked door"
@@ -45,7 +48,7 @@ def badge_to_grant(
     rng, names = np.random.default_rng(SEED), list(standing)
     badges = [[f"{1 + badge}:{number}" for badge in range(BADGES_EACH)] for number in range(len(names))]
     keys = _set_up(gallery, dict(zip(names, badges, strict=True)))
-    answers: list[Answer] = []
+    answers, unlocks_s = list[Answer](), list[float]()
     with SimulatedAgent(server, keys, FPS) as door:
         for person in progress(range(len(names)), "Presenting badges"):
             time.sleep(BETWEEN_PEOPLE_S)
@@ -54,6 +57,7 @@ def badge_to_grant(
                 time.sleep(rng.uniform(*BEFORE_A_BADGE_S))
                 answers += [] if is_over() else [door.present(card)]
             door.in_view = NOBODY
+            unlocks_s += [] if is_over() else [_unlock_s(gallery)]
 
     opened = sum(answer.opened for answer in answers)
     prompt = sum(answer.opened and answer.after_s <= prompt_s for answer in answers)
@@ -63,6 +67,8 @@ def badge_to_grant(
         for name, share in (("median", 0.5), ("95th percentile", 0.95)):
             wait_s = float(np.quantile(waits_s, share, method="inverted_cdf"))
             yield BenchFigure(f"  badge to grant, {name}", wait_s, "s")
+    if unlocks_s and (unlock_s := float(np.median(unlocks_s))) < inf:
+        yield BenchFigure("  a command to unlock, until the agent is told, median", unlock_s, "s")
 
 
 def badges_during(
@@ -121,6 +127,15 @@ def reopening(
 def roster_of(people: int, kind: str, facility: int) -> str:
     rows = (f"{kind} {n},{kind}-{n},{kind} team {n // 50},{facility}:{n}\n" for n in range(people))
     return f"name,id,groups,badges\n{''.join(rows)}"
+
+
+def _unlock_s(gallery: Gallery) -> float:
+    door_id, began_s = gallery.doors.named(DOOR).id, time.monotonic()
+    try:
+        unlock(Actor(gallery), door_id)
+    except Conflict:
+        return inf
+    return time.monotonic() - began_s
 
 
 def _set_up(gallery: Gallery, badges: Mapping[str, Sequence[str]]) -> KeyPair:
