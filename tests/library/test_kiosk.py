@@ -8,6 +8,7 @@ import transom
 from tests.door.doors import frames_of
 from tests.recorded import enrolment_frames, walk_frames
 from tests.served import serving
+from transom_protocol.door.pin import FREE_TRIES
 from transom_protocol.keys import KeyPair
 
 BADGE = "12:34567"
@@ -125,3 +126,10 @@ def test_visits_and_the_audit_come_in_pages_and_by_the_sites_clock(site, door):
     an_hour_past_utc = datetime.now(UTC).replace(tzinfo=None) + timedelta(hours=1)
     assert len(site.visits(door=door, since=an_hour_past_utc)) == 3
     assert site.visits(door=door, until=an_hour_past_utc) == []
+
+
+def test_wrong_pins_at_a_kiosk_block_the_pin(kiosk, site, door):
+    site.access.configure(door, mode="badge_and_pin")
+    site.access.set_pin("Ada", "2580")
+    reasons = [kiosk.attempt(door, BADGE, pin=pin).access for pin in ["1379"] * FREE_TRIES + ["2580"]]
+    assert reasons == ["wrong_pin"] * FREE_TRIES + ["pin_blocked"]

@@ -38,7 +38,7 @@ NOT_COMPARED = Decision(Outcome.NO_FACE, reason="not_compared")
 
 
 class Kiosk:
-    """One door's own state machine, which remembers wrong PINs and the cooldown.
+    """One door's own state machine, which remembers the cooldown.
 
     Uploaded frames may be anyone's recording. So no lock hears its grants, and its events are marked as
     replayed and go to the log alone, since an automation might open a lock for them.
@@ -79,6 +79,8 @@ class Kiosk:
                     badge_holder_id=ruling.person_id if holder else None,
                 )
                 actor.note(Action.BADGE_PRESENTED, ruling.person_id, door.id)
+                if ruling.person_id and ruling.wrong_pins:
+                    gallery.policies.keep_wrong_pins(ruling.person_id, ruling.wrong_pins)
                 if keep:
                     gallery.visits.add(event, visit.decision, CAMERA)
             self._machine.step(Stored(ruling), policy, Now(badge.read_s, now()))
