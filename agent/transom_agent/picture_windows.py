@@ -1,7 +1,6 @@
 """Cuts the colour and the infrared that go with a depth crop."""
 
 import logging
-from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
@@ -55,14 +54,14 @@ def without_background(crop: Crop) -> Crop:
     """Unregistered colour is lined up by finding the face in it, and cut to the head. Else it is left out."""
     if crop.colour is None or crop.colour.registered:
         return crop
-    if not find_spec("cv2"):
+    try:
+        from transom_protocol.detection.detector import own_face
+        from transom_protocol.detection.square import Square
+    except (ImportError, AttributeError):  # OpenCV is missing, or is a build without Haar cascades.
         _warnings.warning(
             "cv2", "colour that does not line up with depth is left out: it needs opencv-python-headless 4"
         )
         return replace(crop, colour=None)
-    from transom_protocol.detection.detector import own_face
-    from transom_protocol.detection.square import Square
-
     found = own_face(crop, crop.pose.T_camera_face) if crop.score else None
     if found is None or (pixels := decode_window(crop.colour)) is None:
         return replace(crop, colour=None)

@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from tests.pictures import frontal, moved
 from transom_agent.pipeline import FramePipeline
@@ -44,7 +45,12 @@ def test_no_colour_is_sent_where_no_face_is_found_in_it():
     assert sent(np.random.default_rng(0).integers(0, 256, in_a_green_room().shape, np.uint8)).colour is None
 
 
-def test_nor_by_an_agent_without_opencv(monkeypatch):
+@pytest.mark.parametrize("lacking", ["cv2", "cv2.data", "CascadeClassifier"])
+def test_nor_by_an_agent_without_opencv_or_with_one_that_has_no_cascades(lacking, monkeypatch):
     colour = in_a_green_room()
-    monkeypatch.setitem(sys.modules, "cv2", None)
+    monkeypatch.delitem(sys.modules, "transom_protocol.detection.detector")
+    if lacking.startswith("cv2"):
+        monkeypatch.setitem(sys.modules, lacking, None)
+    else:
+        monkeypatch.delattr(sys.modules["cv2"], lacking)
     assert sent(colour).colour is None
