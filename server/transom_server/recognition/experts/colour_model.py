@@ -49,8 +49,10 @@ class ColourModel(Supporter):
         picture = None if face.covered else registered_picture(face, self.channel)
         if picture is None or not (quality := portrait(face, picture).quality):
             return None
+        if not np.isfinite(embedding := self._network.embed(frontal_chip(face, picture))).all():
+            return None  # A network in half precision can overflow, and NaN is under no threshold.
         precision = quality * max(-face.towards_camera[2], 0.1) ** 4  # Half at 33° from the front.
-        return frame_template(self._network.embed(frontal_chip(face, picture))[None], np.array([precision]))
+        return frame_template(embedding[None], np.array([precision]))
 
     def calibrated(self) -> DepartureModel:
         known = msgspec.structs.asdict(self._spread) if self._spread else {}

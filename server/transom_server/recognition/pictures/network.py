@@ -20,6 +20,8 @@ ARCFACE_SIDE_PX, ARCFACE_NOSE_PX, ARCFACE_SCALE = 112, (56.0, 71.7), 0.665
 """These put the chip's eyes, nose and mouth on InsightFace's five points."""
 LARGEST_BYTES = 512 << 20
 LENGTHS = range(32, 4097)
+LEAST_DIFFERENCE = 1e-3
+"""Between two trial pictures' embeddings. With less, rounding errors could pass for a likeness."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,12 @@ def load_network(folder: Path) -> FaceNetwork:
             raise ValueError(f"it is larger than {LARGEST_BYTES >> 20} MB")
         weights = file.read_bytes()
         embed = _arcface_embedder(weights)
-        trial = embed(np.full((chip.SIDE_PX, chip.SIDE_PX, 3), chip.GREY, np.uint8))
-        if len(trial) not in LENGTHS or not np.isfinite(trial).all():
-            raise ValueError(f"it gives {len(trial)} values, which are no embedding")
+        ramp = np.linspace(0, 255, chip.SIDE_PX**2 * 3).reshape(chip.SIDE_PX, -1, 3).astype(np.uint8)
+        one, other = embed(ramp), embed(255 - ramp)
+        if len(one) not in LENGTHS or not np.isfinite([one, other]).all():
+            raise ValueError(f"it gives {len(one)} values, which are no embedding")
+        if np.linalg.norm(one - other) < LEAST_DIFFERENCE:
+            raise ValueError("it gives the same for any picture")
     except Exception as error:  # Those of protobuf and onnxruntime have no narrower class in common.
         wanted = "an ONNX network that takes one 112 × 112 picture and gives an embedding"
         raise UsageError(f"{file}: is not {wanted}: {error}") from error

@@ -1,6 +1,7 @@
 """A network of the ArcFace convention that Transom has never met: here, one that reads a picture's blocks."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -12,19 +13,22 @@ from typer.testing import CliRunner
 from tests.pictures import frontal
 from transom.cli.app import app
 from transom_lab.demo_recordings import ENROLLED
+from transom_protocol.crop import Channel
 from transom_protocol.errors import UsageError
 from transom_server.recognition.evidence.look import Look
 from transom_server.recognition.evidence.methods import method_named, picture_models
+from transom_server.recognition.experts.colour_model import ColourModel
 from transom_server.recognition.experts.traits import frame_template
 from transom_server.recognition.pictures.chip import NOSE_PX, SIDE_PX
 from transom_server.recognition.pictures.network import load_network
 from transom_server.recognition.pictures.weights import FILE, VARIABLE, model_folder
 
 
-def network(folder, *, raw=False, channels_last=False, side=112, block=8, name="blocks.onnx"):
+def network(folder, *, raw=False, channels_last=False, side=112, block=8, name="blocks.onnx", then=()):
     steps = [("Transpose", [], {"perm": [0, 3, 1, 2]})] * channels_last
     steps += [("Sub", ["middle"], {}), ("Div", ["middle"], {})] * raw
     steps += [("AveragePool", [], {"kernel_shape": [block] * 2, "strides": [block] * 2}), ("Flatten", [], {})]
+    steps += [(kind, [], {}) for kind in then]
     nodes = [
         helper.make_node(kind, [f"x{at}", *more], [f"x{at + 1}"], **attributes)
         for at, (kind, more, attributes) in enumerate(steps)
@@ -84,6 +88,7 @@ def test_it_joins_fused_and_outranks_dlibs_and_another_file_has_other_templates(
         (lambda folder: (folder / "a.onnx").write_text("version https://git-lfs"), "a.onnx: is not an ONNX"),
         (lambda folder: network(folder, side=160), "112 × 112"),
         (lambda folder: network(folder, block=112), "3 values"),
+        (lambda folder: network(folder, then=("Exp", "Sign")), "the same for any picture"),
         (lambda folder: network(network(folder), name="second.ONNX"), "2 ONNX networks"),
     ],
 )
@@ -91,6 +96,11 @@ def test_anything_else_is_refused_by_name(make, complaint, tmp_path):
     make(tmp_path)
     with pytest.raises(UsageError, match=complaint):
         load_network(tmp_path)
+
+
+def test_a_picture_on_which_it_overflows_gives_no_evidence(tmp_path):
+    overflowing = replace(load_network(network(tmp_path)), embed=lambda _: np.full(128, np.nan, np.float32))
+    assert ColourModel(Channel.COLOUR, overflowing).describe(frontal("sim-a")[1]) is None
 
 
 def test_it_is_silent_until_the_gallery_has_measured_it_and_then_keeps_the_rate(tmp_path):
