@@ -61,7 +61,9 @@ class StrangerRates(Collector):
 
     def store(self) -> None:
         """Adds what was noted to the cameras' summaries, and takes in other servers' additions."""
-        stored = self._gallery.cameras
+        stored, general = self._gallery.cameras, self._recognisers.recogniser
+        # An idle camera's would hold on to the templates of whoever was erased since.
+        self._checked = {name: known for name, known in self._checked.copy().items() if known[0] is general}
         with self._storing:
             while not self._noted.empty():
                 name, scores = self._noted.get()

@@ -1,5 +1,8 @@
 """A camera's own measure of its stranger rate, from a visit to the threshold, the API and the metrics."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from prometheus_client import generate_latest
@@ -42,6 +45,21 @@ def test_only_the_camera_that_measured_high_scores_is_stricter_and_stays_so_afte
         metrics = generate_latest(served.server.metrics.registry).decode()
         assert 'transom_camera_stranger_rate{camera="front"} 0.00' in metrics
         assert 'transom_camera_stranger_rate{camera="back"}' not in metrics
+
+
+def test_an_idle_camera_does_not_keep_an_erased_persons_templates_in_memory(tmp_path):
+    with Gallery.open(tmp_path) as gallery:
+        library(gallery).enroll("Ada", enrolment_frames(ENROLLED[0]), consent="form 7")
+        pair_camera(Actor(gallery), "front", KeyPair.generate().public.hex())
+        server = unstarted(gallery)
+        server.recogniser()
+        server.stranger_rates.store()
+        look = weakref.ref(server.stranger_rates.recogniser("front").enrolled[0])
+        library(gallery).forget("Ada")
+        server.recogniser()
+        server.stranger_rates.store()
+        gc.collect()
+        assert look() is None
 
 
 def test_scores_outlast_a_failure_of_the_database(tmp_path, monkeypatch):
