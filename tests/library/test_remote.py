@@ -22,6 +22,8 @@ from transom import faces
 from transom.calls import MAX_HEADS, call_of, travelling
 from transom.remote import parts_of
 from transom_protocol.keys import KeyPair
+from transom_server.operations.actor import Actor
+from transom_server.operations.enrolment import merge_people
 from transom_server.recognition.gate.face import Reason, Refusal
 
 ADA, ADA_TOO, BO = (
@@ -247,6 +249,11 @@ def test_a_damaged_crop_and_too_many_frames_are_refused(sites):
 def test_a_reader_cannot_learn_which_badges_are_held(sites):
     with pytest.raises(transom.Forbidden):
         sites["read"].access.revoke_badge("12:99")
+
+
+def test_nor_whether_two_records_have_one_face(served, sites):
+    with pytest.raises(transom.Forbidden):
+        merge_people(Actor(served.gallery, served.gallery.tokens.called("an read-only")[0]), "one", "another")
 
 
 def test_a_wrong_or_revoked_token_is_forbidden(sites, served):

@@ -137,6 +137,7 @@ def enrol(
 
 def merge_people(actor: Actor, kept_id: str, other_id: str) -> EnrolledPerson:
     """Make one record of two. Their faces must match, or one person would get the other's doors."""
+    actor.require(Role.ADMIN)  # Or the refusal would say whether they do.
     gallery = actor.gallery
     kept, other = gallery.people.get(kept_id), gallery.people.get(other_id)
     if kept.id == other.id:
