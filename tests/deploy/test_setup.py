@@ -66,6 +66,12 @@ def test_the_simulated_person_is_kept_out_of_a_real_gallery(tmp_path):
     assert not (tmp_path / "camera.key").exists()
 
 
+def test_and_a_real_door_out_of_the_simulated_persons_gallery(tmp_path):
+    (tmp_path / "simulated").touch()
+    refusal = CliRunner().invoke(app, ["setup", "--data", str(tmp_path)]).exception
+    assert "holds a simulated door" in str(refusal)
+
+
 class System(ExitStack):
     """Takes the place of the programs that change a host. It has no users, so everything is ours."""
 

@@ -11,6 +11,9 @@ from transom_protocol.errors import UsageError
 if TYPE_CHECKING:
     from transom.processes import Process
 
+MARK_FILE = "simulated"
+"""In the folder of a simulated door, whose face and badge are public and must never open a real one."""
+
 
 class Host(Protocol):
     root: Path

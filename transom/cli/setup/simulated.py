@@ -7,7 +7,7 @@ from pathlib import Path
 
 from transom.cli.setup.dialogue import Dialogue, Wishes
 from transom.cli.setup.first_door import FirstDoor
-from transom.cli.setup.hosts import OneFolder
+from transom.cli.setup.hosts import MARK_FILE, OneFolder
 from transom.cli.terminal import err
 from transom.demo.badges import BADGE, BETWEEN_PEOPLE_S, OWNER, standing
 from transom.demo.recordings import RECORDINGS
@@ -17,13 +17,10 @@ from transom_lab.demo_recordings import FPS
 from transom_lab.simulator.door import NOBODY, SimulatedAgent
 from transom_protocol.errors import InputError, UsageError
 
-MARK_FILE = "simulated"
-
 
 def set_up_simulated(data: Path, wishes: Wishes, dialogue: Dialogue) -> None:
     if wishes != Wishes(door=wishes.door, name=wishes.name):
         raise UsageError("--simulated takes only --door, --name and --data")
-    # The simulated face and badge are public, so they must never be allowed at a real door.
     if data.exists() and not (data / MARK_FILE).exists() and not (data.is_dir() and not any(data.iterdir())):
         raise UsageError(f"{data}: is in use; give the simulated door a new folder with --data")
     wishes = replace(wishes, name=wishes.name or OWNER, consent="a simulated person", badge=BADGE)

@@ -6,7 +6,7 @@ from tempfile import NamedTemporaryFile
 
 from transom.cli.setup.devices import as_toml, find_camera, with_devices
 from transom.cli.setup.dialogue import Dialogue, Wishes
-from transom.cli.setup.hosts import Host
+from transom.cli.setup.hosts import MARK_FILE, Host
 from transom.cli.terminal import err, out
 from transom.host import is_agent_only
 from transom.host.pairing import SERVER_KEY_FILE, camera_keys, paired_servers, remember_servers, server_keys
@@ -21,6 +21,8 @@ PAIRING_S = 60
 
 
 def set_up(host: Host, wishes: Wishes, dialogue: Dialogue) -> None:
+    if (host.server_data / MARK_FILE).exists():
+        raise UsageError(f"{host.server_data}: holds a simulated door; give a real one another folder")
     source = find_camera(host.root, wishes)
     before = agent_settings(host.agent_data)
     settings, own_files = _agent_settings(host, source, before, wishes, dialogue)
