@@ -2,11 +2,14 @@
 
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
 from tests.pictures import frontal, moved
+from tests.recorded import detector
+from transom.calls import Call, Heads
 from transom_agent.pipeline import FramePipeline
 from transom_agent.settings import AgentSettings
 from transom_protocol.codec import decode_crop
@@ -30,8 +33,21 @@ def in_a_green_room():
     return moved(np.where(is_room[..., None], np.uint8([0, 200, 0]), frame.colour), (0, 0), (22, -9))
 
 
-def test_the_face_is_sent_in_its_place_and_the_room_is_not():
-    crop = sent(in_a_green_room())
+def sent_by_a_program(colour):
+    """Through `transom.connect`."""
+    faces = detector().faces(replace(frontal("sim-a")[0], colour=colour, colour_registered=False))
+    received = []
+
+    def method(_: object, heads: Heads) -> None:
+        received.extend(heads)
+
+    (call := Call(method)).answer(partial(method, None), call.request(faces))
+    return received[0].crop
+
+
+@pytest.mark.parametrize("sender", [sent, sent_by_a_program])
+def test_the_face_is_sent_in_its_place_and_the_room_is_not(sender):
+    crop = sender(in_a_green_room())
     window, pixels = crop.colour, decode_window(crop.colour).astype(int)
     head = on_head(pixels.shape, window.scale, window.offset, crop.depth_mm)
     is_green = pixels[..., 1] - pixels[..., 0] > 120
