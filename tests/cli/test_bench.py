@@ -2,13 +2,16 @@ from tests.agent.sources.writers import WRITERS
 from tests.recorded import enrolment_frames
 from transom.processes import Process
 
+PATIENCE_S = 900
+"""It needs over a minute of CPU time, beside the other tests."""
+
 
 def test_a_small_benchmark_counts_its_visitors_and_gives_every_figure(head_model_file, tmp_path):
     (frames := tmp_path / "frames").mkdir()
     WRITERS["png"](frames, enrolment_frames("sim-a")[:2])
     model = ("--head-model", head_model_file, "--cache", tmp_path)
     sizes = ("--people", "4", "--doors", "3", "--visits", "1")
-    run = Process("bench", *model, *sizes, "--frames", frames, "--json").finish()
+    run = Process("bench", *model, *sizes, "--frames", frames, "--json").finish(PATIENCE_S)
     figures = {figure["what"].strip(): figure["value"] for figure in run.results}
     assert figures.pop("wrong names, to them or to 1 strangers") == 0
     assert figures["3 busy doors: named, of 2 enrolled visitors"] == 2

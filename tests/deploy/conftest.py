@@ -20,7 +20,7 @@ def program():
     return lambda name: shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def server(tmp_path_factory):
     """A real one, which knows sim-a and has a webhook."""
     data = tmp_path_factory.mktemp("server")
