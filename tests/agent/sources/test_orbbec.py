@@ -13,8 +13,8 @@ from transom_agent.sources.options import ReadOptions
 
 HEAD = dome()
 WALL_MM = np.full_like(HEAD.depth_mm, 1000)
-DEPTH_BY_CAMERA, DEPTH_UNIT = 85, 176
-"""The SDK's numbers for two of a Gemini's properties."""
+NOISE_FILTER, DEPTH_BY_CAMERA, DEPTH_UNIT = 24, 85, 176
+"""The SDK's numbers for three of a Gemini's properties."""
 
 
 @pytest.fixture
@@ -53,6 +53,8 @@ def test_a_femto_gives_depth_intrinsics_and_infrared_and_leaves_no_log(seen, tmp
 
 def test_a_gemini_s_own_unit_is_applied_and_its_dotted_infrared_left_out(seen):
     properties = [(DEPTH_BY_CAMERA, struct.pack("<i", 1)), (DEPTH_UNIT, struct.pack("<f", 0.25))]
+    # Without a stereo calibration, which this bag lacks, that filter blanks frames and then crashes.
+    properties.append((NOISE_FILTER, struct.pack("<i", 0)))
     streams = {"depth": ("mono16", HEAD.depth_mm * 4), "left ir": ("mono8", HEAD.colour[..., 0])}
     frame = seen(streams, infrared=True, product=GEMINI_335, properties=properties)
     assert frame.infrared is None
