@@ -25,7 +25,7 @@ from transom_server.storage.people import EnrolledPerson
 from transom_server.storage.schema import looks, people
 
 WIDE_MARGIN = log(10_000)
-"""Over the threshold at which the door would open. At 100, simulated near twins were often learned."""
+"""Over the door's threshold. In simulation, 100 learns near twins often, and a million few children."""
 REFRESH_EVERY = timedelta(days=7)
 FACES_A_VISIT = KEPT_FACES // 3
 MOST_LEARNED = 3
