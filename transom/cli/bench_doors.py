@@ -43,8 +43,11 @@ def busy_doors(cast: Cast, doors: int, each: int, pcl_ms: float | None) -> Itera
         yield BenchFigure(
             "  of that, outside the workers' processes", 100 * own_s / (own_s + sum(workers_s)), "%"
         )
+    peaks_mb = sum(one.peak_mb for one in after)
+    shared_mb = sum(worker.resident_mb - worker.heap_mb for worker in after[1:])
+    yield BenchFigure(f"  peak resident memory, summed over processes: {len(family)}", peaks_mb, "MB")
     yield BenchFigure(
-        f"  peak resident memory, processes: {len(family)}", sum(one.peak_mb for one in after), "MB"
+        "  the same with the libraries that they share counted once", peaks_mb - shared_mb, "MB"
     )
     yield _overloads(server)
 
