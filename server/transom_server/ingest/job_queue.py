@@ -28,13 +28,14 @@ class Urgency(IntEnum):
     NAME = 1
     """A name may be near, or someone is being enrolled."""
     NEW = 2
-    """No face has been judged yet. Under overload, beginning every visit would finish none."""
+    """No face, near or far, has been judged yet. Under overload, beginning every visit would finish none."""
     WATCH = 3
     """A visit that is decided or far from a name, or a replay."""
 
 
-TURNS = (Urgency.BADGE, *Urgency)
-"""Which goes first, so that none is starved. Then the others follow in order."""
+TURNS = (*[Urgency.BADGE, Urgency.BADGE, Urgency.NAME, Urgency.BADGE, Urgency.WATCH] * 4, Urgency.NEW)
+"""Which goes first, so that none is starved. Then the others follow in order. A visit that is begun takes
+about ten turns, so new ones get few of their own."""
 
 
 @dataclass(eq=False)

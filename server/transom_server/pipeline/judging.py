@@ -155,9 +155,10 @@ class Pipeline:
         """Sets the track's pace, and its place in the queue. Only `slow_down` thins a replay."""
         visit = state.standing
         is_wanted = track.mode is not Mode.LOSSLESS and self.cameras.is_at_full_rate(track.camera)
+        is_begun = state.history.first_face_s is not None or state.cue is Cue.COME_CLOSER
         if is_wanted:
             track.urgency = Urgency.NAME
-        elif track.mode is Mode.LIVE and state.history.first_face_s is not None:
+        elif track.mode is Mode.LIVE and is_begun:
             track.urgency = Urgency.WATCH if visit.decided or visit.apart_s >= FAR_APART_S else Urgency.NAME
         apart_s = min(visit.apart_s + APART_PER_WAIT * waited_s, SLOW_CROP_EVERY_S)
         is_paced = track.mode is Mode.LIVE and not is_wanted

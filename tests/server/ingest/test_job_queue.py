@@ -31,8 +31,8 @@ def test_the_urgent_go_first_but_starve_no_one():
         job for urgency in reversed(Urgency) for job in crops(track_at(urgency.name, urgency=urgency), 20)
     ]
     cameras = [job.track.camera for job in taken(jobs)]
-    assert cameras[:10] == ["BADGE", "BADGE", "NAME", "NEW", "WATCH"] * 2
-    assert cameras[-1] == "WATCH"
+    assert cameras[:21] == [*["BADGE", "BADGE", "NAME", "BADGE", "WATCH"] * 4, "NEW"]
+    assert len(cameras) == len(jobs)
 
 
 def test_new_visits_are_begun_from_both_ends_of_their_line():
