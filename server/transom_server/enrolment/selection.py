@@ -69,7 +69,8 @@ def select_faces(faces: Sequence[Face]) -> Selection:
     observations = {face: Observation.of(face) for face in bare}
     shapes = {face: observation.shape for face, observation in observations.items()}
     square_on = [face for face in bare if max(map(abs, _turn(face))) < COMPARED_WITHIN_DEG] or bare
-    checked = [shapes.pop(face) for face in dict.fromkeys(square_on)]
+    # Copies of two frames would look like two groups, each sure of itself.
+    checked = [*{shape.tobytes(): shape for shape in map(shapes.pop, dict.fromkeys(square_on))}.values()]
     if _shows_two_people(checked):
         raise InputError("the frames show more than one person")
     # A turned frame says too little to accuse anyone, so it is kept only if it speaks for this person.

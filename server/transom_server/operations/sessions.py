@@ -215,5 +215,7 @@ class EnrolmentSessions:
 
 
 def _with_points(admission: Admission) -> Admission:
-    face = admission.admitted
-    return replace(admission, admitted=admit(face.crop)) if isinstance(face, Face) else admission
+    """A covered face is never kept, and needs none."""
+    if not isinstance(face := admission.admitted, Face) or face.covered:
+        return admission
+    return replace(admission, admitted=admit(face.crop))

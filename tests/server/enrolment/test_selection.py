@@ -5,6 +5,7 @@ import pytest
 from msgspec import structs
 
 from tests.recorded import enrolment_faces, walk_faces
+from transom_lab.demo_recordings import ENROLLED
 from transom_protocol.errors import InputError
 from transom_protocol.pose import HeadPose
 from transom_server.enrolment.selection import (
@@ -16,6 +17,7 @@ from transom_server.enrolment.selection import (
     same_person,
     select_faces,
 )
+from transom_server.recognition.gate.admission import admit
 
 
 def test_the_prompted_poses_are_told_apart():
@@ -61,3 +63,9 @@ def test_a_long_stream_is_held_as_an_even_sample_with_its_best_face():
         assert len(sample.faces) < MOST_COMPARED
     held = {face.number for face in sample.faces}
     assert (sample.seen, {333, *range(0, 1000, 8)} - held) == (1000, set())
+
+
+@pytest.mark.parametrize("who", ENROLLED)
+def test_copies_of_a_few_frames_are_not_two_people(who):
+    front = [face for face in enrolment_faces(who) if pose_name(face) == "front"]
+    assert select_faces([admit(face.crop) for face in front * 6]).kept
