@@ -37,19 +37,32 @@ class Memory:
     kiosks: dict[str, Kiosk] = field(default_factory=dict)
     _visits: dict[object, tuple[Visit, float]] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
+    _is_forgetting: bool = False
 
     def take(self, track: object) -> Visit:
         with self._lock:
-            if self.forgets:
-                since_s = time.monotonic() - ABANDONED_AFTER_S
-                self._visits = {key: kept for key, kept in self._visits.items() if kept[1] > since_s}
-                if track not in self._visits and len(self._visits) >= MAX_OPEN_VISITS:
-                    raise InputError(f"this server is following {MAX_OPEN_VISITS} heads already")
+            if self.forgets and track not in self._visits and len(self._visits) >= MAX_OPEN_VISITS:
+                raise InputError(f"this server is following {MAX_OPEN_VISITS} heads already")
             return self._visits.pop(track)[0] if track in self._visits else Visit()
 
     def keep(self, track: object, visit: Visit) -> None:
         with self._lock:
-            self._visits[track] = visit, time.monotonic()
+            self._visits[track] = visit, time.monotonic() + ABANDONED_AFTER_S
+            if self.forgets and not self._is_forgetting:
+                self._is_forgetting = True
+                threading.Thread(target=self._forget, name="abandoned visits", daemon=True).start()
+
+    def _forget(self) -> None:
+        """Each visit when it is due, until none is left."""
+        while True:
+            with self._lock:
+                now_s = time.monotonic()
+                self._visits = {key: kept for key, kept in self._visits.items() if kept[1] > now_s}
+                if not self._visits:
+                    self._is_forgetting = False
+                    return
+                next_s = min(due_s for _, due_s in self._visits.values())
+            time.sleep(next_s - now_s)
 
 
 @dataclass(frozen=True)

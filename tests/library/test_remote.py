@@ -3,6 +3,7 @@
 import inspect
 import re
 import threading
+import weakref
 from contextlib import ExitStack
 from dataclasses import fields, is_dataclass
 from datetime import UTC, date, datetime, timedelta
@@ -265,16 +266,23 @@ def test_a_wrong_or_revoked_token_is_forbidden(sites, served):
             site.people()
 
 
-def test_a_server_forgets_the_visits_that_callers_leave_open_and_follows_only_so_many(monkeypatch):
+def test_a_server_forgets_each_visit_that_a_caller_leaves_open_with_no_further_call(monkeypatch):
+    monkeypatch.setattr(faces, "ABANDONED_AFTER_S", 0.05)
+    memory = faces.Memory(None, forgets=True)
+    for _ in range(2):
+        weakref.finalize(visit := memory.take("one"), (gone := threading.Event()).set)
+        memory.keep("one", visit)
+        del visit
+        assert gone.wait(30)
+
+
+def test_a_server_follows_only_so_many_visits(monkeypatch):
     monkeypatch.setattr(faces, "MAX_OPEN_VISITS", 1)
     memory = faces.Memory(None, forgets=True)
     memory.keep("one", visit := memory.take("one"))
     with pytest.raises(transom.InputError, match="following 1"):
         memory.take("two")
     assert memory.take("one") is visit
-    memory.keep("one", visit)
-    monkeypatch.setattr(faces, "ABANDONED_AFTER_S", -1)
-    assert memory.take("one") is not visit
 
 
 @pytest.mark.parametrize(
