@@ -14,7 +14,7 @@ from transom_server.enrolment.badge_visit import BadgeVisit
 from transom_server.enrolment.likeness import FaceCheck, Likeness
 from transom_server.operations.actor import Actor
 from transom_server.operations.enrolment import PreparedLook
-from transom_server.operations.invitations import invitation_of
+from transom_server.operations.invitations import delete_kept_faces, invitation_of
 from transom_server.operations.looks import add_first_look
 from transom_server.recognition.evidence.methods import SHAPE
 from transom_server.recognition.evidence.recogniser import LEAST_LEAD, Recogniser
@@ -145,7 +145,7 @@ def _keep(
 
 def _discard(actor: Actor, invitation: Invitation, more_days: int = 0) -> None:
     with actor.gallery.database.writing() as connection:
-        connection.execute(delete(invited_visits).where(invited_visits.c.person_id == invitation.person_id))
+        delete_kept_faces(actor, invitation.person_id)
         lost = invitations.c.days_lost + invitation.days_seen + more_days
         connection.execute(_amend(invitation.person_id).values(days_lost=lost, setback=Setback.DISAGREED))
         actor.note(Action.FACES_DISAGREED, invitation.person_id)

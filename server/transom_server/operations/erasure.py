@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, Table, delete, select, update
 
 from transom_server.operations.actor import Actor
 from transom_server.storage.audit import Action
@@ -43,10 +43,13 @@ def erase_expired(actor: Actor, suspended_by_s: float | None = None) -> Erasure:
     return _erase(actor, whom, Action.EXPIRED)
 
 
-def drop_older_copies(gallery: Gallery) -> None:
-    """They have an older schema, so no one can be picked out of them."""
-    for copy in copies_before_upgrades(gallery.database.file.parent) if gallery.database.file else ():
-        copy.unlink(missing_ok=True)
+def delete_faces(gallery: Gallery, table: Table, *which: ColumnElement[bool]) -> bool:
+    """Whether there were such rows. Then the copies from before upgrades go too, whose schema is another."""
+    with gallery.database.writing():
+        if deleted := gallery.database.write(delete(table).where(*which)):
+            for copy in copies_before_upgrades(gallery.folder):
+                copy.unlink(missing_ok=True)
+    return bool(deleted)
 
 
 def _erase(actor: Actor, whom: ColumnElement[bool], action: Action) -> Erasure:
@@ -62,8 +65,7 @@ def _erase(actor: Actor, whom: ColumnElement[bool], action: Action) -> Erasure:
             connection.execute(update(visits).where(link.in_(theirs)), {"group": None})
         if len(ids) == 1 and connection.scalar(theirs.where(people.c.expires_at > now())):
             confine_change(database, ids[0])
-        actor.delete(people, whom)
+        delete_faces(actor.gallery, people, whom)
         actor.note_each(action, ids)
         actor.withdraw(final)
-        drop_older_copies(actor.gallery)
     return Erasure(ids, database.empty_journal())

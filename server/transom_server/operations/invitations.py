@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, update
 from transom_protocol.errors import InputError
 from transom_protocol.names import quoted
 from transom_server.operations.actor import Actor
+from transom_server.operations.erasure import delete_faces
 from transom_server.operations.learning import withdraw_learning
 from transom_server.storage.audit import Action
 from transom_server.storage.consent import Consent
@@ -73,6 +74,7 @@ def withdraw_advance_consent(actor: Actor, person_id: str) -> EnrolledPerson:
 def remove_advance_consent(actor: Actor, person_id: str) -> None:
     """If there is one. The caller audits why."""
     with actor.changing():
+        delete_kept_faces(actor, person_id)
         if actor.delete(invitations, _of(person_id)):
             actor.restrict(Restricted.ADVANCE_CONSENT, [person_id])
 
@@ -117,9 +119,14 @@ def reject_faces(actor: Actor, person_id: str) -> Invitation:
     actor = actor.cleared_as(Role.ENROLLER)
     with actor.erasing():
         invitation_of(actor, person_id)
-        actor.delete(invited_visits, invited_visits.c.person_id == person_id)
+        delete_kept_faces(actor, person_id)
         actor.note(Action.FACES_REJECTED, person_id)
     return actor.gallery.invitations.get(person_id)
+
+
+def delete_kept_faces(actor: Actor, person_id: str | None) -> bool:
+    """Those that came with their badge, if any did. The caller audits why."""
+    return delete_faces(actor.gallery, invited_visits, invited_visits.c.person_id == person_id)
 
 
 def invitation_of(actor: Actor, person_id: str) -> Invitation:
@@ -153,7 +160,7 @@ def _end(actor: Actor, which: ColumnElement[bool]) -> None:
         ending = update(invitations).where(which).values(NOT_INVITED).returning(invitations.c.person_id)
         ended = connection.scalars(ending).all()
         for person_id in ended:
-            actor.delete(invited_visits, invited_visits.c.person_id == person_id)
+            delete_kept_faces(actor, person_id)
         actor.note_each(Action.INVITATION_ENDED, ended)
         actor.restrict(Restricted.INVITATION, ended)
 

@@ -3,7 +3,7 @@
 from sqlalchemy import select, update
 
 from transom_server.operations.actor import Actor
-from transom_server.operations.erasure import drop_older_copies
+from transom_server.operations.erasure import delete_faces
 from transom_server.storage.audit import Action
 from transom_server.storage.consent import Consent
 from transom_server.storage.people import EnrolledPerson
@@ -44,7 +44,6 @@ def delete_learned_looks(actor: Actor, person_id: str) -> None:
     with actor.changing() as connection:
         learned = looks.c.person_id == person_id, looks.c.focal_px.is_not(None)
         if look_ids := connection.scalars(select(looks.c.id).where(*learned)).all():
-            actor.delete(looks, *learned)
+            delete_faces(actor.gallery, looks, *learned)
             actor.note_each(Action.LOOK_DELETED, look_ids, person_id)
             actor.withdraw(look_ids)
-            drop_older_copies(actor.gallery)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from transom_protocol.names import folded, quoted
 from transom_server.operations.actor import Actor
-from transom_server.operations.erasure import drop_older_copies
+from transom_server.operations.erasure import delete_faces
 from transom_server.operations.invitations import remove_advance_consent
 from transom_server.operations.learning import delete_learned_looks
 from transom_server.operations.people import amend_person, insert_person, record_consents
@@ -67,11 +67,10 @@ def delete_look(actor: Actor, person_id: str, look_id: str) -> EnrolledPerson:
             raise Conflict(
                 f"that is the only look of {quoted(person.name)}: add another first, or erase them"
             )
-        actor.delete(looks, looks.c.id == look_id)
+        delete_faces(actor.gallery, looks, looks.c.id == look_id)
         if not look.learned:
             delete_learned_looks(actor, person_id)
         confine_change(actor.gallery.database, person_id)
         actor.note(Action.LOOK_DELETED, look_id, person_id)
         actor.withdraw([look_id])
-        drop_older_copies(actor.gallery)
     return actor.gallery.people.get(person_id)

@@ -11,7 +11,8 @@ from sqlalchemy import Connection, Table, UpdateBase, delete, insert, select, up
 from transom_protocol.door.policy import Days
 from transom_server.operations.actor import Actor
 from transom_server.operations.door_settings import repeat_settings
-from transom_server.operations.invitations import NOT_INVITED
+from transom_server.operations.erasure import delete_faces
+from transom_server.operations.invitations import NOT_INVITED, delete_kept_faces
 from transom_server.operations.people import record_consents
 from transom_server.storage.audit import Action
 from transom_server.storage.restrictions import Restricted, Restriction
@@ -22,7 +23,6 @@ from transom_server.storage.schema import (
     closed_days,
     doors,
     invitations,
-    invited_visits,
     looks,
     members,
     now,
@@ -82,18 +82,15 @@ def _repeat(actor: Actor, connection: Connection, one: Restriction) -> bool:
         case Restricted.SUSPENSION:
             changes = [person.where(people.c.suspension.is_(None)).values(suspension=SUSPENSION)]
         case Restricted.ADVANCE_CONSENT:
+            delete_kept_faces(actor, subject)
             changes = [delete(invitations).where(invitations.c.person_id == subject)]
         case Restricted.INVITATION:
             is_open = invitations.c.person_id == subject, invitations.c.ends_at.is_not(None)
-            changes = [
-                update(invitations).where(*is_open).values(NOT_INVITED),
-                delete(invited_visits).where(invited_visits.c.person_id == subject),
-            ]
+            delete_kept_faces(actor, subject)
+            changes = [update(invitations).where(*is_open).values(NOT_INVITED)]
         case Restricted.LEARNING:
-            changes = [
-                person.where(people.c.learning.is_not(None)).values(learning=None),
-                delete(looks).where(looks.c.person_id == subject, looks.c.focal_px.is_not(None)),
-            ]
+            delete_faces(actor.gallery, looks, looks.c.person_id == subject, looks.c.focal_px.is_not(None))
+            changes = [person.where(people.c.learning.is_not(None)).values(learning=None)]
         case Restricted.DAYS:
             changes = [*_shortened(people, "", one), *_shortened(badges, "", one)]
         case Restricted.PASS_DAYS:

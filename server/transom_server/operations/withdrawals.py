@@ -1,9 +1,9 @@
 """Repeats the erasures, revocations, restrictions and merges that a database has missed."""
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import select, update
 
 from transom_server.operations.actor import Actor
-from transom_server.operations.erasure import erase_all
+from transom_server.operations.erasure import delete_faces, erase_all
 from transom_server.operations.merging import repeat_merges
 from transom_server.operations.restrictions import repeat_restrictions
 from transom_server.storage.audit import Action
@@ -45,7 +45,10 @@ def _revoke_withdrawn(actor: Actor) -> None:
         deleted = set(map(first_version, withdrawn))
         for table in (doors, groups, looks):
             present = [one for one in connection.scalars(select(table.c.id)) if first_version(one) in deleted]
-            connection.execute(delete(table).where(table.c.id.in_(present)))
+            if table is looks:
+                delete_faces(actor.gallery, looks, looks.c.id.in_(present))
+            else:
+                actor.delete(table, table.c.id.in_(present))
 
 
 def _successors(known: Withdrawals) -> dict[str, str]:

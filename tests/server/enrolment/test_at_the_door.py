@@ -24,6 +24,7 @@ from transom_server.settings import PrivacySettings
 from transom_server.storage.consent import Consent
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.schema import invitations, invited_visits, now
+from transom_server.storage.upgrade import COPY_PREFIX, copies_before_upgrades, copy_sqlite
 
 
 @pytest.fixture
@@ -172,6 +173,7 @@ def merge(site):
 ENDS = {
     "ended": lambda site: site.invitations.end("Ada"),
     "lapsed": lapse,
+    "consent withdrawn": lambda site: site.invitations.withdraw_consent("Ada"),
     "withdrawn": lambda site: site.withdraw_consent("Ada", "by letter"),
     "erased": lambda site: site.forget("Ada"),
     "enrolled": lambda site: site.enroll("Ada", enrolment_frames("sim-c")[:1]),
@@ -179,16 +181,38 @@ ENDS = {
 }
 
 
-@pytest.mark.parametrize("end", ENDS)
-def test_its_faces_end_with_an_invitation_and_no_restore_brings_either_back(door, end, tmp_path):
+def face_kept_through_an_upgrade(door):
+    """Returns bytes of its crops."""
     door.invite("Ada")
     door.badge("Ada", seen("a"))
-    traces = [
-        encode_crop(crop)[200:216]
-        for crop in door.gallery.invitations.crops(door.invitation("Ada").visits[0].id)
-    ]
+    crops = door.gallery.invitations.crops(door.invitation("Ada").visits[0].id)
+    traces = [encode_crop(crop)[200:216] for crop in crops]
+    with door.gallery.database.reading() as connection:
+        copy = door.gallery.folder / f"{COPY_PREFIX}0012.sqlite3"
+        copy_sqlite(connection.connection.driver_connection, copy)
+    assert any(trace in copy.read_bytes() for trace in traces)
+    return traces
+
+
+@pytest.mark.parametrize(
+    "delete",
+    [lambda door: door.site.invitations.reject("Ada"), lambda door: door.badge("Ada", seen("b"))],
+    ids=["rejected", "disagreed"],
+)
+def test_faces_that_are_deleted_during_an_invitation_leave_no_copy(door, delete):
+    traces = face_kept_through_an_upgrade(door)
+    door.invite("Bo")
+    door.site.invitations.end("Bo")
+    assert copies_before_upgrades(door.gallery.folder)
+    delete(door)
+    door.gallery.database.empty_journal()
+    assert not any(trace in all_bytes(door.gallery.folder) for trace in traces)
+
+
+@pytest.mark.parametrize("end", ENDS)
+def test_its_faces_end_with_an_invitation_and_no_restore_brings_either_back(door, end, tmp_path):
+    traces = face_kept_through_an_upgrade(door)
     door.site.back_up(backup := tmp_path / "backup")
-    assert any(trace in all_bytes(door.gallery.folder) for trace in traces)
     ENDS[end](door.site)
     door.gallery.database.empty_journal()
     stored = all_bytes(door.gallery.folder) + backup.read_bytes()
