@@ -52,6 +52,7 @@ class TrackRouter:
         self._metrics, self._can_store, self._to_door = metrics, can_store, to_door
         self._overload = overload
         self._tracks: defaultdict[str, dict[int, Track]] = defaultdict(dict)
+        """By their camera's first name, so that a visit goes on through a rename."""
         self._own_freeze = Silence()
 
     def receive(self, camera: str, data: bytes, reply: Reply, now_s: float, *, held_up: bool = False) -> None:
@@ -77,7 +78,7 @@ class TrackRouter:
                 self._track(camera, message, reply, now_s)
             case Sighting():
                 self._queue(camera, message, reply, now_s, is_old)
-            case TrackEnd() if track := self._tracks[camera].pop(message.track, None):
+            case TrackEnd() if track := self._tracks_of(camera).pop(message.track, None):
                 track.reply = reply
                 self._job_queue.put(Job(track, None, now_s))
             case TrackEnd():
@@ -102,8 +103,11 @@ class TrackRouter:
         elif health.dropped_crops > before.dropped_crops:
             self._metrics.drops.labels(camera, "at_agent").inc(health.dropped_crops - before.dropped_crops)
 
+    def _tracks_of(self, camera: str) -> dict[int, Track]:
+        return self._tracks[self._cameras.first_name(camera)]
+
     def _track(self, camera: str, message: TrackStart | Sighting, reply: Reply, now_s: float) -> Track | None:
-        tracks = self._tracks[camera]
+        tracks = self._tracks_of(camera)
         if message.track not in tracks:
             if len(tracks) + self._job_queue.ending(camera) >= MAX_TRACKS_PER_CAMERA:
                 detail = f"a camera may have {MAX_TRACKS_PER_CAMERA} tracks open"

@@ -1,3 +1,4 @@
+from tests.galleries import library
 from tests.server.ingest.rig import HEALTH, sighting
 from transom_protocol.codec import encode_message
 from transom_protocol.limits import MAX_TRACKS_PER_CAMERA, QUIET_AFTER_S, SLOW_CROP_EVERY_S
@@ -32,6 +33,17 @@ def test_a_camera_cannot_touch_anothers_track(rig):
     send(rig, sighting(1), camera="front")
     send(rig, TrackEnd(1), camera="back")
     assert jobs(rig) == [("front", 1, "crop")]
+
+
+def test_a_track_goes_on_through_its_cameras_rename(rig):
+    rig.pair("front")
+    rig.cameras.refresh()
+    send(rig, sighting(1), camera="front")
+    library(rig.gallery).cameras.rename("front", "lobby")
+    rig.cameras.refresh()
+    send(rig, sighting(1), TrackEnd(1), camera="lobby")
+    rig.track_router.end_all_tracks(0.0)
+    assert jobs(rig) == [("front", 1, "crop"), ("front", 1, "crop"), ("front", 1, "end")]
 
 
 def test_tracks_are_bounded_for_each_camera_even_if_it_ends_them_at_once(rig):
