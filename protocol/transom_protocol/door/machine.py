@@ -226,6 +226,9 @@ class DoorMachine:
                 wrong_pins = WrongPins(person.wrong_pins.count + 1, now.date) if person.pin_hash else None
                 return refused(AccessReason.WRONG_PIN)
             wrong_pins = WrongPins(0, now.date) if person.wrong_pins.count else None
+        # Only after the PIN, since this refusal lets an invited badge collect a face.
+        if badge and person and _owes_a_face(person, face, factors):
+            return refused(AccessReason.NOT_ENROLLED)
         permission = admission(policy, person_id, now.date, withholds_badge=not badge)
         if permission.reason is AccessReason.PIN_NEEDED and face.crop:
             return ruled(permission, PinRequest(None))
@@ -289,9 +292,12 @@ def _doubt(
         return AccessReason.SUSPENDED
     if badge.number and badge.number not in holder.badges:
         return AccessReason.BADGE_OUTSIDE_DAYS
-    owes_a_face = Factor.FACE in factors and not holder.badge_only and face.person_id != holder.id
-    if owes_a_face and not holder.has_face:
-        return AccessReason.NOT_ENROLLED
     if Factor.PIN in factors and badge.pin is None:
         return AccessReason.PIN_NEEDED
-    return FACE_REFUSALS.get(face.finding, AccessReason.WRONG_FACE) if owes_a_face else None
+    if holder.has_face and _owes_a_face(holder, face, factors):
+        return FACE_REFUSALS.get(face.finding, AccessReason.WRONG_FACE)
+    return None
+
+
+def _owes_a_face(holder: Person, face: Face, factors: Factor) -> bool:
+    return Factor.FACE in factors and not holder.badge_only and face.person_id != holder.id

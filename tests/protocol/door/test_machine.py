@@ -238,6 +238,14 @@ def test_a_pass_stands_for_a_face_only_where_the_door_takes_passes():
     ]
 
 
+def test_someone_with_no_face_is_taken_for_the_holder_only_after_their_pin():
+    door = Door(mode=DoorMode.FACE_AND_PIN)
+    door.policy = replace(door.policy, people={"ada": replace(PEOPLE["ada"], has_face=False)})
+    assert door.step(Badge(1, "ada", "reader", 0), 0) == [PinRequest(1)]
+    assert door.answer(door.step(Tick(), ATTEMPT_S), ATTEMPT_S).permission.reason == "pin_needed"
+    assert [typing(door, pin, 10) for pin in ("0", PINS["ada"])] == ["wrong_pin", "not_enrolled"]
+
+
 def test_a_mode_for_given_hours_holds_in_them_and_where_in_doubt_the_door_asks_for_both():
     settings = DoorSettings(timed_modes=(TimedMode(DoorMode.BADGE_AND_PIN, Hours.parse("tue 9-17")),))
     policy, both = Policy(settings, zone=UTC), DoorMode.BADGE_AND_PIN.factors | DoorMode.FACE_ALONE.factors
