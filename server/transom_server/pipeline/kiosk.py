@@ -5,27 +5,16 @@ from collections.abc import Callable
 
 from transom_protocol.cards import normal_form
 from transom_protocol.clock import steady_s
-from transom_protocol.door.machine import DoorMachine
 from transom_protocol.door.policy import Policy
-from transom_protocol.door.steps import (
-    Badge,
-    Claim,
-    Compared,
-    Head,
-    Heartbeat,
-    Input,
-    Now,
-    Ruling,
-    Stored,
-    Tick,
-    Verify,
-)
+from transom_protocol.door.steps import Badge, Claim, Compared, Head, Heartbeat, Input, Now, Tick, Verify
 from transom_protocol.limits import ATTEMPT_S
 from transom_protocol.names import quoted
 from transom_server.events.event import VisitEvent
 from transom_server.operations.actor import Actor
-from transom_server.pipeline.decided_visit import DecidedVisit
+from transom_server.pipeline.decided_visit import DecidedVisit, DoorRequest
+from transom_server.pipeline.locked_door import LockedDoor
 from transom_server.pipeline.reporting import face_of
+from transom_server.pipeline.ruled_visit import RuledVisit
 from transom_server.recognition.evidence.decision import Decision, Outcome
 from transom_server.storage.audit import Action
 from transom_server.storage.errors import Conflict
@@ -45,7 +34,8 @@ class Kiosk:
     """
 
     def __init__(self, door_id: str) -> None:
-        self._door_id, self._machine, self._busy = door_id, DoorMachine(), threading.Lock()
+        self._door_id, self._busy, self._read_s = door_id, threading.Lock(), 0.0
+        self._door = LockedDoor(lambda *_: None, lambda: self._read_s)
 
     def attempt(
         self, actor: Actor, number: str, pin: str | None, verify: Callable[[str], Decision], *, keep: bool
@@ -57,40 +47,28 @@ class Kiosk:
         if any(camera.door.id == door.id and not camera.revoked for camera in gallery.cameras.all()):
             raise Conflict(f"the door {quoted(door.name)} has a camera, so it takes no uploaded frames")
         with self._busy:
-            badge = Badge(0, number, "api", steady_s(), pin=pin)
+            self._read_s = steady_s()
+            badge = Badge(0, number, "api", self._read_s, pin=pin)
             claim = self._claim(badge, gallery.policies.at(door, badge=number), verify)
-            visit = DecidedVisit(CAMERA, claim.face.detail or NOT_COMPARED, started_at, now(), replayed=True)
+            decision, request = (
+                claim.face.detail or NOT_COMPARED,
+                DoorRequest(self._door, claim, self._door.send),
+            )
+            visit = DecidedVisit(
+                CAMERA, decision, started_at, now(), replayed=True, camera_first_name=CAMERA, request=request
+            )
             with gallery.database.writing():  # Whatever was revoked or erased meanwhile is heeded.
-                if not (name := gallery.people.held_name(visit.decision.person)):
-                    visit = visit.nameless("no_match")
-                policy = gallery.policies.at(gallery.doors.get(door.id), badge=number)
-                (ruling,) = self._machine.step(claim, policy, Now(badge.read_s, now()))
-                assert isinstance(ruling, Ruling)
-                holder, permission = gallery.people.held_name(ruling.person_id), ruling.permission
-                event = visit.event(
-                    door=door.name,
-                    door_id=door.id,
-                    person=name,
-                    allowed=permission.allowed,
-                    access=permission.reason,
-                    group=permission.group,
-                    badge="api",
-                    badge_holder=holder,
-                    badge_holder_id=ruling.person_id if holder else None,
-                )
-                actor.note(Action.BADGE_PRESENTED, ruling.person_id, door.id)
-                if ruling.person_id and ruling.wrong_pins:
-                    gallery.policies.keep_wrong_pins(ruling.person_id, ruling.wrong_pins)
-                if keep:
-                    gallery.visits.add(event, visit.decision, CAMERA)
-            self._machine.step(Stored(ruling), policy, Now(badge.read_s, now()))
-        return event
+                ruled = RuledVisit.of(gallery, visit, gallery.doors.get(door.id), CAMERA)
+                actor.note(Action.BADGE_PRESENTED, ruled.ruling.person_id if ruled.ruling else None, door.id)
+                ruled.store(gallery, keep=keep)
+            ruled.answer()
+        return ruled.event
 
     def _claim(self, badge: Badge, policy: Policy, verify: Callable[[str], Decision]) -> Claim:
         """The frames came with the badge, so no time passes while they are judged, and no more will come."""
 
         def step(given: Input, after_s: float = 0) -> Claim | Verify | None:
-            actions = self._machine.step(given, policy, Now(badge.read_s + after_s, now()))
+            actions = self._door.machine.step(given, policy, Now(badge.read_s + after_s, now()))
             return next(
                 (one for one in actions if isinstance(one, Claim | Verify) and one.badge is badge), None
             )

@@ -16,17 +16,19 @@ from transom_server.storage.schema import now
 class LockedDoor:
     """One for each agent with a lock, since a grant must name that very agent's badge or frame."""
 
-    def __init__(self, record: Callable[["LockedDoor", Claim], None]) -> None:
+    def __init__(
+        self, record: Callable[["LockedDoor", Claim], None], clock_s: Callable[[], float] = steady_s
+    ) -> None:
         self.machine = DoorMachine()
         self.send: Reply = lambda _: None
         """To the connection of its last heartbeat."""
         self.has_keypad = False
-        self._record, self._lock = record, threading.RLock()
+        self._record, self._clock_s, self._lock = record, clock_s, threading.RLock()
 
     def step(self, given: Input, policy: Policy, at: datetime | None = None) -> Sequence[Action]:
         """Each claim is sent on to the recorder, in order. The other actions are the caller's."""
         with self._lock:
-            actions = self.machine.step(given, policy, Now(steady_s(), at or now()))
+            actions = self.machine.step(given, policy, Now(self._clock_s(), at or now()))
             for action in actions:
                 if isinstance(action, Claim):
                     self._record(self, action)
