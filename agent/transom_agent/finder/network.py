@@ -58,14 +58,12 @@ def _pose(nose_mm: tuple[float, float, float], angles: list[float]) -> HeadPose:
 
 def _peaks(logits: Floats, least_score: float) -> list[tuple[int, int, float]]:
     """Rows, columns and scores, highest first. Each is the highest within two cells."""
-    rows, columns = np.nonzero(logits > log(least_score / (1 - least_score)))
-    if not len(rows):
-        return []
-    above = [*zip(logits[rows, columns].tolist(), rows.tolist(), columns.tolist(), strict=True)]
-    above.sort(key=lambda cell: -cell[0])
+    (cells,) = (logits.ravel() > log(least_score / (1 - least_score))).nonzero()
+    above = sorted(zip(logits.take(cells).tolist(), cells.tolist(), strict=True), key=lambda cell: -cell[0])
     higher: dict[tuple[int, int], float] = {}
     peaks = []
-    for logit, row, column in above:
+    for logit, cell in above:
+        row, column = divmod(cell, logits.shape[1])
         if all(higher.get((row + down, column + across), logit) == logit for down, across in _NEARBY):
             peaks.append((row, column, (1 + tanh(logit / 2)) / 2))
         higher[row, column] = logit
