@@ -35,6 +35,7 @@ def shot_descriptors(
         grid, centres_mm = grid_of(fields, radius_mm), np.array(centres_mm, np.float32, order="C")
         frame = np.array(np.eye(3) if axes is None else axes, np.float32, order="C")
         _describe(grid, centres_mm, np.float32(radius_mm), frame, axes is None or None, descriptors)
+    descriptors /= np.sqrt(np.einsum("ij,ij->i", descriptors, descriptors))[:, None] + 1e-30
     return descriptors
 
 
@@ -59,17 +60,6 @@ def _describe(
             continue
         _locate(near, count, radius_mm, frame, bins)
         _vote(bins, count, descriptors[i])
-        _normalise(descriptors[i])
-
-
-@inner
-def _normalise(histogram: Floats) -> None:
-    squares = np.float32(0)
-    for k in range(len(histogram)):
-        squares += histogram[k] * histogram[k]
-    length = np.sqrt(squares)
-    for k in range(len(histogram)):
-        histogram[k] /= length
 
 
 @inner

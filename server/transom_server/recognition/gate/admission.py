@@ -12,7 +12,7 @@ from transom_server.recognition.gate.cover import above_cover, is_covered, surfa
 from transom_server.recognition.gate.face import Face, Reason, Refusal
 from transom_server.recognition.gate.first_fit import first_fit, sampled
 from transom_server.recognition.gate.generic_face import generic_face
-from transom_server.recognition.gate.icp import LAST_TOLERANCE_MM, align, inverted, moved
+from transom_server.recognition.gate.icp import LAST_TOLERANCE_MM, align, moved
 from transom_server.recognition.kernel import kernel
 
 NEAREST_MM = 350
@@ -52,7 +52,7 @@ def admit(crop: Crop) -> Face | Refusal:
     else:
         fit = align(sample, face, T_face_camera, steps=0)
     residual_mm, coverage, nose_height_mm = _measure(fit.closest, fit.distance_mm, face.points_mm, face.trust)
-    x, y, z, _ = inverted(T_face_camera).dot(_nose_tip(aligned_mm)).tolist()
+    x, y, z, _ = np.linalg.inv(T_face_camera).dot(_nose_tip(aligned_mm)).tolist()
 
     slid = dist((x, y, z), crop.pose.nose_mm) > MOST_NOSE_SHIFT_MM
     if covered and (residual_mm > MOST_COVERED_RESIDUAL_MM or slid):

@@ -8,7 +8,7 @@ from math import sin, sqrt
 
 import numpy as np
 
-from transom_protocol.arrays import Floats
+from transom_protocol.arrays import Floats, Indices
 from transom_server.recognition.kernel import kernel
 
 CELLS = 64
@@ -23,6 +23,9 @@ _MIDDLE = (CELLS - 1) / 2
 _COLUMN_SCALE = _MIDDLE * sqrt(1 + (SQUEEZE / sin(WIDEST_RAD / 2)) ** 2)
 _ROW_SCALE = _MIDDLE / sin(HIGHEST_RAD / 2)
 
+_PAIRED = np.eye(CELLS // 2, dtype=np.float32).repeat(2, axis=1)
+_MIRRORED = (_PAIRED + _PAIRED[::-1])[: CELLS // 4].T.copy()
+
 
 def directions() -> Floats:
     """Each cell's unit vector from the centre."""
@@ -32,59 +35,53 @@ def directions() -> Floats:
     return np.dstack([np.sin(around) * np.cos(down), np.sin(down), -np.cos(around) * np.cos(down)])
 
 
-@kernel
-def folded(chart: Floats) -> Floats:
-    """The sums of blocks of two by two cells and of their mirror images, in one row."""
-    blocks = np.zeros(CELLS * CELLS // 8, np.float32)
-    for row in range(CELLS):
-        for column in range(CELLS // 2):
-            blocks[row // 2 * CELLS // 4 + column // 2] += chart[row, column] + chart[row, CELLS - 1 - column]
-    return blocks
+def folded(charts: Floats) -> Floats:
+    """For each chart, the sums of blocks of two by two cells and of their mirror images, in one row."""
+    return (_PAIRED @ (charts @ _MIRRORED)).reshape(*charts.shape[:-2], -1)
 
 
 def unwrap(points_mm: Floats, base_mm: Floats, reach_mm: float) -> Floats:
     """Two charts of the points within reach of a base surface: their height above it, and their number."""
-    charts, places = np.zeros((2, CELLS, CELLS), np.float32), np.empty((4, len(points_mm)), np.float32)
-    _locate(points_mm.ravel(), places)
-    _spread(places, base_mm.ravel(), reach_mm, charts[0].ravel(), charts[1].ravel())
+    height, count = charts = np.zeros((2, CELLS, CELLS), np.float32)
+    cells, places = np.empty(len(points_mm), np.uint32), np.empty((3, len(points_mm)), np.float32)
+    _locate(points_mm.ravel(), cells, places)
+    _spread(cells, places, base_mm.ravel(), np.float32(reach_mm), height.ravel(), count.ravel())
+    height /= count + 1e-3
     return charts
 
 
 @kernel
-def _locate(flat_mm: Floats, places: Floats) -> None:
-    """Fill in each point's cell or -1, how far down and across that it lies, and how far from the centre."""
+def _locate(flat_mm: Floats, cells: Indices, places: Floats) -> None:
+    """Fill in each point's cell, how far down and across that it lies, and how far from the centre."""
     f = np.float32
-    for i in range(places.shape[1]):
+    for i in range(len(cells)):
         x, y = f(flat_mm[3 * i]) - f(CENTRE_MM[0]), f(flat_mm[3 * i + 1]) - f(CENTRE_MM[1])
         z = f(flat_mm[3 * i + 2]) - f(CENTRE_MM[2])
         level, radius = np.sqrt(x * x + z * z), np.sqrt(x * x + y * y + z * z)
         column = f(_MIDDLE) + f(_COLUMN_SCALE) * x / np.sqrt(f(2 * SQUEEZE**2) * level * (level - z) + x * x)
         row = f(_MIDDLE) + f(_ROW_SCALE) * y / np.sqrt(f(2) * radius * (radius + level))
         inside = (column >= 0) & (column < f(CELLS - 1)) & (row >= 0) & (row < f(CELLS - 1))
-        places[0, i] = np.floor(row) * f(CELLS) + np.floor(column) if inside else f(-1)
-        places[1, i], places[2, i], places[3, i] = row - np.floor(row), column - np.floor(column), radius
+        cells[i] = np.int32(np.floor(row) * f(CELLS) + np.floor(column) if inside else f(0))
+        places[0, i], places[1, i] = row - np.floor(row), column - np.floor(column)
+        places[2, i] = radius if inside else f(np.inf)
 
 
 @kernel
-def _spread(places: Floats, base: Floats, reach_mm: float, heights: Floats, counts: Floats) -> None:
+def _spread(
+    cells: Indices, places: Floats, base: Floats, reach_mm: np.float32, heights: Floats, counts: Floats
+) -> None:
     """Share each point between the four cells around it."""
-    for i in range(places.shape[1]):
-        cell, down, across, height = int(places[0, i]), places[1, i], places[2, i], places[3, i]
-        if cell < 0:
-            continue
-        both = down * across
-        corners = (
-            (np.uint32(cell), np.float32(1) - down - across + both),
-            (np.uint32(cell + 1), across - both),
-            (np.uint32(cell + CELLS), down - both),
-            (np.uint32(cell + CELLS + 1), both),
-        )
-        for corner, share in corners:
-            height -= share * base[corner]
-        if abs(height) < reach_mm:
-            for corner, share in corners:
+    kept, one = 0, np.float32(1)
+    for i in range(len(cells)):
+        cell, down, across, at = cells[i], places[0, i], places[1, i], np.uint32(kept)
+        upper = base[cell] + across * (base[cell + 1] - base[cell])
+        lower = base[cell + CELLS] + across * (base[cell + CELLS + 1] - base[cell + CELLS])
+        height = places[2, i] - upper - down * (lower - upper)
+        cells[at], places[0, at], places[1, at], places[2, at] = cell, down, across, height
+        kept += abs(height) < reach_mm  # Or else the next point overwrites it.
+    for i in range(kept):
+        cell, down, across, height = cells[i], places[0, i], places[1, i], places[2, i]
+        for first, row_share in ((cell + 0, one - down), (cell + CELLS, down)):
+            for corner, share in ((first, row_share * (one - across)), (first + 1, row_share * across)):
                 heights[corner] += share * height
                 counts[corner] += share
-    for cell in range(len(heights)):
-        counts[cell] = max(counts[cell], np.float32(0))
-        heights[cell] /= counts[cell] + np.float32(1e-3)

@@ -9,12 +9,14 @@ from transom_server.recognition.gate import chart
 from transom_server.recognition.gate.generic_face import generic_face
 from transom_server.recognition.gate.icp import TargetSurface
 from transom_server.recognition.gate.perceptron import perceptron
-from transom_server.recognition.kernel import inner, kernel
 
 REACH_MM = 40.0
 """A stiff mask stands this far off the face."""
 LEAST_LOGIT = 1.0
 """Masks are rarer at a door than in training, and a beard taken for one would cost its owner their name."""
+
+_STEEPNESS = np.array([[[0.1]], [[2]]], np.float32)
+"""With which heights in millimetres, and counts, are squashed."""
 
 
 def is_covered(aligned_mm: Floats) -> bool:
@@ -34,33 +36,8 @@ def surface_above_cover() -> TargetSurface:
 
 def cover_features(aligned_mm: Floats) -> Floats:
     """The relief in coarse cells, left folded onto right, and how well each was seen."""
-    return _features(chart.unwrap(aligned_mm, generic_face().radius_mm, REACH_MM))
-
-
-@kernel
-def _features(charts: Floats) -> Floats:
-    height, count = charts[0], charts[1]
-    for row in range(chart.CELLS):
-        for column in range(chart.CELLS):
-            count[row, column] = _tanh(np.float32(2) * count[row, column])
-            height[row, column] = _tanh(height[row, column] / np.float32(10)) * count[row, column]
-    relief, seen = chart.folded(height), chart.folded(count)
-    features = np.empty(len(seen) + (len(seen) + 2) // 3, np.float32)
-    for at in range(len(seen)):
-        features[at] = relief[at] / (seen[at] + 0.5)
-    for at in range(len(features) - len(seen)):
-        features[len(seen) + at] = seen[3 * at] / 8 - 0.5
-    return features
-
-
-@inner
-def _tanh(x: np.float32) -> np.float32:
-    """To 1e-4, by Lambert's continued fraction, which vectorises."""
-    f = np.float32
-    x = min(max(x, f(-4.97)), f(4.97))
-    s = x * x
-    return (
-        x
-        * (f(135135) + s * (f(17325) + s * (f(378) + s)))
-        / (f(135135) + s * (f(62370) + s * (f(3150) + s * f(28))))
-    )
+    charts = chart.unwrap(aligned_mm, generic_face().radius_mm, REACH_MM)
+    height, count = np.tanh(charts * _STEEPNESS, out=charts)
+    height *= count
+    relief, seen = chart.folded(charts)
+    return np.concatenate([relief / (seen + 0.5), seen[::3] / 8 - 0.5])

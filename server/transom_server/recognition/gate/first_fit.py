@@ -2,12 +2,14 @@
 
 from math import sqrt
 
+import numpy as np
+
 from transom_protocol.arrays import Floats, Indices
 from transom_protocol.crop import Crop
 from transom_server.recognition.gate.face import Reason, Refusal
 from transom_server.recognition.gate.flatness import is_sheet
 from transom_server.recognition.gate.generic_face import generic_face
-from transom_server.recognition.gate.icp import align, inverted
+from transom_server.recognition.gate.icp import align
 from transom_server.recognition.gate.size import enlarged
 
 SAMPLE_POINTS = 2500
@@ -26,7 +28,7 @@ def first_fit(crop: Crop, points_mm: Floats, sample: Floats) -> Floats | Refusal
     if not crop.score:
         return Refusal(Reason.TURNED_AWAY)
 
-    T_face_camera = inverted(crop.pose.T_camera_face)
+    T_face_camera = np.linalg.inv(crop.pose.T_camera_face)
     on_face, initial_mm = _on_face(sample, T_face_camera)
     if len(on_face) * len(points_mm) <= LEAST_POINTS * sample.shape[1]:
         return Refusal(Reason.OBSCURED)

@@ -21,14 +21,15 @@ _SIDE = 2 * DISC_RADIUS_MM // PATCH_MM
 def is_sheet(points_mm: Floats, middle_mm: tuple[float, float, float]) -> bool:
     """Whether the surface around a point is flat or bent about one axis. `points_mm` is 3 × N."""
     x, y, z = map(float, middle_mm)
-    return _relief_mm(_patches(points_mm, x, y, z)) < MOST_RELIEF_MM
+    sums = np.zeros((4, _SIDE * _SIDE), np.float32)
+    _add_to_patches(points_mm, x, y, z, sums)
+    return _relief_mm(sums) < MOST_RELIEF_MM
 
 
 @kernel
-def _patches(points_mm: Floats, x: float, y: float, z: float) -> Floats:
+def _add_to_patches(points_mm: Floats, x: float, y: float, z: float, sums: Floats) -> None:
     """Each patch's sums, as seen towards a point: x and y in radii of the disc, z, and ones."""
     level, distance = sqrt(x * x + z * z), sqrt(x * x + y * y + z * z)
-    sums = np.zeros((4, _SIDE * _SIDE), np.float32)
     for i in range(points_mm.shape[1]):
         a, b, c = points_mm[0, i], points_mm[1, i], points_mm[2, i]
         across, ahead = (a * z - c * x) / level, (a * x + c * z) / level
@@ -40,7 +41,6 @@ def _patches(points_mm: Floats, x: float, y: float, z: float) -> Floats:
             sums[1, patch] += down / DISC_RADIUS_MM
             sums[2, patch] += away
             sums[3, patch] += 1
-    return sums
 
 
 @kernel

@@ -75,18 +75,6 @@ def align(
     )
 
 
-@kernel
-def inverted(T_target_source: Floats) -> Floats:
-    """Of a rigid transform that may also scale."""
-    T, result = T_target_source, np.zeros((4, 4))
-    result[3, 3], square = 1, T[0, 0] * T[0, 0] + T[0, 1] * T[0, 1] + T[0, 2] * T[0, 2]
-    for row in range(3):
-        for k in range(3):
-            result[k, row] = T[row, k] / square
-            result[k, 3] -= result[k, row] * T[row, 3]
-    return result
-
-
 def moved(T_target_source: Floats, points_mm: Floats) -> Floats:
     """N × 3 points in the target frame, as float32."""
     return _moved(T_target_source, points_mm.ravel()).reshape(-1, 3)
