@@ -4,6 +4,8 @@ import secrets
 from collections.abc import Callable, Iterator
 from math import inf
 
+from msgspec.structs import replace
+
 from transom_agent.cube import cube_crop
 from transom_agent.finder.head import Head
 from transom_agent.finder.search import HeadFinder
@@ -82,7 +84,13 @@ def still_crops(frame: Frame, finder: HeadFinder) -> list[Crop]:
 
 
 def crops_of(frame: Frame, heads: list[Head]) -> list[Crop]:
-    return [decode_crop(encode_crop(_crop(frame, head, heads, colour=True, infrared=True))) for head in heads]
+    return [_as_decoded(_crop(frame, head, heads, colour=True, infrared=True)) for head in heads]
+
+
+def _as_decoded(crop: Crop) -> Crop:
+    """Checked by the codec, all but its depth, which would come back the same and is slow to pack."""
+    decoded = decode_crop(encode_crop(replace(crop, depth_mm=crop.depth_mm[:1, :1])))
+    return replace(decoded, depth_mm=crop.depth_mm)
 
 
 def _crop(frame: Frame, head: Head, heads: list[Head], *, colour: bool, infrared: bool) -> Crop:
