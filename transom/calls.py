@@ -19,7 +19,6 @@ from typing import Annotated, Any, TypeAlias, TypeVar, get_args, get_type_hints
 import numpy as np
 from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError, create_model
 
-from transom_agent.picture_windows import without_background
 from transom_protocol.codec import decode_crop, encode_crop
 from transom_protocol.errors import InputError, UsageError
 from transom_server.recognition.gate.face import Face, Refusal
@@ -120,6 +119,8 @@ def _gated(heads: list[bytes | Refusal]) -> Iterator[Face | Refusal]:
 def _plain(value: object) -> object:
     match value:
         case Face():
+            from transom_agent.picture_windows import without_background
+
             return encode_crop(without_background(value.crop))
         case bytes():
             return {"$bytes": base64.b64encode(value).decode()}

@@ -18,7 +18,6 @@ from transom.host.settings import agent_settings, server_settings
 from transom.invitations import SiteInvitations
 from transom.live import Live
 from transom.pairings import SiteCameras, SiteTokens
-from transom_agent.settings import AgentSettings
 from transom_agent.sources.options import DEFAULT_OPTIONS, ReadOptions
 from transom_protocol.errors import InputError, UsageError
 from transom_protocol.names import folded, quoted
@@ -40,6 +39,7 @@ if TYPE_CHECKING:  # Recognition takes a second to import, which listing or eras
     from transom.faces import Faces, Memory
     from transom.host.local_api import Call
     from transom.identification import Identification, Identifier, Verification, VisitOutcome
+    from transom_agent.settings import AgentSettings
     from transom_server.operations.enrolment import EnrolmentRequest
     from transom_server.recognition.evidence.recogniser import Recogniser
 
@@ -275,7 +275,7 @@ class Site(History):
 
         return local_api(self.gallery)
 
-    def _agent_settings(self, **options: object) -> AgentSettings:
+    def _agent_settings(self, **options: object) -> "AgentSettings":
         return agent_settings(self.gallery.folder, None, **options)
 
     def _refuse_inside(self, file: Path) -> None:

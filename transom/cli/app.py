@@ -5,47 +5,33 @@ import gc
 import io
 import logging
 import sys
+from collections import UserDict
 from importlib import import_module
-from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from transom.host import is_agent_only
 from transom_protocol.errors import TransomError, UsageError
 
-COMMAND_MODULES = (
-    "demo",
-    "setup",
-    "serve",
-    "agent",
-    "record",
-    "replay",
-    "cameras",
-    "enroll",
-    "importing",
-    "roster",
-    "people",
-    "invitations",
-    "learning",
-    "forget",
-    "groups",
-    "badges",
-    "pins",
-    "doors",
-    "calendar",
-    "visits",
-    "inspect",
-    "doctor",
-    "commission",
-    "backup",
-    "tokens",
-    "model",
-    "evaluate",
-    "bench",
-    "simulate",
-    "train",
+COMMANDS = (
+    *("demo", "setup", "serve", "agent", "relay-off", "pair-osdp", "record", "replay", "pair", "cameras"),
+    *("enroll", "import", "roster", "people", "invitations", "learning", "forget"),
+    *("groups", "badges", "pins", "doors", "calendar", "visits", "detect", "identify"),
+    *("doctor", "commission", "backup", "restore", "tokens", "model"),
+    *("evaluate", "bench", "simulate", "train"),
 )
+MODULES = {
+    "relay-off": "agent",
+    "pair-osdp": "agent",
+    "pair": "cameras",
+    "import": "importing",
+    "detect": "inspect",
+    "identify": "inspect",
+    "restore": "backup",
+}
+"""Of the commands that are not in a module of their own name."""
 AGENT_COMMANDS = (
     "setup",
     "agent",
@@ -59,18 +45,36 @@ AGENT_COMMANDS = (
 )
 NEW_OBJECTS_PER_COLLECTION = 50_000
 
+
+class _LoadedOnUse(UserDict[str, Any]):
+    def __getitem__(self, name: str) -> Any:
+        if self.data[name] is None:
+            module = import_module(f"transom.cli.{MODULES.get(name, name)}")
+            self.data |= typer.main.get_group(module.commands).commands
+        return self.data[name]
+
+
+class _Commands(TyperGroup):
+    """Imports and builds only the command that is run."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.commands = _LoadedOnUse(dict.fromkeys(COMMANDS))
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Face recognition at doorways from commodity depth cameras.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for name in COMMAND_MODULES:
-    app.add_typer(import_module(f"transom.cli.{name}").commands)
 
 
 def _print_version(is_wanted: bool) -> None:
     if is_wanted:
+        from importlib.metadata import version
+
         print(f"transom {version('transom')}")
         raise typer.Exit
 

@@ -9,7 +9,6 @@ from typing import TypeVar
 import typer
 from rich.cells import cell_len
 from rich.console import Console
-from rich.progress import track
 
 from transom_protocol.errors import InputError
 from transom_protocol.progress import Pace
@@ -44,6 +43,8 @@ def local_day(moment: datetime) -> str:
 def progress(items: Sequence[T], doing: str) -> Iterator[T]:
     """Yield the items, with a bar on a terminal and an occasional line in a log."""
     if err.is_terminal and out.is_terminal:
+        from rich.progress import track
+
         yield from track(items, doing, console=err, transient=True)
         return
     pace = Pace()

@@ -38,7 +38,7 @@ class Demo:
 def running_demo(report: Callable[[str], None], people: Sequence[Path] = ENROLMENTS) -> Iterator[Demo]:
     with TemporaryDirectory(prefix="transom-demo-") as scratch:
         data = Path(scratch) / "server"
-        report("Enrolling (the first run also compiles, for some 15 seconds)")
+        report("Enrolling (the first run also compiles, for 5 to 15 seconds)")
         with open_site(data) as site:
             for recording in people:
                 site.enroll(recording.stem, recording, consent="a simulated person")

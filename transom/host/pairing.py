@@ -6,15 +6,17 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import msgspec
 
 from transom.host import is_agent_only
 from transom.host.settings import open_gallery
-from transom_agent.settings import AgentSettings
 from transom_protocol.errors import UsageError
 from transom_protocol.keys import Address, Contact, KeyPair
+
+if TYPE_CHECKING:
+    from transom_agent.settings import AgentSettings
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +77,7 @@ def paired_servers(data: Path) -> list[Contact]:
     return [Contact.parse(server) for server in paired.servers] if paired else []
 
 
-def servers_for(data: Path, settings: AgentSettings) -> list[Contact]:
+def servers_for(data: Path, settings: "AgentSettings") -> list[Contact]:
     """Those in the settings, or else those paired with, or else the one running on this very folder."""
     if settings.servers:
         return [Contact.parse(server) for server in settings.servers]

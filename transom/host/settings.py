@@ -10,17 +10,19 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from transom_agent.settings import AgentSettings
 from transom_protocol.errors import UsageError
 
 if TYPE_CHECKING:
+    from transom_agent.settings import AgentSettings
     from transom_server.settings import ServerSettings
     from transom_server.storage.gallery import Gallery
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
 
-def agent_settings(data: Path | None, file: Path | None = None, **options: object) -> AgentSettings:
+def agent_settings(data: Path | None, file: Path | None = None, **options: object) -> "AgentSettings":
+    from transom_agent.settings import AgentSettings
+
     return _load(AgentSettings, "agent", data, file, options)
 
 

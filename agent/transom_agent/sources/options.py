@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import msgspec
 
 from transom_agent.frame import Frame
-from transom_agent.settings import AgentSettings
 from transom_protocol.camera import FocalLength, PrincipalPoint
 from transom_protocol.errors import UsageError
+
+if TYPE_CHECKING:  # Slow to import, and `--help` has no use for it.
+    from transom_agent.settings import AgentSettings
 
 INTRINSICS_FORM = "--intrinsics takes FX,FY or FX,FY,CX,CY in pixels, such as 525,525"
 
@@ -107,7 +109,7 @@ class ReadOptions:
     def keeps_infrared(self) -> bool:
         return self.colour if self.infrared is None else self.infrared
 
-    def under(self, settings: AgentSettings, *, live: bool) -> Self:
+    def under(self, settings: "AgentSettings", *, live: bool) -> Self:
         """With the pictures that an agent would send. A live camera's are each opt-in."""
         infrared = settings.infrared if self.infrared is None else self.infrared
         colour = self.colour and settings.sends_colour(live=live)
