@@ -4,8 +4,6 @@ import secrets
 from collections.abc import Callable, Iterator
 from math import inf
 
-from msgspec.structs import replace
-
 from transom_agent.cube import cube_crop
 from transom_agent.finder.head import Head
 from transom_agent.finder.search import HeadFinder
@@ -14,7 +12,7 @@ from transom_agent.finder.tracker import Changes, Tracker
 from transom_agent.frame import Frame
 from transom_agent.picture_windows import without_background
 from transom_agent.settings import AgentSettings
-from transom_protocol.codec import decode_crop, encode_crop
+from transom_protocol.codec import as_decoded, encode_crop
 from transom_protocol.crop import Crop
 from transom_protocol.limits import SLOW_CROP_EVERY_S
 from transom_protocol.messages import AgentMessage, Mode, Sighting, TrackEnd, TrackStart
@@ -84,13 +82,7 @@ def still_crops(frame: Frame, finder: HeadFinder) -> list[Crop]:
 
 
 def crops_of(frame: Frame, heads: list[Head]) -> list[Crop]:
-    return [_as_decoded(_crop(frame, head, heads, colour=True, infrared=True)) for head in heads]
-
-
-def _as_decoded(crop: Crop) -> Crop:
-    """Checked by the codec, all but its depth, which would come back the same and is slow to pack."""
-    decoded = decode_crop(encode_crop(replace(crop, depth_mm=crop.depth_mm[:1, :1])))
-    return replace(decoded, depth_mm=crop.depth_mm)
+    return [as_decoded(_crop(frame, head, heads, colour=True, infrared=True)) for head in heads]
 
 
 def _crop(frame: Frame, head: Head, heads: list[Head], *, colour: bool, infrared: bool) -> Crop:

@@ -1,5 +1,6 @@
 """Messages and crops as bytes: each is the msgpack array `[version, body]`."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated, TypeVar
 
@@ -79,9 +80,7 @@ def decode_from_server(data: bytes) -> ServerMessage:
 
 def encode_crop(crop: Crop) -> bytes:
     """A self-contained form that loses nothing, for the link and for the gallery."""
-    depth = _pack_depth(crop.depth_mm)
-    packed = PackedCrop(depth, crop.intrinsics, crop.pose, crop.score, crop.colour, crop.infrared)
-    return _ENCODER.encode((CROP_VERSION, packed))
+    return _encode_crop(crop, _pack_depth(crop.depth_mm))
 
 
 def pixels_in(data: bytes) -> int:
@@ -91,12 +90,27 @@ def pixels_in(data: bytes) -> int:
 
 
 def decode_crop(data: bytes) -> Crop:
+    return _decode_crop(data, _unpack_depth)
+
+
+def as_decoded(crop: Crop) -> Crop:
+    """As after encoding and decoding, checks included, but without the time it takes to pack the depth."""
+    rows, columns = crop.depth_mm.shape
+    return _decode_crop(_encode_crop(crop, PackedDepth(rows, columns, 1, b"")), lambda _: crop.depth_mm)
+
+
+def _encode_crop(crop: Crop, depth: PackedDepth) -> bytes:
+    packed = PackedCrop(depth, crop.intrinsics, crop.pose, crop.score, crop.colour, crop.infrared)
+    return _ENCODER.encode((CROP_VERSION, packed))
+
+
+def _decode_crop(data: bytes, unpack: Callable[[PackedDepth], DepthImage]) -> Crop:
     packed = _decode(data, _CROP, CROP_VERSION)
     windows = packed.colour, packed.infrared
     for window in windows:
         if window and len(window.jpeg) > MAX_JPEG_BYTES:
             raise DecodeError(Fault.OVERSIZED, f"a crop's picture may take {MAX_JPEG_BYTES} bytes at most")
-    return Crop(_unpack_depth(packed.depth), packed.intrinsics, packed.pose, packed.score, *windows)
+    return Crop(unpack(packed.depth), packed.intrinsics, packed.pose, packed.score, *windows)
 
 
 def _decode(data: bytes, decoder: msgpack.Decoder[T], known_version: int) -> T:

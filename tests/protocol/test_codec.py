@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from msgspec import msgpack
+from msgspec.structs import astuple
 
 from transom_protocol import codec
 from transom_protocol.camera import Intrinsics
@@ -53,6 +54,12 @@ def test_any_depth_survives_exactly(depth_mm):
 def test_depth_survives_however_many_values_it_has(levels):
     depth_mm = np.random.default_rng(0).permutation(65_536).reshape(256, 256).T % levels
     assert np.array_equal(decode_crop(encode_crop(crop_of(depth_mm))).depth_mm, depth_mm)
+
+
+def test_a_crop_that_is_not_sent_meets_the_same_checks():
+    crop = crop_of([[0, 900]], PictureWindow(b"jpeg", registered=True))
+    np.testing.assert_equal(astuple(codec.as_decoded(crop)), astuple(decode_crop(encode_crop(crop))))
+    assert fault_of(codec.as_decoded, Crop(crop.depth_mm, CAMERA, POSE, score=2.0)) is Fault.MALFORMED
 
 
 def test_a_crop_keeps_its_camera_pose_and_colour():
