@@ -12,7 +12,7 @@ import httpx
 
 import transom
 from transom.cli.bench_doors import badges, busy_doors, failover
-from transom.cli.bench_growth import through_a_server
+from transom.cli.bench_growth import through_each_interface
 from transom.cli.bench_sites import site_of
 from transom.cli.options import DEFAULT_DATA
 from transom.cli.terminal import progress
@@ -74,7 +74,7 @@ class Benchmark:
                 yield from self._badges_during_bulk_work()
             case Part.GROWTH:
                 yield from growth(
-                    self.cast.look(0), self.cast.people, self.database_url, progress, through_a_server
+                    self.cast.look(0), self.cast.people, self.database_url, progress, through_each_interface
                 )
                 yield self._enrolment_memory()
                 yield self._idle_streams()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, timedelta
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -21,19 +22,11 @@ from transom_server.events.event import VisitEvent
 from transom_server.ingest.cameras import ConnectedCameras
 from transom_server.operations.actor import Actor
 from transom_server.operations.backup import back_up
-from transom_server.operations.badges import issue_badge
-from transom_server.operations.commands import hold_open, lift_lockdown, lock_down
-from transom_server.operations.doors import allow, disallow
 from transom_server.operations.enrolment import EnrolmentRequest, enrol
 from transom_server.operations.erasure import erase_person
-from transom_server.operations.groups import add_members
 from transom_server.operations.housekeeping import keep_house
-from transom_server.operations.invitations import InvitationTerms, invite, record_consent
 from transom_server.operations.looks import add_first_look
-from transom_server.operations.people import add_person, amend_person
-from transom_server.operations.pins import set_pin
-from transom_server.operations.roster import import_roster
-from transom_server.operations.suspension import remove_all_access, resume, suspend
+from transom_server.operations.suspension import suspend
 from transom_server.recognition.evidence.decision import Outcome
 from transom_server.recognition.evidence.methods import DEFAULT_METHOD, method_named
 from transom_server.recognition.evidence.recogniser import DEFAULT_STRANGER_RATE, Recogniser
@@ -96,10 +89,7 @@ def write_other_site(file: Path, look: NewLook, people: int) -> None:
 
 
 def _timed(gallery: Gallery, look: NewLook) -> Iterator[tuple[str, float]]:
-    """The best of several runs by the wall clock, so that a database server's work counts.
-
-    Changes to names and access are timed with what a running server does on noticing them.
-    """
+    """A server's own work. The best of several runs by the wall clock, so that a database server's counts."""
     actor, cameras = Actor(gallery), ConnectedCameras(gallery)
     recognisers = RecogniserCache(
         gallery, method_named(DEFAULT_METHOD), DEFAULT_STRANGER_RATE, lambda _: None
@@ -119,9 +109,6 @@ def _timed(gallery: Gallery, look: NewLook) -> Iterator[tuple[str, float]]:
         if delivery := gallery.outbox.claim("bench", timedelta(minutes=1)):
             gallery.outbox.done(delivery)
 
-    def then_noticed(change: Callable[[int], object]) -> Callable[[int], None]:
-        return lambda run: noticed(change(run))
-
     def recogniser() -> Recogniser:
         recognisers.refresh()
         return recognisers.recogniser
@@ -129,85 +116,45 @@ def _timed(gallery: Gallery, look: NewLook) -> Iterator[tuple[str, float]]:
     def enrol_twin(run: int) -> None:
         enrol(actor, EnrolmentRequest(DEFAULT_LOOK, f"twin {run}", consent, twin=True), faces, recogniser)
 
-    def import_rows(run: int) -> None:
-        rows = "".join(f"person {number},team {run},9{run}:{number}\n" for number in range(RUNS, 2 * RUNS))
-        import_roster(actor, f"name,groups,badges\n{rows}".encode(), "roster")
-
-    def lock_and_lift(door_ids: list[str] | None) -> None:
-        lock_down(actor, door_ids)
-        lift_lockdown(actor, door_ids)
-
-    def add_and_invite(run: int) -> None:
-        person_id = add_person(actor, f"invited {run}").id
-        record_consent(actor, person_id, consent)
-        invite(actor, [person_id], InvitationTerms())
-
     noticed()
     common = AuditFilter(action=Action.ACCESS_GAINED)
-    disallow(actor, "door0", "person", [_id(run) for run in range(RUNS)])
-    day = schema.now() - LOGGED_FOR + timedelta(days=1)
-    dated, consent = VisitFilter(since=day, until=day + timedelta(days=1)), Consent.given("simulated")
+    consent = Consent.given("simulated")
     faces = [face for face in map(admit, look.crops) if isinstance(face, Face)]
     jobs: dict[str, Callable[[int], object]] = {
-        "allow one person": then_noticed(lambda run: allow(actor, "door0", "person", [_id(run)])),
-        "allow a group": then_noticed(lambda run: allow(actor, "door0", "group", [_id(run)])),
-        "join a group": then_noticed(lambda run: add_members(actor, _id(RUNS), [_id(run)])),
-        "issue a badge": then_noticed(lambda run: issue_badge(actor, _id(run), f"200:{run}")),
-        "rename one": then_noticed(lambda run: amend_person(actor, _id(run), name=f"renamed {run}")),
         "decide on a badge": decide,
-        "a page of visits between two dates": lambda _: gallery.visits.page(dated),
-        "a page of a rare outcome": lambda _: gallery.visits.page(VisitFilter(outcome=Outcome.SPOOF)),
-        "one person's days": lambda run: [*visit_days(gallery.visits, VisitFilter(person_id=_id(run)), UTC)],
-        "a page of the audit": lambda _: gallery.audit.names(gallery.audit.page(limit=100)),
-        "a page of one door's audit": lambda _: gallery.audit.page("door0", limit=100),
+        "a door's whole policy, for its agent": lambda _: gallery.policies.whole(gallery.doors.get("door0")),
         "deliver one event": deliver,
         "a minute's housekeeping": lambda _: keep_house(actor, PrivacySettings()),
-        f"import a roster of {RUNS}": import_rows,
-        "store an enrolment": lambda run: add_first_look(actor, f"new {run}", consent, look),
-        "lock down one door, and lift that": then_noticed(lambda _: lock_and_lift(["door0"])),
-        "lock down every door, and lift that": then_noticed(lambda _: lock_and_lift(None)),
-        "hold a door open": then_noticed(
-            lambda _: hold_open(actor, "door0", schema.now() + timedelta(hours=1))
-        ),
-        "set a PIN": then_noticed(lambda run: set_pin(actor, _id(run), f"83619{run}")),
-        "suspend one": then_noticed(lambda run: suspend(actor, _id(run), "bench")),
-        "resume one": then_noticed(lambda run: resume(actor, _id(run))),
-        "remove one's access": then_noticed(lambda run: remove_all_access(actor, _id(run))),
-        "add one, record a consent and invite": then_noticed(add_and_invite),
-        "search the audit for a person": lambda run: gallery.audit.page(
-            only=AuditFilter([_id(run)]), limit=100
-        ),
+        "one person's days": lambda run: [
+            *visit_days(gallery.visits, VisitFilter(person_id=id_of(run)), UTC)
+        ],
+        "a page of one door's audit": lambda _: gallery.audit.page("door0", limit=100),
         "search the audit for an action": lambda _: gallery.audit.page(only=common, limit=100),
         "a page of a rare kind of door event": lambda _: gallery.door_events.page(
             kind=DoorEventKind.FORCED_OPEN
         ),
-        "a door's whole policy, for its agent": lambda _: gallery.policies.whole(gallery.doors.get("door0")),
-        "erase one": lambda run: erase_person(actor, _id(run)),
+        "store an enrolment": lambda run: add_first_look(actor, f"new {run}", consent, look),
         "enrol, checked against everyone": enrol_twin,
     }
     for what, job in jobs.items():
         yield what, best_ms(job)
-
-    def refit_ms(change: Callable[[int], object]) -> float:
+    changes: dict[str, Callable[[int], object]] = {
+        "a change of access": lambda run: suspend(actor, id_of(2 * RUNS + run), "bench"),
+        "an enrolment, with its new recogniser": lambda run: add_first_look(
+            actor, f"newer {run}", consent, look
+        ),
+        "the erasure of one of the first enrolled": lambda run: erase_person(actor, id_of(2 * RUNS + run)),
+    }
+    for what, change in changes.items():
         noticed()
-        return min(_ms(noticed, change(run)) for run in range(5))
-
-    yield (
-        "a server's new recogniser after an enrolment",
-        refit_ms(lambda run: add_first_look(actor, f"newer {run}", consent, look)),
-    )
-    yield (
-        "the same after erasing one of the first enrolled",
-        refit_ms(lambda run: erase_person(actor, _id(2 * RUNS + run))),
-    )
-    yield "list the cameras, for each", best_ms(lambda _: gallery.cameras.all()) / len(gallery.cameras.all())
+        yield f"a server's noticing {what}", min(wall_ms(noticed, change(run)) for run in range(5))
 
 
 def best_ms(job: Callable[[int], object], runs: int = RUNS) -> float:
-    return min(_ms(job, run) for run in range(runs))
+    return min(wall_ms(job, run) for run in range(runs))
 
 
-def _ms(job: Callable[[T], object], given: T) -> float:
+def wall_ms(job: Callable[[T], object], given: T) -> float:
     start = time.perf_counter()
     job(given)
     return 1000 * (time.perf_counter() - start)
@@ -248,40 +195,40 @@ def _fill(connection: Connection, size: _Size, look: NewLook) -> None:
         for numbers in batches(range(total), 10_000):
             connection.execute(insert(table), [same | row(number) for number in numbers])
 
-    def named(number: int) -> dict[str, Any]:
-        return {
-            "id": _id(number),
-            "name": f"person {number}",
-            "name_digest": names.digest(f"person {number}"),
-        }
+    def named(kind: str, number: int) -> dict[str, Any]:
+        return {"id": id_of(number), "name": (name := f"{kind} {number}"), "name_digest": names.digest(name)}
 
     def owned(number: int) -> dict[str, Any]:
-        return {"id": _id(number), "person_id": _id(number)}
+        return {"id": id_of(number), "person_id": id_of(number)}
 
     def badge(number: int) -> dict[str, Any]:
         return owned(number) | {"number": str(number), "digest": names.digest(str(number))}
 
     def entry(number: int) -> dict[str, Any]:
         at, door = now - timedelta(minutes=number), f"door{number % size.doors}"
-        return {"id": _id(number), "at": at, "subject": _id(number % size.people), "target": door}
+        return {"id": id_of(number), "at": at, "subject": id_of(number % size.people), "target": door}
 
     def door(number: int) -> dict[str, Any]:
         return {"name": f"door {number}", "first_name": f"door {number}", "id": f"door{number}"}
 
     def camera(number: int) -> dict[str, Any]:
-        return door(number) | {"id": f"camera{number}", "door_id": f"door{number}", "public_key": _id(number)}
+        return door(number) | {
+            "id": f"camera{number}",
+            "door_id": f"door{number}",
+            "public_key": id_of(number),
+        }
 
     def visit(number: int) -> dict[str, Any]:
         at = now - LOGGED_FOR * (1 - number / size.visits)
         is_rare = (number + 1) % (size.visits // RARE_VISITS) == 0
         return {
-            "id": _id(number),
+            "id": id_of(number),
             "camera": f"door {number % size.doors}",
             "door_id": f"door{number % size.doors}",
             "started_at": at,
             "decided_at": at,
             "outcome": "spoof" if is_rare else "recognized",
-            "person_id": None if is_rare else _id(number % size.people),
+            "person_id": None if is_rare else id_of(number % size.people),
             "allowed": not is_rare,
         }
 
@@ -294,13 +241,13 @@ def _fill(connection: Connection, size: _Size, look: NewLook) -> None:
     def event(number: int) -> dict[str, Any]:
         at = now - timedelta(seconds=size.events - number)
         told = VisitEvent(
-            id=_id(number), camera="door 0", started_at=at, decided_at=at, outcome=Outcome.RECOGNIZED
+            id=id_of(number), camera="door 0", started_at=at, decided_at=at, outcome=Outcome.RECOGNIZED
         )
-        whom = _id(number % size.people)
+        whom = id_of(number % size.people)
         return {"person_id": whom, "happened_at": at, "due_at": at, "event": told.model_dump_json()}
 
     term = {"enrolled_at": now, "consented_at": now, "expires_at": now + timedelta(days=365)}
-    add(schema.people, size.people, named, consent="simulated", **term)
+    add(schema.people, size.people, partial(named, "person"), consent="simulated", **term)
     add(
         schema.looks,
         size.people,
@@ -315,14 +262,18 @@ def _fill(connection: Connection, size: _Size, look: NewLook) -> None:
 
         def stored(number: int, template: Any = template) -> dict[str, Any]:
             if template is None:
-                return {"look_id": _id(number)}
+                return {"look_id": id_of(number)}
             floats = (template * rng.uniform(0.5, 1.5, template.shape)).astype("<f4").tobytes()
-            return {"look_id": _id(number), "width": template.shape[1], "floats": floats}
+            return {"look_id": id_of(number), "width": template.shape[1], "floats": floats}
 
         add(schema.templates, size.people, stored, expert=expert, version=version)
     add(schema.badges, size.people, badge, issued_at=now)
-    add(schema.groups, size.people // 10 + RUNS, named)
-    add(schema.members, size.people, lambda number: {"person_id": _id(number), "group_id": _id(number // 10)})
+    add(schema.groups, size.people // 10 + RUNS, partial(named, "group"))
+    add(
+        schema.members,
+        size.people,
+        lambda number: {"person_id": id_of(number), "group_id": id_of(number // 10)},
+    )
     add(schema.audit, 10 * size.people, entry, action=Action.ACCESS_GAINED.value)
     add(schema.doors, size.doors, door)
     add(schema.cameras, size.doors, camera, paired_at=now)
@@ -335,5 +286,5 @@ def _fill(connection: Connection, size: _Size, look: NewLook) -> None:
         connection.exec_driver_sql("ANALYZE")  # As its autovacuum would have.
 
 
-def _id(number: int) -> str:
+def id_of(number: int) -> str:
     return f"{number:024x}"
