@@ -36,6 +36,7 @@ def test_everyone_can_be_reached_without_a_search(page, site):
     seen = set(names(page).all_text_contents())
     while (further := page.locator(".pager").get_by_text("Next")).is_enabled():
         further.click()
+        expect(page.locator(".pager")).to_contain_text(f"{len(seen) + 1}\u2013")
         seen |= set(names(page).all_text_contents())
     assert seen == set(site.people)
 
@@ -43,6 +44,7 @@ def test_everyone_can_be_reached_without_a_search(page, site):
 def test_a_search_outlasts_renaming_renewing_and_back(page, site):
     page.visit("people?search=teak")
     page.get_by_label("Search").fill("teak uma")
+    expect(names(page)).to_have_text(["Uma Teak"])
     for action, label, text in (("Rename", "Name", "Uma Teak"), ("Renew", "Consent", "form 8")):
         button(page, action).dblclick()
         expect(page.get_by_role("dialog")).to_have_count(1)

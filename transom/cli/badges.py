@@ -28,7 +28,7 @@ def list_badges(
         return
     with open_site(data) as site:
         issued = site.access.badges(person, revoked=revoked)
-        name_of = {one.id: one.name for one in site.people()}
+        name_of = {one.id: one.name for one in site.gallery.people.summaries()}
     issued = [badge for badge in issued if badge.person_id in name_of]
     if as_json:
         for badge in issued:

@@ -60,7 +60,7 @@ def record_consent(
     batch, recorded = Batch(), 0
     with open_site(data) as site:
         heed_withdrawals(site, rows)
-        enrolled = {folded(one.name) for one in site.people() if one.consent}
+        enrolled = {folded(one.name) for one in (() if names else site.people()) if one.consent}
         wanted = names or [row.name for row in rows if folded(row.name) not in enrolled]
         for name in progress(wanted, "Recording"):
             try:

@@ -1,9 +1,9 @@
 """People: list, rename, renew, suspend, merge, export and erase."""
 
 from datetime import datetime
-from typing import Self
+from typing import Annotated, Self
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field, SecretStr
 
 from transom_protocol.door.policy import Days
@@ -88,10 +88,12 @@ class Merging(Strict):
 
 
 @router.get("")
-def list_people(context: Context) -> list[PersonDetail]:
-    return [
-        PersonDetail.of(person, context.gallery) for person in context.gallery.people.all(suspended_too=True)
-    ]
+def list_people(
+    context: Context, id: Annotated[list[Id] | None, Query(max_length=100)] = None
+) -> list[PersonDetail]:
+    """Everyone, or those with these ids. To list thousands, `GET roster/people` is far quicker."""
+    found = context.gallery.people.all(suspended_too=True, among=id)
+    return [PersonDetail.of(person, context.gallery) for person in found]
 
 
 @router.get("/{person_id}")

@@ -6,7 +6,7 @@ import { h, named, namedPerson } from "./dom.js";
 import { button, choice, field, nameInput, tick } from "./parts/controls.js";
 import { ask, askToConfirm, askToRename, dialog, tell } from "./parts/dialogs.js";
 import { command, empty, notify } from "./parts/display.js";
-import { matching, searchBox } from "./search.js";
+import { firstFound } from "./parts/lists.js";
 import { whenOf } from "./words.js";
 
 export const pairedCameras = async (signal) =>
@@ -23,7 +23,7 @@ export const startingAdvice = () => [
 
 export const offered = (doors) => doors.map(({ id, name }) => [id, name]);
 
-const FEW = 8;
+const MOST_TICKS = 50;
 const INHERITANCE = "that door's rules, settings and visits";
 
 export async function pairCamera(server, onPaired) {
@@ -86,14 +86,12 @@ export function allowing(label, doorId, person, rule) {
 }
 
 export async function manageCamera({ id }, onChanged) {
-  const [camera, people] = await Promise.all([get(`cameras/${id}`), get("people")]);
+  const [camera, people] = await Promise.all([get(`cameras/${id}`), get("roster/people")]);
   const rules = await get(`doors/${camera.door_id}/rules`);
   const ruleOf = new Map(rules.map((rule) => [rule.id, rule]));
-  const ticks = people.map((one) => allowing(namedPerson(one), camera.door_id, one, ruleOf.get(one.id)));
-  function search(typed) {
-    const matches = matching(typed);
-    people.forEach((person, at) => (ticks[at].hidden = !matches(person.name)));
-  }
+  const ordered = people.toSorted((one, other) => ruleOf.has(other.id) - ruleOf.has(one.id));
+  const ticks = {}; // Each keeps its state through a search.
+  const draw = (one) => (ticks[one.id] ??= allowing(namedPerson(one), camera.door_id, one, ruleOf.get(one.id)));
   const moreRules = h("a", { href: link("access", { door: camera.door_id }) }, "Groups and hours");
   const element = dialog(
     named(camera.name),
@@ -107,8 +105,7 @@ export async function manageCamera({ id }, onChanged) {
         "A tick lets someone pass at any time, unless hours are shown. Changes apply at once. ",
         moreRules,
       ),
-      people.length > FEW && searchBox("", search),
-      h("div.ticks", {}, people.length ? ticks : "No one is enrolled yet."),
+      firstFound(ordered, draw, MOST_TICKS, ".ticks"),
     ),
     h(
       "div.actions",

@@ -27,7 +27,7 @@ const words = (text) =>
     .normalize("NFKD")
     .toLowerCase()
     .replace(/[\p{M}\p{Cf}]/gu, "")
-    .replace(/./gu, (letter) => SPELLINGS[letter] ?? letter)
+    .replace(/\P{ASCII}/gu, (letter) => SPELLINGS[letter] ?? letter)
     .split(/[\s\p{P}]+/u);
 
 /** The words of Müller, as Muller and as Mueller. */
@@ -38,6 +38,7 @@ const spellings = (text) => [
 
 /** A test of whether a text has every word that was typed. */
 export function matching(typed) {
+  if (!typed) return () => true;
   const [plain, transcribed] = spellings(typed);
   return (text) => {
     const letters = spellings(text)

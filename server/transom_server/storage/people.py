@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
 from sqlalchemy import ColumnElement, Connection, ScalarSelect, bindparam, func, select, true
 
@@ -80,15 +80,53 @@ class EnrolledPerson:
 
 
 @dataclass
+class PersonSummary:
+    """Enough to list, search or choose among thousands."""
+
+    id: str
+    name: str
+    external_id: str | None = None
+    groups: tuple[str, ...] = ()
+    has_no_face: bool = False
+    badge_only: bool = False
+    suspended: bool = False
+    has_expired: bool = False
+    expires_soon: bool = False
+    last_day: date | None = None
+
+
+@dataclass
 class People:
     """Someone whose consent has expired is suspended: never named, but there to be renewed or erased."""
 
     _database: Database
 
-    def all(self, *, suspended_too: bool = False) -> list[EnrolledPerson]:
+    def all(
+        self, *, suspended_too: bool = False, among: Collection[str] | None = None
+    ) -> list[EnrolledPerson]:
         """In order of name."""
         whom = true() if suspended_too else people.c.expires_at > now()
+        whom &= true() if among is None else people.c.id.in_(among)
         return sorted(self.where(whom), key=lambda person: names.folded(person.name))
+
+    def summaries(self) -> list[PersonSummary]:
+        """Of everyone, in order of name."""
+        has_expired = people.c.expires_at <= now()
+        query = select(
+            *people.c["id", "name", "external_id"],
+            people.c.consent == "",
+            people.c.badge_only,
+            people.c.suspension.is_not(None) | has_expired,
+            has_expired,
+            people.c.expires_at <= now() + WARNING,
+            people.c.last_day,
+        )
+        with self._database.reading() as connection:
+            rows, theirs = connection.execute(query).all(), _groups(connection, true())
+        found = (
+            PersonSummary(key, name, other, theirs.get(key, ()), *rest) for key, name, other, *rest in rows
+        )
+        return sorted(found, key=lambda person: names.folded(person.name))
 
     def names(self, among: Collection[str] | None = None) -> dict[str, str]:
         """The name of everyone whose consent holds, by id; or only of these few."""
@@ -152,19 +190,17 @@ def consenting(link: ColumnElement[str]) -> ScalarSelect[str]:
 
 
 def _read(connection: Connection, whom: ColumnElement[bool]) -> list[EnrolledPerson]:
-    summaries, earlier, their_groups = defaultdict(list), defaultdict(list), defaultdict(list)
+    summaries, earlier = defaultdict(list), defaultdict(list)
     query = select(*earlier_consents.c["person_id", "consent", "expires_at", "consented_at"]).join(people)
     for person_id, *consent in connection.execute(query.where(whom).order_by(earlier_consents.c.number)):
         earlier[person_id].append(Consent(*consent))
     columns = looks.c["person_id", "id", "name", "frames", "missing_poses", "enrolled_at", "focal_px"]
-    for look in connection.execute(select(*columns).join(people).where(whom).order_by(looks.c.enrolled_at)):
-        missing, learned = tuple(look.missing_poses.split()), look.focal_px is not None
-        summaries[look.person_id].append(
-            LookSummary(look.id, look.name, look.frames, missing, look.enrolled_at, learned, look.focal_px)
+    found = connection.execute(select(*columns).join(people).where(whom).order_by(looks.c.enrolled_at))
+    for person_id, look_id, name, frames, missing, at, focal_px in found.all():
+        summaries[person_id].append(
+            LookSummary(look_id, name, frames, tuple(missing.split()), at, focal_px is not None, focal_px)
         )
-    query = select(members.c.person_id, groups.c.name).join(groups).join(people).where(whom)
-    for person_id, group in connection.execute(query):
-        their_groups[person_id].append(group)
+    their_groups = _groups(connection, whom)
     return [
         EnrolledPerson(
             row.id,
@@ -174,7 +210,7 @@ def _read(connection: Connection, whom: ColumnElement[bool]) -> list[EnrolledPer
             tuple(summaries[row.id]),
             tuple(earlier[row.id]),
             row.external_id,
-            tuple(sorted(their_groups[row.id], key=names.folded)),
+            their_groups.get(row.id, ()),
             row.badge_only,
             row.home_assistant,
             row.suspension,
@@ -183,5 +219,13 @@ def _read(connection: Connection, whom: ColumnElement[bool]) -> list[EnrolledPer
             has_pin=bool(row.pin_hash),
             learning=row.learning,
         )
-        for row in connection.execute(select(*stored_columns(people)).where(whom))
+        for row in connection.execute(select(*stored_columns(people)).where(whom)).all()
     ]
+
+
+def _groups(connection: Connection, whom: ColumnElement[bool]) -> dict[str, tuple[str, ...]]:
+    found = defaultdict(list)
+    query = select(members.c.person_id, groups.c.name).join(groups).join(people).where(whom)
+    for person_id, group in connection.execute(query).all():
+        found[person_id].append(group)
+    return {person_id: tuple(sorted(theirs, key=names.folded)) for person_id, theirs in found.items()}

@@ -6,7 +6,7 @@ from itertools import islice
 import pytest
 from PIL import Image
 
-from tests.galleries import add, all_bytes, let_expire
+from tests.galleries import add, all_bytes, let_expire, library
 from transom import enrolment
 from transom.demo.recordings import ENROLMENTS
 from transom_agent.sources.paths import read_frames
@@ -27,6 +27,24 @@ def frame_files(sitting, count=2):
 def upload(served, files, path="/api/people", **fields):
     parts = [("files", part) for part in files.items()]
     return served.admin.post(path, data={"consent": "form 7", **fields}, files=parts)
+
+
+def test_everyone_is_listed_in_brief_and_some_in_full(served):
+    ada, bo = add(served.gallery, "ada"), add(served.gallery, "Bo")
+    access = library(served.gallery).access
+    access.set_time_zone("UTC")
+    cy = access.add_person("Cy", external_id="7", badge_only=True, last_day="2030-01-02")
+    access.create_group("Staff", "Cy")
+    access.suspend("Cy", "left")
+    let_expire(served.gallery, bo)
+    of_cy = {"external_id": "7", "groups": ["Staff"], "last_day": "2030-01-02"}
+    assert served.admin.get("/api/roster/people").json() == [
+        {"id": ada.id, "name": "ada"},
+        {"id": bo.id, "name": "Bo", "suspended": True, "has_expired": True, "expires_soon": True},
+        {"id": cy.id, "name": "Cy", "has_no_face": True, "badge_only": True, "suspended": True, **of_cy},
+    ]
+    some = served.admin.get("/api/people", params={"id": [bo.id, ada.id, "erased"]}).json()
+    assert some == served.admin.get("/api/people").json()[:2]
 
 
 def test_someone_is_enrolled_from_a_recording_and_given_a_look_from_frames(served):

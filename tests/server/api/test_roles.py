@@ -24,6 +24,7 @@ LEAST_ROLE = {
     Role.READ_ONLY: """
         POST calls/{name},
         GET server, GET health, GET calendar, GET groups, GET groups/{group_id}, GET rules/doors,
+        GET roster/people,
         GET people, GET people/{person_id}, GET people/{person_id}/rules, GET people/{person_id}/access,
         GET doors, GET doors/{door_id}, GET doors/{door_id}/rules, GET doors/{door_id}/access,
         GET doors/{door_id}/access/{person_id}, GET cameras, GET cameras/{camera_id},

@@ -1,4 +1,4 @@
-"""People with no face yet: one at a time, or from a sheet."""
+"""The roster in brief, and adding people with no face yet: one at a time, or from a sheet."""
 
 from typing import Annotated
 
@@ -8,12 +8,13 @@ from pydantic import BaseModel, Field
 
 from transom_protocol.door.policy import Days
 from transom_server.api.authentication import ENROLLERS
-from transom_server.api.context import Acting, Strict
+from transom_server.api.context import Acting, Context, Strict
 from transom_server.api.people import PersonDetail
 from transom_server.operations import people, roster
 from transom_server.operations.roster_mapping import kept_mapping, mapping_from, pairs
 from transom_server.sheets.roster_columns import Column, DateOrder, Role, RosterMapping, read_layout
 from transom_server.sheets.table import MAX_BYTES
+from transom_server.storage.people import PersonSummary
 
 LABEL = "the sheet"
 KINDS = "text/csv", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -71,6 +72,12 @@ async def read_columns(request: Request, answers: Annotated[Answers, Query()], a
     mapping = await run_in_threadpool(kept_mapping, actor.gallery) | answers.mapping()
     _, layout = await run_in_threadpool(read_layout, await request.body(), LABEL, mapping)
     return SheetLayout(**vars(layout), dates=mapping.dates)
+
+
+@router.get("/people", response_model_exclude_defaults=True)
+def summarise_people(context: Context) -> list[PersonSummary]:
+    """Everyone, in order of name. A field is left out where it is false or empty."""
+    return context.gallery.people.summaries()
 
 
 @router.post("/people", status_code=201, dependencies=ENROLLERS)

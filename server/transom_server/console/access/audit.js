@@ -51,7 +51,7 @@ const SENTENCES = {
 const titled = (action) => action[0].toUpperCase() + action.slice(1).replaceAll("_", " ");
 
 export async function auditTab({ options, signal }) {
-  const paths = ["audit/actions", "people", "groups", "doors", "cameras", "tokens"];
+  const paths = ["audit/actions", "roster/people", "groups", "doors", "cameras", "tokens"];
   const [actions, ...lists] = await Promise.all(paths.map((path) => get(path, signal)));
   const wanted = Object.fromEntries(["search", "action", "to"].map((key) => [key, options.get(key) ?? ""]));
   const body = h("div");

@@ -33,7 +33,7 @@ function oneGroup({ id, name, members, rules }, admin, reload) {
   const path = `groups/${id}`;
   async function add() {
     const inside = new Set(members.map((member) => member.id));
-    const others = (await get("people")).filter((person) => !inside.has(person.id));
+    const others = (await get("roster/people")).filter((person) => !inside.has(person.id));
     ask(["Add to ", named(name)], picker("Who", others), "Add", async (values) =>
       call("PUT", `${path}/members/${chosenFrom(others, values).id}`).then(reload),
     );

@@ -14,14 +14,15 @@ import { importSheet } from "./importing.js";
 import { onePerson, personFields } from "./person.js";
 
 const place = (options) => link("access", { tab: "roster", ...options });
+const needsEnrolling = (person) => person.has_no_face && !person.badge_only;
 
 export async function rosterTab({ admin, enrols, options, reload }) {
   if (options.has("person")) return onePerson(options.get("person"), { admin, enrols }, reload);
-  const [everyone, badges] = await Promise.all([get("people"), enrols ? get("badges") : []]);
+  const [everyone, badges] = await Promise.all([get("roster/people"), enrols ? get("badges") : []]);
   const held = Map.groupBy(badges, (each) => each.person_id);
-  const waiting = everyone.filter((person) => person.needs_enrolling);
+  const waiting = everyone.filter(needsEnrolling);
   const onlyWaiting = options.has("waiting");
-  const details = ({ id, external_id, groups }) =>
+  const details = ({ id, external_id, groups = [] }) =>
     [external_id, ...groups, ...(held.get(id) ?? []).map(({ number }) => number)].filter(Boolean);
   const draw = (person) =>
     row(
@@ -29,12 +30,12 @@ export async function rosterTab({ admin, enrols, options, reload }) {
         h("a", { href: place({ person: person.id }) }, named(person.name)),
         " ",
         isShutOut(person) && badge(person.suspended ? "Suspended" : "Past their last day", "bad"),
-        person.needs_enrolling && badge("Needs enrolling", "warn"),
+        needsEnrolling(person) && badge("Needs enrolling", "warn"),
         person.badge_only && badge("Badge only"),
       ],
       details(person).map((detail, at) => [at > 0 && " · ", named(detail)]),
       enrols &&
-        person.needs_enrolling &&
+        needsEnrolling(person) &&
         h("a.button", { href: link("enrol", { person: person.id }) }, "Enrol"),
     );
   const add = () =>

@@ -65,7 +65,7 @@ export async function rulesTab({ admin, operates, options, reload }) {
       () => call("DELETE", path(rule)).then(reload),
     );
   async function add() {
-    const [groups, people] = await Promise.all([get("groups"), get("people")]);
+    const [groups, people] = await Promise.all([get("groups"), get("roster/people")]);
     const ruled = new Set(rules.map(({ id }) => id));
     const free = [
       ...groups.map((group) => ({ ...group, kind: "group" })),

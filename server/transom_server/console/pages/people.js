@@ -18,7 +18,7 @@ import { counted, daysOf } from "../words.js";
 const PAGE = 60;
 
 export async function people({ server, admin, enrols, signal, options, reload }) {
-  const everyone = await get("people");
+  const everyone = await get("roster/people");
   const enrol = () => enrols && h("a.button.primary", { href: "#/enrol" }, icon("plus"), "Enrol someone");
   if (!everyone.length) {
     const advice = "People are enrolled in front of one of the cameras, with their consent.";
@@ -26,45 +26,52 @@ export async function people({ server, admin, enrols, signal, options, reload })
   }
 
   const [shutOut, onlyShutOut] = [everyone.filter(isShutOut), options.has("suspended")];
-  const urgency = (person) => (person.has_expired ? 2 : Number(person.expires_soon));
+  const urgency = (person) => (person.has_expired ? 2 : person.expires_soon ? 1 : 0);
   const ordered = (onlyShutOut ? shutOut : everyone).toSorted((one, other) => urgency(other) - urgency(one));
   const [grid, place] = [h("div.grid"), h("p.muted", { role: "status" })];
   const turn = (by) => () => {
-    list(typed, page + by);
+    relist(typed, page + by);
     scrollTo({ top: 0 });
   };
   const [previous, next] = [
     button("Previous", turn(-1), ".repeatable"),
     button("Next", turn(1), ".repeatable"),
   ];
-  let typed, page;
+  const relist = (...what) => list(...what).catch((error) => signal.aborted || notify(error.message));
+  let typed, page, latest;
 
-  function list(search, wantedPage) {
+  /** Only the people on the page are read in full. */
+  async function list(search, wantedPage) {
     const matches = matching(search);
     const found = ordered.filter((person) => matches(person.name));
     const pages = Math.ceil(found.length / PAGE);
     [typed, page] = [search, Math.max(1, Math.min(wantedPage, pages))];
     const [from, to] = [(page - 1) * PAGE, Math.min(page * PAGE, found.length)];
-    const ids = found.slice(from, to).map(({ id }) => ["person_id", id]);
-    const doorsOf = ids.length > 0 && get(`rules/doors?${new URLSearchParams(ids)}`, signal);
+    remember({ search, page: page > 1 && page });
+    const ids = (latest = found.slice(from, to).map(({ id }) => id));
+    const read = (path, key) => get(`${path}?${new URLSearchParams(ids.map((id) => [key, id]))}`, signal);
+    const [whole, doorsOf] = ids.length
+      ? await Promise.all([read("people", "id"), read("rules/doors", "person_id")])
+      : [[]];
+    if (ids !== latest) return;
+    whole.sort((one, other) => ids.indexOf(one.id) - ids.indexOf(other.id));
     show(
       grid,
-      found.slice(from, to).map((person) => card(person, doorsOf, enrols && { admin, server, everyone, reload })),
+      whole.map((person) => card(person, doorsOf[person.id], enrols && { admin, server, everyone, reload })),
     );
     show(place, found.length ? `${from + 1}–${to} of ${found.length}` : "No one has that name.");
     [previous.disabled, next.disabled] = [page === 1, page >= pages];
     previous.hidden = next.hidden = pages < 2;
-    remember({ search, page: page > 1 && page });
   }
 
   signal.throwIfAborted(); // The address would be another page's.
-  list(options.get("search") ?? "", parseInt(options.get("page")) || 1);
+  await list(options.get("search") ?? "", parseInt(options.get("page")) || 1);
   return [
     heading("People", `${counted(everyone.length, "person", "people")}.`, enrol()),
     h(
       "div.filters",
       {},
-      searchBox(typed, (search) => list(search, 1)),
+      searchBox(typed, (search) => relist(search, 1)),
     ),
     (onlyShutOut || shutOut.length > 0) &&
       tick(`Only who is suspended or past their last day (${shutOut.length})`, {
@@ -77,12 +84,11 @@ export async function people({ server, admin, enrols, signal, options, reload })
 }
 
 /** `editing` is false for a token that cannot enrol. */
-function card(person, doorsOf, editing) {
-  const doors = h("a", { href: link("access", { tab: "roster", person: person.id }) }, "…");
-  const list = (names) => (names.length ? names.map((name, at) => [at > 0 && ", ", named(name)]) : "No door");
-  doorsOf.then(
-    (found) => show(doors, list(found[person.id])),
-    () => show(doors, "See their rules"),
+function card(person, doorNames, editing) {
+  const doors = h(
+    "a",
+    { href: link("access", { tab: "roster", person: person.id }) },
+    doorNames.length ? doorNames.map((name, at) => [at > 0 && ", ", named(name)]) : "No door",
   );
   return h(
     "section.card.person",

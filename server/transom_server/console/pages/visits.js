@@ -23,7 +23,7 @@ export async function visits({ server, admin, signal, options }) {
       "Set visit_days under [privacy] in server.toml to keep one. The Doors page still shows visits as they happen.";
     return [heading("Visits"), empty("visits", "The visit log is off", advice)];
   }
-  const lists = ["doors", "cameras", "people"].map((path) => get(path, signal));
+  const lists = ["doors", "cameras", "roster/people"].map((path) => get(path, signal));
   const [doors, cameras, people] = await Promise.all(lists);
   const inUse = new Set(cameras.filter((camera) => !camera.revoked_at).map((camera) => camera.door_id));
   for (const door of doors) if (!inUse.has(door.id)) door.name += " (no camera)";

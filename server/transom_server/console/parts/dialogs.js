@@ -12,7 +12,7 @@ export function closeDialogs() {
 /** Someone who was erased leaves the choices of the open dialog. If it is about them, it closes. */
 export async function dropErased() {
   if (!document.querySelector("dialog")) return;
-  const known = new Set((await get("people")).map(({ id }) => id));
+  const known = new Set((await get("roster/people")).map(({ id }) => id));
   for (const picker of document.querySelectorAll("dialog .offers")) picker.keepOnly(known);
   for (const name of document.querySelectorAll("dialog [data-person]")) {
     if (known.has(name.dataset.person)) continue;

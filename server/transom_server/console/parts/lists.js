@@ -43,9 +43,26 @@ export function rows(items, draw, whenEmpty, { textOf, typed = "", onSearch = ()
   return [textOf && (typed || items.length > OFFERED) && searchBox(typed, search), list, more];
 }
 
+/** The first few of the items whose name has what is typed. */
+export function firstFound(items, draw, most, kind = "") {
+  const offers = h(`div.offers${kind}`);
+  function fill(typed) {
+    const matches = matching(typed);
+    const found = items.filter((item) => matches(item.name));
+    show(
+      offers,
+      found.slice(0, most).map(draw),
+      found.length > most && h("small.muted", {}, `${found.length - most} more: type to find them.`),
+      !found.length && h("small.muted", {}, "No one to choose."),
+    );
+  }
+  offers.keepOnly = (people) => (items = items.filter(({ id, kind }) => kind === "group" || people.has(id)));
+  fill("");
+  return [items.length > OFFERED && searchBox("", fill), offers];
+}
+
 /** A form's field `chosen`: the id of one of the items, found by name. Typing alone chooses none. */
 export function picker(legend, items, noteOf = () => null) {
-  const offers = h("div.offers");
   const offer = (item) =>
     h(
       "label.tick",
@@ -54,19 +71,7 @@ export function picker(legend, items, noteOf = () => null) {
       item.kind === "group" ? named(item.name) : namedPerson(item),
       h("small.muted", {}, noteOf(item)),
     );
-  function fill(typed) {
-    const matches = matching(typed);
-    const found = items.filter((item) => matches(item.name));
-    show(
-      offers,
-      found.slice(0, OFFERED).map(offer),
-      found.length > OFFERED && h("small.muted", {}, `${found.length - OFFERED} more: type to find them.`),
-      !found.length && h("small.muted", {}, "No one to choose."),
-    );
-  }
-  offers.keepOnly = (people) => (items = items.filter(({ id, kind }) => kind === "group" || people.has(id)));
-  fill("");
-  return h("fieldset", {}, h("legend", {}, legend), items.length > OFFERED && searchBox("", fill), offers);
+  return h("fieldset", {}, h("legend", {}, legend), firstFound(items, offer, OFFERED));
 }
 
 export function chosenFrom(items, { chosen }) {

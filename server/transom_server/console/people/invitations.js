@@ -20,11 +20,11 @@ const STATES = {
 };
 
 export async function invitationsTab({ reload }) {
-  const [everyone, recorded] = await Promise.all([get("people"), get("invitations")]);
+  const [everyone, recorded] = await Promise.all([get("roster/people"), get("invitations")]);
   const theirs = new Map(recorded.map((one) => [one.person_id, one]));
   const rank = ({ state }) => Object.keys(STATES).indexOf(state);
   const faceless = everyone
-    .filter((person) => !person.consent)
+    .filter((person) => person.has_no_face)
     .map(({ id, name }) => ({ id, name, state: "no_consent", ...theirs.get(id) }))
     .toSorted((one, other) => rank(one) - rank(other));
   const draw = (one) =>

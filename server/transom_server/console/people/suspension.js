@@ -6,7 +6,8 @@ import { button, field } from "../parts/controls.js";
 import { ask, askToConfirm } from "../parts/dialogs.js";
 import { day, spelt, today } from "../times.js";
 
-const hasLeft = ({ days }) => Boolean(days.last) && days.last < today();
+/** Of a whole record or a summary. */
+const hasLeft = ({ days, last_day = days?.last }) => Boolean(last_day) && last_day < today();
 
 export const isShutOut = (person) => person.suspended || hasLeft(person);
 
