@@ -17,7 +17,7 @@ def clean(text: str, what: str = "name", max_length: int = MAX_NAME_LENGTH) -> s
     """Composed (NFC), trimmed and with single spaces."""
     if len(text) > max_length:
         raise InputError(f"the {what} is longer than {max_length} characters")
-    for character in text.strip():
+    for character in "" if text.isprintable() else text.strip():
         if (
             unicodedata.category(character) in REFUSED_CATEGORIES
             or unicodedata.bidirectional(character) in BIDI_CONTROLS
@@ -41,8 +41,9 @@ def quoted(text: str) -> str:
 
 def folded(name: str) -> str:
     """Equal for names that differ only in case, spacing, composition or invisible characters."""
-    visible = "".join(character for character in name if unicodedata.category(character) != "Cf")
-    return " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", visible).casefold()).split())
+    if not name.isprintable():
+        name = "".join(character for character in name if unicodedata.category(character) != "Cf")
+    return " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold()).split())
 
 
 def digest(name: str) -> str:

@@ -19,7 +19,12 @@ def needs_people(settings: DoorSettings) -> bool:
     """Whether anyone can pass without a face."""
     if settings.mode is DoorMode.REPORT_ONLY or not settings.offline_hours:
         return False
-    return settings.takes_passes or _takes_badges_alone(settings)
+    return settings.takes_passes or takes_badges_alone(settings)
+
+
+def takes_badges_alone(settings: DoorSettings) -> bool:
+    """If not, only those with a badge-only pass can pass without a face."""
+    return bool(settings.offline_mode) or any(mode.needs_no_face for mode in settings.modes)
 
 
 def for_agent(policy: Policy, at: datetime) -> Policy:
@@ -37,7 +42,7 @@ def for_agent(policy: Policy, at: datetime) -> Policy:
             expires_at=person.expires_at if person.expires_at and person.expires_at < horizon else None,
         )
         for key, person in (policy.people.items() if needs_people(settings) else ())
-        if person.badges and not person.suspended and (person.badge_only or _takes_badges_alone(settings))
+        if person.badges and not person.suspended and (person.badge_only or takes_badges_alone(settings))
     }
     return replace(policy, people=people)
 
@@ -72,10 +77,6 @@ def decode_policy(data: bytes) -> Policy:
 
 def revision_of(data: bytes) -> str:
     return sha256(data).hexdigest()
-
-
-def _takes_badges_alone(settings: DoorSettings) -> bool:
-    return bool(settings.offline_mode) or any(mode.needs_no_face for mode in settings.modes)
 
 
 def _zone(_: type, name: str) -> tzinfo:

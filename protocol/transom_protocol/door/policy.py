@@ -173,6 +173,8 @@ class Person:
         badges = tuple(one for one in self.badges if self.badge_days.get(one, EVERY_DAY).cover(day))
         has_pass = self.badge_only and takes_passes and self.pass_days.cover(day)
         suspended = self.suspended or bool(self.expires_at and self.expires_at <= at)
+        if (badges, has_pass, suspended) == (self.badges, self.badge_only, self.suspended):
+            return self
         return replace(self, badges=badges, badge_only=has_pass, suspended=suspended)
 
 
@@ -231,7 +233,7 @@ class Policy:
             return Permission(AccessReason.NOT_RECOGNIZED)
         if self.is_revoked:
             return Permission(AccessReason.CAMERA_REVOKED)
-        person = self.people.get(person_id, Person(person_id))
+        person = self.people.get(person_id) or Person(person_id)
         if person.suspended:
             return Permission(AccessReason.SUSPENDED)
         if not person.days.cover(day := self.day(at)):

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Self, TypeAlias
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, insert, update
+from sqlalchemy import ColumnElement, Connection, Table, Update, bindparam, delete, update
 
 from transom_server.storage.audit import Action, changes_between
 from transom_server.storage.errors import Forbidden
@@ -53,12 +54,12 @@ class Actor:
 
     def insert(self, table: Table, *rows: Mapping[str, object]) -> None:
         if rows:
-            with self.changing() as connection:
-                connection.execute(insert(table), rows)
+            with self.changing():
+                self.gallery.database.insert(table, *rows)
 
     def update(self, table: Table, row_id: str, values: Mapping[str, object]) -> None:
         with self.changing() as connection:
-            connection.execute(update(table).where(table.c.id == row_id), values)
+            connection.execute(_update(table), {"row_id": row_id, **values})
 
     def delete(self, table: Table, *which: ColumnElement[bool]) -> bool:
         """Whether there was such a row."""
@@ -112,3 +113,8 @@ class Actor:
     @property
     def _id(self) -> str | None:
         return self.token.id if self.token else None
+
+
+@cache
+def _update(table: Table) -> Update:
+    return update(table).where(table.c.id == bindparam("row_id"))

@@ -23,16 +23,18 @@ def issue_badge(
     gallery, number = actor.gallery, normal_form(number)
     with actor.changing():
         gallery.people.require([person_id])
-        if (held := gallery.badges.first_held([number])) and held.person_id == person_id:
+        known = {one.number: one for one in gallery.badges.among(sorted(numbers_like(number)))}
+        if (held := known.get(number)) and held.person_id == person_id and not held.revoked_at:
             return held if days is None else set_badge_days(actor, held.id, days)
         if not api_only:
             check_readable(number)
-        for alike in gallery.badges.among(sorted(numbers_like(number))):
+        for alike in known.values():
             if alike.person_id != person_id and not alike.revoked_at:
                 raise Conflict(held_by(gallery.people.get(alike.person_id).name, alike, number))
         badge = Badge(new_id(), person_id, number, now(), days=days or EVERY_DAY)
         row = {"id": badge.id, "person_id": person_id, "number": number, "issued_at": badge.issued_at}
-        actor.delete(badges, badges.c.digest == names.digest(number))  # If revoked.
+        if held:  # It was revoked.
+            actor.delete(badges, badges.c.id == held.id)
         actor.insert(badges, {**row, "digest": names.digest(number), **day_columns(gallery, badge.days)})
         actor.note(Action.BADGE_ISSUED, badge.id, person_id, new=day_values(badge.days))
         return badge

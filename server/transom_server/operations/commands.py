@@ -35,7 +35,7 @@ def unlock(actor: Actor, door_id: str, sent_at: datetime | None = None) -> None:
     actor.require(Role.OPERATOR, door_id)
     with gallery.database.writing():  # No policy changes, so no door needs a new copy of it.
         door = _openable(gallery.doors.get(door_id))
-        command_id = _accept(gallery, door, sent_at, Stage.WAITING)
+        (command_id,) = _accept(gallery, [door], sent_at, Stage.WAITING)
         actor.note(Action.UNLOCK_SENT, door_id)
     try:
         _wait_while(gallery, command_id, Stage.WAITING, TAKEN_WITHIN)
@@ -57,16 +57,16 @@ def hold_open(actor: Actor, door_id: str, until: datetime, sent_at: datetime | N
     if not now() < until <= now() + LONGEST_HOLD:
         raise InputError("a hold must end within the next 24 hours; for longer, give the door unlock hours")
     with actor.changing():
-        _accept(gallery, _openable(gallery.doors.get(door_id)), sent_at)
-        return change_settings(actor, door_id, Action.HOLD_BEGUN, {"hold_until": until.astimezone(UTC)})
+        _accept(gallery, [door := _openable(gallery.doors.get(door_id))], sent_at)
+        return change_settings(actor, door, Action.HOLD_BEGUN, {"hold_until": until.astimezone(UTC)})
 
 
 def end_hold(actor: Actor, door_id: str, sent_at: datetime | None = None) -> Door:
     """Its unlock hours go on."""
     actor = actor.cleared_as(Role.OPERATOR, door_id)
     with actor.changing():
-        _accept(actor.gallery, actor.gallery.doors.get(door_id), sent_at)
-        return change_settings(actor, door_id, Action.HOLD_ENDED, {"hold_until": None})
+        _accept(actor.gallery, [door := actor.gallery.doors.get(door_id)], sent_at)
+        return change_settings(actor, door, Action.HOLD_ENDED, {"hold_until": None})
 
 
 def lock_down(actor: Actor, door_ids: Collection[str] | None, sent_at: datetime | None = None) -> list[Door]:
@@ -87,16 +87,16 @@ def _at_each(
     action: Action,
     changes: dict[str, object],
 ) -> list[Door]:
-    actor, gallery, changed = actor.cleared_as(Role.OPERATOR), actor.gallery, []
+    actor, gallery = actor.cleared_as(Role.OPERATOR), actor.gallery
+    for door_id in door_ids or ():
+        actor.require(Role.OPERATOR, door_id)
     with actor.changing():
         if door_ids is None:
-            door_ids = [door.id for door in gallery.doors.all() if actor.acts_as(Role.OPERATOR, door.id)]
-        for door_id in door_ids:
-            actor.require(Role.OPERATOR, door_id)
-        for door in [*map(gallery.doors.get, dict.fromkeys(door_ids))]:
-            _accept(gallery, door, sent_at)
-            changed.append(change_settings(actor, door.id, action, changes))
-    return changed
+            doors = [door for door in gallery.doors.all() if actor.acts_as(Role.OPERATOR, door.id)]
+        else:
+            doors = [*map(gallery.doors.get, dict.fromkeys(door_ids))]
+        _accept(gallery, doors, sent_at)
+        return [change_settings(actor, door, action, changes) for door in doors]
 
 
 def _openable(door: Door) -> Door:
@@ -107,18 +107,21 @@ def _openable(door: Door) -> Door:
     return door
 
 
-def _accept(gallery: Gallery, door: Door, sent_at: datetime | None, stage: Stage = Stage.ENDED) -> str:
-    """Returns the command's id."""
-    command_id = sha256(f"{door.id} {sent_at.timestamp()}".encode()).hexdigest()[:24] if sent_at else new_id()
+def _accept(
+    gallery: Gallery, doors: Collection[Door], sent_at: datetime | None, stage: Stage = Stage.ENDED
+) -> list[str]:
+    """Returns the command's id at each."""
     if sent_at and abs(off := now() - sent_at) > LATE_AFTER:
         raise Conflict(
             f"the command's time is {abs(off).total_seconds():.0f} s from the server's: "
             "it is late, or a clock is wrong"
         )
-    if gallery.commands.has(command_id):
-        raise Conflict(f"{quoted(door.name)} has had that command already")
-    gallery.commands.add(command_id, door.id, stage)
-    return command_id
+    stamp = sent_at.timestamp() if sent_at else new_id()
+    given = {sha256(f"{door.id} {stamp}".encode()).hexdigest()[:24]: door for door in doors}
+    for repeat in gallery.commands.known(list(given)):
+        raise Conflict(f"{quoted(given[repeat].name)} has had that command already")
+    gallery.commands.add({key: door.id for key, door in given.items()}, stage)
+    return list(given)
 
 
 def _wait_while(

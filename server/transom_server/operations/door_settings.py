@@ -20,23 +20,19 @@ MODES = {"mode", "timed_modes"}
 """Neither can be judged without the other."""
 
 
-def change_settings(actor: Actor, door_id: str, action: Action, changes: Mapping[str, object]) -> Door:
-    """Each value is the setting's own, or as JSON has it."""
-    with actor.changing():
-        door = actor.gallery.doors.get(door_id)
-        settings = settings_from(vars(door.settings) | dict(changes))
-        if settings.needs_calendar:
-            require_time_zone(actor.gallery)
-        old, new, narrowed = map(
-            plain_settings, (door.settings, settings, _stricter(door.settings, settings))
-        )
-        if new != old:
-            actor.update(doors, door_id, new)
-            actor.note(action, door_id, old=old, new=new)
-        if keys := {key for key in old if narrowed[key] != old[key]}:
-            kept = {key: narrowed[key] for key in new if key in (keys | MODES if keys & MODES else keys)}
-            actor.restrict(Restricted.SETTINGS, [door_id], value=quote(json.dumps(kept)))
-        return replace(door, settings=settings)
+def change_settings(actor: Actor, door: Door, action: Action, changes: Mapping[str, object]) -> Door:
+    """Part of the change that read the door. Each value is the setting's own, or as JSON has it."""
+    settings = settings_from(vars(door.settings) | dict(changes))
+    if settings.needs_calendar:
+        require_time_zone(actor.gallery)
+    old, new, narrowed = map(plain_settings, (door.settings, settings, _stricter(door.settings, settings)))
+    if new != old:
+        actor.update(doors, door.id, new)
+        actor.note(action, door.id, old=old, new=new)
+    if keys := {key for key in old if narrowed[key] != old[key]}:
+        kept = {key: narrowed[key] for key in new if key in (keys | MODES if keys & MODES else keys)}
+        actor.restrict(Restricted.SETTINGS, [door.id], value=quote(json.dumps(kept)))
+    return replace(door, settings=settings)
 
 
 def restricted_settings(one: Restriction) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """Doors, their settings and their rules."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import fields
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import ColumnElement, delete, select, update
 
 from transom_protocol import names
 from transom_protocol.door.hours import Hours
@@ -61,7 +62,8 @@ def delete_door(actor: Actor, door_id: str) -> None:
 def configure_door(actor: Actor, door_id: str, **changes: object) -> Door:
     """Change those of its settings that are given. A hold and a lockdown are commands."""
     assert changes.keys() <= CONFIGURABLE
-    return change_settings(actor, door_id, Action.DOOR_CONFIGURED, changes)
+    with actor.changing():
+        return change_settings(actor, actor.gallery.doors.get(door_id), Action.DOOR_CONFIGURED, changes)
 
 
 def allow(
@@ -105,14 +107,21 @@ def allow(
 def disallow(actor: Actor, door_id: str, kind: Kind, ids: Collection[str]) -> None:
     """A person keeps what their groups give them."""
     subject = SUBJECT[kind]
-    with actor.changing() as connection:
+    with actor.changing():
         actor.gallery.doors.get(door_id)
         for batch in batches(ids):
-            theirs = delete(subject.table).where(subject.table.c.door_id == door_id, subject.in_(batch))
-            lost = connection.execute(theirs.returning(subject, *subject.table.c[TERMS])).all()
-            for one, *old in lost:
-                actor.note(Action.ACCESS_LOST, one, door_id, old=dict(zip(TERMS, old, strict=True)))
-            actor.restrict(Restricted.RULE, [row[0] for row in lost], door_id)
+            remove_rules(actor, kind, subject.table.c.door_id == door_id, subject.in_(batch))
+
+
+def remove_rules(actor: Actor, kind: Kind, *which: ColumnElement[bool]) -> None:
+    subject, table, lost = SUBJECT[kind], SUBJECT[kind].table, defaultdict(list)
+    with actor.changing() as connection:
+        removal = delete(table).where(*which).returning(subject, table.c.door_id, *table.c[TERMS])
+        for one, door_id, *old in connection.execute(removal).all():
+            actor.note(Action.ACCESS_LOST, one, door_id, old=dict(zip(TERMS, old, strict=True)))
+            lost[door_id].append(one)
+        for door_id, ids in lost.items():
+            actor.restrict(Restricted.RULE, ids, door_id)
 
 
 def unused_first_name(name: str, taken: Iterable[str]) -> str:

@@ -27,7 +27,7 @@ def add_person(
     name: str,
     *,
     external_id: str | None = None,
-    badge_only: bool = False,
+    badge_only: bool | None = None,
     days: Days | None = None,
     pass_days: Days | None = None,
 ) -> EnrolledPerson:

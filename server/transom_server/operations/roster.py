@@ -112,9 +112,8 @@ def _apply(actor: Actor, changing_hands: Collection[str], changes: Sequence[Plan
             if change.suspends:
                 suspend(actor, person.id, BY_ROSTER + row.inactive)
             continue
-        person = amend_person(
-            actor,
-            (person or add_person(actor, row.name)).id,
+        write = partial(amend_person, actor, person.id) if person else partial(add_person, actor)
+        person = write(
             name=row.name,
             external_id=row.external_id,
             badge_only=row.badge_only,
@@ -124,10 +123,11 @@ def _apply(actor: Actor, changing_hands: Collection[str], changes: Sequence[Plan
         if change.resumes:
             resume(actor, person.id)
         for number, days in change.issued.items():
-            before = gallery.badges.among([] if number in change.held else sorted(numbers_like(number)))
-            revoke_badges(
-                actor, *(one.id for one in before if one.id in changing_hands and not one.revoked_at)
-            )
+            if changing_hands and number not in change.held:
+                before = (
+                    one for one in gallery.badges.among(sorted(numbers_like(number))) if not one.revoked_at
+                )
+                revoke_badges(actor, *(one.id for one in before if one.id in changing_hands))
             issue_badge(actor, person.id, number, days)
         for name in change.joins:
             joining[name].append(person.id)

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import reduce
-from operator import or_
 
 from transom_protocol.door.machine import admission
 from transom_protocol.door.policy import DoorMode, Factor, Permission, Person, Policy
@@ -43,7 +41,8 @@ def check_access(gallery: Gallery, door_id: str, person_id: str, at: datetime | 
     """What today's rules say, now or at another moment. One with no zone is in the site's."""
     gallery.people.require([person_id])
     at = _moment(gallery, at)
-    return _check(_as_of(gallery.policies.at(gallery.doors.get(door_id), person_id), at), person_id, at)
+    policy = _as_of(gallery.policies.at(gallery.doors.get(door_id), person_id), at)
+    return _check(policy, policy.factors(at), person_id, at)
 
 
 def access_at_door(gallery: Gallery, door_id: str, at: datetime | None = None) -> list[Standing]:
@@ -85,16 +84,16 @@ def _moment(gallery: Gallery, at: datetime | None) -> datetime:
 
 def _as_of(policy: Policy, at: datetime) -> Policy:
     """A consent that holds today is taken to have been renewed by then."""
-    people = {key: replace(person, expires_at=None) for key, person in policy.people.items()}
-    return replace(policy, people=people).as_of(at)
+    ending = (one for one in policy.people.values() if one.expires_at and one.expires_at <= at)
+    renewed = {one.id: replace(one, expires_at=None) for one in ending}
+    return replace(policy, people={**policy.people, **renewed}).as_of(at)
 
 
-def _check(policy: Policy, person_id: str, at: datetime) -> Permission:
+def _check(policy: Policy, factors: Factor, person_id: str, at: datetime) -> Permission:
     """The policy is as of that moment. Where a face is asked for, it is enough for a door with no lock."""
-    permission, factors = admission(policy, person_id, at, withholds_badge=False), policy.factors(at)
-    if not permission.allowed:
+    permission = admission(policy, person_id, at, withholds_badge=False)
+    if not (permission.allowed and (lacking := _lacking(person := policy.people[person_id], factors))):
         return permission
-    lacking = _lacking(person := policy.people[person_id], factors)
     if Factor.FACE in lacking:
         return Permission(AccessReason.NOT_ENROLLED)
     if Factor.BADGE in lacking and not (Factor.FACE in factors and person.has_face):
@@ -102,20 +101,18 @@ def _check(policy: Policy, person_id: str, at: datetime) -> Permission:
     return Permission(AccessReason.PIN_NEEDED) if Factor.PIN in lacking else permission
 
 
-def _lacking(person: Person, asked: Factor) -> Factor:
-    if Factor.FACE in asked and person.badge_only and not person.has_face:
-        asked = asked & ~Factor.FACE | Factor.BADGE
-    has = {Factor.BADGE: person.badges, Factor.FACE: person.has_face, Factor.PIN: person.pin_hash}
-    return reduce(or_, (factor for factor in asked if not has[factor]), Factor(0))
+def _lacking(person: Person, asked: Factor) -> list[Factor]:
+    is_by_pass = person.badge_only and not person.has_face and Factor.FACE in asked
+    asked = asked & ~Factor.FACE | Factor.BADGE if is_by_pass else asked
+    has = (Factor.BADGE, person.badges), (Factor.FACE, person.has_face), (Factor.PIN, person.pin_hash)
+    return [factor for factor, theirs in has if not theirs and factor in asked]
 
 
 def _standings(door: Door, policy: Policy, people: Mapping[str, str], at: datetime) -> Iterator[Standing]:
-    policy = _as_of(policy, at)
+    policy, factors = _as_of(policy, at), policy.factors(at)
     for person_id, name in people.items():
-        found = _check(policy, person_id, at)
-        with_pass = (
-            found.allowed and policy.people[person_id].badge_only and Factor.FACE in policy.factors(at)
-        )
+        found = _check(policy, factors, person_id, at)
+        with_pass = found.allowed and policy.people[person_id].badge_only and Factor.FACE in factors
         yield Standing(
             door.name, door.id, name, person_id, found.allowed, found.reason, found.group, with_pass
         )

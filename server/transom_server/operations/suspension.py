@@ -5,14 +5,14 @@ from dataclasses import replace
 from transom_protocol import names
 from transom_server.operations.actor import Actor
 from transom_server.operations.badges import revoke_badges
-from transom_server.operations.doors import disallow
+from transom_server.operations.doors import remove_rules
 from transom_server.operations.groups import remove_members
 from transom_server.operations.people import amend_person
 from transom_server.operations.pins import clear_pin
 from transom_server.storage.audit import Action
 from transom_server.storage.people import EnrolledPerson
 from transom_server.storage.restrictions import Restricted
-from transom_server.storage.schema import people
+from transom_server.storage.schema import people, person_rules
 
 MAX_REASON_LENGTH = 500
 ALL_REMOVED = "all access was removed"
@@ -35,8 +35,7 @@ def remove_all_access(actor: Actor, person_id: str) -> EnrolledPerson:
         person = amend_person(actor, person_id, badge_only=False)
         for group in person.groups:
             remove_members(actor, gallery.groups.named(group).id, [person_id])
-        for rule in gallery.rules.of_person(person_id):
-            disallow(actor, rule.door_id, "person", [person_id])
+        remove_rules(actor, "person", person_rules.c.person_id == person_id)
         revoke_badges(actor, *(badge.id for badge in gallery.badges.all(person_id)))
         clear_pin(actor, person_id)
         return suspend(actor, person_id, ALL_REMOVED)

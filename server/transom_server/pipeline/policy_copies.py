@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from math import inf
 
 from transom_protocol.clock import steady_s
-from transom_protocol.door.offline import COPY_EVERY_S, encode_policy, for_agent, needs_people, revision_of
+from transom_protocol.door.offline import COPY_EVERY_S, encode_policy, for_agent, revision_of
 from transom_protocol.door.policy import DoorSettings
 from transom_protocol.limits import MAX_MESSAGE_BYTES
 from transom_protocol.messages import Notice, PolicyPart
@@ -79,9 +79,7 @@ class PolicyCopies:
             if not (camera := gallery.cameras.first_named(first_name)) or camera.revoked:
                 return _Copy()
             door, revision = camera.door, gallery.revision()
-            policy = (
-                gallery.policies.whole(door) if needs_people(door.settings) else gallery.policies.at(door)
-            )
+            policy = gallery.policies.without_faces(door)
         data = encode_policy(for_agent(policy, now()))
         return _Copy(data, revision_of(data), door.settings, revision, made_s)
 

@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any, Self
 
 import msgspec
-from sqlalchemy import ColumnElement, func, insert, or_, select
+from sqlalchemy import ColumnElement, func, or_, select
 
 from transom_server.storage.database import Database, batches, older_than
 from transom_server.storage.schema import (
@@ -194,22 +194,16 @@ class Audit:
             "target": target,
             "changes": _stored(changes),
         }
-        if subjects:
-            with self._database.writing() as connection:
-                connection.execute(
-                    insert(audit), [{"id": new_id(), "subject": one, **entry} for one in subjects]
-                )
+        self._database.insert(audit, *({"id": new_id(), "subject": one, **entry} for one in subjects))
 
     def add_personal(
         self, action: Action, person_id: str, actor: str | None, changes: Mapping[str, Change]
     ) -> None:
         entry = {"id": new_id(), "at": now(), "action": action.value, "actor": actor, "subject": person_id}
-        with self._database.writing() as connection:
-            connection.execute(insert(audit), entry)
-            connection.execute(
-                insert(personal_changes),
-                {"id": entry["id"], "person_id": person_id, "changes": _stored(changes)},
-            )
+        theirs = {"id": entry["id"], "person_id": person_id, "changes": _stored(changes)}
+        with self._database.writing():
+            self._database.insert(audit, entry)
+            self._database.insert(personal_changes, theirs)
 
     def entries(self, subject: str | None = None) -> list[Entry]:
         """Oldest first: all, or those with this id as their subject or target."""

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, bindparam, select
 
 from transom_protocol import names
 from transom_protocol.cards import normal_form
@@ -16,6 +17,7 @@ from transom_server.storage.schema import badges
 _ALL = select(
     *badges.c["id", "person_id", "number", "issued_at", "revoked_at", "first_day", "last_day"]
 ).order_by(*badges.c["issued_at", "id"])
+_AMONG = _ALL.where(badges.c.digest.in_(bindparam("digests", expanding=True)))
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,7 @@ class Badges:
 
     def where(self, *which: ColumnElement[bool]) -> list[Badge]:
         """Oldest first, the revoked among them."""
-        return [
-            Badge(row.id, row.person_id, row.number, row.issued_at, row.revoked_at, Days(*row[-2:]))
-            for row in self._database.rows(_ALL.where(*which))
-        ]
+        return [*map(_badge, self._database.rows(_ALL.where(*which)))]
 
     def all(self, person_id: str | None = None, *, revoked: bool = False) -> list[Badge]:
         """Everyone's or one person's: those that are held, or else those that were revoked."""
@@ -57,9 +56,8 @@ class Badges:
         """Those with these numbers, in normal form and in this order. The revoked are among them."""
         # A card can be longer than any name, and so than any badge that is issued.
         digests = [names.digest(number) for number in numbers if len(number) <= names.MAX_NAME_LENGTH]
-        found = {
-            one.number: one for some in batches(digests) for one in self.where(badges.c.digest.in_(some))
-        }
+        rows = (row for some in batches(digests) for row in self._database.rows(_AMONG, digests=some))
+        found = {row.number: _badge(row) for row in rows}
         return [found[number] for number in numbers if number in found]
 
     def first_held(self, numbers: Sequence[str]) -> Badge | None:
@@ -69,3 +67,8 @@ class Badges:
         if badge := self.first_held([normal_form(number)]):
             return badge
         raise NotFound(f"no one holds the badge {normal_form(number)}")
+
+
+def _badge(row: Sequence[Any]) -> Badge:
+    badge_id, person_id, number, issued_at, revoked_at, *days = row
+    return Badge(badge_id, person_id, number, issued_at, revoked_at, Days(*days))

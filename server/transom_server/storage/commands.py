@@ -1,10 +1,11 @@
 """Commands to the doors. Their ids are kept to know a repeat, and an unlock waits here for its server."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import delete, select, update
 
 from transom_server.storage.database import Database
 from transom_server.storage.schema import commands, now
@@ -24,14 +25,17 @@ class Stage(StrEnum):
 class Commands:
     _database: Database
 
-    def has(self, command_id: str) -> bool:
-        return self._database.has(commands.c.id == command_id)
+    def known(self, command_ids: Collection[str]) -> list[str]:
+        return self._database.values(select(commands.c.id).where(commands.c.id.in_(command_ids)))
 
-    def add(self, command_id: str, door_id: str, stage: Stage) -> None:
-        row = {"id": command_id, "door_id": door_id, "given_at": now(), "stage": stage.value}
+    def add(self, door_ids: Mapping[str, str], stage: Stage) -> None:
+        """They are by their command's id."""
+        same = {"given_at": now(), "stage": stage.value}
         with self._database.writing() as connection:
             connection.execute(delete(commands).where(commands.c.given_at < now() - REMEMBERED_FOR))
-            connection.execute(insert(commands), row)
+            self._database.insert(
+                commands, *({"id": key, "door_id": one, **same} for key, one in door_ids.items())
+            )
 
     def waiting(self) -> dict[str, str]:
         """Their doors' ids, by their own."""

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -15,6 +16,7 @@ from sqlalchemy import (
     Connection,
     Engine,
     Executable,
+    Table,
     delete,
     exc,
     func,
@@ -47,6 +49,7 @@ class _Open(threading.local):
     writer: Connection | None = None
     is_counted = False
     """The revision has been raised."""
+    last_steps: set[Callable[[], object]]
 
 
 class Database:
@@ -121,6 +124,11 @@ class Database:
     def count(self, *which: ColumnElement[bool]) -> int:
         return int(self.values(select(func.count()).where(*which))[0])
 
+    def insert(self, table: Table, *rows: Mapping[str, object]) -> None:
+        if rows:
+            with self.writing() as connection:
+                connection.execute(_insert(table), rows)
+
     def write(self, statement: Executable, values: Mapping[str, object] | None = None) -> int:
         """Returns how many rows it changed."""
         with self.writing() as connection:
@@ -136,17 +144,26 @@ class Database:
             if self.file:
                 # A reader that later turns writer would fail at once instead of waiting its turn.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            self._open.writer, self._open.is_counted = connection, False
+            self._open.writer, self._open.is_counted, self._open.last_steps = connection, False, set()
             try:
                 yield connection
             finally:
                 self._open.writer = None
+            for step in self._open.last_steps:
+                step()
             self._check_file(inode)
             connection.commit()
         with suppress(OSError, StorageError):  # The change is safe in the journal, and the next tries again.
             if self.file and Path(f"{self.file}-wal").stat().st_size > JOURNAL_BYTES:
                 with self._connect() as connection, self._journal_lock(0, alone=True):
                     connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
+
+    def before_commit(self, step: Callable[[], object]) -> None:
+        """Once, however often this transaction asks. Outside of any, at once."""
+        if self._open.writer:
+            self._open.last_steps.add(step)
+        else:
+            step()
 
     @contextmanager
     def changing(self, *, same_looks: bool = False) -> Iterator[Connection]:
@@ -262,6 +279,12 @@ def older_than(row_id: str, at: Column[datetime]) -> ColumnElement[bool]:
     last, ids = at.table.alias(), at.table.c.id
     last_at = select(last.c[at.name]).where(last.c.id == row_id).scalar_subquery()
     return (at <= last_at) & ((at < last_at) | (ids < row_id))
+
+
+@cache
+def _insert(table: Table) -> Executable:
+    """Building a statement takes longer than running it."""
+    return table.insert()
 
 
 def _inode(file: Path) -> int | None:

@@ -5,14 +5,16 @@ Every visit asks, and building a query takes longer than running it, so these ar
 
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import date, datetime
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Executable, bindparam, null, select, update
+from sqlalchemy import Executable, bindparam, null, select, true, union_all, update
 
 from transom_protocol import names
 from transom_protocol.cards import MAX_LENGTH
 from transom_protocol.door.hours import Hours
+from transom_protocol.door.offline import needs_people, takes_badges_alone
 from transom_protocol.door.pin import WrongPins
 from transom_protocol.door.policy import Days, Person, Policy, Terms
 from transom_server.storage.calendar import Calendar
@@ -54,16 +56,19 @@ _RULED = _OWN.with_only_columns(person_rules.c.person_id).union(
     _SHARED.with_only_columns(members.c.person_id)
 )
 _EVERYONE = _PEOPLE.where(people.c.id.in_(_RULED)), _OWN.union_all(_SHARED)
-_ONE = (
-    _PEOPLE.where(people.c.id == bindparam("person")),
-    _OWN.where(person_rules.c.person_id == bindparam("person")).union_all(
-        _SHARED.where(members.c.person_id == bindparam("person"))
-    ),
-)
+
+
+def _among(ids: Any) -> tuple[Executable, Executable]:
+    rules = _OWN.where(person_rules.c.person_id.in_(ids)), _SHARED.where(members.c.person_id.in_(ids))
+    return _PEOPLE.where(people.c.id.in_(ids)), union_all(*rules)
+
+
+_ONE = _among([bindparam("person")])
+_PASS_HOLDERS = _among(select(people.c.id).where(people.c.badge_only == true()).correlate(None))
 _CLOSED = select(closed_days.c.day).where(
     closed_days.c.door_id.is_(None) | (closed_days.c.door_id == bindparam("door"))
 )
-_hours = lru_cache(maxsize=256)(Hours.parse)
+_days = lru_cache(maxsize=1024)(Days)
 
 
 @dataclass
@@ -90,6 +95,16 @@ class Policies:
         with self._database.reading():
             return self._with_calendar(door, self._people(*_EVERYONE, door=door.id))
 
+    def without_faces(self, door: Door) -> Policy:
+        """With at least those who could pass while its server is away. Most often they are few."""
+        if not needs_people(door.settings):
+            return self.at(door)
+        if takes_badges_alone(door.settings):
+            return self.whole(door)
+        with self._database.reading():
+            holders = self._people(*_PASS_HOLDERS, door=door.id)
+            return self._with_calendar(door, {key: one for key, one in holders.items() if one.rules})
+
     def keep_wrong_pins(self, person_id: str, wrong: WrongPins) -> None:
         row = {"wrong_pins": wrong.count, "wrong_pins_at": wrong.changed_at}
         self._database.write(update(people).where(people.c.id == person_id), row)
@@ -101,28 +116,35 @@ class Policies:
     def _people(self, whom: Executable, their_rules: Executable, **values: str) -> dict[str, Person]:
         rows, rules = defaultdict(list), defaultdict(list)
         for row in self._database.rows(whom, **values):
-            rows[row.id].append(row)
-        for person_id, hours, on_closed_days, *days, group in self._database.rows(their_rules, **values):
-            rules[person_id].append(Terms(hours and _hours(hours), on_closed_days, group, Days(*days)))
-        return {person_id: _person(rows[person_id], rules[person_id]) for person_id in sorted(rows)}
+            rows[row[0]].append(row)
+        for person_id, *terms in self._database.rows(their_rules, **values):
+            rules[person_id].append(_terms(*terms))
+        at = now()
+        return {person_id: _person(rows[person_id], rules[person_id], at) for person_id in sorted(rows)}
 
 
-def _person(rows: list[Any], rules: list[Terms]) -> Person:
-    """There is a row for each badge."""
-    own = rows[0]
+@lru_cache(maxsize=1024)
+def _terms(hours: str | None, on_closed_days: bool, first: date, last: date, group: str | None) -> Terms:
+    return Terms(Hours.parse(hours) if hours else None, on_closed_days, group, Days(first, last))
+
+
+def _person(rows: list[Any], rules: list[Terms], at: datetime) -> Person:
+    """There is a row for each badge. Unpacking one is far quicker than naming its columns."""
+    person_id, expires_at, badge_only, consent, suspension, pin_hash, wrong, wrong_at, *days = rows[0][:-3]
+    held = {number: _days(first, last) for *_, number, first, last in rows if number}
     return Person(
-        own.id,
+        person_id,
         tuple(sorted(rules, key=lambda rule: names.folded(rule.group or ""))),
-        tuple(row.number for row in rows if row.number),
-        has_face=bool(own.consent),
-        badge_only=own.badge_only,
-        suspended=bool(own.suspension) or own.expires_at <= now(),
-        days=Days(own.first_day, own.last_day),
-        pass_days=Days(own.pass_first_day, own.pass_last_day),
-        badge_days={row.number: days for row in rows if (days := Days(*row[-2:]))},
-        pin_hash=own.pin_hash,
-        wrong_pins=WrongPins(own.wrong_pins, own.wrong_pins_at) if own.wrong_pins_at else WrongPins(),
-        expires_at=own.expires_at if own.consent else None,
+        tuple(held),
+        has_face=bool(consent),
+        badge_only=badge_only,
+        suspended=bool(suspension) or expires_at <= at,
+        days=_days(*days[:2]),
+        pass_days=_days(*days[2:]),
+        badge_days={number: limits for number, limits in held.items() if limits},
+        pin_hash=pin_hash,
+        wrong_pins=WrongPins(wrong, wrong_at) if wrong_at else WrongPins(),
+        expires_at=expires_at if consent else None,
     )
 
 

@@ -14,7 +14,7 @@ from transom_server.storage.withdrawn_file import WithdrawnFile
 
 class Withdrawals:
     def __init__(self, database: Database, folder: Path) -> None:
-        self._database, self.file = database, WithdrawnFile(folder)
+        self._database, self.file = database, WithdrawnFile(folder, database)
         self._filed_revision: int | None = None
 
     def ids(self) -> set[str]:

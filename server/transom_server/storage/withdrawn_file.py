@@ -1,9 +1,12 @@
 """`withdrawn.txt`: what was erased, revoked, merged or restricted, should the database be lost."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
+from transom_server.storage.database import Database
 from transom_server.storage.errors import StorageError
 from transom_server.storage.restrictions import Restriction
 
@@ -14,11 +17,11 @@ NOTHING = "-"
 class WithdrawnFile:
     """Each line is `ID final`, `ID into ID` or `ID KIND SUBJECT TARGET VALUE restricted`.
 
-    Lines are only ever added.
+    Lines are only ever added, and are on the disk before the database commits.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self._file = folder / FILE
+    def __init__(self, folder: Path, database: Database) -> None:
+        self._file, self._database = folder / FILE, database
 
     def ids(self) -> set[str]:
         return {words[0] for words in self._lines() if words[1:] == ["final"]}
@@ -51,14 +54,21 @@ class WithdrawnFile:
         self._append([" ".join(word or NOTHING for word in words) for words in lines])
 
     def _append(self, lines: list[str]) -> None:
-        if not lines:
-            return
+        if lines:
+            with self._opened() as file:
+                file.write("".join(f"\n{line}" for line in lines))
+            self._database.before_commit(self._sync)
+
+    def _sync(self) -> None:
+        with self._opened() as file:
+            os.fsync(file)
+
+    @contextmanager
+    def _opened(self) -> Iterator[TextIO]:
         try:
             self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with open(self._file, "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                file.write("".join(f"\n{line}" for line in lines))
-                file.flush()
-                os.fsync(file.fileno())
+                yield file
         except OSError as error:
             raise StorageError(f"{self._file}: {error.strerror}") from error
 

@@ -53,7 +53,13 @@ def test_a_door_moves_from_badges_to_faces_with_a_list_of_who_is_left(site):
     def left(*mode):
         return {one.person: one.lacks for one in site.access.left_to_enrol("front", *mode)}
 
+    def without_faces():
+        return list(site.gallery.policies.without_faces(site.gallery.doors.named("front")).people)
+
+    site.access.add_person("Di", badge_only=True)  # With no rule there.
+    assert without_faces() == [site.gallery.people.named("Cy").id]
     site.access.configure("front", takes_passes=False)
+    assert without_faces() == []
     assert (allowed(NOON), left()) == (["Ada"], {"Bo": ("face",), "Cy": ("face",)})
     site.access.configure("front", takes_passes=True, timed_modes={"badge_alone": "mon-fri 9-17"})
     assert (allowed(NOON), allowed(NIGHT), left()) == (["Ada", "Bo", "Cy"], ["Ada", "Cy"], {"Bo": ("face",)})
@@ -64,6 +70,7 @@ def test_a_door_moves_from_badges_to_faces_with_a_list_of_who_is_left(site):
     door = site.gallery.doors.named("front")
     whole = site.gallery.policies.whole(door).people
     assert len(whole) == 3
+    assert site.gallery.policies.without_faces(door).people == whole
     assert all(site.gallery.policies.at(door, one).people == {one: whole[one]} for one in whole)
 
 
@@ -130,7 +137,7 @@ def test_an_unlock_that_no_server_takes_is_called_off(site, monkeypatch):
     with pytest.raises(Conflict, match="no server is connected"):
         site.access.unlock("front")
     assert site.gallery.commands.waiting() == {}
-    site.gallery.commands.add("its sender died", "door", stored_commands.Stage.WAITING)
+    site.gallery.commands.add({"its sender died": "door"}, stored_commands.Stage.WAITING)
     monkeypatch.setattr(stored_commands, "now", lambda: now() + stored_commands.TAKEN_WITHIN)
     assert site.gallery.commands.waiting() == {}
 
