@@ -135,15 +135,10 @@ class Cast:
         return list(film(figure, walk_up(rng, FPS), KINECT_V1, rng, scenery=DOORWAY))
 
     def gallery(self, people: int) -> Iterator[NewLook]:
-        """The enrolled, then copies of them with faces of their own, as far as shape can tell."""
-        rng, shape = np.random.default_rng(SEED), edition_of(SHAPE)
-
-        def another(look: NewLook) -> NewLook:
-            template = np.array(look.templates[shape])
-            template[:, 3] = template[:, 0] * rng.standard_normal(len(template))
-            return NewLook(look.name, look.crops, look.templates | {shape: template})
-
-        return islice(chain(self.enrolled.values(), map(another, cycle(self.enrolled.values()))), people)
+        """The enrolled, then copies of them with faces of their own."""
+        rng = np.random.default_rng(SEED)
+        others = (with_another_face(look, rng) for look in cycle(self.enrolled.values()))
+        return islice(chain(self.enrolled.values(), others), people)
 
     def recogniser(self, people: int) -> Recogniser:
         looks = [look_of(name_of(number), look.templates) for number, look in enumerate(self.gallery(people))]
@@ -173,6 +168,13 @@ def cluttered_rooms() -> list[Frame]:
         return capture([*DOORWAY, *things], KINECT_V1, rng)
 
     return [room() for _ in range(ROOMS)]
+
+
+def with_another_face(look: NewLook, rng: np.random.Generator) -> NewLook:
+    """As far as shape can tell."""
+    template = np.array(look.templates[shape := edition_of(SHAPE)])
+    template[:, 3] = template[:, 0] * rng.standard_normal(len(template))
+    return NewLook(look.name, look.crops, look.templates | {shape: template})
 
 
 def name_of(number: int) -> str:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 from sqlalchemy import Connection, Table, insert, select, true
 
+from transom_lab.bench.cast import with_another_face
 from transom_lab.bench.figure import BenchFigure
 from transom_protocol import names
 from transom_protocol.door.state import DoorEventKind
@@ -28,7 +29,7 @@ from transom_server.operations.housekeeping import keep_house
 from transom_server.operations.looks import add_first_look
 from transom_server.operations.suspension import suspend
 from transom_server.recognition.evidence.decision import Outcome
-from transom_server.recognition.evidence.methods import DEFAULT_METHOD, method_named
+from transom_server.recognition.evidence.methods import DEFAULT_METHOD, SHAPE, method_named
 from transom_server.recognition.evidence.recogniser import DEFAULT_STRANGER_RATE, Recogniser
 from transom_server.recognition.evidence.recogniser_cache import RecogniserCache
 from transom_server.recognition.gate.admission import admit
@@ -39,7 +40,7 @@ from transom_server.storage.audit import Action, AuditFilter
 from transom_server.storage.consent import Consent
 from transom_server.storage.database import batches
 from transom_server.storage.gallery import Gallery
-from transom_server.storage.looks import DEFAULT_LOOK, NewLook
+from transom_server.storage.looks import DEFAULT_LOOK, NewLook, edition_of
 from transom_server.storage.visit_days import visit_days
 from transom_server.storage.visits import VisitFilter
 
@@ -201,6 +202,13 @@ def _fill(connection: Connection, size: _Size, look: NewLook) -> None:
     def owned(number: int) -> dict[str, Any]:
         return {"id": id_of(number), "person_id": id_of(number)}
 
+    def template(edition: tuple[str, str], number: int) -> dict[str, Any]:
+        """A gallery of near twins would raise its own threshold, and turn its people away."""
+        if (found := with_another_face(look, rng).templates[edition]) is None:
+            return {"look_id": id_of(number)}
+        floats = found if edition == edition_of(SHAPE) else found * rng.uniform(0.5, 1.5, found.shape)
+        return {"look_id": id_of(number), "width": found.shape[1], "floats": floats.astype("<f4").tobytes()}
+
     def badge(number: int) -> dict[str, Any]:
         return owned(number) | {"number": str(number), "digest": names.digest(str(number))}
 
@@ -258,15 +266,8 @@ def _fill(connection: Connection, size: _Size, look: NewLook) -> None:
         name="default",
         crops=b"",
     )
-    for (expert, version), template in look.templates.items():
-
-        def stored(number: int, template: Any = template) -> dict[str, Any]:
-            if template is None:
-                return {"look_id": id_of(number)}
-            floats = (template * rng.uniform(0.5, 1.5, template.shape)).astype("<f4").tobytes()
-            return {"look_id": id_of(number), "width": template.shape[1], "floats": floats}
-
-        add(schema.templates, size.people, stored, expert=expert, version=version)
+    for edition in look.templates:
+        add(schema.templates, size.people, partial(template, edition), expert=edition[0], version=edition[1])
     add(schema.badges, size.people, badge, issued_at=now)
     add(schema.groups, size.people // 10 + RUNS, partial(named, "group"))
     add(

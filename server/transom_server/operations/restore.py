@@ -288,9 +288,9 @@ def _ids(gallery: Gallery, table: Table, *which: ColumnElement[bool]) -> set[str
 
 
 def _rows(gallery: Gallery, table: Table, *which: ColumnElement[bool]) -> list[Row]:
-    return [
-        row._asdict() for row in gallery.database.rows(select(*schema.stored_columns(table)).where(*which))
-    ]
+    query = select(*schema.stored_columns(table)).where(*which)
+    columns = query.selected_columns.keys()
+    return [dict(zip(columns, row, strict=True)) for row in gallery.database.rows(query)]
 
 
 def _absent(
