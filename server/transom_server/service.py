@@ -250,7 +250,7 @@ class Server:
             return self.stranger_rates.recogniser(camera)
 
         watch = BadgeWatch(Actor(self.gallery), recogniser)
-        stack.enter_context(self.admissions.subscription(watch.see))
+        stack.enter_context(self.admissions.subscription(watch.see, watch.wants_faces))
         stack.enter_context(self.events.subscription(watch.note))
         self._repeat(stack, "badge visits", watch.work, POLL_EVERY_S)
 

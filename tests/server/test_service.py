@@ -1,5 +1,6 @@
 """A whole server in this process, with a camera that sends ready-made crops."""
 
+import signal
 from contextlib import ExitStack, closing
 
 import cv2
@@ -18,7 +19,7 @@ from transom_server.operations.actor import Actor
 from transom_server.operations.cameras import pair_camera
 from transom_server.operations.erasure import erase_person
 from transom_server.operations.looks import add_first_look
-from transom_server.pipeline import judging, visit_steps, workers
+from transom_server.pipeline import judging, visit_steps, worker_process, workers
 from transom_server.recognition.gate.admission import admit
 from transom_server.recognition.gate.face import Face
 from transom_server.service import Server
@@ -163,6 +164,15 @@ def test_a_watcher_sees_each_face_and_refusal_with_its_track(site):
     ]
 
 
+def test_a_face_comes_with_its_points_only_for_an_enrolment(site):
+    seen, sighting = [], Sighting(1, Mode.LIVE, 0, encode_crop(site.crops[0]))
+    with site.server.admissions.subscription(seen.append):
+        site.ask(sighting, Receipt)
+        with site.server.cameras.at_full_rate("door"):
+            site.ask(sighting, Receipt)
+    assert [len(each.admitted.points_mm) for each in seen] == [0, len(admit(site.crops[0]).points_mm)]
+
+
 def test_neither_a_damaged_crop_nor_a_bug_stops_the_server(site, monkeypatch):
     site.enrol("Ada")
     refused, _ = site.ask(Sighting(1, Mode.LIVE, 0, b"damaged"), Receipt)
@@ -216,6 +226,26 @@ def test_worker_processes_follow_the_gallery_survive_a_death_and_end_with_the_se
         ("unknown", "too_brief"),
     ]
     assert all(process.exit_code is not None for process in last)
+
+
+def test_a_process_keeps_its_looks_through_an_outage_and_is_replaced_if_it_hangs(site, monkeypatch, caplog):
+    monkeypatch.setattr(workers, "PROCESSES_FROM_CAMERAS", 1)
+    site.enrol("Ada")
+    eventually(lambda: site.server._workers.ready_processes == 2)
+    processes = [*site.server._workers._processes.values()]
+    with monkeypatch.context() as patch:
+        patch.setattr(cameras, "STALE_AFTER_S", 0)
+        site.visit(1)
+        assert all(process._looks for process in processes)
+    site.visit(2)
+    for process in processes:
+        process._child.send_signal(signal.SIGSTOP)
+    monkeypatch.setattr(worker_process, "PATIENCE_S", 0.1)
+    assert (
+        site.ask(Sighting(3, Mode.LIVE, 0, encode_crop(site.crops[0])), Receipt)[0].reason == "server_error"
+    )
+    eventually(lambda: "a worker's process ended with the code -9" in caplog.text)
+    assert site.outcomes[:2] == [("unknown", "gallery_unavailable"), ("recognized", "Ada")]
 
 
 def test_opencv_starts_no_threads_beside_the_workers(site):

@@ -131,16 +131,20 @@ class JobQueue:
             self._paused.difference_update(tracks)
             self._changed.notify_all()
 
-    def jobs(self, worker: int = 0) -> Iterator[Job]:
-        """One worker's share, until closed and empty. It keeps a job's track until it asks again."""
-        while job := self._take(worker):
+    def batches(self, worker: int = 0, most: int = 1) -> Iterator[list[Job]]:
+        """One worker's share, until closed and empty. It keeps the jobs' tracks until it asks again.
+
+        A batch has one job of each track, and at most one that another worker could have taken.
+        """
+        while jobs := self._take(worker, most):
             try:
-                yield job
+                yield jobs
             finally:
                 with self._changed:
-                    self._busy.remove(job.track)
-                    self._line_up(job.track.camera)  # The job may have changed its track's urgency.
-                    if self._queues and job.track.worker is None:
+                    for job in jobs:
+                        self._busy.remove(job.track)
+                        self._line_up(job.track.camera)  # The job may have changed its track's urgency.
+                    if self._queues and any(job.track.worker is None for job in jobs):
                         self._changed.notify_all()
 
     def close(self) -> None:
@@ -149,25 +153,33 @@ class JobQueue:
             self._pausing.notify_all()
             self._changed.notify_all()
 
-    def _take(self, worker: int) -> Job | None:
+    def _take(self, worker: int, most: int) -> list[Job]:
+        jobs, owners = list[Job](), {worker, None}
         with self._changed:
-            while not (job := self._next(worker, now_s := time.monotonic())):
-                if self._closed:  # Whatever is left belongs to busy tracks, whose workers will be back.
-                    return None
-                holds_s = (self._held_until_s.get(camera, -inf) - now_s for camera in self._queues)
-                self._changed.wait(min((hold_s for hold_s in holds_s if hold_s > 0), default=None))
-            self._queues[job.track.camera].remove(job)
-            self._line_up(job.track.camera, at_the_back=True)
-            self._busy.add(job.track)
-            return job
+            while len(jobs) < most:
+                if job := self._next(owners, now_s := time.monotonic()):
+                    jobs.append(job)
+                    self._queues[job.track.camera].remove(job)
+                    self._line_up(job.track.camera, at_the_back=True)
+                    self._busy.add(job.track)
+                    if job.track.worker is None:
+                        owners.discard(None)
+                elif (
+                    jobs or self._closed
+                ):  # Once closed, what is left is of busy tracks, whose workers return.
+                    break
+                else:
+                    holds_s = (self._held_until_s.get(camera, -inf) - now_s for camera in self._queues)
+                    self._changed.wait(min((hold_s for hold_s in holds_s if hold_s > 0), default=None))
+        return jobs
 
-    def _next(self, worker: int, now_s: float) -> Job | None:
-        for urgency in dict.fromkeys((next(self._turns), *Urgency)):
+    def _next(self, owners: Collection[int | None], now_s: float) -> Job | None:
+        for urgency in dict.fromkeys((next(self._turns), *self._lines)) if self._queues else ():
             line = self._lines[urgency]
             for camera in reversed(line) if urgency is Urgency.NEW and next(self._newest_first) else line:
                 if self._closed or self._held_until_s.get(camera, -inf) <= now_s:
                     for job in self._queues[camera]:
-                        is_free = job.track.worker in (None, worker) and job.track not in self._paused
+                        is_free = job.track.worker in owners and job.track not in self._paused
                         if job.track not in self._busy and (is_free or self._closed):
                             return job
         return None

@@ -1,10 +1,15 @@
 """The socket that cameras connect to, which admits only those that are paired."""
 
+import select
 import socket
 import threading
 from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import islice
+from math import inf
+from resource import RUSAGE_SELF, getrusage
 
 import zmq
 from zmq.utils.monitor import recv_monitor_message
@@ -21,7 +26,11 @@ from transom_server.ingest.refusal_log import RefusalLog
 from transom_server.ingest.track_router import TrackRouter
 from transom_server.storage.errors import StorageError
 
-TICK_S = 0.05
+TICK_S, TICK_PER_PEER_S = 0.05, 0.001
+"""Between rounds of every connection and track. A round comes at once if memory reaches a new peak."""
+REST_PER_PEER_S, LONGEST_REST_S = 0.000_05, 0.015
+"""With many cameras, messages are left to gather for a moment, so that workers get them in batches."""
+MESSAGES_PER_TURN = 64
 AUTHENTICATOR_POLL_MS = 100
 QUEUED_PER_PEER = 16
 WAKINGS_AT_ONCE = 4096
@@ -51,24 +60,27 @@ class Listener:
         self._replies = deque[tuple[bytes, bytes]]()
         self._waking, self._woken = socket.socketpair()
         self._waking.setblocking(False)
+        self._wakings, self._is_woken = select.poll(), False
+        self._wakings.register(self._woken, select.POLLIN)
 
     def run(self, stopping: threading.Event) -> None:
         poller = zmq.Poller()
         for source in (self._monitor, self._woken.fileno(), self._socket):
             poller.register(source, zmq.POLLIN)
-        tick_due_s = 0.0
+        ticked_s, peak_memory = -inf, 0
         try:
             while not stopping.is_set():
-                ready = dict(poller.poll(round(TICK_S * 1000)))
-                if self._monitor in ready:
-                    self._note_events()
-                if self._woken.fileno() in ready:
-                    self._send_replies()
-                if self._socket in ready:
-                    self._receive()
-                if steady_s() >= tick_due_s:
+                poller.poll(round(TICK_S * 1000))
+                rested_s = steady_s() + min(REST_PER_PEER_S * len(self._peers), LONGEST_REST_S)
+                messages = [*islice(self._waiting_messages(), MESSAGES_PER_TURN)]
+                self._note_events()  # After those came, so that each one's connection is known.
+                for message in messages:
+                    self._receive(*message)
+                is_due = steady_s() - ticked_s >= TICK_S + min(TICK_PER_PEER_S * len(self._peers), 1)
+                if peak_memory < (peak_memory := getrusage(RUSAGE_SELF).ru_maxrss) or is_due:
                     self._tick()
-                    tick_due_s = steady_s() + TICK_S
+                    ticked_s = steady_s()
+                self._send_replies(until_s=rested_s if len(messages) < MESSAGES_PER_TURN else -inf)
         finally:
             self._track_router.end_all_tracks(steady_s())
             self._socket.disable_monitor()
@@ -76,8 +88,12 @@ class Listener:
             self._waking.close()
             self._woken.close()
 
-    def _receive(self) -> None:
-        route, body, *extra = self._socket.recv_multipart(copy=False)
+    def _waiting_messages(self) -> Iterator[list[zmq.Frame]]:
+        with suppress(zmq.Again):
+            while True:
+                yield self._socket.recv_multipart(zmq.DONTWAIT, copy=False)
+
+    def _receive(self, route: zmq.Frame, body: zmq.Frame, *extra: zmq.Frame) -> None:
         # The authenticator sets User-Id; the route and the body are the peer's to choose.
         key, fd = str(body.get("User-Id")), int(body.get(zmq.SRCFD))
         now_s = steady_s()
@@ -95,15 +111,22 @@ class Listener:
 
     def _reply(self, route: bytes, message: ServerMessage) -> None:
         self._replies.append((route, encode_message(message)))
-        with suppress(OSError):  # It has been woken often enough already, or has stopped.
-            self._waking.send(b"!")
+        if not self._is_woken:
+            self._is_woken = True
+            with suppress(OSError):  # It has stopped.
+                self._waking.send(b"!")
 
-    def _send_replies(self) -> None:
-        self._woken.recv(WAKINGS_AT_ONCE)
-        while self._replies:
-            route, body = self._replies.popleft()
-            self._socket.send(route, zmq.SNDMORE)
-            self._socket.send(body)
+    def _send_replies(self, until_s: float) -> None:
+        """Those that wait, and any that come by then."""
+        while self._wakings.poll(int(1000 * max(until_s - steady_s(), 0))):
+            self._woken.recv(WAKINGS_AT_ONCE)
+            self._is_woken = False
+            for _ in range(len(self._replies)):
+                route, body = self._replies.popleft()
+                self._socket.send(route, zmq.SNDMORE)
+                self._socket.send(body)
+            if steady_s() >= until_s:
+                return
 
     def _note_events(self) -> None:
         with suppress(zmq.Again):

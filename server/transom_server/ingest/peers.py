@@ -60,6 +60,9 @@ class Peers:
         self._peers: dict[int, _Peer] = {}
         self._anonymous_hosts: dict[int, str] = {}
 
+    def __len__(self) -> int:
+        return len(self._peers)
+
     def opened(self, fd: int) -> None:
         self.closed(fd)
         self._peers[fd] = _Peer()

@@ -44,8 +44,11 @@ class BadgeWatch:
         self._has_learned = False
         self._announced_at: datetime | None = None
 
+    def wants_faces(self) -> bool:
+        return bool(self._invited or self._learning)
+
     def see(self, admission: Admission) -> None:
-        if (self._invited or self._learning) and not admission.replayed:
+        if self.wants_faces() and not admission.replayed:
             with self._lock:
                 self._heads[admission.camera].see(admission, self._clock())
 

@@ -17,8 +17,7 @@ from transom_server.ingest.cameras import ConnectedCameras
 from transom_server.operations.actor import Actor
 from transom_server.operations.enrolment import Enrolment, EnrolmentRequest, enrol
 from transom_server.recognition.evidence.recogniser import Recogniser
-from transom_server.recognition.gate.admission import admit
-from transom_server.recognition.gate.face import Admission, Face
+from transom_server.recognition.gate.face import Admission, Refusal
 from transom_server.storage.errors import Conflict, NotFound, StorageError
 from transom_server.storage.gallery import Gallery
 from transom_server.storage.schema import new_id
@@ -192,7 +191,8 @@ class EnrolmentSessions:
         waiting: Queue[Admission] = Queue(WAITING_CROPS)
 
         def take(admission: Admission) -> None:
-            if admission.camera == session.camera:
+            found = admission.admitted  # One that was under way as the session began has no points.
+            if admission.camera == session.camera and (isinstance(found, Refusal) or len(found.points_mm)):
                 with suppress(Full):
                     waiting.put_nowait(admission)
 
@@ -200,7 +200,7 @@ class EnrolmentSessions:
             with self._admissions.subscription(take), self._cameras.at_full_rate(session.camera):
                 while session.is_collecting and not session.has_lapsed:
                     with suppress(Empty):
-                        session.see(_with_points(waiting.get(timeout=WAKE_EVERY_S)))
+                        session.see(waiting.get(timeout=WAKE_EVERY_S))
                     with suppress(StorageError):  # The next turn compares again.
                         session.compare(self._recogniser(), self._gallery.revision())
         finally:
@@ -212,10 +212,3 @@ class EnrolmentSessions:
     def _forget(self, session_id: str) -> None:
         with self._lock:
             del self._known[session_id]
-
-
-def _with_points(admission: Admission) -> Admission:
-    """A covered face is never kept, and needs none."""
-    if not isinstance(face := admission.admitted, Face) or face.covered:
-        return admission
-    return replace(admission, admitted=admit(face.crop))

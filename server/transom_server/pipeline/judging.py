@@ -22,13 +22,13 @@ from transom_server.pipeline.locked_door import LockedDoor
 from transom_server.pipeline.locked_doors import LockedDoors
 from transom_server.pipeline.reporting import Reporter, TrackHistory, face_of
 from transom_server.pipeline.stranger_rates import StrangerRates
-from transom_server.pipeline.visit_steps import Seen, Standing
+from transom_server.pipeline.visit_steps import Seen, Staged, VisitState, Wanted, in_step
 from transom_server.pipeline.workers import OpenVisit, Workers
 from transom_server.recognition.evidence.decision import Decision, Outcome
 from transom_server.recognition.evidence.recogniser import Recogniser
 from transom_server.recognition.evidence.recogniser_cache import RecogniserCache
 from transom_server.recognition.evidence.visit import FAR_APART_S
-from transom_server.recognition.gate.face import Admission, Face, Reason, Refusal
+from transom_server.recognition.gate.face import Admission, Reason, Refusal
 from transom_server.storage.errors import StorageError
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ class _TrackState:
     """How far one track has come."""
 
     visit: OpenVisit = field(default_factory=OpenVisit)
-    standing: Standing = field(default_factory=Standing)
+    latest: VisitState = field(default_factory=VisitState)
     history: TrackHistory = field(default_factory=TrackHistory)
     most_pixels: int = 0
     has_waited_too_long: bool = False
@@ -73,40 +73,42 @@ class Pipeline:
     """By camera, in the largest crops of its open tracks."""
     _making_room: threading.Lock = field(default_factory=threading.Lock)
 
-    def judge(self, job: Job, sighting: Sighting, state: _TrackState) -> None:
+    def judge(self, job: Job, sighting: Sighting, state: _TrackState) -> Staged[None]:
         """What comes of a crop goes to the recorder, which hands it to `conclude`."""
         track, visit, history = job.track, state.visit, state.history
         recogniser = self._recogniser_for(track)
         self._make_room(track, pixels_in(sighting.crop), state)
-        seen = visit.run(visit_steps.see, recogniser, sighting.crop, sighting.time_s)
+        wanted = self._wanted_at(track.camera)
+        seen = yield from visit.run(visit_steps.see, recogniser, sighting.crop, sighting.time_s, wanted)
         self._note(track, seen, state)
-        history.add(job, sighting.time_s, is_face=isinstance(seen.admitted, Face))
+        history.add(job, sighting.time_s, is_face=not isinstance(seen.admitted, Refusal))
         if door := history.door:
             policy = self.cameras.policy(track.camera)
-            for action in door.step(history.head(job, seen.crop, state.standing), policy):
+            for action in door.step(history.head(job, seen), policy):
                 if isinstance(action, Verify):  # A badge waits, and this is the nearest face.
-                    found = visit.run(visit_steps.verify, recogniser, action.person_id)
+                    found = yield from visit.run(visit_steps.verify, recogniser, action.person_id)
                     if (
                         action.badge
                         and found.outcome is not Outcome.NO_FACE
                         and policy.settings.alert_picture
                     ):
-                        action.badge.detail.shown = None if found.person else seen.crop
+                        action.badge.detail.shown = None if found.person else sighting.crop
                     face = face_of(found, (track.id, sighting.time_s), job.captured_s, found)
                     if door.step(Compared(action.badge, face), policy) and found.person:
-                        state.standing = visit.run(visit_steps.note_verified, recogniser, found.person)
-        self.reporter.after_crop(track, history, state.standing, seen.decision, seen.crop)
+                        state.latest = yield from visit.run(
+                            visit_steps.note_verified, recogniser, found.person
+                        )
+        self.reporter.after_crop(track, history, state.latest, seen.decision, sighting.crop)
 
     def work(self, worker: int) -> None:
-        for job in self.job_queue.jobs(worker):
-            if job.sighting:
-                self._see(job, job.sighting, self._state_of(job.track, worker))
-            else:
-                self._close(job.track)
+        for jobs in self.job_queue.batches(worker, self.workers.at_once):
+            in_step(
+                self._see(job, job.sighting, worker) if job.sighting else self._close(job.track)
+                for job in jobs
+            )
 
     def keep_processes(self) -> None:
-        recogniser = self.recognisers.recogniser if self.cameras.is_current else self.recognisers.nobody
-        self.workers.keep_processes(self.cameras.paired, recogniser)
+        self.workers.keep_processes(self.cameras.paired, self.recognisers.recogniser)
 
     def prepare_replays(self) -> None:
         """A lossless replay's outcomes may not depend on when the gallery was polled, so it waits for a poll.
@@ -130,8 +132,8 @@ class Pipeline:
         track.worker = worker if state.visit.process else None
         return state
 
-    def _see(self, job: Job, sighting: Sighting, state: _TrackState) -> None:
-        track = job.track
+    def _see(self, job: Job, sighting: Sighting, worker: int) -> Staged[None]:
+        track, state = job.track, self._state_of(job.track, worker)
         state.history.door, waited_s = self._door_before(track), steady_s() - job.arrived_s
         self.metrics.stage(track.camera, "queue").observe(waited_s)
         is_stale = waited_s > CROP_STALE_AFTER_S or steady_s() - job.captured_s > QUIET_AFTER_S
@@ -142,7 +144,7 @@ class Pipeline:
                 self.metrics.drops.labels(track.camera, "stale").inc()
                 state.has_waited_too_long |= waited_s > CROP_STALE_AFTER_S
             else:
-                self.judge(job, sighting, state)
+                yield from self.judge(job, sighting, state)
         except DecodeError as error:
             track.reply(self.refusal_log.refuse_message(track.camera, error.fault, str(error)))
         except Exception:  # One crop must not close every door.
@@ -153,7 +155,7 @@ class Pipeline:
 
     def _answer(self, track: Track, state: _TrackState, waited_s: float) -> None:
         """Sets the track's pace, and its place in the queue. Only `slow_down` thins a replay."""
-        visit = state.standing
+        visit = state.latest
         is_wanted = track.mode is not Mode.LOSSLESS and self.cameras.is_at_full_rate(track.camera)
         is_begun = state.history.first_face_s is not None or state.cue is Cue.COME_CLOSER
         if is_wanted:
@@ -164,22 +166,22 @@ class Pipeline:
         is_paced = track.mode is Mode.LIVE and not is_wanted
         track.reply(Receipt(track.id, visit.decided and not is_wanted, state.cue, apart_s=apart_s * is_paced))
 
-    def _close(self, track: Track) -> None:
+    def _close(self, track: Track) -> Staged[None]:
         state = self._open.pop(track, None) or _TrackState()
         state.history.door = self._door_before(track)
         with self._making_room:
             self._pixels[track.camera] -= state.most_pixels
         try:
-            decision, as_stranger = state.visit.run(visit_steps.close, self._recogniser_for(track))
+            decision, as_stranger = yield from state.visit.run(visit_steps.close, self._recogniser_for(track))
             if track.mode is Mode.LIVE:
                 self.stranger_rates.note(track.camera, as_stranger)
         except Exception:
             log.exception("failed on a visit at camera %r", track.camera)
-            has_outcome = state.standing.person or state.standing.announced
+            has_outcome = state.latest.person or state.latest.announced
             decision = None if has_outcome else Decision(Outcome.UNKNOWN, reason="server_error")
         if decision and decision.outcome is Outcome.NO_FACE and state.has_waited_too_long:
             decision = replace(decision, reason="overloaded")
-        self.reporter.after_track(track, state.history, state.standing, decision)
+        self.reporter.after_track(track, state.history, state.latest, decision)
 
     def _make_room(self, track: Track, pixels: int, state: _TrackState) -> None:
         if (more := pixels - state.most_pixels) > 0:
@@ -191,13 +193,19 @@ class Pipeline:
                 state.most_pixels = pixels
 
     def _note(self, track: Track, seen: Seen, state: _TrackState) -> None:
-        admitted, state.standing = seen.admitted, seen.standing
-        state.cue = CUES[admitted.reason] if isinstance(admitted, Refusal) and seen.crop.score else None
+        admitted, state.latest = seen.admitted, seen.visit
+        state.cue = CUES[admitted.reason] if isinstance(admitted, Refusal) and seen.shows_face else None
         for stage, took_s in seen.stages_s.items():
             self.metrics.stage(track.camera, stage).observe(took_s)
         if isinstance(admitted, Refusal):
             self.metrics.gate_refusals.labels(track.camera, admitted.reason).inc()
-        self.admissions.publish(Admission(track.camera, track.id, admitted, track.mode is not Mode.LIVE))
+        if admitted:
+            self.admissions.publish(Admission(track.camera, track.id, admitted, track.mode is not Mode.LIVE))
+
+    def _wanted_at(self, camera: str) -> Wanted:
+        if self.cameras.is_at_full_rate(camera):
+            return Wanted.POINTS
+        return Wanted.FACE if self.admissions.is_wanted else Wanted.NOTHING
 
     def _door_before(self, track: Track) -> LockedDoor | None:
         """A replay stands before no door."""

@@ -7,7 +7,7 @@ from functools import partial
 from math import log
 
 from transom_protocol.clock import steady_s
-from transom_protocol.crop import Crop
+from transom_protocol.codec import decode_crop
 from transom_protocol.door.steps import Claim, Face, Finding, Head, Visitor
 from transom_protocol.messages import Mode, TrackClosed, Verdict
 from transom_server.events.event import VisitEvent
@@ -20,7 +20,7 @@ from transom_server.pipeline.decided_visit import DecidedVisit, DoorRequest
 from transom_server.pipeline.locked_door import LockedDoor
 from transom_server.pipeline.recorder import VisitRecorder
 from transom_server.pipeline.tailgating import TailgatingWatch
-from transom_server.pipeline.visit_steps import Standing
+from transom_server.pipeline.visit_steps import Seen, VisitState
 from transom_server.recognition.evidence.decision import Decision, Outcome
 from transom_server.storage.schema import now
 
@@ -49,8 +49,8 @@ class Report:
     visit: DecidedVisit
     reply: Reply
     then: Callable[[VisitEvent], object]
-    shown: Crop | None = None
-    """For an alert, if the door asks for pictures."""
+    shown: bytes | None = None
+    """An encoded crop for an alert, if the door asks for pictures."""
 
 
 @dataclass
@@ -72,7 +72,7 @@ class TrackHistory:
     first_face_s: float | None = None
     crop_captured_s: float | None = None
     face_captured_s: float | None = None
-    shown: Crop | None = None
+    shown: bytes | None = None
     """The last good view of the visitor, if the door asks for pictures."""
     announced: _Announced | None = None
     reported_at: datetime | None = None
@@ -84,13 +84,12 @@ class TrackHistory:
             if self.first_face_s is None:
                 self.first_face_s = job.arrived_s
 
-    def head(self, job: Job, crop: Crop, visit: Standing) -> Head:
+    def head(self, job: Job, seen: Seen) -> Head:
         """The last crop, as a door sees it."""
+        visit = seen.visit
         if is_another := bool(self.announced and not visit.is_about(self.announced.decision)):
             self.announced = None
-        return Head(
-            job.track.id, job.captured_s, crop.pose.nose_mm[2], bool(crop.score), visit.person, is_another
-        )
+        return Head(job.track.id, job.captured_s, seen.distance_mm, seen.shows_face, visit.person, is_another)
 
     def captured_s(self, track: Track, decision: Decision) -> float:
         """When the last frame behind the decision was captured. Only a face can be behind a name."""
@@ -118,7 +117,7 @@ class Reporter:
     metrics: Metrics
 
     def after_crop(
-        self, track: Track, history: TrackHistory, visit: Standing, decision: Decision | None, crop: Crop
+        self, track: Track, history: TrackHistory, visit: VisitState, decision: Decision | None, crop: bytes
     ) -> None:
         if decision and not visit.is_about(decision):  # The face has changed.
             self._report(track, history, decision, in_view=False)
@@ -131,7 +130,7 @@ class Reporter:
         self._watch_stranger(track, history, visit)
 
     def after_track(
-        self, track: Track, history: TrackHistory, visit: Standing, decision: Decision | None
+        self, track: Track, history: TrackHistory, visit: VisitState, decision: Decision | None
     ) -> None:
         if decision:
             self._report(track, history, decision, in_view=False)
@@ -150,7 +149,7 @@ class Reporter:
             visit = replace(visit, decided_at=visit.decided_at + timedelta(seconds=waited_s))
         self._record(report, visit, claim.seen_s)
 
-    def _watch_stranger(self, track: Track, history: TrackHistory, visit: Standing) -> None:
+    def _watch_stranger(self, track: Track, history: TrackHistory, visit: VisitState) -> None:
         """Someone who was reported while they waited is reported once more if they get someone to follow."""
         last, since, replayed = history.announced, history.reported_at, track.mode is not Mode.LIVE
         if track.mode is Mode.LOSSLESS:
@@ -192,7 +191,7 @@ class Reporter:
     def _record(self, report: Report, visit: DecidedVisit, captured_s: float) -> None:
         shown, report.shown = report.shown, None  # No face may wait for the database.
         if shown and self.cameras.policy(visit.camera).settings.alert_picture:
-            self.pictures.keep_view(visit.id, shown)
+            self.pictures.keep_view(visit.id, decode_crop(shown))
         self.recorder.freshness.start(visit.id, captured_s)
         self.recorder.add(visit.camera, visit, lambda event: event and report.then(event))
 

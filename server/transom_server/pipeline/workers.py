@@ -7,6 +7,7 @@ from itertools import count
 from math import inf
 from typing import Concatenate, ParamSpec, TypeVar
 
+from transom_server.pipeline.visit_steps import Staged
 from transom_server.pipeline.worker_process import Setup, WorkerProcess
 from transom_server.recognition.evidence.recogniser import Recogniser
 from transom_server.recognition.evidence.visit import Visit
@@ -19,6 +20,8 @@ R = TypeVar("R")
 PROCESSES_FROM_CAMERAS = 32
 """Fewer cameras cannot keep Python's lock busy, and each process takes memory."""
 START_EVERY_S = 10.0
+MOST_AT_ONCE = 12
+"""Jobs, for one worker. A badge waits for them all, so the slow colour model takes them singly."""
 
 _keys = count()
 
@@ -33,16 +36,15 @@ class OpenVisit:
 
     def run(
         self,
-        step: Callable[Concatenate[Visit, Recogniser, P], R],
+        step: Callable[Concatenate[Visit, Recogniser, P], Staged[R]],
         recogniser: Recogniser,
         *arguments: P.args,
         **_: P.kwargs,
-    ) -> R:
+    ) -> Staged[R]:
         """One of `visit_steps`."""
         if not self.process:
             return step(self._visit, recogniser, *arguments, **_)
-        result: R = self.process.run(self._key, step, recogniser, *arguments)
-        return result
+        return self.process.run(self._key, step, recogniser, *arguments)
 
 
 class Workers:
@@ -50,6 +52,7 @@ class Workers:
 
     def __init__(self, workers: int, setup: Setup) -> None:
         self.numbers, self._setup = range(workers), setup
+        self.at_once = 1 if setup.model_folder else MOST_AT_ONCE
         self._processes: dict[int, WorkerProcess] = {}
         self._started_s = -inf
 

@@ -25,6 +25,10 @@ def sighting(track=1, mode=Mode.LIVE):
     return Sighting(track, mode, 0.0, b"")
 
 
+def one_by_one(job_queue, worker=0):
+    return (job for (job,) in job_queue.batches(worker))
+
+
 @contextmanager
 def bare_socket(server, keys, routing_id=None):
     """For sending what a real agent never would."""

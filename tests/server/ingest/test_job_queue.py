@@ -1,4 +1,6 @@
-from tests.server.ingest.rig import sighting
+from itertools import chain
+
+from tests.server.ingest.rig import one_by_one, sighting
 from transom_protocol.limits import VISITS_IN_A_RUSH
 from transom_protocol.messages import Mode
 from transom_server.ingest import job_queue as job_queue_module
@@ -18,7 +20,7 @@ def taken(jobs):
     for job in jobs:
         job_queue.put(job)
     job_queue.close()
-    return list(job_queue.jobs())
+    return list(one_by_one(job_queue))
 
 
 def test_a_live_track_that_has_to_wait_keeps_its_newest_crops():
@@ -47,7 +49,7 @@ def test_crops_that_already_wait_go_to_the_front_for_as_long_as_a_badge_does():
         job_queue.put(job)
     job_queue.hurry("lock", lambda: bool(waits))
     job_queue.close()
-    jobs = job_queue.jobs()
+    jobs = one_by_one(job_queue)
     assert next(jobs) is own[0]
     waits.clear()
     assert list(jobs) == [other, own[1]]
@@ -59,14 +61,14 @@ def test_a_flooding_camera_loses_its_own_oldest_crops_and_takes_only_its_turn():
     job_queue.close()
     kept = flood[-MAX_CROPS_PER_CAMERA:]
     assert list(filter(None, shed)) == flood[:-MAX_CROPS_PER_CAMERA]
-    assert list(job_queue.jobs()) == [kept[0], quiet[0], kept[1], quiet[1], *kept[2:]]
+    assert list(one_by_one(job_queue)) == [kept[0], quiet[0], kept[1], quiet[1], *kept[2:]]
 
 
 def test_the_end_of_a_track_is_never_shed():
     job_queue, end = JobQueue(), Job(track_at("door"), None, 0)
     for job in [end, *crops(track_at("door"), 100)]:
         job_queue.put(job)
-    assert next(job_queue.jobs()) is end
+    assert next(one_by_one(job_queue)) is end
 
 
 def test_a_track_is_with_one_worker_at_a_time():
@@ -74,7 +76,7 @@ def test_a_track_is_with_one_worker_at_a_time():
     for job in ada + bob:
         job_queue.put(job)
     job_queue.close()
-    first, second = job_queue.jobs(), job_queue.jobs()
+    first, second = one_by_one(job_queue), one_by_one(job_queue)
     assert next(first) is ada[0]
     assert list(second) == bob
     assert list(first) == [ada[1]]
@@ -85,7 +87,20 @@ def test_a_track_that_is_kept_to_one_worker_goes_to_no_other():
     kept.track.worker = 1
     for job in (kept, free):
         job_queue.put(job)
-    assert (next(job_queue.jobs(0)), next(job_queue.jobs(1))) == (free, kept)
+    assert (next(one_by_one(job_queue, 0)), next(one_by_one(job_queue, 1))) == (free, kept)
+
+
+def test_a_batch_has_one_job_of_a_track_and_leaves_other_workers_their_share():
+    job_queue, kept = JobQueue(), [crops(track_at(f"door {n}"), 2) for n in range(3)]
+    free = [job for camera in ("front", "back") for job in crops(track_at(camera), 1)]
+    for first, _ in kept:
+        first.track.worker = 0
+    for job in (*free, *chain(*kept)):
+        job_queue.put(job)
+    batches = job_queue.batches(0, most=9)
+    assert next(batches) == [free[0], *(first for first, _ in kept)]
+    assert next(job_queue.batches(1, most=9)) == [free[1]]
+    assert next(batches) == [second for _, second in kept]
 
 
 def test_a_camera_with_too_many_visits_waits_while_others_are_served_but_not_at_shutdown(monkeypatch):
@@ -95,7 +110,7 @@ def test_a_camera_with_too_many_visits_waits_while_others_are_served_but_not_at_
     assert job_queue.count_visit("flood")
     for job in (held, other):
         job_queue.put(job)
-    jobs = job_queue.jobs()
+    jobs = one_by_one(job_queue)
     assert next(jobs) is other
     job_queue.close()
     assert list(jobs) == [held]

@@ -9,7 +9,7 @@ from msgspec import msgpack
 
 from tests.daemons import eventually, free_port
 from tests.galleries import library
-from tests.server.ingest.rig import HEALTH, Rig, bare_socket, sighting
+from tests.server.ingest.rig import HEALTH, Rig, bare_socket, one_by_one, sighting
 from transom_agent.link import uplink
 from transom_agent.link.connection import Connection, LinkError
 from transom_agent.link.uplink import Uplink
@@ -167,7 +167,7 @@ def test_an_impatient_link_fails_when_its_server_goes(rig):
 def test_the_server_can_slow_a_track_down_and_speed_it_up_again(rig):
     with rig.listening(), linked([rig.contact], rig.pair("door")) as link:
         link.wait_until_connected()
-        jobs = rig.job_queue.jobs()
+        jobs = one_by_one(rig.job_queue)
         for slow_down, apart_s, pace_s in ((True, 0.1, 0.3), (False, 0.1, 0.1), (False, 0, 0)):
             link.send(sighting(7))
             next(jobs).track.reply(Receipt(7, slow_down, apart_s=apart_s))

@@ -1,5 +1,5 @@
 from tests.galleries import library
-from tests.server.ingest.rig import HEALTH, sighting
+from tests.server.ingest.rig import HEALTH, one_by_one, sighting
 from transom_protocol.codec import encode_message
 from transom_protocol.limits import MAX_TRACKS_PER_CAMERA, QUIET_AFTER_S, SLOW_CROP_EVERY_S
 from transom_protocol.messages import Health, Mode, Receipt, TrackClosed, TrackEnd, TrackStart
@@ -16,7 +16,8 @@ def send(rig, *messages, camera="door", now_s=0.0):
 def jobs(rig):
     rig.job_queue.close()
     return [
-        (job.track.camera, job.track.id, "crop" if job.sighting else "end") for job in rig.job_queue.jobs()
+        (job.track.camera, job.track.id, "crop" if job.sighting else "end")
+        for job in one_by_one(rig.job_queue)
     ]
 
 

@@ -80,5 +80,5 @@ class Admission:
     camera: str
     track: int
     admitted: Face | Refusal
-    """A face comes without its points, which are slow to pass between processes. `admit` gives them again."""
+    """A face has its points, which are slow to pass between processes, only from a camera at full rate."""
     replayed: bool
