@@ -61,6 +61,15 @@ def test_a_refused_person_does_not_look_allowed_and_the_visit_says_why(page):
     expect(detail(page)).to_contain_text("They came outside their hours at this door.")
 
 
+@ON_A_DESKTOP
+def test_the_filter_keeps_its_person_as_it_comes_to_offer_everyone(page, site):
+    page.visit(f"visits?person_id={site.people['Ada Ash']}")
+    (whose := page.get_by_role("combobox", name="Person")).focus()
+    expect(whose).to_have_value(site.people["Ada Ash"])
+    choose(page, "Person", "Ada Bay")
+    expect(rows(page).first).to_contain_text("Ada Bay")
+
+
 @ON_A_PHONE
 def test_a_revoked_door_stays_in_the_filter(page):
     page.visit(f"visits?{HOUR}")

@@ -119,11 +119,12 @@ def _timed(gallery: Gallery, look: NewLook) -> Iterator[tuple[str, float]]:
 
     noticed()
     common = AuditFilter(action=Action.ACCESS_GAINED)
-    consent = Consent.given("simulated")
+    consent, door = Consent.given("simulated"), gallery.doors.get("door0")
     faces = [face for face in map(admit, look.crops) if isinstance(face, Face)]
     jobs: dict[str, Callable[[int], object]] = {
         "decide on a badge": decide,
-        "a door's whole policy, for its agent": lambda _: gallery.policies.whole(gallery.doors.get("door0")),
+        "a door's policy, for its agent": lambda _: gallery.policies.without_faces(door),
+        "the same where badges alone open it": lambda _: gallery.policies.whole(door),
         "deliver one event": deliver,
         "a minute's housekeeping": lambda _: keep_house(actor, PrivacySettings()),
         "one person's days": lambda run: [

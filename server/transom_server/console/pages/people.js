@@ -16,6 +16,7 @@ import { day } from "../times.js";
 import { counted, daysOf } from "../words.js";
 
 const PAGE = 60;
+const DOORS_SHOWN = 8;
 
 export async function people({ server, admin, enrols, signal, options, reload }) {
   const everyone = await get("roster/people");
@@ -88,7 +89,9 @@ function card(person, doorNames, editing) {
   const doors = h(
     "a",
     { href: link("access", { tab: "roster", person: person.id }) },
-    doorNames.length ? doorNames.map((name, at) => [at > 0 && ", ", named(name)]) : "No door",
+    doorNames.slice(0, DOORS_SHOWN).map((name, at) => [at > 0 && ", ", named(name)]),
+    doorNames.length > DOORS_SHOWN && ` and ${doorNames.length - DOORS_SHOWN} more`,
+    !doorNames.length && "No door",
   );
   return h(
     "section.card.person",

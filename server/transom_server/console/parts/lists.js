@@ -49,6 +49,7 @@ export function firstFound(items, draw, most, kind = "") {
   function fill(typed) {
     const matches = matching(typed);
     const found = items.filter((item) => matches(item.name));
+    if (typed) found.sort((one, other) => one.name.length - other.name.length); // Or Li is lost among the Lisas.
     show(
       offers,
       found.slice(0, most).map(draw),

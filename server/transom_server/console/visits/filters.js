@@ -1,11 +1,12 @@
 // The filters of the Visits page. Their values are the address's options.
 
-import { h } from "../dom.js";
+import { h, show } from "../dom.js";
 import { choice, field } from "../parts/controls.js";
 import { instant } from "../times.js";
 import { OUTCOMES } from "../words.js";
 
 const MISNAMED = "misnamed";
+const MANY = 200; // Thousands of options take longer than the rest of the page, so they wait until asked for.
 
 export function filterForm(doors, people, options, onchange) {
   /** A value from an old link stays on offer, or the list would silently be of everyone. */
@@ -13,7 +14,13 @@ export function filterForm(doors, people, options, onchange) {
     const chosen = options.get(name) ?? "";
     const all = [["", "All"], ...offered];
     if (!all.some(([value]) => value === chosen)) all.push([chosen, "No longer known"]);
-    return field(label, choice(name, all, chosen));
+    if (all.length <= MANY) return field(label, choice(name, all, chosen));
+    const select = choice(name, all.filter(([value]) => [chosen, ""].includes(value)), chosen);
+    select.onpointerdown = select.onfocus = () => {
+      if (select.length === all.length) return;
+      show(select, all.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+    };
+    return field(label, select);
   }
   const moment = (label, name) => {
     const limits = { min: "1971-01-01T00:00", max: "2199-12-31T23:59" };
