@@ -1,10 +1,11 @@
 """One expert, fitted to the looks that it has a template of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
-from transom_protocol.arrays import Floats, Indices
+from transom_protocol.arrays import Floats, Indices, Mask
 from transom_server.recognition.evidence.look import Look
 from transom_server.recognition.evidence.visit_evidence import VisitEvidence
 from transom_server.recognition.experts.interface import Expert, Matcher, Template
@@ -22,17 +23,17 @@ class Panel:
         self._templates: list[Template] = []
         self._matcher: Matcher | None = None
 
-    def revised(self, looks: Sequence[Look], kept: int, by_person: Mapping[str, Sequence[int]]) -> "Panel":
-        """For a gallery whose first `kept` looks are the same as this one's."""
-        name, panel, same = self._expert.name, Panel(self._expert), np.searchsorted(self.looks, kept)
-        new = [number for number, look in enumerate(looks[kept:], kept) if name in look.templates]
-        firsts = (
-            next(at for at in by_person[looks[one].person] if name in looks[at].templates) for one in new
-        )
-        panel.looks = np.append(self.looks[:same], np.array(new, np.intp))
-        panel._is_first = np.append(self._is_first[:same], np.equal([*firsts], new))
-        panel._templates = self._templates[:same]
-        panel._templates += [looks[number].templates[name] for number in new]
+    def revised(self, kept: Mask, new: Sequence[Look], owners: Indices, changed: Indices) -> "Panel":
+        """For the `kept` looks and then the new. `owners` has a number for the person of each of those, and
+        `changed` the numbers of whoever lost or gained one."""
+        name, panel, stays = self._expert.name, Panel(self._expert), kept[self.looks]
+        added = np.flatnonzero([name in look.templates for look in new])
+        panel.looks = np.append(kept.cumsum()[self.looks[stays]] - 1, kept.sum() + added)
+        panel._templates = [*compress(self._templates, stays.tobytes())]
+        panel._templates += [new[at].templates[name] for at in added]
+        theirs = np.flatnonzero(np.isin(owners[panel.looks], changed))
+        panel._is_first = np.append(self._is_first[stays], np.zeros(len(added), bool))
+        panel._is_first[theirs[np.unique(owners[panel.looks[theirs]], return_index=True)[1]]] = True
         if panel._templates and isinstance(self._expert, Supporter):
             panel._matcher = self._expert.fit(panel._templates, np.flatnonzero(panel._is_first))
         elif panel._templates:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from transom_protocol.arrays import Floats, Indices
+from transom_protocol.arrays import Floats, Indices, Mask
 from transom_server.recognition.evidence.continuity import ANOTHER_FACE
 from transom_server.recognition.evidence.decision import Candidate
 from transom_server.recognition.evidence.look import Look
@@ -53,15 +53,16 @@ class Recogniser:
         self._shape = SHAPE.fit([])
         self._panels = {expert.name: Panel(expert) for expert in method.experts[1:]}
         self._holders: Indices | None = None
-        self._by_person: dict[str, tuple[int, ...]] = {}
+        self._owners: Indices = np.zeros(0, np.intp)
+        """The hash of each look's person."""
         self._fit(looks)
 
     @property
     def people(self) -> int:
-        return len(self._by_person)
+        return int(np.count_nonzero(np.diff(np.sort(self._owners)))) + bool(self.enrolled)
 
     def with_looks(self, looks: Sequence[Look]) -> Self:
-        """The same as a new one, but only the looks from the first that differs are worked on again."""
+        """The same as a new one, but the looks that stay are not worked on again."""
         revised = copy(self)
         revised._fit(looks)
         return revised
@@ -108,7 +109,7 @@ class Recogniser:
     def as_stranger(self, probe: Template, person: str, among: Indices | None = None) -> Floats:
         """What this person's shape scores with a sample of other people's looks, twins left out."""
         among = self._sample(COHORT) if among is None else among
-        among = among[(among[:, None] != self._looks_of(person)).all(axis=1)]
+        among = among[self._owners[among] != hash(person)]
         for own in self._looks_of(person):
             *alike, itself = self._shape.scores(
                 self.enrolled[own].templates[SHAPE.name], np.append(among, own)
@@ -118,18 +119,15 @@ class Recogniser:
         return self._shape.scores(probe, among)
 
     def _fit(self, looks: Sequence[Look]) -> None:
-        before, by_person = self.enrolled, self._by_person.copy()
-        kept = next(compress(count(), map(is_not, before, looks)), min(len(before), len(looks)))
-        new = [look for look in looks[kept:] if SHAPE.name in look.templates]
-        for person in {look.person for look in before[kept:]}:
-            if (numbers := by_person.pop(person))[0] < kept:
-                by_person[person] = tuple(number for number in numbers if number < kept)
-        for number, look in enumerate(new, kept):
-            by_person[look.person] = (*by_person.get(look.person, ()), number)
-        self.enrolled, self._by_person = [*islice(before, kept), *new], by_person
+        kept = _staying(self.enrolled, looks)
+        same = np.count_nonzero(kept)
+        new = [look for look in looks[same:] if SHAPE.name in look.templates]
+        added = np.array([hash(look.person) for look in new], np.intp)
+        changed = np.append(self._owners[~kept], added)
+        self.enrolled, self._owners = [*looks[:same], *new], np.append(self._owners[kept], added)
         self._shape = self._shape.revised(kept, [look.templates[SHAPE.name] for look in new])
         self._panels = {
-            name: one.revised(self.enrolled, kept, by_person) for name, one in self._panels.items()
+            name: one.revised(kept, new, self._owners, changed) for name, one in self._panels.items()
         }
         self._measure(self._scores_between_looks())
 
@@ -150,7 +148,8 @@ class Recogniser:
         return np.linspace(0, len(self.enrolled) - 1, min(len(self.enrolled), most)).round().astype(np.intp)
 
     def _looks_of(self, person: str) -> Indices:
-        return np.array(self._by_person.get(person, ()), np.intp)
+        likely = np.flatnonzero(self._owners == hash(person)).tolist()
+        return np.array([at for at in likely if self.enrolled[at].person == person], np.intp)
 
     def _doubt(
         self, candidates: Sequence[Candidate], visit: VisitEvidence, look: int, *, fits: bool
@@ -181,3 +180,12 @@ class Recogniser:
         for at in np.argsort(-scores, kind="stable")[:SHORTLIST].tolist():
             best.setdefault(self.enrolled[looks[at]].person, float(scores[at]))
         return tuple(starmap(Candidate, islice(best.items(), CANDIDATES)))
+
+
+def _staying(before: Sequence[Look], looks: Sequence[Look]) -> Mask:
+    """Those of `before` that `looks` begins with. A gallery loses looks anywhere, but gains at its end."""
+    if looks[: len(before)] == before:
+        return np.ones(len(before), bool)
+    stays = [*map(set(looks).__contains__, before)]
+    in_place = next(compress(count(), map(is_not, compress(before, stays), looks)), len(looks))
+    return np.array(stays, bool) & (np.cumsum(stays) <= in_place)

@@ -7,7 +7,7 @@ they share, so the model is a mixture of a few kinds of site, and a pair's own t
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import compress
 from math import log
 from typing import NamedTuple, Self
 
@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from transom_protocol.arrays import Floats, Indices
+from transom_protocol.arrays import Floats, Indices, Mask
 from transom_server.recognition.experts.interface import Template
 from transom_server.recognition.experts.traits import Measurement
 from transom_server.recognition.kernel import kernel
@@ -77,10 +77,10 @@ class PairMatcher:
     def __init__(self, model: PairModel, looks: Sequence[Template]) -> None:
         self.model, self._looks = model, looks
 
-    def revised(self, kept: int, new: Sequence[Template]) -> "PairMatcher":
-        """For the first `kept` of its looks and then the new, ready to search."""
-        matcher = PairMatcher(self.model, [*islice(self._looks, kept), *new])
-        if parts := [part for part in (self._expected[:kept], self._in_steps(new)) if len(part)]:
+    def revised(self, kept: Mask, new: Sequence[Template]) -> "PairMatcher":
+        """For the `kept` looks and then the new, ready to search."""
+        matcher = PairMatcher(self.model, [*compress(self._looks, kept.tobytes()), *new])
+        if parts := [part for part in (self._expected[kept], self._in_steps(new)) if len(part)]:
             matcher._expected = np.concatenate(parts)
         return matcher
 
