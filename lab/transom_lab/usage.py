@@ -19,19 +19,26 @@ class Usage(NamedTuple):
 
 
 def usage_of(pid: int) -> Usage:
-    """The fields are numbered as in proc_pid_stat(5)."""
     process = Path(f"/proc/{pid}")
-    field = dict(enumerate((process / "stat").read_text().rpartition(")")[2].split(), 3))
     sizes = re.findall(r"(\w+):\s+(\d+) kB", (process / "status").read_text())
     mb = {name: int(kib) * 1024 / 1e6 for name, kib in sizes}
     return Usage(
-        cpu_s=(int(field[14]) + int(field[15])) / os.sysconf("SC_CLK_TCK"),
+        cpu_s=_cpu_s(process),
         resident_mb=mb["VmRSS"],
         peak_mb=mb["VmHWM"],
         heap_mb=mb["RssAnon"] + mb["VmSwap"],
         descriptors=len(list((process / "fd").iterdir())),
-        threads=int(field[20]),
+        threads=len(list((process / "task").iterdir())),
     )
+
+
+def threads_cpu_s(pid: int, prefix: str) -> float:
+    """Of the threads whose names begin so."""
+    total_s = 0.0
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(OSError):  # It has just ended.
+            total_s += _cpu_s(thread) if (thread / "comm").read_text().startswith(prefix) else 0
+    return total_s
 
 
 def family_of(pid: int) -> list[int]:
@@ -48,3 +55,9 @@ def peak_until_exit_mb(pid: int) -> float:
             peak_mb = usage_of(pid).peak_mb
             time.sleep(0.02)
     return peak_mb
+
+
+def _cpu_s(task: Path) -> float:
+    """The fields are numbered as in proc_pid_stat(5)."""
+    field = dict(enumerate((task / "stat").read_text().rpartition(")")[2].split(), 3))
+    return (int(field[14]) + int(field[15])) / os.sysconf("SC_CLK_TCK")

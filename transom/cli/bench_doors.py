@@ -17,7 +17,7 @@ from transom_lab.bench import load
 from transom_lab.bench.cast import Cast, name_of
 from transom_lab.bench.door import badge_to_grant, reopening
 from transom_lab.bench.figure import BenchFigure
-from transom_lab.usage import family_of, usage_of
+from transom_lab.usage import family_of, threads_cpu_s, usage_of
 from transom_protocol.keys import Contact, KeyPair
 
 PROMPT_BADGE_S, PROMPT_BADGE_IN_OVERLOAD_S = 0.15, 0.3
@@ -32,17 +32,18 @@ def busy_doors(cast: Cast, doors: int, each: int, pcl_ms: float | None) -> Itera
         yield BenchFigure(f"Server start to ready, {cast.people:,} people", start_s, "s")
         err.print(f"Running {doors} doors for {each * load.VISIT_EVERY_S} s")
         family = family_of(server.pid)
-        before = [*map(usage_of, family)]
+        before, link_s = [*map(usage_of, family)], threads_cpu_s(server.pid, "ZMQ")
         load.play(visits, [server.contact], cameras, start := load.Start.soon(doors))
-        after = [*map(usage_of, family)]
+        after, link_s = [*map(usage_of, family)], threads_cpu_s(server.pid, "ZMQ") - link_s
     yield from load.outcomes(visits, start, _events(server))
     own_s, *workers_s = (last.cpu_s - first.cpu_s for first, last in zip(before, after, strict=True))
-    visit_ms = 1000 * (own_s + sum(workers_s)) / len(visits)
+    total_s = own_s + sum(workers_s)
+    visit_ms = 1000 * total_s / len(visits)
     yield BenchFigure("  server's CPU for a visit", visit_ms, "ms", "PCL, a near Kinect v1 frame", pcl_ms)
     if workers_s:
-        yield BenchFigure(
-            "  of that, outside the workers' processes", 100 * own_s / (own_s + sum(workers_s)), "%"
-        )
+        yield BenchFigure("  of that, outside the workers' processes", 100 * own_s / total_s, "%")
+        what = "  the same without ZeroMQ's threads, which need no Python lock"
+        yield BenchFigure(what, 100 * (own_s - link_s) / total_s, "%")
     peaks_mb = sum(one.peak_mb for one in after)
     shared_mb = sum(worker.resident_mb - worker.heap_mb for worker in after[1:])
     yield BenchFigure(f"  peak resident memory, summed over processes: {len(family)}", peaks_mb, "MB")
