@@ -16,7 +16,7 @@ SETTLED_FACES = 45
 """Evidence has saturated by then, so a few crops a second are enough to notice a better view."""
 IN_VIEW_S = 1.5
 """A verification needs `LEAST_FACES` within this long. Three crops a second are enough for that."""
-NEAR_A_NAME, NATS_PER_S, FAR_APART_S = 4.0, 100.0, 0.15
+NEAR_A_NAME, NATS_PER_S, FAR_APART_S = 8.0, 50.0, 0.15
 """Further short of the threshold than the first, crops may come a second further apart for so many nats, up
 to the last. Evidence grows mainly as a face comes closer, and neighbouring frames say much the same."""
 
