@@ -22,6 +22,8 @@ class Panel:
         """Whether each is its person's first among them."""
         self._templates: list[Template] = []
         self._matcher: Matcher | None = None
+        self.most = 0.0
+        """A supporter scores no more."""
 
     def revised(self, kept: Mask, new: Sequence[Look], owners: Indices, changed: Indices) -> "Panel":
         """For the `kept` looks and then the new. `owners` has a number for the person of each of those, and
@@ -30,12 +32,13 @@ class Panel:
         added = np.flatnonzero([name in look.templates for look in new])
         panel.looks = np.append(kept.cumsum()[self.looks[stays]] - 1, kept.sum() + added)
         panel._templates = [*compress(self._templates, stays.tobytes())]
-        panel._templates += [new[at].templates[name] for at in added]
+        panel._templates += [new[at].templates[name] for at in added.tolist()]
         theirs = np.flatnonzero(np.isin(owners[panel.looks], changed))
         panel._is_first = np.append(self._is_first[stays], np.zeros(len(added), bool))
         panel._is_first[theirs[np.unique(owners[panel.looks[theirs]], return_index=True)[1]]] = True
         if panel._templates and isinstance(self._expert, Supporter):
-            panel._matcher = self._expert.fit(panel._templates, np.flatnonzero(panel._is_first))
+            panel._matcher = matcher = self._expert.fit(panel._templates, np.flatnonzero(panel._is_first))
+            panel.most = matcher.most
         elif panel._templates:
             panel._matcher = self._expert.fit(panel._templates)
         return panel

@@ -88,7 +88,8 @@ class Recogniser:
         pairs, model = self._shape.pairs(visit.shape, shortlist), self._shape.model
         evidence = {SHAPE.name: (shape := model.evidence(pairs))}
         fits = np.maximum(shape, model.against_anyone().evidence(pairs)) >= LEAST_SHAPE
-        could_name = thorough or fits.any()
+        most = sum(self._panels[expert.name].most for expert in self.method.supporters)
+        could_name = thorough or (fits & (shape + most >= self.threshold)).any()
         for expert in self.method.supporters if could_name else ():
             evidence[expert.name] = self._panels[expert.name].scores(visit, shortlist)
         total = np.sum([*evidence.values()], axis=0)
@@ -120,7 +121,7 @@ class Recogniser:
 
     def _fit(self, looks: Sequence[Look]) -> None:
         kept = _staying(self.enrolled, looks)
-        same = np.count_nonzero(kept)
+        same = int(kept.sum())
         new = [look for look in looks[same:] if SHAPE.name in look.templates]
         added = np.array([hash(look.person) for look in new], np.intp)
         changed = np.append(self._owners[~kept], added)
@@ -188,4 +189,4 @@ def _staying(before: Sequence[Look], looks: Sequence[Look]) -> Mask:
         return np.ones(len(before), bool)
     stays = [*map(set(looks).__contains__, before)]
     in_place = next(compress(count(), map(is_not, compress(before, stays), looks)), len(looks))
-    return np.array(stays, bool) & (np.cumsum(stays) <= in_place)
+    return np.asarray(stays & (np.cumsum(stays) <= in_place))

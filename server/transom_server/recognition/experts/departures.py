@@ -71,7 +71,7 @@ class DepartureMatcher:
         self, model: DepartureModel, looks: Sequence[Template], people: Indices | None, most: float = inf
     ) -> None:
         """`people` picks one look of each person, unless each has only one. No score exceeds `most`."""
-        self._model, self._looks, self._most = model, looks, most
+        self._model, self._looks, self.most = model, looks, most
         people = np.arange(len(looks)) if people is None else people
         traits, seen = self._measured([looks[at] for at in people[:: -(-len(people) // COHORT)].tolist()])
         self._mean = np.average(traits, axis=0, weights=np.broadcast_to(seen, traits.shape))
@@ -84,7 +84,7 @@ class DepartureMatcher:
     def scores(self, probe: Template, among: Indices | None = None) -> Floats:
         asked = np.arange(len(self._looks)) if among is None else among
         pairs = self.pairs(probe, asked)
-        return np.minimum(self._model.evidence(pairs), self._most) if pairs else np.zeros(len(asked))
+        return np.minimum(self._model.evidence(pairs), self.most) if pairs else np.zeros(len(asked))
 
     def pairs(self, probe: Template, among: Indices) -> Similarities | None:
         if len(self._cohort) < LEAST_PEOPLE:

@@ -47,4 +47,4 @@ class Measurement(NamedTuple):
 
 def sureness(template: Template) -> float:
     """Of one frame: the mean share of a trait's variance that it settles."""
-    return float(np.mean(template[:, 0] / (template[:, 0] + template[:, 2] ** 2 / template[:, 0])))
+    return float((1 / (1 + (template[:, 2] / template[:, 0]) ** 2)).sum()) / len(template)
