@@ -111,7 +111,7 @@ def test_the_dependencies_are_what_the_code_imports():
     optional = names(
         text for extra in PYPROJECT["project"]["optional-dependencies"].values() for text in extra
     )
-    optional |= {"dlib-bin", "lgpio"}  # `transom bench` and gpiozero use these if they are there.
+    optional |= {"dlib-bin", "playwright", "lgpio"}  # `transom bench` and gpiozero use these if present.
     assert used - optional == required - {"python-multipart", "tzdata"}  # FastAPI and zoneinfo import those.
 
 

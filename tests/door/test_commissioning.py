@@ -56,7 +56,7 @@ def test_the_doctor_calls_the_reader_reads_the_inputs_and_leaves_the_relay_alone
 def test_the_doctor_finds_a_missing_port_key_and_pin(door):
     door.unplug_reader()
     wiring = (file := door.data / "agent.toml").read_text()
-    file.write_text(wiring.replace(f', key = "{READER_KEY}"', "").replace("17", "53"))
+    file.write_text(wiring.replace(f', key = "{READER_KEY}"', "").replace("pin = 17", "pin = 53"))
     found = examined(door)
     assert found["reader"] == f"fail: the port {door.port} does not exist"
     assert found["reader key"].startswith("fail: there is no key")
