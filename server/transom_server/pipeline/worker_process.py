@@ -37,6 +37,8 @@ R = TypeVar("R")
 
 PATIENCE_S, PATIENCE_PER_LOOK_S = QUIET_AFTER_S, 0.001
 """For an answer, and for each look that the process must fit first. One that takes longer is killed."""
+NICENESS = 5
+"""When the cores are full, the server's own threads go first: every badge and grant passes through them."""
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 
 
@@ -75,7 +77,9 @@ class WorkerProcess:
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 env=os.environ | ONE_THREAD,
-                start_new_session=True,  # Ctrl-C is for the server, which first closes the open visits.
+                # Ctrl-C is for the server, which first closes the open visits. A session of its own would
+                # get its own share of the cores from Linux, whatever its niceness.
+                process_group=0,
             )
         self._socket.settimeout(PATIENCE_S)
         self._answers, self._lock = self._socket.makefile("rb"), threading.Lock()
@@ -159,6 +163,7 @@ def serve() -> None:
         if versions_of(method) != setup.versions:
             sys.exit("Transom or its colour model has changed on disk: restart the server")
         visit_steps.warm_up(method, setup.sample_crops)
+        os.nice(NICENESS)
         _send(server, "warm")
         looks, visits = dict[int, Look](), defaultdict[int, Visit](Visit)
         recogniser = nobody = Recogniser(method, [], setup.stranger_rate)
