@@ -134,7 +134,8 @@ class JobQueue:
     def batches(self, worker: int = 0, most: int = 1) -> Iterator[list[Job]]:
         """One worker's share, until closed and empty. It keeps the jobs' tracks until it asks again.
 
-        A batch has one job of each track, and at most one that another worker could have taken.
+        A batch has one job of each track. It ends with one that another worker could have taken, so that they
+        share the tracks, or with a badge's, which would have to wait for any more.
         """
         while jobs := self._take(worker, most):
             try:
@@ -154,32 +155,30 @@ class JobQueue:
             self._changed.notify_all()
 
     def _take(self, worker: int, most: int) -> list[Job]:
-        jobs, owners = list[Job](), {worker, None}
+        jobs = list[Job]()
         with self._changed:
             while len(jobs) < most:
-                if job := self._next(owners, now_s := time.monotonic()):
+                if job := self._next(worker, now_s := time.monotonic()):
                     jobs.append(job)
+                    if job.track.worker is None or job.track.camera in self._lines[Urgency.BADGE]:
+                        most = len(jobs)
                     self._queues[job.track.camera].remove(job)
                     self._line_up(job.track.camera, at_the_back=True)
                     self._busy.add(job.track)
-                    if job.track.worker is None:
-                        owners.discard(None)
-                elif (
-                    jobs or self._closed
-                ):  # Once closed, what is left is of busy tracks, whose workers return.
+                elif jobs or self._closed:  # What is left then is of busy tracks, whose workers will be back.
                     break
                 else:
                     holds_s = (self._held_until_s.get(camera, -inf) - now_s for camera in self._queues)
                     self._changed.wait(min((hold_s for hold_s in holds_s if hold_s > 0), default=None))
         return jobs
 
-    def _next(self, owners: Collection[int | None], now_s: float) -> Job | None:
+    def _next(self, worker: int, now_s: float) -> Job | None:
         for urgency in dict.fromkeys((next(self._turns), *self._lines)) if self._queues else ():
             line = self._lines[urgency]
             for camera in reversed(line) if urgency is Urgency.NEW and next(self._newest_first) else line:
                 if self._closed or self._held_until_s.get(camera, -inf) <= now_s:
                     for job in self._queues[camera]:
-                        is_free = job.track.worker in owners and job.track not in self._paused
+                        is_free = job.track.worker in (None, worker) and job.track not in self._paused
                         if job.track not in self._busy and (is_free or self._closed):
                             return job
         return None

@@ -27,7 +27,9 @@ from transom_server.ingest.track_router import TrackRouter
 from transom_server.storage.errors import StorageError
 
 TICK_S, TICK_PER_PEER_S = 0.05, 0.001
-"""Between rounds of every connection and track. A round comes at once if memory reaches a new peak."""
+"""Between rounds of every connection and track."""
+RISE_KIB = 4096
+"""Of the peak of memory. It brings the next round forward, since a message may be endless."""
 REST_PER_PEER_S, LONGEST_REST_S = 0.000_05, 0.015
 """With many cameras, messages are left to gather for a moment, so that workers get them in batches."""
 MESSAGES_PER_TURN = 64
@@ -67,7 +69,7 @@ class Listener:
         poller = zmq.Poller()
         for source in (self._monitor, self._woken.fileno(), self._socket):
             poller.register(source, zmq.POLLIN)
-        ticked_s, peak_memory = -inf, 0
+        ticked_s, ticked_kib = -inf, 0
         try:
             while not stopping.is_set():
                 poller.poll(round(TICK_S * 1000))
@@ -77,9 +79,9 @@ class Listener:
                 for message in messages:
                     self._receive(*message)
                 is_due = steady_s() - ticked_s >= TICK_S + min(TICK_PER_PEER_S * len(self._peers), 1)
-                if peak_memory < (peak_memory := getrusage(RUSAGE_SELF).ru_maxrss) or is_due:
+                if (peak_kib := getrusage(RUSAGE_SELF).ru_maxrss) > ticked_kib + RISE_KIB or is_due:
                     self._tick()
-                    ticked_s = steady_s()
+                    ticked_s, ticked_kib = steady_s(), peak_kib
                 self._send_replies(until_s=rested_s if len(messages) < MESSAGES_PER_TURN else -inf)
         finally:
             self._track_router.end_all_tracks(steady_s())

@@ -90,17 +90,18 @@ def test_a_track_that_is_kept_to_one_worker_goes_to_no_other():
     assert (next(one_by_one(job_queue, 0)), next(one_by_one(job_queue, 1))) == (free, kept)
 
 
-def test_a_batch_has_one_job_of_a_track_and_leaves_other_workers_their_share():
+def test_a_batch_has_one_job_of_a_track_and_ends_with_a_badges_or_one_that_any_worker_could_take():
     job_queue, kept = JobQueue(), [crops(track_at(f"door {n}"), 2) for n in range(3)]
     free = [job for camera in ("front", "back") for job in crops(track_at(camera), 1)]
     for first, _ in kept:
         first.track.worker = 0
-    for job in (*free, *chain(*kept)):
+    for job in (*chain(*kept), *free):
         job_queue.put(job)
     batches = job_queue.batches(0, most=9)
-    assert next(batches) == [free[0], *(first for first, _ in kept)]
+    assert next(batches) == [*(first for first, _ in kept), free[0]]
     assert next(job_queue.batches(1, most=9)) == [free[1]]
-    assert next(batches) == [second for _, second in kept]
+    job_queue.hurry("door 0", lambda: True)
+    assert (next(batches), next(batches)) == ([kept[0][1]], [kept[1][1], kept[2][1]])
 
 
 def test_a_camera_with_too_many_visits_waits_while_others_are_served_but_not_at_shutdown(monkeypatch):
