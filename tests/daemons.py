@@ -14,6 +14,11 @@ from pathlib import Path
 import pytest
 
 DEADLINE_S = 60
+SLEEP_BY_TIMEOUT = """
+import select, time
+
+time.sleep = lambda seconds: select.select([], [], [], seconds)
+"""
 
 
 def eventually(condition):
@@ -31,13 +36,19 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def faking_the_date():
-    """The variables that load libfaketime into a process. Its monotonic clock stays true."""
+def faking_the_date(folder):
+    """The variables that load libfaketime into a process. Its monotonic clock stays true.
+
+    `time.sleep` waits for a moment on that clock, which libfaketime then makes invalid. So it is replaced.
+    """
+    with (folder / "sitecustomize.py").open("a") as patch:
+        patch.write(SLEEP_BY_TIMEOUT)
     library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
     return {
         "LD_PRELOAD": str(library or pytest.skip("faketime is not installed")),
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",
         "FAKETIME_FORCE_MONOTONIC_FIX": "0",
+        "PYTHONPATH": str(folder),
     }
 
 

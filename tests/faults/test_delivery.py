@@ -59,7 +59,7 @@ def site(tmp_path_factory, receiver, broker):
     """Its date is off by the seconds in the file `clock`."""
     site = Site(tmp_path_factory.mktemp("site"), patch=FREEZE_AT_THE_DECISION)
     (site.folder / "clock").write_text("+0")
-    site.environment |= faking_the_date() | {
+    site.environment |= faking_the_date(site.folder) | {
         "FAKETIME_TIMESTAMP_FILE": str(site.folder / "clock"),
         "FAKETIME_NO_CACHE": "1",
         "NO_FAKE_STAT": "1",

@@ -1,8 +1,12 @@
 """A host's clock that is wrong, or jumps, loses nothing."""
 
 import json
+import subprocess
+import sys
 from datetime import timedelta
 from types import SimpleNamespace
+
+import pytest
 
 from tests.daemons import faking_the_date
 from tests.galleries import STRANGER, add, let_servers_run, undelivered, visit
@@ -13,27 +17,46 @@ from transom_server.operations.housekeeping import keep_house
 from transom_server.settings import PrivacySettings
 from transom_server.storage import clock
 from transom_server.storage.consent import GRACE
+from transom_server.storage.folder_lock import locked
 from transom_server.storage.schema import now
 
 
-def clock_at(time):
+@pytest.fixture
+def clock_at(tmp_path_factory):
     """Gives a process another date, in libfaketime's notation."""
-    return faking_the_date() | {"FAKETIME": time}
+    faking = faking_the_date(tmp_path_factory.mktemp("faking"))
+    return lambda time: faking | {"FAKETIME": time}
 
 
-def transom(gallery, *arguments, time=None):
-    return Process(*arguments, "--data", gallery.folder, environment=time and clock_at(time)).finish().output
+def transom(gallery, *arguments, under=None):
+    return Process(*arguments, "--data", gallery.folder, environment=under).finish().output
 
 
-def test_commands_under_a_clock_400_days_ahead_lose_no_one(sqlite, tmp_path):
+def test_a_process_under_another_date_can_wait_for_a_lock(clock_at, tmp_path):
+    waiting = (
+        "from transom_server.storage.folder_lock import locked\n"
+        "with locked('.', alone=True, patience_s=0.01): pass"
+    )
+    with locked(tmp_path, alone=True):
+        ended = subprocess.run(
+            [sys.executable, "-c", waiting],
+            cwd=tmp_path,
+            env=clock_at("+400d"),
+            capture_output=True,
+            check=False,
+        )
+    assert ended.stderr.splitlines()[-1].startswith(b"BlockingIOError")
+
+
+def test_commands_under_a_clock_400_days_ahead_lose_no_one(sqlite, clock_at, tmp_path):
     ada = add(sqlite, "Ada")
-    (listed,) = transom(sqlite, "people", "--json", time="+400d")
+    (listed,) = transom(sqlite, "people", "--json", under=clock_at("+400d"))
     assert json.loads(listed)["suspended"]
-    assert "people: 1" in transom(sqlite, "backup", tmp_path / "backup", time="+400d")[0]
+    assert "people: 1" in transom(sqlite, "backup", tmp_path / "backup", under=clock_at("+400d"))[0]
     assert sqlite.people.all() == [ada]
 
 
-def test_a_server_under_a_clock_400_days_ahead_only_suspends(sqlite):
+def test_a_server_under_a_clock_400_days_ahead_only_suspends(sqlite, clock_at):
     ada = add(sqlite, "Ada")
     event = visit(sqlite, STRANGER, destinations=["mqtt"])
     with ServerProcess(sqlite.folder, environment=clock_at("+400d")) as server:
@@ -47,8 +70,9 @@ def test_a_server_under_a_clock_400_days_ahead_only_suspends(sqlite):
     assert sqlite.people.all() == [ada]
 
 
-def test_someone_enrolled_in_1970_is_there_to_be_renewed(sqlite):
-    transom(sqlite, "enroll", "Ada", ENROLMENTS[0], "--consent", "form 7", time="@1970-01-02 00:00:00")
+def test_someone_enrolled_in_1970_is_there_to_be_renewed(sqlite, clock_at):
+    in_1970 = clock_at("@1970-01-02 00:00:00")
+    transom(sqlite, "enroll", "Ada", ENROLMENTS[0], "--consent", "form 7", under=in_1970)
     keep_house(Actor(sqlite), PrivacySettings())
     assert sqlite.people.named("Ada").consent.expires_at.year == 1971
     transom(sqlite, "people", "renew", "Ada", "--consent", "form 7")
