@@ -2,12 +2,17 @@
 
 import io
 import zipfile
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import product
 
 import pytest
 
 from tests.galleries import add, all_bytes, door_id, library, recognised, visit
+from transom_protocol.door.hours import Hours
+from transom_protocol.door.offline import for_agent
 from transom_protocol.door.pin import pin_matches
+from transom_protocol.door.policy import DoorMode, DoorSettings, TimedMode
 from transom_protocol.errors import InputError
 from transom_server.operations import commands
 from transom_server.operations.actor import Actor
@@ -44,6 +49,25 @@ def site(gallery):
 
 def pin_hash(gallery, person):
     return gallery.policies.at(gallery.doors.named("front"), person.id).people[person.id].pin_hash
+
+
+def test_an_agent_gets_the_same_copy_from_the_few_that_are_read_as_from_everyone(site):
+    site.access.add_person("Di", badge_only=True)  # With no rule there.
+    site.access.issue_badge("Di", "12:4")
+    door, policies = site.gallery.doors.named("front"), site.gallery.policies
+    by_day = (TimedMode(DoorMode.BADGE_AND_PIN, Hours.parse("mon-fri 9-17")),)
+    sizes = set()
+    for mode, timed, passes, fallback, hours in product(
+        DoorMode, ((), by_day), (True, False), (None, DoorMode.BADGE_ALONE), (0, 72)
+    ):
+        settings = DoorSettings(
+            mode, takes_passes=passes, timed_modes=timed, offline_mode=fallback, offline_hours=hours
+        )
+        door = replace(door, settings=settings)
+        few, everyone = (for_agent(read(door), NOON) for read in (policies.without_faces, policies.whole))
+        assert few == everyone if everyone.people else not few.people
+        sizes.add(len(few.people))
+    assert sizes == {0, 1, 3}
 
 
 def test_a_door_moves_from_badges_to_faces_with_a_list_of_who_is_left(site):
