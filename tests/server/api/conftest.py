@@ -13,7 +13,7 @@ def running(tmp_path_factory):
 
 @pytest.fixture
 def served(running):
-    """With no one enrolled."""
-    for person_id in running.gallery.people.names():
-        erase_person(Actor(running.gallery), person_id)
+    """With no one enrolled, not even someone whose consent has expired."""
+    for person in running.gallery.people.summaries():
+        erase_person(Actor(running.gallery), person.id)
     return running
