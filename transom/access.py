@@ -4,13 +4,12 @@ import logging
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 from pathlib import Path
-from typing import TypeAlias
 
+from transom.arguments import Day, days_between, each_day, listed, one_of
 from transom.calls import in_caller, on_server
 from transom_protocol.cards import normal_form
 from transom_protocol.door.hours import Hours
-from transom_protocol.door.policy import EVERY_DAY, Days, DoorMode, DoorSettings, Permission, TimedMode
-from transom_protocol.errors import InputError, UsageError
+from transom_protocol.door.policy import EVERY_DAY, DoorMode, DoorSettings, Permission, TimedMode
 from transom_protocol.progress import Progress
 from transom_server.events.door_event import DoorEvent, LiveState
 from transom_server.operations import (
@@ -39,9 +38,6 @@ from transom_server.storage.schema import now
 from transom_server.storage.tokens import Role
 
 log = logging.getLogger(__name__)
-
-Day: TypeAlias = date | str | None
-"""A first or last day. None leaves it as it is, and an empty text removes it."""
 
 
 class Access:
@@ -86,7 +82,7 @@ class Access:
             sheet,
             label,
             mapping_from(columns or {}, words or {}, dates),
-            renames=[renames] if isinstance(renames, str) else list(renames),
+            renames=listed(renames),
             dry_run=dry_run,
             progress=self._progress,
         )
@@ -101,7 +97,7 @@ class Access:
         last_day: Day = None,
     ) -> EnrolledPerson:
         """Someone with no face: to be enrolled later under this name, or to pass with a badge alone."""
-        days = _days(first_day, last_day)
+        days = days_between(first_day, last_day)
         return people.add_person(self._actor, name, external_id=external_id, badge_only=badge_only, days=days)
 
     def amend_person(
@@ -125,53 +121,51 @@ class Access:
                 external_id=external_id,
                 badge_only=badge_only,
                 home_assistant=home_assistant,
-                days=_days(first_day, last_day, person.days),
-                pass_days=_days(pass_first_day, pass_last_day, person.pass_days),
+                days=days_between(first_day, last_day, person.days),
+                pass_days=days_between(pass_first_day, pass_last_day, person.pass_days),
             )
 
     def suspend(self, name: str, reason: str) -> EnrolledPerson:
         """No door opens for them. They keep their rules and badges, and are still named in the log."""
-        return suspension.suspend(self._actor, self._gallery.people.named(name).id, reason)
+        return suspension.suspend(self._actor, self._person_id(name), reason)
 
     def resume(self, name: str) -> EnrolledPerson:
-        return suspension.resume(self._actor, self._gallery.people.named(name).id)
+        return suspension.resume(self._actor, self._person_id(name))
 
     def remove_all(self, name: str) -> EnrolledPerson:
         """Take away their rules, groups, badges, PIN and pass, and suspend them."""
-        return suspension.remove_all_access(self._actor, self._gallery.people.named(name).id)
+        return suspension.remove_all_access(self._actor, self._person_id(name))
 
     def groups(self) -> dict[str, int]:
         """Each group's name, and how many members it has."""
         return {group.name: size for group, size in self._gallery.groups.all().items()}
 
     def members(self, group: str) -> list[str]:
-        return list(self._gallery.groups.members(*self._ids("group", [group])).values())
+        return list(self._gallery.groups.members(self._group_id(group)).values())
 
     def create_group(self, group: str, *names: str) -> None:
         with self._actor.changing():
             groups.add_members(
-                self._actor, groups.create_group(self._actor, group).id, self._ids("person", names)
+                self._actor, groups.create_group(self._actor, group).id, [*map(self._person_id, names)]
             )
 
     def add_to_group(self, group: str, *names: str) -> None:
-        groups.add_members(self._actor, self._gallery.groups.named(group).id, self._ids("person", names))
+        groups.add_members(self._actor, self._group_id(group), [*map(self._person_id, names)])
 
     def remove_from_group(self, group: str, *names: str) -> None:
-        groups.remove_members(self._actor, self._gallery.groups.named(group).id, self._ids("person", names))
+        groups.remove_members(self._actor, self._group_id(group), [*map(self._person_id, names)])
 
     def rename_group(self, group: str, new_name: str) -> None:
-        groups.rename_group(self._actor, self._gallery.groups.named(group).id, new_name)
+        groups.rename_group(self._actor, self._group_id(group), new_name)
 
     def delete_group(self, group: str) -> None:
         """With its rules. Its people stay."""
-        groups.delete_group(self._actor, *self._ids("group", [group]))
+        groups.delete_group(self._actor, self._group_id(group))
 
     def badges(self, name: str | None = None, *, revoked: bool = False) -> list[Badge]:
         """Everyone's or one person's: those that are held, or else those that were revoked."""
         self._actor.require(Role.ENROLLER)
-        return self._gallery.badges.all(
-            None if name is None else self._gallery.people.named(name).id, revoked=revoked
-        )
+        return self._gallery.badges.all(None if name is None else self._person_id(name), revoked=revoked)
 
     def issue_badge(
         self,
@@ -184,10 +178,8 @@ class Access:
     ) -> Badge:
         """Or change the days of one that they hold. With `api_only`, no reader need be able to send it."""
         held = self._gallery.badges.first_held([normal_form(str(number))])
-        days = _days(first_day, last_day, held.days if held else EVERY_DAY)
-        return badges.issue_badge(
-            self._actor, self._gallery.people.named(name).id, str(number), days, api_only=api_only
-        )
+        days = days_between(first_day, last_day, held.days if held else EVERY_DAY)
+        return badges.issue_badge(self._actor, self._person_id(name), str(number), days, api_only=api_only)
 
     def revoke_badge(self, number: str | int) -> Badge:
         self._actor.require(Role.ENROLLER)  # Or the refusal would say which numbers are held.
@@ -197,10 +189,10 @@ class Access:
 
     def set_pin(self, name: str, pin: str) -> EnrolledPerson:
         """4 to 12 digits. Only a salted hash is kept."""
-        return pins.set_pin(self._actor, self._gallery.people.named(name).id, pin)
+        return pins.set_pin(self._actor, self._person_id(name), pin)
 
     def clear_pin(self, name: str) -> EnrolledPerson:
-        return pins.clear_pin(self._actor, self._gallery.people.named(name).id)
+        return pins.clear_pin(self._actor, self._person_id(name))
 
     def doors(self) -> list[Door]:
         """In order of name, with those that have no camera."""
@@ -241,7 +233,7 @@ class Access:
                     ids,
                     weekly,
                     on_closed_days=on_closed_days,
-                    days=_days(first_day, last_day),
+                    days=days_between(first_day, last_day),
                 )
 
     def disallow(self, door: str, *names: str, groups: Iterable[str] = ()) -> None:
@@ -252,9 +244,7 @@ class Access:
 
     def check(self, door: str, name: str, at: datetime | None = None) -> Permission:
         """What today's rules say, now or at another moment. One with no zone is in the site's."""
-        return standing.check_access(
-            self._gallery, self._door_id(door), self._gallery.people.named(name).id, at
-        )
+        return standing.check_access(self._gallery, self._door_id(door), self._person_id(name), at)
 
     def at_door(self, door: str, at: datetime | None = None) -> list[Standing]:
         """Everyone with a rule there, and whether they may pass now or at another moment."""
@@ -262,7 +252,7 @@ class Access:
 
     def of_person(self, name: str, at: datetime | None = None) -> list[Standing]:
         """Each door where they have a rule, and whether they may pass now or at another moment."""
-        return standing.access_of_person(self._gallery, self._gallery.people.named(name).id, at)
+        return standing.access_of_person(self._gallery, self._person_id(name), at)
 
     def left_to_enrol(self, door: str, mode: str = DoorMode.BADGE_AND_FACE) -> list[Unready]:
         """Who has a rule there, and lacks a badge, a face or a PIN that this mode would ask for."""
@@ -349,8 +339,9 @@ class Access:
         self, door: str | None = None, *, alerts: bool = False, limit: int = 100
     ) -> list[DoorEvent]:
         """Newest first: at one door or at all, and only the alerts if asked."""
-        door_id = None if door is None else self._door_id(door)
-        return self._gallery.door_events.page(door_id=door_id, alert=alerts or None, limit=max(limit, 0))
+        return self._gallery.door_events.page(
+            door_id=self._one_door(door), alert=alerts or None, limit=max(limit, 0)
+        )
 
     def time_zone(self) -> str | None:
         zone = self._gallery.calendar.time_zone()
@@ -367,64 +358,43 @@ class Access:
 
     def close_on(self, *days: date | str, door: str | None = None) -> None:
         """Rules with hours do not hold on these days, at one door or at all. `FIRST..LAST` is a range."""
-        calendar.close_days(self._actor, _each_day(days), None if door is None else self._door_id(door))
+        calendar.close_days(self._actor, each_day(days), self._one_door(door))
 
     def reopen_on(self, *days: date | str, door: str | None = None) -> None:
-        calendar.reopen_days(self._actor, _each_day(days), None if door is None else self._door_id(door))
+        calendar.reopen_days(self._actor, each_day(days), self._one_door(door))
 
     @in_caller
     def import_holidays(
         self, file: Path | str, *, door: str | None = None, skip: Iterable[str] = (), dry_run: bool = False
     ) -> HolidayReport:
         """Close the days of an .ics file's all-day events from today on, but for those named in `skip`."""
-        names = [skip] if isinstance(skip, str) else list(skip)
-        return self._import_holidays(sheet_bytes(Path(file)), str(file), door, names, dry_run)
+        return self._import_holidays(sheet_bytes(Path(file)), str(file), door, listed(skip), dry_run)
 
     @on_server
     def _import_holidays(
         self, content: bytes, label: str, door: str | None, skip: list[str], dry_run: bool
     ) -> HolidayReport:
-        door_id = None if door is None else self._door_id(door)
-        return import_holidays(self._actor, content, label, door_id, skip=skip, dry_run=dry_run)
+        return import_holidays(self._actor, content, label, self._one_door(door), skip=skip, dry_run=dry_run)
 
     def _door_id(self, name: str) -> str:
         return self._gallery.doors.named(name).id
 
+    def _one_door(self, name: str | None) -> str | None:
+        return None if name is None else self._door_id(name)
+
+    def _group_id(self, name: str) -> str:
+        return self._gallery.groups.named(name).id
+
     def _subjects(self, names: Iterable[str], groups: Iterable[str]) -> dict[Kind, list[str]]:
-        groups = [groups] if isinstance(groups, str) else groups
         found: dict[Kind, list[str]] = {
-            "person": self._ids("person", names),
-            "group": self._ids("group", groups),
+            "person": [*map(self._person_id, names)],
+            "group": [*map(self._group_id, listed(groups))],
         }
         return {kind: ids for kind, ids in found.items() if ids}
 
-    def _ids(self, kind: Kind, names: Iterable[str]) -> list[str]:
-        named = self._gallery.people.named if kind == "person" else self._gallery.groups.named
-        return [named(name).id for name in names]
-
-
-def _days(first: Day, last: Day, before: Days = EVERY_DAY) -> Days:
-    ends = ((first, before.first), (last, before.last))
-    return Days(*(old if new is None else _day(new) if new else None for new, old in ends))
-
-
-def _day(day: date | str) -> date:
-    try:
-        return date.fromisoformat(str(day).strip())
-    except ValueError:
-        raise InputError(f"{str(day)!r} is not a day: write it as YYYY-MM-DD") from None
-
-
-def _each_day(days: Iterable[date | str]) -> list[date]:
-    ranges = (str(one).partition("..") for one in days)
-    return [
-        day
-        for first, dots, last in ranges
-        for day in calendar.days_from(_day(first), _day(last if dots else first))
-    ]
+    def _person_id(self, name: str) -> str:
+        return self._gallery.people.id_of(name)
 
 
 def _mode(name: str) -> DoorMode:
-    if name not in [*DoorMode]:
-        raise UsageError(f"the mode must be one of {', '.join(DoorMode)}; not {name!r}")
-    return DoorMode(name)
+    return one_of(DoorMode, "mode", name)

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
-from enum import StrEnum
-from typing import TypeVar
 
+from transom.arguments import one_of
 from transom_protocol.errors import UsageError
 from transom_server.operations.actor import Actor
 from transom_server.operations.visits import mark_visit
@@ -13,8 +12,6 @@ from transom_server.storage.audit import Action, AuditFilter, Entry
 from transom_server.storage.tokens import Role
 from transom_server.storage.visit_days import PersonDay, visit_days
 from transom_server.storage.visits import StoredVisit, VisitFilter
-
-E = TypeVar("E", bound=StrEnum)
 
 MAX_PAGE = 1000
 
@@ -48,8 +45,8 @@ class History:
         gallery = self._actor.gallery
         only = VisitFilter(
             None if camera is None else gallery.cameras.named(camera).first_name,
-            None if person is None else gallery.people.named(person).id,
-            _one_of(Outcome, outcome),
+            None if person is None else gallery.people.id_of(person),
+            None if outcome is None else one_of(Outcome, "outcome", outcome),
             self._moment(since),
             self._moment(until),
             allowed=allowed,
@@ -87,10 +84,11 @@ class History:
         """Newest first. For the next page, pass the last one's `id` as `before`."""
         self._actor.require(Role.ADMIN)
         gallery = self._actor.gallery
+        done = None if action is None else one_of(Action, "action", action)
         at_door = [] if door is None else [gallery.doors.named(door).id]
         entries = gallery.audit.page(
-            None if person is None else gallery.people.named(person).id,
-            only=AuditFilter(at_door, _one_of(Action, action), self._moment(until)),
+            None if person is None else gallery.people.id_of(person),
+            only=AuditFilter(at_door, done, self._moment(until)),
             before=before,
             limit=_checked(limit),
         )
@@ -107,12 +105,6 @@ class History:
         if moment is None or moment.tzinfo:
             return moment
         return moment.replace(tzinfo=self._actor.gallery.calendar.time_zone()).astimezone()
-
-
-def _one_of(kind: type[E], text: str | None) -> E | None:
-    if text not in (None, *kind):
-        raise UsageError(f"the {kind.__name__.lower()} must be one of {', '.join(kind)}; not {text!r}")
-    return None if text is None else kind(text)
 
 
 def _checked(limit: int) -> int:

@@ -62,4 +62,4 @@ class SiteInvitations:
         return invitations.end_invitation(self._actor, self._id_of(name))
 
     def _id_of(self, name: str) -> str:
-        return self._actor.gallery.people.named(name).id
+        return self._actor.gallery.people.id_of(name)

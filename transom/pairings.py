@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from transom.arguments import listed
 from transom.host.pairing import SERVER_KEY_FILE, server_keys
 from transom_protocol.errors import UsageError
 from transom_protocol.names import quoted
@@ -62,7 +63,7 @@ class SiteTokens:
         """Read-only, unless told. An `operator` needs `doors`. Returns the secret, which is shown once."""
         if role not in ((None, Role.ADMIN) if admin else (None, *Role)):
             raise UsageError(f"give one role: {', '.join(Role)}")
-        named = map(self._actor.gallery.doors.named, [doors] if isinstance(doors, str) else doors)
+        named = map(self._actor.gallery.doors.named, listed(doors))
         chosen = Role.ADMIN if admin else Role(role or Role.READ_ONLY)
         return tokens.create_token(self._actor, name, chosen, [door.id for door in named])[1]
 

@@ -291,7 +291,7 @@ class Site(History):
         return person, export_person(self._actor, person.id)
 
     def _id_of(self, name: str) -> str:
-        return self.gallery.people.named(name).id
+        return self.gallery.people.id_of(name)
 
 
 def _heads(frames: Frames, options: ReadOptions) -> Heads:

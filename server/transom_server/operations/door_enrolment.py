@@ -6,7 +6,7 @@ to those needed: a face is enrolled only once it leads all others together by th
 
 from math import log
 
-from sqlalchemy import Connection, Update, delete, insert, select, update
+from sqlalchemy import Update, delete, select, update
 
 from transom_protocol.errors import InputError
 from transom_protocol.names import quoted
@@ -72,8 +72,8 @@ def _weigh(actor: Actor, invitation: Invitation, visit: BadgeVisit, recogniser: 
     own = shapes.pop(visit.holder_id, [])
     agreement = SHAPE.sameness(SHAPE.pool(own), shape) if own else needed
     rivals = _matching(shapes, SHAPE.pool([shape, *own]) if agreement >= needed else shape, needed)
-    with gallery.database.writing() as connection:
-        _hold(gallery, connection, invitation)
+    with gallery.database.writing():
+        _hold(gallery, invitation)
         if rivals or agreement < 0:
             _discard(actor, invitation, more_days=1)
             for rival in filter(None, map(gallery.invitations.find, rivals)):
@@ -81,7 +81,7 @@ def _weigh(actor: Actor, invitation: Invitation, visit: BadgeVisit, recogniser: 
             return Setback.DISAGREED
         if agreement < needed:
             return Setback.UNSURE
-        _keep(gallery, connection, invitation, visit, prepared, shape)
+        _keep(gallery, invitation, visit, prepared, shape)
     return None
 
 
@@ -95,12 +95,12 @@ def _enrol(actor: Actor, invitation: Invitation, recogniser: Recogniser, how: Ac
         if other := _other_in(FaceCheck(gallery, None).likeness(prepared.selection.kept, recogniser)):
             raise InputError(f"they match {quoted(other)}")
     except InputError as doubt:
-        with gallery.database.writing() as connection:
-            _hold(gallery, connection, invitation)
+        with gallery.database.writing():
+            _hold(gallery, invitation)
             _discard(actor, invitation)
         raise Conflict(f"the faces kept for {quoted(invitation.name)} are deleted: {doubt}") from doubt
-    with actor.changing(looks=True) as connection:
-        _hold(gallery, connection, invitation)
+    with actor.changing(looks=True):
+        _hold(gallery, invitation)
         return add_first_look(actor, invitation.name, invitation.consent, prepared.look, [how])
 
 
@@ -117,21 +117,16 @@ def _matching(shapes: dict[str, list[Template]], shape: Template, needed: float)
     return [one for one, score in zip(shapes, scores, strict=True) if score >= needed + log(len(shapes))]
 
 
-def _hold(gallery: Gallery, connection: Connection, invitation: Invitation) -> None:
+def _hold(gallery: Gallery, invitation: Invitation) -> None:
     """Until the transaction ends, it stays as it was when the faces were weighed."""
     row = select(invitations.c.person_id).where(invitations.c.person_id == invitation.person_id)
-    connection.execute(row.with_for_update())
+    gallery.database.rows(row.with_for_update())
     if gallery.invitations.find(invitation.person_id) != invitation:
         raise Conflict(f"the invitation of {quoted(invitation.name)} has just changed: try again")
 
 
 def _keep(
-    gallery: Gallery,
-    connection: Connection,
-    invitation: Invitation,
-    visit: BadgeVisit,
-    prepared: PreparedLook,
-    shape: Template,
+    gallery: Gallery, invitation: Invitation, visit: BadgeVisit, prepared: PreparedLook, shape: Template
 ) -> None:
     """Unless it adds nothing. A day's further visits count only where the days alone give too few."""
     day = visit.at.astimezone(gallery.calendar.time_zone()).date()
@@ -140,14 +135,16 @@ def _keep(
     if (is_new_day and to_come) or len(invitation.visits) + to_come < LEAST_VISITS:
         row = {"id": new_id(), "person_id": visit.holder_id, "seen_at": visit.at, "day": day}
         row |= {"camera": visit.camera, "crops": packed(prepared.look.crops)}
-        connection.execute(insert(invited_visits), row | _shape_columns(shape))
+        gallery.database.insert(invited_visits, row | _shape_columns(shape))
 
 
 def _discard(actor: Actor, invitation: Invitation, more_days: int = 0) -> None:
-    with actor.gallery.database.writing() as connection:
+    with actor.gallery.database.writing():
         delete_kept_faces(actor, invitation.person_id)
         lost = invitations.c.days_lost + invitation.days_seen + more_days
-        connection.execute(_amend(invitation.person_id).values(days_lost=lost, setback=Setback.DISAGREED))
+        actor.gallery.database.write(
+            _amend(invitation.person_id).values(days_lost=lost, setback=Setback.DISAGREED)
+        )
         actor.note(Action.FACES_DISAGREED, invitation.person_id)
 
 

@@ -6,8 +6,6 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, unquote
 
-from sqlalchemy import Connection, update
-
 from transom_protocol.door.policy import DoorMode, DoorSettings
 from transom_server.operations.actor import Actor
 from transom_server.operations.calendar import require_time_zone
@@ -39,10 +37,10 @@ def restricted_settings(one: Restriction) -> dict[str, Any]:
     return {"mode": one.value} if one.kind == Restricted.MODE else json.loads(unquote(one.value or "{}"))
 
 
-def repeat_settings(connection: Connection, door: Door, missed: Restriction) -> bool:
+def repeat_settings(actor: Actor, door: Door, missed: Restriction) -> bool:
     """Whether that narrowed anything."""
     settings = _stricter(door.settings, settings_from(vars(door.settings) | restricted_settings(missed)))
-    connection.execute(update(doors).where(doors.c.id == door.id), plain_settings(settings))
+    actor.update(doors, door.id, plain_settings(settings))
     return settings != door.settings
 
 

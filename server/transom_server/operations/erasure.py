@@ -43,13 +43,12 @@ def erase_expired(actor: Actor, suspended_by_s: float | None = None) -> Erasure:
     return _erase(actor, whom, Action.EXPIRED)
 
 
-def delete_faces(gallery: Gallery, table: Table, *which: ColumnElement[bool]) -> bool:
-    """Whether there were such rows. Then the copies from before upgrades go too, whose schema is another."""
+def delete_faces(gallery: Gallery, table: Table, *which: ColumnElement[bool]) -> None:
+    """If there are such rows, the copies from before upgrades go too, whose schema is another."""
     with gallery.database.writing():
-        if deleted := gallery.database.write(delete(table).where(*which)):
+        if gallery.database.write(delete(table).where(*which)):
             for copy in copies_before_upgrades(gallery.folder):
                 copy.unlink(missing_ok=True)
-    return bool(deleted)
 
 
 def _erase(actor: Actor, whom: ColumnElement[bool], action: Action) -> Erasure:

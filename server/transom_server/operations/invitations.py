@@ -45,7 +45,7 @@ class InvitationTerms:
 def record_consent(actor: Actor, person_id: str, consent: Consent) -> Invitation:
     """It takes the place of one recorded before, and becomes theirs when they are enrolled."""
     gallery, actor = actor.gallery, actor.cleared_as(Role.ENROLLER)
-    row = {"consent": consent.text, "consented_at": consent.given_at, "expires_at": consent.expires_at}
+    row = consent.as_columns()
     with actor.changing() as connection:
         _require_no_face(gallery.people.get(person_id))
         if before := gallery.invitations.find(person_id):
@@ -124,9 +124,9 @@ def reject_faces(actor: Actor, person_id: str) -> Invitation:
     return actor.gallery.invitations.get(person_id)
 
 
-def delete_kept_faces(actor: Actor, person_id: str | None) -> bool:
-    """Those that came with their badge, if any did. The caller audits why."""
-    return delete_faces(actor.gallery, invited_visits, invited_visits.c.person_id == person_id)
+def delete_kept_faces(actor: Actor, person_id: str | None) -> None:
+    """Those that came with their badge. The caller audits why."""
+    delete_faces(actor.gallery, invited_visits, invited_visits.c.person_id == person_id)
 
 
 def invitation_of(actor: Actor, person_id: str) -> Invitation:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Connection, Table, delete, insert, select, update
+from sqlalchemy import Table, select, update
 
 from transom_protocol import names
 from transom_server.operations.actor import Actor
@@ -31,11 +31,11 @@ from transom_server.storage.schema import (
 def merge_records(actor: Actor, kept: EnrolledPerson, other: EnrolledPerson) -> EnrolledPerson:
     """`kept` gains all that `other` has, whose emptied record is then erased. The longer consent holds."""
     gallery = actor.gallery
-    with actor.changing(looks=True) as connection:
+    with actor.changing(looks=True):
         if [gallery.people.get(one.id) for one in (kept, other)] != [kept, other]:
             raise Conflict("one of them was changed from elsewhere in the meantime: try again")
         _check_limits(kept, other)
-        _move_all(actor, connection, kept, other)
+        _move_all(actor, kept, other)
         actor.note(Action.MERGED, other.id, kept.id)
     gallery.withdrawals.file.add_merges({other.id: kept.id})
     erase_all(actor, [other.id], Action.ERASED)
@@ -59,15 +59,15 @@ def repeat_merges(actor: Actor, successors: Mapping[str, str]) -> list[str]:
     Where the kept record is not among the rows, the merged one goes on under its id.
     """
     gallery, emptied = actor.gallery, []
-    with actor.changing(looks=True) as connection:
+    with actor.changing(looks=True):
         expired = gallery.audit.subjects(Action.EXPIRED)
         for other_id, kept_id in sorted(successors.items()):
             for other in gallery.people.where(people.c.id == other_id):
                 if not gallery.people.where(people.c.id == kept_id):
                     if kept_id in expired:
                         continue
-                    _add_namesake(connection, other, kept_id)
-                _move_all(actor, connection, gallery.people.get(kept_id), other)
+                    _add_namesake(actor, other, kept_id)
+                _move_all(actor, gallery.people.get(kept_id), other)
                 emptied.append(other_id)
     return emptied
 
@@ -84,19 +84,19 @@ def _check_limits(kept: EnrolledPerson, other: EnrolledPerson) -> None:
         )
 
 
-def _add_namesake(connection: Connection, other: EnrolledPerson, person_id: str) -> None:
+def _add_namesake(actor: Actor, other: EnrolledPerson, person_id: str) -> None:
     """An empty record, which takes the name over."""
-    connection.execute(update(people).where(people.c.id == other.id), {"name_digest": other.id})
+    actor.update(people, other.id, {"name_digest": other.id})
     own = {"name_digest": names.digest(other.name), "external_id": None, "external_digest": None}
-    _copy(connection, people, "id", other.id, id=person_id, consent="", learning=None, **own)
+    _copy(actor, people, "id", other.id, id=person_id, consent="", learning=None, **own)
 
 
-def _move_all(actor: Actor, connection: Connection, kept: EnrolledPerson, other: EnrolledPerson) -> None:
-    _move_looks(connection, kept, other)
-    _move_access(actor, connection, kept, other)
+def _move_all(actor: Actor, kept: EnrolledPerson, other: EnrolledPerson) -> None:
+    _move_looks(actor, kept, other)
+    _move_access(actor, kept, other)
     for table in (visits, outbox):
         for link in table.c["person_id", "badge_holder_id"]:
-            connection.execute(update(table).where(link == other.id), {link.name: kept.id})
+            actor.gallery.database.write(update(table).where(link == other.id), {link.name: kept.id})
     if other.consent:
         add_consent(actor, kept, other.consent, other.earlier_consents)
     if other.consent and not kept.consent:  # As at their first enrolment.
@@ -107,25 +107,26 @@ def _move_all(actor: Actor, connection: Connection, kept: EnrolledPerson, other:
         amend_person(actor, kept.id, external_id=other.external_id)
 
 
-def _move_looks(connection: Connection, kept: EnrolledPerson, other: EnrolledPerson) -> None:
+def _move_looks(actor: Actor, kept: EnrolledPerson, other: EnrolledPerson) -> None:
     """Under new ids, since a stored look never changes. What was learned is deleted."""
     taken = [look.name for look in kept.looks]
     for look in (look for look in other.looks if not look.learned):
         taken.append(name := unused_look_name(look.name, taken))
         look_id = next_version(look.id)
-        _copy(connection, looks, "id", look.id, id=look_id, person_id=kept.id, name=name)
-        _copy(connection, templates, "look_id", look.id, look_id=look_id)
-    connection.execute(delete(looks).where(looks.c.person_id == other.id))
+        _copy(actor, looks, "id", look.id, id=look_id, person_id=kept.id, name=name)
+        _copy(actor, templates, "look_id", look.id, look_id=look_id)
+    actor.delete(looks, looks.c.person_id == other.id)
 
 
-def _move_access(actor: Actor, connection: Connection, kept: EnrolledPerson, other: EnrolledPerson) -> None:
+def _move_access(actor: Actor, kept: EnrolledPerson, other: EnrolledPerson) -> None:
     """At a door where both have a rule, that of `kept` stays. So does their PIN."""
+    database = actor.gallery.database
     own, theirs = (
         {one.door_id for one in actor.gallery.rules.of_person(who.id) if one.kind == "person"}
         for who in (kept, other)
     )
     gained = person_rules.c.person_id == other.id, person_rules.c.door_id.in_(theirs - own)
-    connection.execute(update(person_rules).where(*gained).values(person_id=kept.id))
+    database.write(update(person_rules).where(*gained).values(person_id=kept.id))
     for door_id in theirs - own:
         actor.note(Action.ACCESS_GAINED, kept.id, door_id)
     for door_id in theirs & own:
@@ -133,16 +134,15 @@ def _move_access(actor: Actor, connection: Connection, kept: EnrolledPerson, oth
     actor.restrict(Restricted.PASS, [other.id] * other.badge_only)
     if kept.has_pin:
         actor.restrict(Restricted.PIN, [other.id] * other.has_pin)
-    elif hashed := connection.scalar(select(people.c.pin_hash).where(people.c.id == other.id)):
+    elif hashed := database.value(select(people.c.pin_hash).where(people.c.id == other.id)):
         actor.update(people, kept.id, {"pin_hash": hashed})
         actor.note(Action.PIN_SET, kept.id)
     for group in other.groups:
         add_members(actor, actor.gallery.groups.named(group).id, [kept.id])
     actor.note_each(Action.BADGE_ISSUED, [badge.id for badge in actor.gallery.badges.all(other.id)], kept.id)
-    connection.execute(update(badges).where(badges.c.person_id == other.id).values(person_id=kept.id))
+    database.write(update(badges).where(badges.c.person_id == other.id).values(person_id=kept.id))
 
 
-def _copy(connection: Connection, table: Table, key: str, value: str, /, **changes: str | None) -> None:
+def _copy(actor: Actor, table: Table, key: str, value: str, /, **changes: str | None) -> None:
     query = select(*stored_columns(table)).where(table.c[key] == value)
-    for row in connection.execute(query).mappings().all():
-        connection.execute(insert(table), {**row, **changes})
+    actor.insert(table, *(row._asdict() | changes for row in actor.gallery.database.rows(query)))

@@ -83,7 +83,7 @@ def insert_person(actor: Actor, name: str) -> EnrolledPerson:
             "enrolled_at": person.enrolled_at,
             **_free_name(actor, person.name, person.id),
         }
-        actor.insert(people, row | _consent_columns(Consent("", NEVER)))
+        actor.insert(people, row | Consent("", NEVER).as_columns())
     return person
 
 
@@ -94,8 +94,8 @@ def record_consents(actor: Actor, person_id: str, consents: Sequence[Consent]) -
             actor.delete(table, table.c.person_id == person_id)
         for number, earlier in enumerate(consents[:-1]):
             row = {"person_id": person_id, "number": number}
-            actor.insert(earlier_consents, row | _consent_columns(earlier))
-        actor.update(people, person_id, _consent_columns(consents[-1]))
+            actor.insert(earlier_consents, row | earlier.as_columns())
+        actor.update(people, person_id, consents[-1].as_columns())
 
 
 def _amend(
@@ -171,10 +171,6 @@ def _replace_consent(actor: Actor, person_id: str, consent: Consent, action: Act
         return actor.gallery.people.get(person_id)
 
 
-def _consent_columns(consent: Consent) -> dict[str, object]:
-    return {"consent": consent.text, "consented_at": consent.given_at, "expires_at": consent.expires_at}
-
-
 def _free_name(actor: Actor, name: str, person_id: str) -> dict[str, object]:
     if _other_with(actor, people.c.name_digest == (digest := names.digest(name)), person_id):
         raise Conflict(f"someone called {quoted(name)} is enrolled already")
@@ -182,5 +178,7 @@ def _free_name(actor: Actor, name: str, person_id: str) -> dict[str, object]:
 
 
 def _other_with(actor: Actor, same: ColumnElement[bool], person_id: str) -> str | None:
-    others = select(people.c.name).where(same, people.c.id != person_id)
-    return next(iter(actor.gallery.database.values(others)), None)
+    name: str | None = actor.gallery.database.value(
+        select(people.c.name).where(same, people.c.id != person_id)
+    )
+    return name

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date, datetime
 from operator import gt, lt
 
-from sqlalchemy import Connection, Table, UpdateBase, delete, insert, select, update
+from sqlalchemy import Table, UpdateBase, delete, insert, update
 
 from transom_protocol.door.policy import Days
 from transom_server.operations.actor import Actor
@@ -43,13 +43,13 @@ def repeat_restrictions(
     Those `of_the_site` name no record, so they would also fall on a gallery that was started afresh.
     """
     repeated = []
-    with actor.changing(looks=True) as connection:
+    with actor.changing(looks=True):
         parts = _parts(merged_into)
         for missed in actor.gallery.withdrawals.missed_restrictions():
-            connection.execute(insert(restrictions), vars(missed))
+            actor.insert(restrictions, vars(missed))
             for subject in (missed.subject, *parts[missed.subject]):
                 one = replace(missed, subject=subject)
-                if (of_the_site or one.kind not in OF_THE_SITE) and _repeat(actor, connection, one):
+                if (of_the_site or one.kind not in OF_THE_SITE) and _repeat(actor, one):
                     actor.note(Action.RESTRICTION_REPEATED, subject, one.target)
                     repeated.append(one)
     return repeated
@@ -65,9 +65,9 @@ def _parts(merged_into: Mapping[str, str]) -> Mapping[str | None, Sequence[str]]
     return parts
 
 
-def _repeat(actor: Actor, connection: Connection, one: Restriction) -> bool:
+def _repeat(actor: Actor, one: Restriction) -> bool:
     subject, target, value = one.subject, one.target, one.value or ""
-    person = update(people).where(people.c.id == subject)
+    database, person = actor.gallery.database, update(people).where(people.c.id == subject)
     changes: Sequence[UpdateBase]
     match one.kind:
         case Restricted.MEMBERSHIP:
@@ -99,24 +99,23 @@ def _repeat(actor: Actor, connection: Connection, one: Restriction) -> bool:
             changes = [person.where(people.c.pin_hash.is_not(None)).values(pin_hash=None)]
         case Restricted.MODE | Restricted.SETTINGS:
             found = (door for door in actor.gallery.doors.all() if door.id == subject)
-            return any(repeat_settings(connection, door, one) for door in found)
+            return any(repeat_settings(actor, door, one) for door in found)
         case Restricted.CAMERA:
             elsewhere = cameras.c.id == subject, cameras.c.door_id != target, cameras.c.revoked_at.is_(None)
             changes = [update(cameras).where(*elsewhere).values(revoked_at=now())]
         case Restricted.TIME_ZONE:
-            connection.execute(delete(site).where(site.c.time_zone != value))
+            actor.delete(site, site.c.time_zone != value)
             changes = [] if actor.gallery.calendar.time_zone() else [insert(site).values(time_zone=value)]
         case Restricted.CLOSED_DAY:
             row = {"day": date.fromisoformat(value), "door_id": target}
-            is_moot = connection.scalar(select(closed_days.c.id).filter_by(**row)) or (
-                target and not connection.scalar(select(doors.c.id).where(doors.c.id == target))
-            )
+            is_closed = database.has(closed_days.c.day == row["day"], closed_days.c.door_id == target)
+            is_moot = is_closed or (target and not database.has(doors.c.id == target))
             changes = [] if is_moot else [insert(closed_days).values(id=subject, **row)]
         case Restricted.CONSENT:
             return _shorten_consent(actor, subject, datetime.fromisoformat(value))
         case _:
             changes = []
-    return sum(bool(connection.execute(change).rowcount) for change in changes) > 0
+    return sum(bool(database.write(change)) for change in changes) > 0
 
 
 def _shortened(table: Table, prefix: str, one: Restriction) -> list[UpdateBase]:

@@ -55,7 +55,7 @@ def access_at_door(gallery: Gallery, door_id: str, at: datetime | None = None) -
 def access_of_person(gallery: Gallery, person_id: str, at: datetime | None = None) -> list[Standing]:
     """At each door where they have a rule, their own or a group's, in order of name."""
     with gallery.database.reading():
-        name, ruled = gallery.people.get(person_id).name, gallery.rules.doors_of([person_id])[person_id]
+        name, ruled = gallery.people.get(person_id).name, {*gallery.rules.doors_of([person_id])[person_id]}
         found = (door for door in gallery.doors.all() if door.name in ruled)
         whom, at = {person_id: name}, _moment(gallery, at)
         return [

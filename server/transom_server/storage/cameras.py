@@ -62,7 +62,8 @@ class Cameras:
 
     def find(self, name: str) -> Camera | None:
         """Case and spacing do not matter."""
-        return next((camera for camera in self.all() if folded(camera.name) == folded(name)), None)
+        rows = self._database.rows(_ALL.order_by(cameras.c.name))
+        return next((Camera.of(row) for row in rows if folded(row.name) == folded(name)), None)
 
     def named(self, name: str) -> Camera:
         if camera := self.find(name):

@@ -30,6 +30,9 @@ class Consent:
         one_line = " ".join(text.split())
         return cls(clean(one_line, "consent", MAX_TEXT_LENGTH), expires_at or now() + DEFAULT_TERM)
 
+    def as_columns(self) -> dict[str, object]:
+        return {"consent": self.text, "consented_at": self.given_at, "expires_at": self.expires_at}
+
     @property
     def has_expired(self) -> bool:
         return self.expires_at <= now()

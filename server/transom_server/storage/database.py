@@ -118,11 +118,15 @@ class Database:
         """The first column."""
         return [row[0] for row in self.rows(query, **values)]
 
+    def value(self, query: Executable, **values: object) -> Any:
+        """That of the first row, or None."""
+        return next(iter(self.values(query, **values)), None)
+
     def has(self, *which: ColumnElement[bool]) -> bool:
         return bool(self.rows(select(1).where(*which).limit(1)))
 
     def count(self, *which: ColumnElement[bool]) -> int:
-        return int(self.values(select(func.count()).where(*which))[0])
+        return int(self.value(select(func.count()).where(*which)))
 
     def insert(self, table: Table, *rows: Mapping[str, object]) -> None:
         if rows:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import func, select
 
 from transom_protocol.door.state import DoorEventKind
 from transom_server.events.door_event import DoorEvent
@@ -28,7 +28,7 @@ class DoorEvents:
     def add(self, event: DoorEvent, camera_first_name: str) -> None:
         row = event.model_dump(mode="json", exclude={"version", "door"})
         row |= {"camera": camera_first_name, "happened_at": event.happened_at}
-        self._database.write(insert(door_events), row)
+        self._database.insert(door_events, row)
 
     def page(
         self,

@@ -60,7 +60,8 @@ class Doors:
 
     def find(self, name: str) -> Door | None:
         """Case and spacing do not matter."""
-        return next((door for door in self.all() if folded(door.name) == folded(name)), None)
+        rows = self._database.rows(select(doors))
+        return next((Door.of(row) for row in rows if folded(row.name) == folded(name)), None)
 
     def named(self, name: str) -> Door:
         if door := self.find(name):

@@ -107,8 +107,7 @@ class Invitations:
 
     def crops(self, visit_id: str) -> list[Crop]:
         """Empty if the visit is gone."""
-        found = self._database.values(select(invited_visits.c.crops).where(invited_visits.c.id == visit_id))
-        return unpacked(found[0]) if found else []
+        return unpacked(self._database.value(select(invited_visits.c.crops).filter_by(id=visit_id)))
 
     def shapes(self) -> dict[str, list[Template]]:
         """By person, the shape template of each visit."""

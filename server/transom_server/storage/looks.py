@@ -101,8 +101,8 @@ def packed(crops: Sequence[Crop]) -> bytes:
     return msgspec.msgpack.encode([encode_crop(crop) for crop in crops])
 
 
-def unpacked(stored: bytes) -> list[Crop]:
-    return [decode_crop(crop) for crop in msgspec.msgpack.decode(stored)]
+def unpacked(stored: bytes | None) -> list[Crop]:
+    return [decode_crop(crop) for crop in msgspec.msgpack.decode(stored)] if stored else []
 
 
 def insert_look(connection: Connection, person_id: str, look: NewLook) -> None:
@@ -162,8 +162,7 @@ class Looks:
 
     def crops(self, look_id: str) -> list[Crop]:
         """Empty if the look is gone."""
-        stored = self._database.values(select(looks.c.crops).where(looks.c.id == look_id))
-        return unpacked(stored[0]) if stored else []
+        return unpacked(self._database.value(select(looks.c.crops).where(looks.c.id == look_id)))
 
     def faces(self, look_id: str) -> list[Face]:
         """The look's crops that pass today's gate."""

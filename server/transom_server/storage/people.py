@@ -26,6 +26,7 @@ from transom_server.storage.schema import (
 
 NO_SUCH_PERSON = "there is no such person; they may have been erased"
 
+_ID = select(people.c.id).where(people.c.name_digest == bindparam("digest"))
 _NAMES = select(people.c.id, people.c.name).where(people.c.expires_at > bindparam("now"))
 _SOME_NAMES = _NAMES.where(people.c.id.in_(bindparam("among", expanding=True)))
 _ONE_NAME = (
@@ -135,9 +136,7 @@ class People:
 
     def held_name(self, person_id: str | None) -> str | None:
         """One of `names`. An erasure waits for this transaction, and then takes in what it wrote."""
-        return (
-            next(iter(self._database.values(_ONE_NAME, id=person_id, now=now())), None) if person_id else None
-        )
+        return self._database.value(_ONE_NAME, id=person_id, now=now()) if person_id else None
 
     def opted_in(self) -> dict[str, str]:
         """Those of `names` who want a sensor in Home Assistant."""
@@ -175,8 +174,12 @@ class People:
         return next(iter(self.where(people.c.name_digest == names.digest(name))), None)
 
     def named(self, name: str) -> EnrolledPerson:
-        if person := self.find(name):
-            return person
+        with self._database.reading():
+            return self.get(self.id_of(name))
+
+    def id_of(self, name: str) -> str:
+        if person_id := self._database.value(_ID, digest=names.digest(name)):
+            return str(person_id)
         raise NotFound(f"no one called {quoted(name)} is enrolled")
 
     def where(self, whom: ColumnElement[bool]) -> list[EnrolledPerson]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, bindparam, false, func, insert, literal, select, tuple_
+from sqlalchemy import ColumnElement, bindparam, false, func, literal, select, tuple_
 
 from transom_server.events.event import VisitEvent, finite
 from transom_server.recognition.evidence.decision import Decision, Outcome, Step
@@ -66,7 +66,7 @@ class Visits:
                 [(step.time_s, dict(step.evidence)) for step in decision.trail], default=float
             ),
         }
-        self._database.write(insert(visits), row)
+        self._database.insert(visits, row)
 
     def page(
         self, only: VisitFilter | None = None, *, before: int | None = None, limit: int | None = 100
@@ -86,10 +86,9 @@ class Visits:
         if only.since:
             conditions.append(visits.c.decided_at >= only.since)
         if before is not None:
-            last = self._database.values(select(visits.c.decided_at).where(visits.c.number == before))
-            if not last:  # It has expired, and so has every older one.
+            last_at = self._database.value(select(visits.c.decided_at).where(visits.c.number == before))
+            if not last_at:  # It has expired, and so has every older one.
                 return []
-            (last_at,) = last
         # SQLite seeks by only one upper bound, so it is given the nearer.
         if before is not None and not (only.until and only.until <= last_at):
             cursor = tuple_(literal(last_at, UtcDateTime), literal(before, Serial))
