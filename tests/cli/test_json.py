@@ -26,7 +26,7 @@ def commands(command, words=()):
 
 def lists(command):
     says_so = re.search(r"^(List|Show|Every)\b|show the list", command.help)
-    return bool(says_so) or "print_table(" in inspect.getsource(inspect.unwrap(command.callback))
+    return says_so or re.search(r"print_(table|list)\(", inspect.getsource(inspect.unwrap(command.callback)))
 
 
 LISTS = {

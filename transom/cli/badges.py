@@ -2,11 +2,10 @@
 
 from typing import Annotated
 
-import msgspec
 import typer
 
 from transom.cli.options import DEFAULT_DATA, Data, FirstDay, Json, LastDay, has_sub_command, open_site
-from transom.cli.terminal import err, local_day, out, print_json, print_table
+from transom.cli.terminal import err, local_day, out, print_list
 from transom_protocol.errors import UsageError
 
 commands, badges = typer.Typer(), typer.Typer()
@@ -30,19 +29,15 @@ def list_badges(
         issued = site.access.badges(person, revoked=revoked)
         name_of = {one.id: one.name for one in site.gallery.people.summaries()}
     issued = [badge for badge in issued if badge.person_id in name_of]
-    if as_json:
-        for badge in issued:
-            print_json(msgspec.to_builtins(badge) | {"person": name_of[badge.person_id]})
-    elif issued:
-        rows = (
-            (badge.number, local_day(badge.issued_at), name_of[badge.person_id], str(badge.days))
-            for badge in issued
-        )
-        print_table(("Badge", "Issued", "Holder", "Days"), rows)
-    else:
-        err.print(
-            "No badge was revoked." if revoked else "No badge is issued. See `transom badges issue --help`."
-        )
+    print_list(
+        as_json,
+        (vars(one) | {"person": name_of[one.person_id]} for one in issued),
+        ("Badge", "Issued", "Holder", "Days"),
+        ((one.number, local_day(one.issued_at), name_of[one.person_id], str(one.days)) for one in issued),
+        if_none="No badge was revoked."
+        if revoked
+        else "No badge is issued. See `transom badges issue --help`.",
+    )
 
 
 @badges.command()

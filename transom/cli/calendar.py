@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from transom.cli.options import DEFAULT_DATA, Data, Json, has_sub_command, open_site
-from transom.cli.terminal import err, out, print_json, print_table
+from transom.cli.terminal import err, out, print_json, print_list, print_table
 from transom_protocol.errors import UsageError
 
 if TYPE_CHECKING:
@@ -27,8 +27,7 @@ def show_calendar(context: typer.Context, as_json: Json = False, data: Data = DE
     with open_site(data) as site:
         zone, closed = site.access.time_zone(), site.access.closed_days()
     if as_json:
-        days = [{"day": str(each.day), "door": each.door} for each in closed]
-        print_json({"time_zone": zone, "closed_days": days})
+        print_json({"time_zone": zone, "closed_days": closed})
         return
     out.print(f"Time zone: {zone or 'not set'}")
     if closed:
@@ -78,11 +77,8 @@ def import_holidays(
         need_time_zone(site)
         report = site.access.import_holidays(file, door=door, skip=skip or (), dry_run=dry_run)
     rows = [(str(one.first), str(one.last), one.name) for one in report.holidays]
-    if as_json:
-        for row in rows:
-            print_json(dict(zip(("first", "last", "name"), row, strict=True)))
-    else:
-        print_table(("Would close" if dry_run else "Closed from", "To", "For"), rows)
+    records = (dict(zip(("first", "last", "name"), row, strict=True)) for row in rows)
+    print_list(as_json, records, ("Would close" if dry_run else "Closed from", "To", "For"), rows)
     for line in report.left_out:
         err.print(f"left out: {line}")
     err.print(f"Days after {report.until} were not read.")

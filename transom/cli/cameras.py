@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from transom.cli.options import DEFAULT_DATA, Data, Json, open_site
-from transom.cli.terminal import err, local_day, out, print_json, print_table
+from transom.cli.terminal import err, local_day, out, print_json, print_list
 
 commands = typer.Typer()
 cameras = typer.Typer(help="List, pair, move, rename and revoke the server's cameras.", no_args_is_help=True)
@@ -102,12 +102,9 @@ def health(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
     from transom.host.local_api import server_health
 
     doors = server_health(data)["cameras"]
-    if as_json:
-        for camera, gauges in doors.items():
-            print_json({"camera": camera, **gauges})
-    else:
-        rows = ((camera, *_health(gauges)) for camera, gauges in doors.items())
-        print_table(("Camera", "State", "Frames/s", "Valid depth"), rows)
+    records = ({"camera": camera, **gauges} for camera, gauges in doors.items())
+    rows = ((camera, *_health(gauges)) for camera, gauges in doors.items())
+    print_list(as_json, records, ("Camera", "State", "Frames/s", "Valid depth"), rows)
 
 
 def _health(gauges: dict[str, float]) -> tuple[str, str, str]:

@@ -8,7 +8,7 @@ import typer
 
 from transom.cli.calendar import OneDoor, need_time_zone
 from transom.cli.options import DEFAULT_DATA, MOMENTS, Data, Door, Json, open_site
-from transom.cli.terminal import err, out, print_json, print_table
+from transom.cli.terminal import err, out, print_list
 from transom_protocol.errors import UsageError
 
 if TYPE_CHECKING:
@@ -90,13 +90,9 @@ def state(as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
     """Show how each door stands now."""
     with open_site(data) as site:
         found, states = site.access.doors(), site.access.states()
-    if as_json:
-        for door in found:
-            print_json({"door": door.name, "state": (live := states[door.name]) and vars(live)})
-    else:
-        print_table(
-            ("Door", "State"), ((one.name, _in_words(states[one.name], one.settings)) for one in found)
-        )
+    records = ({"door": door.name, "state": states[door.name]} for door in found)
+    rows = ((door.name, _in_words(states[door.name], door.settings)) for door in found)
+    print_list(as_json, records, ("Door", "State"), rows)
 
 
 @control.command()
@@ -112,10 +108,6 @@ def events(
     """List what has happened to the doors, newest first."""
     with open_site(data) as site:
         found, name = site.access.door_events(door, alerts=alerts, limit=limit), site.access.time_zone()
-    if as_json:
-        for event in found:
-            print_json(event.model_dump(mode="json"))
-        return
     zone = ZoneInfo(name) if name else None
     rows = (
         (
@@ -126,7 +118,9 @@ def events(
         )
         for one in found
     )
-    print_table(("Time", "Door", "Event", "Why"), rows)
+    print_list(
+        as_json, (one.model_dump(mode="json") for one in found), ("Time", "Door", "Event", "Why"), rows
+    )
 
 
 def _chosen(names: list[str] | None, every: bool) -> list[str]:

@@ -19,7 +19,7 @@ from transom.cli.options import (
     has_sub_command,
     open_site,
 )
-from transom.cli.terminal import err, out, print_json, print_table
+from transom.cli.terminal import err, out, print_json, print_list, print_table
 from transom_protocol.errors import UsageError
 
 if TYPE_CHECKING:
@@ -52,19 +52,12 @@ def list_doors(context: typer.Context, as_json: Json = False, data: Data = DEFAU
     with open_site(data) as site:
         found, paired = site.access.doors(), [each for each in site.cameras.all() if not each.revoked]
     cameras = {door.name: [each.name for each in paired if each.door.id == door.id] for door in found}
-    if as_json:
-        for door in found:
-            print_json(
-                {
-                    "door": door.name,
-                    "id": door.id,
-                    **plain_settings(door.settings),
-                    "cameras": cameras[door.name],
-                }
-            )
-    else:
-        rows = ((door.name, *_cells(door.settings), ", ".join(cameras[door.name])) for door in found)
-        print_table((*SETTINGS, "Cameras"), rows)
+    records = (
+        {"door": door.name, "id": door.id, **plain_settings(door.settings), "cameras": cameras[door.name]}
+        for door in found
+    )
+    rows = ((door.name, *_cells(door.settings), ", ".join(cameras[door.name])) for door in found)
+    print_list(as_json, records, (*SETTINGS, "Cameras"), rows)
 
 
 @doors.command()
@@ -168,13 +161,10 @@ def left_to_enrol(
     """List who has a rule at a door, and lacks a badge, a face or a PIN that a mode would ask for."""
     with open_site(data) as site:
         found = site.access.left_to_enrol(door, mode)
-    if as_json:
-        for one in found:
-            print_json(vars(one))
-    elif found:
-        print_table(("Name", "Lacks"), ((one.person, ", ".join(one.lacks)) for one in found))
-    else:
-        err.print(f"Everyone with a rule there is ready for {mode}.")
+    rows = ((one.person, ", ".join(one.lacks)) for one in found)
+    print_list(
+        as_json, found, ("Name", "Lacks"), rows, if_none=f"Everyone with a rule there is ready for {mode}."
+    )
 
 
 @doors.command()
@@ -182,13 +172,13 @@ def rules(door: Door, as_json: Json = False, data: Data = DEFAULT_DATA) -> None:
     """List who may pass a door, and when."""
     with open_site(data) as site:
         found = site.access.rules(door)
-    if as_json:
-        for rule in found:
-            print_json(rule.as_plain())
-    elif found:
-        print_table(("Who", "Kind", "When"), ((rule.name, rule.kind, _when(rule)) for rule in found))
-    else:
-        err.print("No one may pass. See `transom doors allow --help`.")
+    print_list(
+        as_json,
+        (rule.as_plain() for rule in found),
+        ("Who", "Kind", "When"),
+        ((rule.name, rule.kind, _when(rule)) for rule in found),
+        if_none="No one may pass. See `transom doors allow --help`.",
+    )
 
 
 @doors.command()
@@ -277,10 +267,6 @@ def present(
 
 
 def print_standings(standings: "list[Standing]", as_json: bool) -> None:
-    if as_json:
-        for one in standings:
-            print_json(vars(one))
-        return
     rows = (
         (
             one.door,
@@ -291,7 +277,7 @@ def print_standings(standings: "list[Standing]", as_json: bool) -> None:
         )
         for one in standings
     )
-    print_table(("Door", "Name", "Allowed", "Why", "Through"), rows)
+    print_list(as_json, standings, ("Door", "Name", "Allowed", "Why", "Through"), rows)
 
 
 def warn_of_groups(site: "transom.Site", door: str, names: list[str]) -> None:
@@ -299,7 +285,7 @@ def warn_of_groups(site: "transom.Site", door: str, names: list[str]) -> None:
     gallery = site.gallery
     door = gallery.doors.named(door).name
     for name in names:
-        for rule in gallery.rules.of_person(gallery.people.named(name).id):
+        for rule in gallery.rules.of_person(gallery.people.id_of(name)):
             if rule.door == door:
                 err.print(f"warning: {name} may still pass through the group {rule.name}")
 

@@ -3,7 +3,7 @@
 import typer
 
 from transom.cli.options import DEFAULT_DATA, Data, Json, Names, has_sub_command, open_site
-from transom.cli.terminal import err, out, print_json, print_table
+from transom.cli.terminal import out, print_json, print_list
 
 commands, groups = typer.Typer(), typer.Typer()
 commands.add_typer(groups, name="groups")
@@ -16,13 +16,13 @@ def list_groups(context: typer.Context, as_json: Json = False, data: Data = DEFA
         return
     with open_site(data) as site:
         sizes = site.access.groups()
-    if as_json:
-        for group, size in sizes.items():
-            print_json({"group": group, "size": size})
-    elif sizes:
-        print_table(("Group", "People"), ((group, str(size)) for group, size in sizes.items()))
-    else:
-        err.print("There is no group. See `transom groups create --help`.")
+    print_list(
+        as_json,
+        ({"group": group, "size": size} for group, size in sizes.items()),
+        ("Group", "People"),
+        ((group, str(size)) for group, size in sizes.items()),
+        if_none="There is no group. See `transom groups create --help`.",
+    )
 
 
 @groups.command()

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-import msgspec
 import typer
 
 from transom.cli.consent_options import AllConsented, ConsentSheet, consents_given, heed_withdrawals
@@ -16,7 +15,7 @@ from transom.cli.options import (
     has_sub_command,
     open_site,
 )
-from transom.cli.terminal import Batch, err, local_day, out, print_json, print_table, progress
+from transom.cli.terminal import Batch, local_day, out, print_list, progress
 from transom_protocol.errors import InputError, UsageError
 
 if TYPE_CHECKING:
@@ -33,13 +32,7 @@ def list_invitations(context: typer.Context, as_json: Json = False, data: Data =
         return
     with open_site(data) as site:
         recorded = site.invitations.all()
-    if as_json:
-        for one in recorded:
-            print_json(msgspec.to_builtins(one))
-    elif recorded:
-        _print(recorded)
-    else:
-        err.print("No one without a face has a consent on record. See `transom invitations consent --help`.")
+    _print(recorded, "No one without a face has a consent on record.", as_json=as_json)
 
 
 @invitations.command("consent")
@@ -94,10 +87,7 @@ def add(
             invited = site.invitations.invite(*names, until=until, days=days, approval=approval)
         else:
             invited = site.invitations.invite_all(until=until, days=days, approval=approval)
-    if invited:
-        _print(invited)
-    else:
-        err.print("There is no one to invite. See `transom invitations consent --help`.")
+    _print(invited, "There is no one to invite.")
 
 
 @invitations.command()
@@ -126,8 +116,10 @@ def end(
     out.print(f"{name} is not invited{', and has no consent on record' * withdraw}.")
 
 
-def _print(recorded: list["Invitation"]) -> None:
-    print_table(("Name", "State", "Until", "Days", "Visits", "Notes"), map(_row, recorded))
+def _print(recorded: list["Invitation"], if_none: str, *, as_json: bool = False) -> None:
+    headings = "Name", "State", "Until", "Days", "Visits", "Notes"
+    if_none += " See `transom invitations consent --help`."
+    print_list(as_json, recorded, headings, map(_row, recorded), if_none=if_none)
 
 
 def _row(one: "Invitation") -> tuple[str, ...]:

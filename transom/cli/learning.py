@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from transom.cli.options import CONSENT_HELP, DEFAULT_DATA, Data, Json, has_sub_command, open_site
-from transom.cli.terminal import Batch, err, local_day, out, print_json, print_table
+from transom.cli.terminal import Batch, local_day, out, print_list
 
 commands, learning = typer.Typer(), typer.Typer()
 commands.add_typer(learning, name="learning")
@@ -26,17 +26,17 @@ def list_learning(context: typer.Context, as_json: Json = False, data: Data = DE
             for one in site.people()
             if one.learning
         ]
-    if as_json:
-        for name, consent, looks in found:
-            print_json({"name": name, "consent": consent, "looks": looks})
-    elif found:
-        rows = (
-            (name, consent, ", ".join(f"{look} ({day})" for look, day in looks.items()))
-            for name, consent, looks in found
-        )
-        print_table(("Name", "Consent", "Looks (refreshed)"), rows)
-    else:
-        err.print("No one has allowed it. See `transom learning allow --help`.")
+    rows = (
+        (name, consent, ", ".join(f"{look} ({day})" for look, day in looks.items()))
+        for name, consent, looks in found
+    )
+    print_list(
+        as_json,
+        ({"name": name, "consent": consent, "looks": looks} for name, consent, looks in found),
+        ("Name", "Consent", "Looks (refreshed)"),
+        rows,
+        if_none="No one has allowed it. See `transom learning allow --help`.",
+    )
 
 
 @learning.command()

@@ -1,10 +1,8 @@
 """`transom people`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import msgspec
 import typer
 
 import transom
@@ -22,7 +20,7 @@ from transom.cli.options import (
     has_sub_command,
     open_site,
 )
-from transom.cli.terminal import err, local_day, out, print_json, print_table
+from transom.cli.terminal import err, local_day, out, print_json, print_list, print_table
 from transom_protocol.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,19 +53,16 @@ def list_people(
         return
     with open_site(data) as site:
         everyone = [person for person in site.people() if person.needs_enrolling or not needs_enrolling]
-    if as_json:
-        for person in everyone:
-            states = {key: getattr(person, key) for key in ("suspended", "has_expired", "needs_enrolling")}
-            print_json(msgspec.to_builtins(asdict(person)) | states)
-    elif everyone:
-        print_table(
-            ("Name", "Looks (frames)", "Expires", "Id", "External id", "Groups", "Consent", "Access"),
-            map(_row, everyone),
-        )
-    elif needs_enrolling:
-        err.print("No one needs enrolling.")
-    else:
-        err.print("No one is enrolled. See `transom enroll --help`.")
+    states = "suspended", "has_expired", "needs_enrolling"
+    print_list(
+        as_json,
+        (vars(person) | {key: getattr(person, key) for key in states} for person in everyone),
+        ("Name", "Looks (frames)", "Expires", "Id", "External id", "Groups", "Consent", "Access"),
+        map(_row, everyone),
+        if_none="No one needs enrolling."
+        if needs_enrolling
+        else "No one is enrolled. See `transom enroll --help`.",
+    )
     for person in everyone:
         if person.consent and person.expires_soon:
             state = "is suspended since" if person.consent.has_expired else "will be suspended on"
@@ -241,7 +236,7 @@ def audit(
                 links = entry.subject, entry.target, entry.actor
                 if as_json:
                     names = {each: name_of[each] for each in links if each in name_of}
-                    print_json(msgspec.to_builtins(entry) | ({"names": names} if with_names else {}))
+                    print_json(vars(entry) | ({"names": names} if with_names else {}))
                 else:
                     shown = (name_of.get(each, each) if each else "" for each in links)
                     at = f"{entry.at.astimezone(zone):%Y-%m-%d %H:%M:%S}"

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from transom.cli.options import DEFAULT_DATA, Data, Json, has_sub_command, open_site
-from transom.cli.terminal import out, print_json, print_table
+from transom.cli.terminal import out, print_list
 
 commands, pins = typer.Typer(), typer.Typer()
 commands.add_typer(pins, name="pins")
@@ -18,11 +18,8 @@ def list_holders(context: typer.Context, as_json: Json = False, data: Data = DEF
         return
     with open_site(data) as site:
         holders = [person for person in site.people() if person.has_pin]
-    if as_json:
-        for person in holders:
-            print_json({"person": person.name, "person_id": person.id})
-    else:
-        print_table(("Has a PIN",), ((person.name,) for person in holders))
+    records = ({"person": person.name, "person_id": person.id} for person in holders)
+    print_list(as_json, records, ("Has a PIN",), ((person.name,) for person in holders))
 
 
 @pins.command("set")

@@ -1,6 +1,5 @@
 """`transom roster`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -48,7 +47,7 @@ def roster(
             file, columns=columns, words=words, dates=dates, renames=rename or (), dry_run=dry_run
         )
     if as_json:
-        print_json(asdict(report))
+        print_json(report)
     else:
         _print_report(report)
     if report.unused_columns:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import TypeVar
 
+import msgspec
 import typer
 from rich.cells import cell_len
 from rich.console import Console
@@ -22,7 +23,7 @@ err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr
 
 
 def print_json(line: object) -> None:
-    print(json.dumps(line, ensure_ascii=False), flush=True)
+    print(json.dumps(line, ensure_ascii=False, default=msgspec.to_builtins), flush=True)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -34,6 +35,24 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         for line in lines
     )
     out.print("\n".join("  ".join(cells).rstrip() for cells in padded))
+
+
+def print_list(
+    as_json: bool,
+    records: Iterable[object],
+    headings: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    *,
+    if_none: str | None = None,
+) -> None:
+    """The records as JSON, or else the rows as a table."""
+    if as_json:
+        for record in records:
+            print_json(record)
+    elif (rows := list(rows)) or not if_none:
+        print_table(headings, rows)
+    else:
+        err.print(if_none)
 
 
 def local_day(moment: datetime) -> str:

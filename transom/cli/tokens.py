@@ -2,11 +2,10 @@
 
 from typing import Annotated
 
-import msgspec
 import typer
 
 from transom.cli.options import DEFAULT_DATA, Data, Json, has_sub_command, open_site
-from transom.cli.terminal import err, local_day, out, print_json, print_table
+from transom.cli.terminal import err, local_day, out, print_list
 
 commands = typer.Typer()
 tokens = typer.Typer()
@@ -20,10 +19,6 @@ def list_tokens(context: typer.Context, as_json: Json = False, data: Data = DEFA
         return
     with open_site(data) as site:
         found, name_of = site.tokens.all(), {door.id: door.name for door in site.access.doors()}
-    if as_json:
-        for token in found:
-            print_json(msgspec.to_builtins(token))
-        return
     rows = (
         (
             each.name,
@@ -35,7 +30,7 @@ def list_tokens(context: typer.Context, as_json: Json = False, data: Data = DEFA
         )
         for each in found
     )
-    print_table(("Name", "Role", "Created", "Revoked", "Id", "Doors"), rows)
+    print_list(as_json, found, ("Name", "Role", "Created", "Revoked", "Id", "Doors"), rows)
 
 
 @tokens.command()

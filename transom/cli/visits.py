@@ -1,11 +1,11 @@
 """`transom visits`."""
 
 import sys
+from collections.abc import Iterable
 from datetime import datetime, tzinfo
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated, Any
 
-import msgspec
 import typer
 
 from transom.cli.options import DEFAULT_DATA, Data, Json, open_site
@@ -72,7 +72,7 @@ def visits(
         since, until = (moment and moment.replace(tzinfo=local).astimezone() for moment in (since, until))
         only = VisitFilter(
             camera and gallery.cameras.named(camera).first_name,
-            person and gallery.people.named(person).id,
+            person and gallery.people.id_of(person),
             outcome,
             since,
             until,
@@ -80,10 +80,11 @@ def visits(
             misnamed=misnamed or None,
             door_id=door and gallery.doors.named(door).id,
         )
+        records: Iterable[object]
         if days:
             found_days = chain.from_iterable(visit_days(gallery.visits, only, local))
             lines = day_sheet_lines(islice(found_days, limit), local)
-            records = map(msgspec.to_builtins, found_days)
+            records = found_days
             titles, rows = DAY_TITLES, (_day_row(day, local) for day in found_days)
         else:
             found = gallery.visits.every(only)
@@ -109,7 +110,7 @@ def _record(visit: "StoredVisit") -> dict[str, Any]:
         "trail": visit.trail,
         "misnamed": visit.misnamed,
     }
-    return visit.event.model_dump(mode="json") | dict(msgspec.to_builtins(more))
+    return visit.event.model_dump(mode="json") | more
 
 
 def _row(visit: "StoredVisit", zone: tzinfo | None) -> tuple[str, ...]:

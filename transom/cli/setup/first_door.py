@@ -149,7 +149,7 @@ class FirstDoor:
         can_open = self.has_lock and (self.has_reader or mode is DoorMode.FACE_ALONE)
         can_open &= mode is not DoorMode.REPORT_ONLY
         needs_badge = can_open and Factor.BADGE in mode.factors
-        theirs = VisitFilter(camera.first_name, site.gallery.people.named(name).id, since=datetime.now(UTC))
+        theirs = VisitFilter(camera.first_name, site.gallery.people.id_of(name), since=datetime.now(UTC))
         told: set[str] = set()
 
         def success() -> VisitEvent | None:
