@@ -187,6 +187,6 @@ def _staying(before: Sequence[Look], looks: Sequence[Look]) -> Mask:
     """Those of `before` that `looks` begins with. A gallery loses looks anywhere, but gains at its end."""
     if looks[: len(before)] == before:
         return np.ones(len(before), bool)
-    stays = [*map(set(looks).__contains__, before)]
+    stays = np.array([*map(set(looks).__contains__, before)], bool)
     in_place = next(compress(count(), map(is_not, compress(before, stays), looks)), len(looks))
     return np.asarray(stays & (np.cumsum(stays) <= in_place))

@@ -203,7 +203,7 @@ def test_the_threshold_rises_with_the_gallery_and_with_strictness():
 @given(st.lists(st.lists(st.integers(0, 7), unique=True).map(sorted), min_size=2, max_size=3))
 def test_a_revised_recogniser_is_the_same_as_a_new_one(galleries):
     looks, method = some_looks(), method_named("fused")
-    revised, visit = Recogniser(method, []), VisitEvidence(Observation.of(walk_faces("sim-a")[-1]))
+    revised, visit = Recogniser(method, ()), VisitEvidence(Observation.of(walk_faces("sim-a")[-1]))
     for numbers in galleries:
         chosen = [looks[number] for number in numbers]
         before, earlier = revised, revised.weigh(visit)
