@@ -1,6 +1,6 @@
 """Chooses which of a person's frames to keep, and makes sure that they show one person."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import ceil, log, log2
 
@@ -69,8 +69,7 @@ def select_faces(faces: Sequence[Face]) -> Selection:
     observations = {face: Observation.of(face) for face in bare}
     shapes = {face: observation.shape for face, observation in observations.items()}
     square_on = [face for face in bare if max(map(abs, _turn(face))) < COMPARED_WITHIN_DEG] or bare
-    # Copies of two frames would look like two groups, each sure of itself.
-    checked = [*{shape.tobytes(): shape for shape in map(shapes.pop, dict.fromkeys(square_on))}.values()]
+    checked = _distinct(map(shapes.pop, dict.fromkeys(square_on)))
     if _shows_two_people(checked):
         raise InputError("the frames show more than one person")
     # A turned frame says too little to accuse anyone, so it is kept only if it speaks for this person.
@@ -96,8 +95,13 @@ def pose_name(face: Face) -> str | None:
 
 def same_person(ones: Sequence[Face], others: Sequence[Face], *, odds: float = 1) -> bool:
     """Whether one person is at least `odds` times likelier than two."""
-    one, other = (SHAPE.pool([SHAPE.describe(face) for face in faces]) for faces in (ones, others))
+    one, other = (SHAPE.pool(_distinct(map(SHAPE.describe, faces))) for faces in (ones, others))
     return SHAPE.sameness(one, other) > log(odds)
+
+
+def _distinct(templates: Iterable[Template]) -> list[Template]:
+    """Copies of a frame would be sure of its errors, and so unlike the same person's other frames."""
+    return [*{template.tobytes(): template for template in templates}.values()]
 
 
 def _shows_two_people(templates: Sequence[Template]) -> bool:
