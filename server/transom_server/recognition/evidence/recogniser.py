@@ -24,7 +24,7 @@ DEFAULT_STRANGER_RATE = 0.001
 
 SHORTLIST = 16
 CANDIDATES = 5
-LEAST_LEAD = log(100)
+LEAST_LEAD = log(1000)
 """Over the next person: a look-alike in the gallery gives no name rather than the wrong one."""
 LEAST_SHAPE = log(10)
 """Shape's own evidence against an ordinary stranger, whatever the others say: a picture can be worn."""
