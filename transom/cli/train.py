@@ -95,8 +95,8 @@ def shape(
     out: Out,
     head_model: HeadModelPath,
     cache: Cache,
-    people: Annotated[int, typer.Option(min=1000)] = 150_000,
-    epochs: Count = 16,
+    people: Annotated[int, typer.Option(min=1000)] = 75_000,
+    epochs: Count = 9,
     seed: int = 40,
 ) -> None:
     """The server's shape expert."""

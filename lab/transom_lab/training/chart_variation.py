@@ -15,15 +15,14 @@ from transom_server.recognition.gate.generic_face import generic_face
 
 
 def varied(charts: Tensor) -> Tensor:
-    """No example is ever seen twice alike. Half are mirrored."""
+    """No example is ever seen twice alike."""
     height, count, facing, enlargement = charts.split(1, dim=1)
     radius = height + _generic_mm()
     # A real face changes more with its pose than a simulated one. The forehead's normal tells the turn.
     unsteady = 1 + 3.5 * (1 - facing[..., 11:12, CELLS // 2, None] ** 2)
     radius = _plated(_filtered(radius, torch.tanh(2 * count)) + unsteady * _bulges_mm(height))
     count = count * (1 - _patches(height, 0.3)) * (1 + 0.1 * torch.randn_like(count)).abs()
-    charts = torch.cat([(radius - _generic_mm()) * (count > 0), count, facing, enlargement], 1)
-    return torch.where(_sometimes(height, 0.5) > 0, charts.flip(3), charts)
+    return torch.cat([(radius - _generic_mm()) * (count > 0), count, facing, enlargement], 1)
 
 
 def _filtered(radius: Tensor, weight: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Makes a network's convolutions run in 8 bits, which takes a third off its time.
+"""Makes a network's convolutions run in 8 bits, which is faster.
 
 The file keeps its weights unrounded. onnxruntime rounds them as it loads.
 """

@@ -15,11 +15,11 @@ from transom_lab.training.chart_variation import varied
 from transom_lab.training.fitting import DEVICE, Schedule, export, fit, in_half_precision
 from transom_lab.training.quantising import EXAMPLES, quantise
 from transom_lab.training.shape_data import STEPS
-from transom_lab.training.shape_network import TRAITS, Mirrored, ShapeNetwork
+from transom_lab.training.shape_network import TRAITS, ShapeNetwork
 from transom_protocol.arrays import Floats
 from transom_server.recognition.gate.chart import CELLS, folded
 
-BATCH = 1024
+BATCH = 512
 
 
 def train_shape(
@@ -47,7 +47,7 @@ def train_shape(
 
     schedule = Schedule(epochs, BATCH, rate=3e-3, decay=0.2)
     fit(nn.ModuleList([network, turn]), loss_of, len(charts), schedule, checkpoint)
-    export(Mirrored(network), torch.zeros(1, 4, CELLS, CELLS), {0: "faces"}, path, recipe)
+    export(network, torch.zeros(1, 4, CELLS, CELLS), {0: "faces"}, path, recipe)
     quantise(path, [*inputs(torch.arange(EXAMPLES)).cpu().numpy()])
 
 

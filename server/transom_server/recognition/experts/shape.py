@@ -55,7 +55,7 @@ class ShapeExpert:
         Errors repeat, so a long wait far off would only blur a good look from close by.
         """
         pools = np.cumsum(frames, axis=0)[min(least, len(frames)) - 1 :]
-        noise = Measurement.of(pools, calibration().shape.repeated).noise
+        noise = Measurement.of(pools, calibration().shape.repeated, most_frames=len(frames)).noise
         pooled: Template = pools[(1 / (1 + noise)).sum(axis=1).argmax()]
         return pooled
 
@@ -74,9 +74,12 @@ class ShapeExpert:
 
 def network_input(face: Face) -> Floats:
     """Four charts: height above the generic face, points per cell, how squarely the camera saw it, and
-    the logarithm of how much the gate enlarged it."""
+    the logarithm of how much the gate enlarged it.
+
+    They are mirrored as needed to put the camera on the left, so a mirrored camera matches any other.
+    """
     generic, charts = generic_face(), np.empty((4, chart.CELLS, chart.CELLS), np.float32)
     charts[:2] = chart.unwrap(face.points_mm, generic.radius_mm, REACH_MM)
     charts[2].flat = generic.surface.normals @ face.towards_camera.astype(np.float32)
     charts[3] = log(face.enlargement)
-    return charts
+    return charts[..., ::-1] if face.towards_camera[0] > 0 else charts

@@ -16,6 +16,9 @@ from transom_server.recognition.experts.interface import Template
 PREFERENCE = 1.5
 """A frame's weight is this power of its precision. 1 is best for independent errors; where they repeat, it
 lets many poor frames drown a good one."""
+MOST_INDEPENDENT = 8
+"""No number of frames is surer than so many. The calibration meets only short sittings, and in a long one
+the same poses come round again."""
 UNSEEN = 1000.0
 """The variance of a trait that a frame does not show. That between people is about 1."""
 
@@ -38,10 +41,11 @@ class Measurement(NamedTuple):
     noise: Floats
 
     @classmethod
-    def of(cls, templates: Floats, repeated: float) -> Self:
+    def of(cls, templates: Floats, repeated: float, most_frames: float = MOST_INDEPENDENT) -> Self:
         """`repeated` is the share of a frame's error that the other frames of its sitting have too."""
         weight, variance, deviation = templates[..., 0], templates[..., 1], templates[..., 2]
-        noise = ((1 - repeated) * variance + repeated * deviation**2) / weight**2
+        independent = np.maximum(variance, deviation**2 / most_frames)
+        noise = ((1 - repeated) * independent + repeated * deviation**2) / weight**2
         return cls(templates[..., 3:] / weight[..., None], noise)
 
 

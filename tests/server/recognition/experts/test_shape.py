@@ -39,7 +39,7 @@ def test_a_mirrored_camera_matches_an_unmirrored_one():
 def test_a_frame_repeated_for_ever_counts_for_little_more_than_once():
     once = SHAPE.describe(walk_faces("sim-b")[0])
     matcher = SHAPE.fit([template(enrolment_faces("sim-b"))])
-    assert matcher.scores(1000 * once) == pytest.approx(matcher.scores(100 * once), abs=0.3)
+    assert matcher.scores(1000 * once) == pytest.approx(matcher.scores(8 * once), abs=0.01)
 
 
 def test_what_a_frame_does_not_show_is_no_evidence():
