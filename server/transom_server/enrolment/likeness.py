@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from math import inf
+from math import inf, log
 from statistics import median
 
 from transom_protocol.errors import InputError
@@ -12,7 +12,7 @@ from transom_server.enrolment.selection import same_person
 from transom_server.recognition.evidence.decision import Decision
 from transom_server.recognition.evidence.methods import SHAPE
 from transom_server.recognition.evidence.naming import judge_stills
-from transom_server.recognition.evidence.recogniser import LEAST_LEAD, Recogniser
+from transom_server.recognition.evidence.recogniser import Recogniser
 from transom_server.recognition.evidence.visit_evidence import Observation
 from transom_server.recognition.gate.face import Face
 from transom_server.storage.gallery import Gallery
@@ -20,6 +20,8 @@ from transom_server.storage.people import EnrolledPerson
 
 NAMESAKE_ODDS = 100
 """Frames join a record only on this much evidence, or a namesake would inherit its doors."""
+DOUBLE = log(100)
+"""A face that matches a look by this much over the threshold is taken for the same face."""
 FAR_MM = 1200
 """Beyond this, depth noise hides much of a face's shape."""
 
@@ -87,7 +89,7 @@ class Likeness:
         Enrolling a site compares every pair of people, so a few who merely resemble each other will match.
         """
         scores = [one.score for one in self.decision.candidates if one.person in self.others]
-        return max(scores, default=-inf) >= (self.decision.threshold or 0) + LEAST_LEAD
+        return max(scores, default=-inf) >= (self.decision.threshold or 0) + DOUBLE
 
     @property
     def match(self) -> Match | None:
@@ -132,7 +134,7 @@ class FaceCheck:
         name_of = self._gallery.people.names(ids) if ids else {}
         others = {one: name_of[one] for one in ids if one in name_of}
         distance_mm = median(face.nose_mm[2] for face in faces)
-        lapsed = self._lapsed_double(seen, recogniser.threshold + LEAST_LEAD)
+        lapsed = self._lapsed_double(seen, recogniser.threshold + DOUBLE)
         return Likeness(self._person, self.is_theirs(faces), others, decision, distance_mm, lapsed)
 
     def _lapsed_double(self, seen: Sequence[Face | Observation], least: float) -> EnrolledPerson | None:

@@ -20,8 +20,8 @@ FURTHEST_TURN_DEG = 50
 KEPT_FACES = 15
 UNLIKE_DEG = 15
 """Two frames this far apart in pose each add something of their own."""
-TWO_PEOPLE = -10.0
-TWO_PEOPLE_IN_FEW_FRAMES = -20.0
+TWO_PEOPLE = -8.0
+TWO_PEOPLE_IN_FEW_FRAMES = -16.0
 """The log-likelihood ratio below which two groups of frames are not one person's. A frame or two can be
 far off by a bad angle alone, so they need more."""
 FEW_FRAMES = 2

@@ -11,13 +11,13 @@ from sqlalchemy import Update, delete, select, update
 from transom_protocol.errors import InputError
 from transom_protocol.names import quoted
 from transom_server.enrolment.badge_visit import BadgeVisit
-from transom_server.enrolment.likeness import FaceCheck, Likeness
+from transom_server.enrolment.likeness import DOUBLE, FaceCheck, Likeness
 from transom_server.operations.actor import Actor
 from transom_server.operations.enrolment import PreparedLook
 from transom_server.operations.invitations import delete_kept_faces, invitation_of
 from transom_server.operations.looks import add_first_look
 from transom_server.recognition.evidence.methods import SHAPE
-from transom_server.recognition.evidence.recogniser import LEAST_LEAD, Recogniser
+from transom_server.recognition.evidence.recogniser import Recogniser
 from transom_server.recognition.experts.interface import Template
 from transom_server.recognition.gate.admission import admit
 from transom_server.recognition.gate.face import Face
@@ -64,7 +64,7 @@ def _weigh(actor: Actor, invitation: Invitation, visit: BadgeVisit, recogniser: 
     except InputError:
         return Setback.NOT_ALONE if visit.heads > 1 else Setback.POOR_VIEW
     shape = SHAPE.pool([one.shape for one in prepared.selection.kept])
-    if SHAPE.sameness(shape, shape) < needed + LEAST_LEAD:  # It could not tell this face from any other.
+    if SHAPE.sameness(shape, shape) < needed + DOUBLE:  # It could not tell this face from any other.
         return Setback.POOR_VIEW
     if _other_in(FaceCheck(gallery, None).likeness(prepared.selection.kept, recogniser)):
         return Setback.ENROLLED_FACE

@@ -6,12 +6,12 @@ from math import inf, log
 from transom_server.recognition.evidence.methods import SHAPE
 from transom_server.recognition.evidence.visit_evidence import FRONT, LEAST_FACES, Observation, VisitEvidence
 
-SAME_FACE, COARSE_MATCH = log(100), 25.0
+SAME_FACE, COARSE_MATCH = log(100), 20.0
 """Frames are held back until they match the visit by the first of these log-likelihood ratios. Coarse frames
 cannot, so it is enough that they come within the second of what they score with themselves."""
 NO_OBJECTION = -log(1000)
 """That is enough too while a visit is young, and needs every frame."""
-ANOTHER_FACE = -20.0
+ANOTHER_FACE = -16.0
 """By this much less, a few frames are someone else's. One face's worst frames come near it."""
 LONGEST_DOUBT = 8
 """Once more are held back, half of that will do."""

@@ -13,7 +13,7 @@ from transom_server.recognition.gate.face import Reason
 LONGEST_TRAIL = 120
 SOONEST_UNKNOWN_S, LATEST_UNKNOWN_S = 1.0, 2.5
 """From a visit's first face. Between the two, `unknown` needs the best match to be `FAR_FROM_A_NAME`."""
-FAR_FROM_A_NAME = 20.0
+FAR_FROM_A_NAME = 16.0
 """In nats under the threshold. Most strangers are further, and a resident's first frames seldom are."""
 
 

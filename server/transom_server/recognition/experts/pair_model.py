@@ -59,12 +59,12 @@ class PairModel(msgspec.Struct, frozen=True):
     repeated: float
     """The share of a frame's error that the other frames of its sitting have too. So evidence saturates."""
     margin: float = 1.0
-    """Real frames are this much more precise, and worth this much more. Real faces set no other number."""
+    """Real frames are this much more precise. Real faces set no other number."""
 
     def evidence(self, pairs: Pairs) -> Floats:
         """The log of how much likelier each pair is from one person than from two."""
         kinds, error = np.array(self.kinds, np.float32), self.error / self.margin
-        return self.margin * _log_ratios(*pairs, kinds, self.person, self.day, error)
+        return _log_ratios(*pairs, kinds, self.person, self.day, error)
 
     def against_anyone(self) -> "PairModel":
         """The fit guards against the strangers who are most like a look. This takes them as they come."""

@@ -30,7 +30,7 @@ SHADING_CELLS = 3
 class TextureExpert(Supporter):
     """Each block's histogram is a group of traits."""
 
-    version = "3"
+    version = "4"
 
     def __init__(self, channel: Channel) -> None:
         self.channel, self.name = channel, channel.value

@@ -12,7 +12,7 @@ from transom_protocol.arrays import Floats
 from transom_protocol.crop import Crop
 from transom_protocol.pose import HeadPose
 
-GATE_VERSION = 2
+GATE_VERSION = 3
 """Rises whenever the gate would align a crop differently, so that galleries rebuild their templates."""
 
 

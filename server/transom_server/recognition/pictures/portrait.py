@@ -37,7 +37,9 @@ def portrait(face: Face, picture: Picture) -> Portrait:
     )
     cells_px = face.crop.intrinsics.project(cells_mm).astype(np.float32)
     facing = (generic.normals @ face.towards_camera).reshape(skin().shape) > LEAST_FACING
-    unhidden = np.abs(_sampled(face.crop.depth_mm, cells_px, cv2.INTER_NEAREST) - cells_mm[..., 2]) < REACH_MM
+    # A sample at the very outline would blend in the room.
+    inner_mm = face.crop.depth_mm * cv2.erode((face.crop.depth_mm > 0).astype(np.uint8), np.ones((3, 3)))
+    unhidden = np.abs(_sampled(inner_mm, cells_px, cv2.INTER_NEAREST) - cells_mm[..., 2]) < REACH_MM
 
     pixel_mm = picture.pixel_mm(face)
     smoothing_px = np.clip((CELL_MM / pixel_mm - 1) / 2, 0.01, 5)
