@@ -37,8 +37,9 @@ def portrait(face: Face, picture: Picture) -> Portrait:
     )
     cells_px = face.crop.intrinsics.project(cells_mm).astype(np.float32)
     facing = (generic.normals @ face.towards_camera).reshape(skin().shape) > LEAST_FACING
-    # A sample at the very outline would blend in the room.
-    inner_mm = face.crop.depth_mm * cv2.erode((face.crop.depth_mm > 0).astype(np.uint8), np.ones((3, 3)))
+    # A sample at the very outline would blend in the room. A pinhole in the depth has no outline.
+    solid = cv2.morphologyEx((face.crop.depth_mm > 0).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3)))
+    inner_mm = face.crop.depth_mm * cv2.erode(solid, np.ones((3, 3)))
     unhidden = np.abs(_sampled(inner_mm, cells_px, cv2.INTER_NEAREST) - cells_mm[..., 2]) < REACH_MM
 
     pixel_mm = picture.pixel_mm(face)
