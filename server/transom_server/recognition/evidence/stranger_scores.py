@@ -22,7 +22,7 @@ LEAST_COMPARISONS, LEAST_VISITS = 24, 7
 """Eight people's looks make 28 pairs, as seven visits."""
 TILT_NATS = 3.0
 """The mean of exp(score / this) follows the highest scores, and takes no notice of the many low ones."""
-SLOPE_NATS, MIDDLE_NATS, SPREAD_NATS = 4.0, -9.0, 9.0
+SLOPE_NATS, MIDDLE_NATS, SPREAD_NATS = 4.0, -10.0, 9.0
 """Those fall off as a normal tail, which moves with that mean's logarithm. Set in simulation."""
 HIGHEST_NATS = 10.0
 """No score counts for more, so that one slip cannot shut a door."""
