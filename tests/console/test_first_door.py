@@ -50,7 +50,8 @@ def enrol(page):
     page.get_by_label("Consent").fill("form 7")
     press(page, "Start")
     done, confirm = page.get_by_text(f"{NAME} is enrolled"), page.get_by_role("button", name="This is them")
-    page.add_locator_handler(confirm, lambda: confirm.dispatch_event("click"), no_wait_after=True)
+    click = "buttons => buttons.forEach(one => one.click())"  # It may be gone by then.
+    page.add_locator_handler(confirm, lambda: confirm.evaluate_all(click), no_wait_after=True)
     expect(done).to_be_visible()
     page.remove_locator_handler(confirm)
     with page.expect_response(re.compile("/rules/person/")):
